@@ -1,0 +1,1 @@
+"""From a model to SQL, Python and rule-engine formats."""

@@ -1,0 +1,1 @@
+"""From a table to a model: bins, histogram sources, the grower, pruning and the learners."""

@@ -1,0 +1,134 @@
+"""What a model knows of its input columns, and how a frame becomes the values that it routes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from riskrules.text import plain_number, visible
+
+Array = np.ndarray
+# Per column: floats with NaN for a blank, or indices into Column.categories.
+Values = Mapping[str, Array]
+BLANK, OTHER = -1, -2
+
+Storage = Literal["float", "integer", "text", "boolean"]
+
+
+@dataclass(frozen=True)
+class Category:
+    label: str
+    spellings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Term:
+    weight: float
+    column: str
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["number", "category"]
+    storage: Storage
+    label: str | None = None
+    reason: str | None = None
+    special: tuple[float, ...] = ()
+    categories: tuple[Category, ...] = ()
+    blanks: tuple[str, ...] = ()  # texts that count as a blank category, such as ''
+    unit: str = ""  # the % or currency sign that the training file wrote
+    decimal: str | None = None  # its decimal mark, where it showed one
+    low: float | None = None  # the training range, rounded outward so that it is no applicant's value
+    high: float | None = None
+    terms: tuple[Term, ...] = ()  # set for an oblique sum, which is blank where any term is blank or special
+
+    @property
+    def title(self) -> str:
+        return visible(self.label or self.name)
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind == "number"
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        listed = {spelling: i for i, category in enumerate(self.categories) for spelling in category.spellings}
+        return dict.fromkeys(self.blanks, BLANK) | listed
+
+    def typed(self, spelling: str) -> str | int | float | bool:
+        """A category's spelling as the value that a database holds."""
+        if self.storage == "text":
+            return spelling
+        return spelling == "true" if self.storage == "boolean" else int(spelling) if _whole(spelling) else float(spelling)
+
+    def encode(self, series: pl.Series) -> Array:
+        return number_values(series) if self.is_number else self._category_indices(series)
+
+    def _category_indices(self, series: pl.Series) -> Array:
+        spellings, at = factorize(series)
+        return np.array([*(self.index_of.get(s, OTHER) for s in spellings), BLANK], np.int32).take(at)
+
+
+def _whole(spelling: str) -> bool:
+    return spelling.lstrip("-").isdigit()
+
+
+def spell(value: object) -> str:
+    """A cell as a category's spelling. Code 1 is '1', whether it is stored as an integer or a float."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return plain_number(value) if isinstance(value, float) else str(value)
+
+
+def factorize(series: pl.Series) -> tuple[list[str], Array]:
+    """The distinct spellings, and each row's position among them; a blank's is one past the last."""
+    if series.dtype.is_decimal() or series.dtype.is_float():
+        series = series.cast(pl.Float64).fill_nan(None)
+    if series.dtype == pl.Categorical:
+        series = series.cast(pl.String)
+    if isinstance(series.dtype, pl.Enum):
+        spellings, at = series.dtype.categories.to_list(), series.to_physical()
+    else:
+        distinct = series.drop_nulls().unique()
+        spellings = [spell(value) for value in distinct]
+        if series.dtype == pl.String:
+            at = series.cast(pl.Enum(distinct)).to_physical()
+        elif spellings:
+            at = series.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=None)
+        else:
+            return [], np.zeros(len(series), np.uint32)
+    return spellings, at.cast(pl.UInt32).fill_null(len(spellings)).to_numpy()
+
+
+def number_values(series: pl.Series) -> Array:
+    if series.dtype.is_decimal():
+        series = series.cast(pl.String)  # the direct cast is not correctly rounded
+    values = series.cast(pl.Float64).to_numpy()
+    if series.dtype in (pl.Int64, pl.UInt64) and max(abs(series.min() or 0), abs(series.max() or 0)) > 2**53:  # type: ignore[arg-type]
+        # Rounding up keeps `value <= cut` true for exactly the integers for which it is true.
+        rounded_down = (series.cast(pl.Float64).cast(pl.Int128) < series.cast(pl.Int128)).fill_null(False).to_numpy()
+        values = np.where(rounded_down, np.nextafter(values, np.inf), values)
+    return values
+
+
+def weighted_sum(column: Column, values: Values, columns: Mapping[str, Column]) -> Array:
+    """An oblique sum, added left to right as every export adds it."""
+    total: Array | float = 0.0
+    with np.errstate(invalid="ignore", over="ignore"):
+        for term in column.terms:
+            x = values[term.column]
+            total = total + term.weight * np.where(np.isin(x, columns[term.column].special), np.nan, x)
+    return np.asarray(total)
+
+
+def with_sums(values: Values, columns: Mapping[str, Column]) -> dict[str, Array]:
+    return {**values, **{c.name: weighted_sum(c, values, columns) for c in columns.values() if c.terms}}
+
+
+def encode(columns: Iterable[Column], frame: pl.DataFrame) -> dict[str, Array]:
+    by_name = {column.name: column for column in columns}
+    return with_sums({c.name: c.encode(frame[c.name]) for c in by_name.values() if not c.terms}, by_name)

@@ -1,0 +1,1 @@
+"""Audit tables as a workbook, a page and text. Computes no statistics."""

@@ -1,0 +1,1 @@
+"""Jinja templates and the message catalogue; installed as riskrules.templates."""
