@@ -58,7 +58,9 @@ def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
         given = _parse(_read(path), str(path), places)
         places[""] = str(path)
         if not isinstance(given, dict):
-            raise InputError(f"{path} is not a config. It needs data.path and target.column; `riskrules init` writes one.")
+            raise InputError(
+                f"{path} is not a config. It needs data.path and target.column; `riskrules init` writes one."
+            )
     for change in changes:
         _apply(given, change, places)
     loaded = Loaded(Config.model_construct(), path.parent if path else Path(), places, path)
@@ -129,7 +131,9 @@ class _Unfolder:
             if not isinstance(key, str):
                 raise InputError(f"{self.name}, line {line}: a key must be plain text. Put it in quotes.")
             if key in lines:
-                raise InputError(f"{self.name}: '{key}' is given twice, on line {lines[key]} and line {line}. Keep one.")
+                raise InputError(
+                    f"{self.name}: '{key}' is given twice, on line {lines[key]} and line {line}. Keep one."
+                )
             lines[key] = line
             value = self._child(key_node, value_node, (*path, key))
             if key == "<<" and isinstance(value, dict):

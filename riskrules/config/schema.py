@@ -42,7 +42,8 @@ Dialect = Annotated[
     BeforeValidator(dialect_name),
 ]  # fmt: skip
 Direction = Annotated[
-    Literal["increasing", "decreasing"], BeforeValidator(lambda value: _DIRECTIONS.get(key_form(value), key_form(value)))
+    Literal["increasing", "decreasing"],
+    BeforeValidator(lambda value: _DIRECTIONS.get(key_form(value), key_form(value))),
 ]
 
 
@@ -220,7 +221,9 @@ class Decisions(Section):
 
     @model_validator(mode="after")
     def _one_way(self) -> "Decisions":
-        ways = sum(w is not None for w in (self.decline_above, self.target_approval_rate, self.target_bad_rate, self.profit))
+        ways = sum(
+            w is not None for w in (self.decline_above, self.target_approval_rate, self.target_bad_rate, self.profit)
+        )
         if ways > 1 or (not ways and self.refer_above is None):
             raise ValueError("give one of decline_above, target_approval_rate, target_bad_rate and profit")
         if self.refer_above is not None and self.decline_above is not None and self.refer_above > self.decline_above:

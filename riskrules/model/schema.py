@@ -63,7 +63,9 @@ class Column:
         """A category's spelling as the value that a database holds."""
         if self.storage == "text":
             return spelling
-        return spelling == "true" if self.storage == "boolean" else int(spelling) if _whole(spelling) else float(spelling)
+        return (
+            spelling == "true" if self.storage == "boolean" else int(spelling) if _whole(spelling) else float(spelling)
+        )
 
     def encode(self, series: pl.Series) -> Array:
         return number_values(series) if self.is_number else self._category_indices(series)

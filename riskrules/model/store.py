@@ -65,4 +65,6 @@ def read_model(path: Path) -> AnyModel:
         return _adapter(body["type"]).validate_python(body)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}. {restore}") from None
+        raise InputError(
+            f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}. {restore}"
+        ) from None

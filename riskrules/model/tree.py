@@ -145,7 +145,9 @@ class TreeModel(BaseModel):
     def rules(self) -> tuple[Rule, ...]:
         """One per leaf: the highest PD or amount first, or in the order of the classes."""
         nodes, sign = self.tree.nodes, 1 if self.about.target.kind == "class" else -1
-        trails = sorted((t for t in self.tree.walk() if not nodes[t[-1]].children), key=lambda t: sign * nodes[t[-1]].value)
+        trails = sorted(
+            (t for t in self.tree.walk() if not nodes[t[-1]].children), key=lambda t: sign * nodes[t[-1]].value
+        )
         paths = [merged(map(self.tree.condition, trail[1:])) for trail in trails]
         return tuple(
             Rule(number, self._key(conditions), trail, conditions, nodes[trail[-1]])

@@ -1,0 +1,131 @@
+"""The challengers: a random forest and gradient boosting, on the same grower as every tree."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskrules import parallel
+from riskrules.book import mix, uniform
+from riskrules.config.schema import Boosting, Forest
+from riskrules.learn.bins import Bins
+from riskrules.learn.cart import columns_per_node
+from riskrules.learn.coding import Coded
+from riskrules.learn.criteria import NEWTON, RIDGE, Measure
+from riskrules.learn.grower import Grower, Limits
+from riskrules.learn.outcome import Outcome, fixed_lanes, outcome_for, step_for
+from riskrules.learn.sapling import Sapling
+from riskrules.learn.sources import MemorySource
+from riskrules.learn.splitter import Cart
+from riskrules.learn.training import Training
+from riskrules.model.ensemble import logistic
+from riskrules.model.schema import Array
+
+DISTINCT_SHARE = 1 - math.exp(-1)  # of the rows, in a bootstrap sample
+_MAX_DRAWS = 12
+_POISSON = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(_MAX_DRAWS)])
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Trees whose leaf values add up, from `start`, to a mean or to log odds."""
+
+    bins: Bins
+    saplings: list[Sapling]
+    values: list[Array]
+    start: float
+    log_odds: bool
+
+    def predict(self, codes: Array) -> Array:
+        total, rows = np.full(len(codes), self.start), np.arange(len(codes), dtype=np.int32)
+        for sapling, values in zip(self.saplings, self.values, strict=True):
+            total += values.take(sapling.leaves(codes, rows, self.bins.layout))
+        return logistic(total) if self.log_odds else total
+
+
+def bootstrapped(training: Training, number: int) -> Training:
+    """A Poisson bootstrap, as weights. A customer's rows are drawn together."""
+    block = training.block
+    assert block.draw is not None
+    counts = np.searchsorted(_POISSON, uniform(mix(block.draw, 100 + number)))
+    resampled = training.with_block(replace(block, weight=block.weights * counts))
+    return replace(resampled, max_weight=(training.max_weight or 1) * _MAX_DRAWS)
+
+
+def _unconstrained(bins: Bins) -> Bins:
+    return Bins(bins.binned, {})
+
+
+def fit_forest(training: Training, settings: Forest) -> Committee:
+    bins, is_amount = _unconstrained(training.bins), training.target.kind == "amount"
+    limits = Limits(
+        settings.max_depth,
+        settings.min_samples_leaf or max(3, round(training.rows * 0.0005)),
+        columns_per_node=columns_per_node(settings.max_features, len(bins.binned)),
+        seed=training.seed,
+    )
+
+    def grow(start: int, stop: int) -> list[tuple[Sapling, Array]]:
+        grower, trees = Grower(bins.layout, Cart(1), limits, 4), []
+        for number in range(start, stop):
+            resampled = bootstrapped(training, number)
+            block, outcome = resampled.block, outcome_for(resampled, "squared_error" if is_amount else "gini")
+            rows = np.flatnonzero(block.weights).astype(np.int32)
+            source = MemorySource(block.codes, bins.layout, outcome.lanes(block.y, block.weight), [rows])
+            (sapling,) = grower.grow(source, outcome, salt=number)
+            trees.append((sapling, (outcome.rate(sapling.stats) + outcome.centre) / settings.trees))
+        return trees
+
+    trees = [tree for part in parallel.in_ranges(grow, settings.trees, 1e9) for tree in part]
+    return Committee(bins, [sapling for sapling, _ in trees], [values for _, values in trees], 0.0, False)
+
+
+def fit_boosting(training: Training, settings: Boosting, columns: float | None = None, fold: int = 0) -> Committee:
+    """Stops early on one fifth of the rows, the `fold`th. `columns` is the share drawn at each node."""
+    bins, block, is_amount = _unconstrained(training.bins), training.block, training.target.kind == "amount"
+    validating = _every_fifth(block, fold, not is_amount)
+    fitted, everyone = np.flatnonzero(~validating).astype(np.int32), np.arange(training.rows, dtype=np.int32)
+    weight = block.weights / block.weights.mean()
+    mean = float(np.average(block.y[fitted], weights=weight[fitted]))
+    spread = float(block.y.std()) or 1.0 if is_amount else 1.0
+    y = (block.y - mean) / spread if is_amount else block.y
+    start = 0.0 if is_amount else math.log(max(mean, 1e-6) / max(1 - mean, 1e-6))
+    per_node = columns_per_node(columns, len(bins.binned))
+    limits = Limits(settings.max_depth, settings.min_samples_leaf, columns_per_node=per_node, seed=training.seed + fold)
+    grower = Grower(bins.layout, Cart(1), limits, 4)
+    scores, saplings, values, losses = np.full(training.rows, start), [], [], []
+    check = np.flatnonzero(validating)
+    while True:
+        predicted = scores if is_amount else logistic(scores)
+        residual = y - predicted
+        errors = residual[check] ** 2 if is_amount else -np.log(np.maximum(1 - np.abs(residual[check]), 1e-15))
+        losses.append(float(np.sum(errors * weight[check])))
+        best = int(np.argmin(losses))
+        if len(saplings) == settings.rounds or len(saplings) - best >= settings.patience:
+            break
+        hessian, gradient = weight if is_amount else weight * predicted * (1 - predicted), weight * residual
+        outcome = _newton(step_for(training.rows), step_for(training.rows * float(np.abs(gradient).max())))
+        source = MemorySource(block.codes, bins.layout, fixed_lanes(outcome.units, hessian, gradient), [fitted])
+        (sapling,) = grower.grow(source, outcome, salt=len(saplings))
+        _, h, g, _ = (sapling.stats * outcome.units).T
+        saplings.append(sapling)
+        values.append(settings.learning_rate * g / (h + RIDGE))
+        scores += values[-1].take(sapling.leaves(block.codes, everyone, bins.layout))
+    return Committee(
+        bins, saplings[:best], [v * spread for v in values[:best]], mean if is_amount else start, not is_amount
+    )
+
+
+def _every_fifth(block: Coded, fold: int, by_class: bool) -> Array:
+    """Stratified and by customer, like the folds, but cutting across them."""
+    assert block.place is not None
+    validating = np.zeros(len(block.y), bool)
+    for rows in (block.y == k for k in (0, 1)) if by_class and block.customer is None else (slice(None),):
+        validating[rows] = np.unique(block.place[rows], return_inverse=True)[1] % 5 == fold
+    return validating
+
+
+def _newton(hessian_step: float, gradient_step: float) -> Outcome:
+    units = np.array([1.0, hessian_step, gradient_step, 0.0])
+    lane = np.eye(4) * units
+    return Outcome(Measure(NEWTON, 2, units, lane[1], lane[2], np.zeros(4), False), units)

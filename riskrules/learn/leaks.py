@@ -1,0 +1,52 @@
+"""Results too good to be true: single columns that all but give the outcome away."""
+
+import numpy as np
+
+from riskrules.config import Config
+from riskrules.config.schema import Prune, Tree
+from riskrules.learn.estimates import score
+from riskrules.learn.outcome import Outcome
+from riskrules.learn.training import Training
+from riskrules.learn.trees import Fitted, fit_tree
+from riskrules.metrics import Ranking
+from riskrules.model.schema import Array
+
+_SAMPLE_ROWS = 50_000
+
+
+def strength(fitted: Fitted) -> float:
+    """Cross-validated AUC, or R² for amounts; NaN without folds."""
+    if not fitted.folds:
+        return np.nan
+    if fitted.training.target.kind == "default":
+        return float(np.nanmean([score("auc", *fold.at(fitted.alpha)) for fold in fitted.folds] + [np.nan]))
+    root = np.mean([score("", *fold.at(np.finfo(float).max / 2)) for fold in fitted.folds])
+    return float(1 - fitted.cv / root) if root > 0 else 0.0
+
+
+def cross_validated_strength(training: Training, config: Config) -> float:
+    """The strength of a plain tree of the default size."""
+    plain = config.model_copy(update={"tree": Tree(), "prune": Prune(method="none"), "overrides": ()})
+    return strength(fit_tree(training, plain, with_folds=True))
+
+
+def in_sample_strength(stats: Array, outcome: Outcome, kind: str) -> float:
+    """The strength of giving each group its own training rate, which flatters."""
+    stats = stats[stats[:, 0] > 0]
+    if kind == "default":
+        return Ranking.of(outcome.rate(stats), *outcome.class_weights(stats).T).auc
+    total = outcome.impurity(stats.sum(axis=0, keepdims=True))[0]
+    return float(1 - outcome.impurity(stats).sum() / total) if total > 0 else 0.0
+
+
+def telling_columns(training: Training, histograms: Array, outcome: Outcome, config: Config) -> dict[str, float]:
+    """The columns that reach the leak threshold alone, strongest first."""
+    kind, thresholds = training.target.kind, config.report.thresholds
+    limit = thresholds.leak_r2 if kind == "amount" else thresholds.leak_column_auc
+    suspects = [j for j, stats in enumerate(histograms) if in_sample_strength(stats, outcome, kind) >= limit]
+    sample = training.sample(_SAMPLE_ROWS) if suspects else training
+    found = {
+        training.bins.binned[j].column.name: cross_validated_strength(sample.with_columns([j]), config)
+        for j in suspects
+    }
+    return {name: found[name] for name in sorted(found, key=lambda name: -found[name]) if found[name] >= limit}

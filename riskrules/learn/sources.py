@@ -1,0 +1,128 @@
+"""Where histograms come from. The grower knows nothing else of the data."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from riskrules import parallel
+from riskrules.book import add
+from riskrules.learn import kernels
+from riskrules.learn.bins import Layout
+from riskrules.learn.coding import Coded
+from riskrules.learn.outcome import Lanes, Outcome
+from riskrules.learn.training import NOTHING, HeldOut, Training
+from riskrules.model.schema import Array
+
+
+class Splits(NamedTuple):
+    """The splits of one level. Children are numbered in order, after all earlier nodes."""
+
+    nodes: Array
+    column: Array
+    cut: Array  # ranges up to this code take branch 0, the others branch 1
+    routes: Array  # [split, code]: the branch of each unordered code
+    branches: Array
+    totals: Array  # [child, lane]
+
+    @property
+    def first(self) -> Array:
+        return np.cumsum(self.branches) - self.branches
+
+
+class Source(Protocol):
+    """The rows of several trees that grow together; their roots are nodes 0, 1, 2 and so on."""
+
+    def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
+        """Fill pool[slots[i], j] for nodes[i] and columns[i, j]."""
+
+    def split(self, splits: Splits) -> Array:
+        """Take note of the splits, and return the children's totals."""
+
+
+class MemorySource:
+    """Keeps each tree's rows sorted by node."""
+
+    def __init__(self, codes: Array, layout: Layout, lanes: Lanes, rows: Sequence[Array]) -> None:
+        self.codes, self.layout, self.lanes = codes, layout, lanes
+        self.order = np.concatenate(rows)
+        self.spare = np.empty_like(self.order)
+        bounds = np.cumsum([0, *map(len, rows)])
+        self.spans = np.column_stack([bounds[:-1], bounds[1:]])
+        self.waiting: Splits | None = None
+
+    def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
+        self._catch_up()
+        spans = self.spans[nodes]
+        arguments = (self.codes, *self.lanes, self.order, spans, columns, self.layout.widths, pool, slots)
+        cost = int((spans[:, 1] - spans[:, 0] + pool.shape[2]).sum()) * columns.shape[1]
+        parallel.in_ranges(lambda first, last: kernels.fill_histograms(*arguments, first, last), columns.shape[1], cost)
+
+    def split(self, splits: Splits) -> Array:
+        # Rows move only once their histograms are wanted, which spares the last level.
+        self._catch_up()
+        self.waiting = splits
+        return splits.totals
+
+    def _catch_up(self) -> None:
+        splits, self.waiting = self.waiting, None
+        if splits is None:
+            return
+        spans, children = self.spans[splits.nodes], np.empty((splits.branches.sum(), 2), np.int64)
+        per_node = (spans, splits.column, self.layout.listed[splits.column], splits.cut, splits.routes, splits.first)
+        sizes = spans[:, 1] - spans[:, 0]
+        middles, total = np.cumsum(sizes) - sizes / 2, int(sizes.sum())
+
+        def move(start: int, stop: int) -> None:
+            part = slice(*np.searchsorted(middles, (start, stop if stop <= total else np.inf)))
+            arguments = (array[part] for array in (*per_node, splits.branches))
+            kernels.partition(self.codes, self.order, self.spare, *arguments, children)  # type: ignore[call-arg]
+
+        parallel.in_ranges(move, total + 1, 3 * total)
+        self.spans = np.concatenate([self.spans, children])
+
+
+class ScatteredSource:
+    """Rows that other processes hold. Each block replays the splits so far, and only histograms travel."""
+
+    def __init__(self, training: Training, outcome: Outcome, held: Sequence[HeldOut]) -> None:
+        self.blocks, self.layout, self.outcome, self.held = training.blocks, training.bins.layout, outcome, held
+        self.history: list[Splits] = []
+
+    def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
+        layout, outcome, held, history, shape = self.layout, self.outcome, self.held, self.history, pool.shape[1:]
+
+        def count(block: Coded) -> Array:
+            source = _source_of(block, layout, outcome, held)
+            for splits in history:
+                source.split(splits)
+            partial = np.zeros((len(nodes), *shape), np.int64)
+            source.histograms(nodes, columns, partial, np.arange(len(nodes)))
+            return partial
+
+        pool[slots] = self.blocks.reduce(count, add)
+
+    def split(self, splits: Splits) -> Array:
+        self.history.append(splits)
+        return splits.totals
+
+
+def _source_of(block: Coded, layout: Layout, outcome: Outcome, held: Sequence[HeldOut]) -> MemorySource:
+    return MemorySource(block.codes, layout, outcome.lanes(block.y, block.weight), [part.rows(block) for part in held])
+
+
+def source_for(training: Training, outcome: Outcome, held: Sequence[HeldOut]) -> Source:
+    block = training.blocks.whole()
+    return (
+        ScatteredSource(training, outcome, held)
+        if block is None
+        else _source_of(block, training.bins.layout, outcome, held)
+    )
+
+
+def root_histograms(training: Training, outcome: Outcome) -> Array:
+    """[column, code, lane] over all training rows."""
+    widths = training.bins.layout.widths
+    pool, root = np.zeros((1, len(widths), widths.max(), len(outcome.units)), np.int64), np.zeros(1, np.int64)
+    source_for(training, outcome, [NOTHING]).histograms(root, np.arange(len(widths))[None], pool, root)
+    return pool[0]
