@@ -1,0 +1,201 @@
+"""From a config to the loan book: its table, its outcome and its samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from riskrules.book import FATES, OOT, TEST, TRAIN, Batch, Blocks, Deck, add, mix, strata_of, uniform
+from riskrules.config import Config
+from riskrules.data.expressions import Expression
+from riskrules.data.fields import Wish
+from riskrules.data.names import resolve
+from riskrules.data.outcomes import count_values, resolve_target
+from riskrules.data.raw import Raw
+from riskrules.data.roles import RoleReader, kept_rows
+from riskrules.data.sources import open_source
+from riskrules.data.table import Table, read_table
+from riskrules.errors import InputError, SettingError
+from riskrules.model.base import Target
+from riskrules.model.schema import Array
+
+_ROLE_WISHES: dict[str, Wish] = {
+    "id": "label",
+    "customer": "label",
+    "date": "date",
+    "exposure": "number",
+    "weight": "number",
+}
+
+
+@dataclass(frozen=True)
+class Loans:
+    config: Config  # with every column name spelt as in the table
+    table: Table
+    reader: RoleReader
+    policy: list[Expression]
+    counts: Array  # [fate, class]: rows
+
+    @property
+    def target(self) -> Target:
+        return self.reader.target
+
+    def batches(self, columns: Sequence[str] = ()) -> Blocks[Batch]:
+        wanted = dict.fromkeys([*columns, *_role_columns(self.config, self.reader.where)])
+        return self.table.frames(list(wanted)).numbered().map(self.reader)
+
+    def rows(self, *fates: int) -> int:
+        return int(self.counts[list(fates)].sum())
+
+    def sample(self, columns: Sequence[str], fate: int, limit: int) -> Batch:
+        """The rows of one sample, or about `limit` of them, held by this process."""
+        share = limit / max(self.rows(fate), 1)
+
+        def drawn(batch: Batch) -> list[Batch]:
+            return [
+                batch.take(np.flatnonzero((batch.roles.fate == fate) & (uniform(mix(batch.roles.draw, 3)) < share)))
+            ]
+
+        return Batch.join(self.batches(columns).reduce(drawn, add))
+
+
+def _role_columns(config: Config, where: Expression | None) -> list[str]:
+    data = config.data
+    named = (config.target.column, data.customer, data.date, data.exposure, data.weight, config.split.column)
+    return list(dict.fromkeys([*filter(None, named), *(where.columns.values() if where else ())]))
+
+
+def with_table_names(config: Config, names: Sequence[str]) -> Config:
+    """The config with each column name replaced by the table's spelling of it."""
+    given = config.model_dump()
+
+    def spell_out(section: dict[str, Any], key: str, place: str) -> None:
+        value = section[key]
+        if isinstance(value, str):
+            section[key] = resolve(f"{place}.{key}", value, names)
+        elif isinstance(value, dict):
+            section[key] = {resolve(f"{place}.{key}.{name}", name, names): item for name, item in value.items()}
+            if len(section[key]) < len(value):
+                raise SettingError(f"{place}.{key}", "names one column twice, in two spellings. Keep one.")
+        elif value is not None:
+            section[key] = tuple(resolve(f"{place}.{key}.{i}", name, names) for i, name in enumerate(value))
+
+    for place, keys in {
+        "target": ("column",),
+        "data": tuple(_ROLE_WISHES),
+        "split": ("column",),
+        "features": ("include", "exclude", "protected", "allow_protected", "columns"),
+        "scorecard": ("bins",),
+        "export": ("columns",),
+    }.items():
+        for key in keys:
+            spell_out(given[place], key, place)
+    for index, override in enumerate(given["overrides"]):
+        for key in ("split", "ban"):
+            spell_out(override, key, f"overrides.{index}")
+    return Config.model_validate(given)
+
+
+def header_hints(config: Config) -> list[str]:
+    return [*_role_columns(config, None), *(config.features.include or ())]
+
+
+def open_loans(config: Config, folder: Path, frame: Any = None) -> Loans:
+    if config.engine == "spark" and frame is None:
+        from riskrules.data.spark import open_with_spark
+
+        return loans_in(open_with_spark(config, folder), config)
+    return loans_in(open_source(config.data, folder, header_hints(config), frame), config)
+
+
+def loans_in(raw: Raw, config: Config) -> Loans:
+    names = raw.schema.names()
+    config = with_table_names(config, names)
+    data = config.data
+    where = Expression.parse("data.where", data.where, names) if data.where else None
+    policy = [Expression.parse(f"policy.{i}.when", rule.when, names) for i, rule in enumerate(config.policy)]
+    wishes: dict[str, Wish] = {name: wish for role, wish in _ROLE_WISHES.items() if (name := getattr(data, role))}
+    wishes |= {name: "number" for name, column in config.features.columns.items() if column.special or column.monotone}
+    wishes |= {name: column.type for name, column in config.features.columns.items() if column.type}
+    wishes[config.target.column] = "number" if config.target.kind == "amount" else "category"
+    wishes |= {config.split.column: "label"} if config.split.column else {}
+    table = read_table(raw, data, wishes)
+    roles = _role_columns(config, where)
+    for name in (*roles, *(name for rule in policy for name in rule.columns.values())):
+        table.require(name)
+    for key, name in (("data.exposure", data.exposure), ("data.weight", data.weight)):
+        if name and not table.fields[name].is_number:
+            raise SettingError(key, f"column '{name}' must hold numbers.")
+    frames, outcome, kind = table.frames(roles), config.target.column, config.target.kind
+    is_listed = kind != "amount" or not table.fields[outcome].is_number
+
+    def survey(frame: pl.DataFrame) -> tuple[int, int, dict[str, int]]:
+        kept = kept_rows(where, frame)
+        return len(frame), int(kept.sum()), count_values(frame[outcome], kept) if is_listed else {}
+
+    read, kept, values = frames.reduce(survey, add)
+    if not read:
+        raise InputError(f"{raw.name} has column names but no rows. Export it again.")
+    if not kept:
+        raise SettingError("data.where", f"{data.where!r} keeps none of the {read:,} rows. Loosen it.")
+    reader = RoleReader(config, resolve_target(config.target, table.fields[outcome], values, data.missing), where)
+    if config.split.test and not config.split.column:
+
+        def deck_of(batch: Batch) -> Deck:
+            rows = batch.roles.fate == TRAIN
+            return Deck.of(batch.roles.draw[rows], strata_of(batch.roles.y[rows], kind))
+
+        reader = reader.with_deck(frames.numbered().map(reader).reduce(deck_of, add))
+    classes = {"default": 2, "class": len(reader.target.classes), "amount": 1}[kind]
+
+    def count(batch: Batch) -> Array:
+        cells = batch.roles.fate.astype(np.int64) * classes + strata_of(np.nan_to_num(batch.roles.y), kind)
+        return np.bincount(cells, minlength=len(FATES) * classes).reshape(-1, classes)
+
+    return Loans(config, table, reader, policy, frames.numbered().map(reader).reduce(count, add))
+
+
+def check_samples(loans: Loans) -> None:
+    """Refuse a split that leaves a sample unable to do its job."""
+    split, counts, kind = loans.config.split, loans.counts, loans.target.kind
+    left_out = ", ".join(
+        f"{fate.replace('_', ' ')} {n:,}" for fate, n in zip(FATES, counts.sum(axis=1), strict=True) if n
+    )
+    key = "split.column" if split.column else "split.out_of_time_from" if split.out_of_time_from else "split.test"
+    if split.out_of_time_from and not loans.rows(OOT):
+        raise SettingError(
+            key, f"no loan with an outcome is dated {split.out_of_time_from} or later ({left_out}). Move it back."
+        )
+    needed = 2 if kind == "default" else 1
+    if loans.rows(TRAIN) < 2 or np.count_nonzero(counts[TRAIN]) < needed:
+        raise SettingError(
+            key,
+            f"too few rows are left for training, which needs both good and bad loans ({left_out}). Add rows, or hold fewer out.",
+        )
+    if split.test and not split.column and np.count_nonzero(counts[TEST]) < needed:
+        raise SettingError(
+            "split.test",
+            f"too few rows for a test share of {split.test:g}: the test sample would not hold every outcome "
+            f"({left_out}). Add rows, raise the share, or set it to 0.",
+        )
+
+
+def check_ids(loans: Loans) -> None:
+    name = loans.config.data.id
+    if not name or loans.table.raw.is_scattered:
+        return
+
+    def keys(batch: Batch) -> list[Array]:
+        ids = batch.frame[name].filter(batch.roles.fate != FATES.index("filtered")).drop_nulls()
+        return [(ids.cast(pl.String) if isinstance(ids.dtype, pl.Categorical | pl.Enum) else ids).hash().to_numpy()]
+
+    ids = np.sort(np.concatenate(loans.batches([name]).reduce(keys, add)))
+    if repeats := int(np.count_nonzero(ids[1:] == ids[:-1])):
+        raise SettingError(
+            "data.id",
+            f"column '{name}' repeats a value in {repeats:,} rows, but an id names one row. Remove the duplicates "
+            "or, if it names a customer, move it to data.customer.",
+        )

@@ -1,0 +1,43 @@
+"""What every reader returns: named columns, not yet typed unless the source types them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from riskrules.book import Blocks, LocalBlocks
+from riskrules.text import Text
+
+BATCH_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Raw:
+    name: str
+    schema: pl.Schema
+    frames: Callable[[Sequence[str]], Blocks[pl.DataFrame]]  # of these columns
+    is_text: bool = False  # its cells are text only because the format has no types
+    usual_decimal: str | None = "."
+    notes: list[Text] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)  # rows that are no loans, as of the last scan
+    files: Sequence[Path] = ()
+    in_memory: bool = False
+    is_scattered: bool = False  # other processes hold the rows
+    release: Callable[[], None] = lambda: None  # frees what they hold
+
+
+def local(read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]) -> Callable[[Sequence[str]], Blocks[pl.DataFrame]]:
+    return lambda columns: LocalBlocks(lambda: read(columns))
+
+
+def held(name: str, frame: pl.DataFrame, files: Sequence[Path] = ()) -> Raw:
+    return Raw(name, frame.schema, lambda columns: LocalBlocks.of(only(frame, columns)), files=files, in_memory=True)
+
+
+def only(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """These columns, taken literally: polars reads names such as * and ^a.*$ as patterns."""
+    if list(columns) == frame.columns:
+        return frame
+    return pl.DataFrame([frame.get_column(name) for name in columns], height=len(frame))

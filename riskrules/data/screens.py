@@ -1,0 +1,172 @@
+"""Choosing the features. The screens look at training rows only."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from riskrules import parallel
+from riskrules.book import TRAIN, Batch, add
+from riskrules.config import Config
+from riskrules.config.schema import ColumnSettings
+from riskrules.data.dates import choose_reading
+from riskrules.data.fields import Field, as_text
+from riskrules.data.loans import Loans
+from riskrules.data.protected import name_words, protected_ground
+from riskrules.errors import InputError, SettingError, listing
+from riskrules.model.schema import Column
+from riskrules.text import T, Text
+
+_SAMPLE_ROWS = 10_000
+_ID_NAME = re.compile(
+    r"^ (sk )?id | (id|uuid|guid|key|ssn|no|nr|number|ref) $|^ (unnamed|index|idx) |编号|序号|单号|账号|证件|身份证|手机号"
+    r"|^ (loan|cust|customer|client|member|user|account|app|application|order|row)id $"
+)
+_DATE_NAME = re.compile(r" (date|dt|day|month|period|time|timestamp) |日期|时间|月份")
+
+
+@dataclass(frozen=True)
+class Features:
+    columns: list[Column]
+    protected: dict[str, Text]  # with the ground, whether or not they are allowed as inputs
+    left_out: dict[str, Text]
+
+
+def role_of(config: Config) -> dict[str, Text]:
+    data = config.data
+    roles = {
+        data.exposure: T("the exposure"),
+        data.id: T("the id"),
+        data.customer: T("the customer"),
+        data.date: T("the date"),
+        data.weight: T("the weight"),
+        config.split.column: T("the split"),
+        config.target.column: T("the outcome"),
+    }
+    return {name: role for name, role in roles.items() if name}
+
+
+def choose_features(loans: Loans) -> Features:
+    config, fields = loans.config, loans.table.fields
+    settings, roles = config.features, role_of(config)
+    names = [name for name in fields if name not in roles or name in (settings.include or ())]
+    sample = loans.sample(names, TRAIN, _SAMPLE_ROWS).frame
+    grounds = parallel.each(lambda name: protected_ground(name, _levels(sample[name], fields[name])), names)
+    protected = {name: ground for name, ground in zip(names, grounds, strict=True) if ground}
+    protected |= {name: T("named in the config") for name in settings.protected if name not in protected}
+    left_out: dict[str, Text] = {
+        name: T("it is {role}", role=role) for name, role in roles.items() if name not in names
+    }
+    for name in names:
+        if name in protected and name not in settings.allow_protected:
+            left_out[name] = T("protected: {ground}", ground=protected[name])
+        elif name in settings.exclude:
+            left_out[name] = T("excluded in the config")
+        elif settings.include is not None and name not in settings.include:
+            left_out[name] = T("not in features.include")
+    if settings.include is None:
+        open_names = [name for name in names if name not in left_out]
+        total = int(loans.counts.sum())
+        reasons = parallel.each(lambda n: _screen(sample[n], fields[n], total, n in settings.columns), open_names)
+        left_out |= {name: reason for name, reason in zip(open_names, reasons, strict=True) if reason}
+        left_out |= _constants(loans, [n for n in open_names if n not in left_out and _distinct(sample[n]).len() < 2])
+    _check_named(config, loans, protected, left_out)
+    columns = [_column(loans.table.require(name), config) for name in names if name not in left_out]
+    if not columns:
+        reasons_given = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
+        raise InputError(f"No column is left to learn from ({reasons_given}). Name the inputs in features.include.")
+    return Features(columns, protected, {name: left_out[name] for name in fields if name in left_out})
+
+
+def _check_named(config: Config, loans: Loans, protected: dict[str, Text], left_out: dict[str, Text]) -> None:
+    settings, roles = config.features, role_of(config)
+    for index, name in enumerate(settings.include or ()):
+        key = f"features.include.{index}"
+        if name in protected and name not in (*settings.allow_protected, *settings.exclude):
+            raise SettingError(
+                key,
+                f"'{name}' is a protected column ({protected[name]}). Remove it or, if the law lets you use it, list it "
+                "in features.allow_protected too.",
+            )
+        if name in roles and name != config.data.exposure:
+            raise SettingError(key, f"'{name}' is {roles[name]}, so it cannot be an input too. Remove it here.")
+        if loans.table.fields[name].type in ("date", "other"):
+            raise SettingError(key, f"'{name}' holds dates or objects, which no rule can use. Derive a number from it.")
+    needed = {f"scorecard.bins.{name}": [name] for name in config.scorecard.bins}
+    needed |= {f"overrides.{i}": [*item.ban, *filter(None, [item.split])] for i, item in enumerate(config.overrides)}
+    for key, name in ((key, name) for key, names in needed.items() for name in names if name in left_out):
+        raise SettingError(key, f"'{name}' is not an input: {left_out[name]}.")
+
+
+def _distinct(cells: pl.Series) -> pl.Series:
+    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).unique()
+
+
+def _levels(cells: pl.Series, field: Field) -> list[str]:
+    distinct = as_text(cells).drop_nulls().unique() if field.type == "text" else ()
+    return list(distinct) if len(distinct) <= 60 else []
+
+
+def _screen(cells: pl.Series, field: Field, table_rows: int, is_described: bool) -> Text | None:
+    if field.type in ("date", "other"):
+        return T("a raw date") if field.type == "date" else T("holds neither numbers nor text")
+    if field.type == "empty":
+        return T("empty")
+    filled = cells.drop_nulls().drop_nans() if cells.dtype.is_float() else cells.drop_nulls()
+    words = name_words(field.name)
+    if field.type == "text" and not field.problem:
+        rows, distinct = len(filled), filled.n_unique()
+        if distinct > max(20, 0.3 * rows) or (distinct == rows >= 8) or (distinct > 100 and _ID_NAME.search(words)):
+            is_prose = as_text(filled).str.contains(r"\S\s+\S|[一-鿿]{5}").mean() > 0.3  # type: ignore[operator]
+            return T("free text") if is_prose else T("an identifier")
+    if field.problem and _ID_NAME.search(words):
+        return T("an identifier")
+    if not field.is_number or is_described or len(filled) < 5 or not (filled.head(100).cast(pl.Float64) % 1 == 0).all():
+        return None
+    numbers = filled.cast(pl.Float64)
+    rows, distinct, low, high = len(numbers), numbers.n_unique(), float(numbers.min()), float(numbers.max())  # type: ignore[arg-type]
+    if distinct == rows and high - low < 1.05 * table_rows and (rows >= 20 or low <= 3):
+        return T("a row number")
+    is_serial = distinct == rows >= 20 and low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    if is_serial or (_ID_NAME.search(words) and distinct > max(0.5 * rows, 20 * (distinct < rows))):
+        return T("an identifier")
+    if _DATE_NAME.search(words) and low >= 1e5 and distinct > 1:
+        texts = as_text(numbers.unique().head(300).cast(pl.Int64, strict=False)).drop_nulls().to_list()
+        if any(choose_reading("", texts, reading)[0] for reading in ("%y/%m/%d", "%Y%m")):
+            return T("a raw date")
+    return None
+
+
+def _constants(loans: Loans, suspects: Sequence[str]) -> dict[str, Text]:
+    """Confirm on all training rows what the sample suggests."""
+
+    def values(batch: Batch) -> dict[str, list[object]]:
+        frame = batch.only(TRAIN).frame
+        return {name: _distinct(frame[name]).head(2).to_list() for name in suspects}
+
+    found = loans.batches(suspects).reduce(values, add) if suspects else {}
+    return {n: T("empty") if set(seen) == {None} else T("constant") for n, seen in found.items() if len(set(seen)) < 2}
+
+
+def _column(field: Field, config: Config) -> Column:
+    settings = config.features.columns.get(field.name, ColumnSettings())
+    is_number = settings.type == "number" or (settings.type is None and (field.is_number or field.type == "empty"))
+    if not is_number and (settings.special or settings.monotone):
+        raise SettingError(
+            f"features.columns.{field.name}", "special and monotone belong to number columns, not categories."
+        )
+    if len(set(settings.special)) < len(settings.special):
+        raise SettingError(f"features.columns.{field.name}.special", f"repeats a code: {listing(settings.special)}.")
+    storage = field.type if field.type in ("integer", "text", "boolean") else "float"
+    return Column(
+        field.name,
+        "number" if is_number else "category",
+        "integer" if is_number and storage == "boolean" else storage,  # type: ignore[arg-type]
+        settings.label,
+        settings.reason,
+        tuple(sorted(settings.special)),
+        blanks=() if is_number else config.data.missing,
+        unit=field.unit,
+        decimal=field.decimal,
+    )
