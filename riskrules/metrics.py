@@ -185,3 +185,9 @@ def cramers_v(counts: Array) -> float:
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n
     phi = np.sum((counts - expected) ** 2 / expected) / n - (rows - 1) * (columns - 1) / (n - 1)
     return math.sqrt(max(phi, 0) / (min(k - (k - 1) ** 2 / (n - 1) for k in (rows, columns)) - 1))
+
+
+def crosstab(first: Array, second: Array, rows: int = 0) -> Array:
+    """Counts of the pairs of two arrays of small whole numbers."""
+    rows, width = max(rows, int(first.max()) + 1), int(second.max()) + 1
+    return np.bincount(first.astype(np.int64) * width + second, minlength=rows * width).reshape(rows, width)

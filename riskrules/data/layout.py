@@ -88,6 +88,8 @@ def find_header(source: str, rows: Sequence[Row], hints: Sequence[str], header_r
         names[j] = spare if spare and spare not in names else f"column_{j + 1}"
     is_doubtful = header_row is None and sum(map(is_number, names)) >= max(1, len(names) / 5)
     if is_doubtful and not hints_in(names, hints):
+        if any(re.fullmatch(r"column_\d+", spelling_key(hint)) for hint in hints):
+            return find_header(source, rows, hints, 0)
         raise SettingError(
             "data.header_row",
             f"{source} seems to have no row of column names. Set it to 0, and call the columns column_1, column_2 "

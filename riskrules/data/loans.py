@@ -53,13 +53,11 @@ class Loans:
     def sample(self, columns: Sequence[str], fate: int, limit: int) -> Batch:
         """The rows of one sample, or about `limit` of them, held by this process."""
         share = limit / max(self.rows(fate), 1)
+        return Batch.join(self.batches(columns).reduce(lambda batch: [sampled(batch, fate, share)], add))
 
-        def drawn(batch: Batch) -> list[Batch]:
-            return [
-                batch.take(np.flatnonzero((batch.roles.fate == fate) & (uniform(mix(batch.roles.draw, 3)) < share)))
-            ]
 
-        return Batch.join(self.batches(columns).reduce(drawn, add))
+def sampled(batch: Batch, fate: int, share: float) -> Batch:
+    return batch.take(np.flatnonzero((batch.roles.fate == fate) & (uniform(mix(batch.roles.draw, 3)) < share)))
 
 
 def _role_columns(config: Config, where: Expression | None) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from riskrules import parallel
 from riskrules.data.fields import without_codes
 from riskrules.data.names import matches
 from riskrules.data.numbers import dissect, marker_keys, read_numbers
@@ -65,8 +66,6 @@ class Oddities:
     rows: int = 0
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    KINDS = ("blank", "new category", "near miss", "respelled", "out of range", "routed by default")
-
     def __add__(self, other: "Oddities") -> "Oddities":
         return Oddities(self.rows + other.rows, self.counts + other.counts)
 
@@ -81,20 +80,19 @@ class InputReader:
     decimal: str | None = None
     missing: tuple[str, ...] = ()
 
-    def values(self, frame: pl.DataFrame, oddities: Oddities | None = None) -> dict[str, Array]:
-        values = {c.name: self._encode(c, frame.get_column(self.names[c.name]), oddities) for c in self.model.inputs}
-        values = with_sums(values, self.model.column)
-        if oddities is not None:
-            oddities.rows += len(frame)
+    def read(self, frame: pl.DataFrame, counts: bool = True) -> tuple[dict[str, Array], Oddities]:
+        """Without `counts`, only the spellings are counted, which costs nothing."""
+        oddities, inputs = Oddities(len(frame)), self.model.inputs
+        encoded = parallel.each(lambda c: self._encode(c, frame.get_column(self.names[c.name]), oddities), inputs)
+        values = with_sums({c.name: x for c, x in zip(inputs, encoded, strict=True)}, self.model.column)
+        if counts:
             self._count(values, len(frame), oddities)
-        return values
+        return values, oddities
 
-    def _encode(self, column: Column, cells: pl.Series, oddities: Oddities | None) -> Array:
+    def _encode(self, column: Column, cells: pl.Series, oddities: Oddities) -> Array:
         missing = (*self.model.about.missing, *self.missing) if self.cleans or not cells.dtype.is_numeric() else ()
         if column.is_number:
             return column.encode(numbers_in(cells, self.decimal or column.decimal, missing, self.decimal is not None))
-        if not self.cleans and oddities is None:
-            return column.encode(cells)
         spellings, at = factorize(cells)
         key = spelling_key if column.storage == "text" else value_key
         blank_words = ("", *missing) if column.storage == "text" else marker_keys(missing)
@@ -103,7 +101,7 @@ class InputReader:
             by_key |= {digit: by_key[word] for digit, word in (("1", "true"), ("0", "false")) if word in by_key}
         exact = np.array([*(column.index_of.get(s, OTHER) for s in spellings), BLANK], np.int32)
         near = np.array([*(by_key.get(key(s), OTHER) for s in spellings), BLANK], np.int32)
-        if oddities is not None and column.storage == "text":
+        if (exact != near).any() and (column.storage == "text" or not self.cleans):
             kind = "respelled" if self.cleans else "near miss"
             oddities.counts[column.name, kind] += int((exact != near).take(at).sum())
         return (near if self.cleans else exact).take(at)

@@ -186,9 +186,7 @@ def _card_stages(card: Scorecard, syntax: Syntax) -> list[Stage]:
         all_earned = syntax.grouped(syntax.total(earned)) if len(earned) > 1 else earned[0]
         totals[f"shortfall_{number}"] = binary(literal(sum(item.best for item in items)), "-", all_earned)
     adverse = binary(score, "<", literal(card.cutoffs.refer_below))
-    limits = {"decline": card.cutoffs.decline_below, "refer": card.cutoffs.refer_below}
-    if limits["decline"] == limits["refer"]:
-        del limits["refer"]
+    limits = card.cutoffs.limits
     results["decision"] = syntax.choose(
         [(binary(score, "<", literal(limit)), literal(word)) for word, limit in limits.items()], literal("approve")
     )

@@ -69,12 +69,14 @@ class Fold:
     def split_at(self, alpha: float) -> Array:
         return pruning.stays_split(self.alphas, max(alpha, self.path[0]))
 
-    def at(self, alpha: float, shrinkage: float | None = None) -> tuple[Array, Array, Outcome]:
+    def at(
+        self, alpha: float, shrinkage: float | None = None, judged: Array | None = None
+    ) -> tuple[Array, Array, Outcome]:
         """The leaves at this alpha: their estimates, and the statistics to judge them on."""
         sapling, split = self.grown.sapling, self.split_at(alpha)
         leaves = ~split & (split[sapling.parent] | (sapling.depth == 0))
         predicted = self.sizing_estimates if shrinkage is None else estimates(sapling, self.outcome, shrinkage)
-        return predicted[leaves], self.judged[leaves], self.outcome
+        return predicted[leaves], (self.judged if judged is None else judged)[leaves], self.outcome
 
 
 @dataclass(frozen=True)

@@ -53,10 +53,14 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Distribution:
-    """Training rows in frozen bins of one input."""
+    """Training rows in frozen bins of one input. Blanks come first; for a category, then any other."""
 
     bins: tuple[Condition, ...]
     rows: tuple[int, ...]
+
+    @property
+    def column(self) -> str:
+        return self.bins[0].column
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,12 @@ class Cutoffs:
     decline_below: int
     refer_below: int
 
+    @property
+    def limits(self) -> dict[str, int]:
+        """The score under which each adverse decision applies, in the order of testing."""
+        refers = {"refer": self.refer_below} if self.refer_below > self.decline_below else {}
+        return {"decline": self.decline_below, **refers}
+
 
 @dataclass(frozen=True)
 class Scorecard(BaseModel):

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from riskrules.model.base import REASONS, BaseModel, Decision, Scaling
-from riskrules.model.condition import Condition, check_partition, merged
+from riskrules.model.condition import Condition, check_partition, merged, rule_words
 from riskrules.model.schema import Array, Column, Values
+from riskrules.text import Words
 
 # Below this many leaves, testing all rows at each node beats sorting the rows into branches.
 _FEW_LEAVES = 24
@@ -167,6 +168,9 @@ class TreeModel(BaseModel):
     @property
     def has_decisions(self) -> bool:
         return self.rules[0].node.decision is not None
+
+    def node_words(self, trail: tuple[int, ...]) -> Words:
+        return rule_words((self.tree.merged_condition(trail),) if len(trail) > 1 else (), self.column)
 
     def reasons(self, rule: Rule) -> list[str]:
         """The columns on the path that raised the PD most, in business wording."""
