@@ -1,0 +1,73 @@
+"""Plain-text outputs: the if-else rules, and tables for a terminal."""
+
+from collections.abc import Sequence
+
+from riskrules.audit.rules import HOW_TO_READ, rule_columns
+from riskrules.audit.tables import Col, Table
+from riskrules.model.tree import TreeModel
+from riskrules.rendering import render
+from riskrules.report.cells import texts, wrapped
+from riskrules.text import T, Words, display_width, joined, say, visible
+
+_NARROWEST_TEXT = 36
+
+
+def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
+    """The tree as if-else. Each sample's columns hold one value per rule."""
+    tree, language, outputs = model.tree, model.about.language, rule_columns(model)[2:]
+    shown = {id(column): texts(column, language) for column in (*outputs, *(c for sample in samples for c in sample))}
+
+    def figures(columns: Sequence[Col], rule: int) -> Words:
+        return joined(
+            T("{name} {value}", name=c.heading, value=text) for c in columns if (text := shown[id(c)][rule - 1])
+        )
+
+    lines: list[tuple[int, Words]] = []
+    ids = {rule.trail: rule.id for rule in model.rules}
+    for trail in tree.walk():
+        depth = len(trail) - 1
+        if depth:
+            words, siblings = model.node_words(trail), tree.nodes[trail[-2]].children
+            opening = (
+                T("if {condition}:", condition=words)
+                if trail[-1] == siblings[0]
+                else T("else if {condition}:", condition=words)
+            )
+            lines.append(
+                (depth - 1, T("else:  # {condition}", condition=words) if trail[-1] == siblings[-1] else opening)
+            )
+        if rule := ids.get(trail):
+            lines.append(
+                (depth, T("{rule}: {outputs}", rule=T("Rule {rule}", rule=rule), outputs=figures(outputs, rule)))
+            )
+            lines += [(depth, T("  {sample}: {figures}", sample=s[0].group, figures=figures(s, rule))) for s in samples]
+    said = [(depth, visible(say(words, language))) for depth, words in lines]
+    return render("rules.txt.j2", name=visible(model.about.name), note=say(HOW_TO_READ, language), lines=said)
+
+
+def table_text(table: Table, language: str = "en", width: int = 120) -> str:
+    """Aligned columns. Text wraps, and no figure is ever cut."""
+    cells = [texts(column, language) for column in table.columns]
+    headings = [visible(say(column.heading, language)) for column in table.columns]
+    widths = [
+        max(map(display_width, [*own, *heading.split(), " "])) for own, heading in zip(cells, headings, strict=True)
+    ]
+    while sum(widths) + 2 * len(widths) > width:
+        widest = max(range(len(widths)), key=lambda j: widths[j] * table.columns[j].is_text)
+        if widths[widest] <= _NARROWEST_TEXT or not table.columns[widest].is_text:
+            break
+        widths[widest] -= 1
+    rows = [headings, ["-" * size for size in widths]] if table.has_headings and table.rows else []
+    lines = [visible(say(table.title, language))]
+    for row in (*rows, *zip(*cells, strict=True)):
+        parts = [wrapped(text, size) for text, size in zip(row, widths, strict=True)]
+        for k in range(max(map(len, parts))):
+            pieces = ["".join(part[k : k + 1]) for part in parts]
+            pads = [" " * (size - display_width(piece)) for piece, size in zip(pieces, widths, strict=True)]
+            padded = (
+                piece + pad if c.is_text else pad + piece
+                for piece, pad, c in zip(pieces, pads, table.columns, strict=True)
+            )
+            lines.append(("  " + "  ".join(padded)).rstrip())
+    notes = wrapped(visible(say(table.note, language)), width - 2) if table.note else []
+    return "\n".join([*lines, *(f"  {line}" for line in notes)]) + "\n"
