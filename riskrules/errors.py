@@ -19,12 +19,14 @@ class InputError(RiskRulesError, ValueError):
 class SettingError(InputError):
     """A setting that does not fit the data. The config loader can add its file and line."""
 
-    def __init__(self, key: str, problem: str) -> None:
+    place = ""
+
+    def __init__(self, key: str, problem: str, values: Iterable[str] = ()) -> None:
         super().__init__(key, problem)
-        self.key, self.problem = key, problem
+        self.key, self.problem, self.values = key, problem, list(values)  # the values that are at fault
 
     def __str__(self) -> str:
-        return f"{self.key}: {self.problem}"
+        return f"{self.place}{self.key}: {self.problem}"
 
 
 class CheckFailed(RiskRulesError):

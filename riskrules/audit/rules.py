@@ -25,7 +25,7 @@ from riskrules.metrics import concentration, holm, pluto_tasche, ratio
 from riskrules.model.condition import rule_words
 from riskrules.model.schema import Array
 from riskrules.model.tree import TreeModel
-from riskrules.text import T
+from riskrules.text import T, say
 
 THIN = Check(
     "thin_leaves", T("Thin rules"), T("Rely on the upper bound in the Rates table, or raise tree.min_samples_leaf.")
@@ -77,6 +77,14 @@ def prediction_column(model: TreeModel, values: Iterable[float]) -> Col:
 
 def rule_ids(model: TreeModel) -> Col:
     return Col(T("Rule"), model.results["rule_id"], "whole")
+
+
+def rule_identities(model: TreeModel) -> dict[str, list[Any]]:
+    return {
+        "rule_id": model.results["rule_id"],
+        "rule_key": [rule.key for rule in model.rules],
+        "rule": [say(rule_words(rule.conditions, model.column), model.about.language) for rule in model.rules],
+    }
 
 
 def rule_columns(model: TreeModel) -> list[Col]:

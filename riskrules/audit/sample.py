@@ -42,25 +42,13 @@ _EXCLUSION_WORDS = {
     "no_weight": T("With a weight of 0"),
     "no_sample": T("Without a value in split.column"),
 }
-_DROPPED_WORDS = {
-    "title": T("title or second header"),
-    "empty": T("empty"),
-    "repeated": T("repeated header"),
-    "footer": T("footer"),
-}
 _NAMES_TO_A_ROW = 25
 
 
 def reading_notes(loans: Loans) -> list[Words]:
     """What the reader found, for the user to confirm."""
     raw, fields = loans.table.raw, loans.table.fields.values()
-    notes: list[Words] = list(raw.notes)
-    if dropped := [
-        T("{count:,} {kind}", count=raw.dropped[key], kind=kind)
-        for key, kind in _DROPPED_WORDS.items()
-        if raw.dropped[key]
-    ]:
-        notes.append(T("Lines that are no loans were skipped: {lines}.", lines=joined(dropped)))
+    notes: list[Words] = [*raw.notes, *raw.skipped_note]
     if any(field.decimal == "," for field in fields if field.type == "float"):
         notes.append(T("The decimal mark is a comma."))
     if percents := [visible(field.name) for field in fields if field.unit == "%"]:

@@ -62,7 +62,7 @@ def _characteristic(study: Study, card: Scorecard, item: Characteristic) -> Tabl
     return Table(T("{column} (IV {iv:.3f})", column=column.title, iv=item.iv), columns, note, [chart])
 
 
-def _points(card: Scorecard) -> Table:
+def points_table(card: Scorecard) -> Table:
     rows = [
         (None if row else card.column[item.column].title, bin_name(b.condition, card.column[item.column]), b.points)
         for item in card.characteristics
@@ -123,7 +123,7 @@ def scorecard_sections(study: Study, fitted: FittedCard, metrics: Metrics) -> li
     card = fitted.card
     dropped = [(study.title_of(name), reason, fitted.iv[name]) for name, reason in fitted.dropped.items()]
     tables = [
-        _points(card),
+        points_table(card),
         metrics_table(study, T("Performance of the scorecard"), metrics),
         _regression(study, fitted),
         from_rows(T("Columns left off the card"), [T("Column"), T("Reason"), (T("IV"), "decimal")], dropped),

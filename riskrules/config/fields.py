@@ -41,7 +41,7 @@ def _number(value: Any) -> Any:
         raise ValueError("expected a number such as 0.3, 30% or 1000") from None
 
 
-def _day(value: Any) -> Any:
+def read_day(value: Any) -> Any:
     if isinstance(value, datetime.datetime):
         return value.date()
     if isinstance(value, datetime.date):
@@ -69,7 +69,7 @@ OrNone = BeforeValidator(_no_limit)
 OrAuto = BeforeValidator(_auto)
 Word = Annotated[str, BeforeValidator(_word), WithJsonSchema(_SCALAR)]
 WordList = Annotated[tuple[Word, ...], Many, _MANY_SCALARS]
-Day = Annotated[datetime.date, BeforeValidator(_day), WithJsonSchema({"type": ["string", "integer"]})]
+Day = Annotated[datetime.date, BeforeValidator(read_day), WithJsonSchema({"type": ["string", "integer"]})]
 _NUMBER = BeforeValidator(_number)
 Number = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
 NumberList = Annotated[tuple[Number, ...], Many, _MANY_SCALARS]

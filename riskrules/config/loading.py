@@ -14,12 +14,13 @@ from ruamel.yaml import YAML, YAMLError, nodes
 
 from riskrules.config.conflicts import conflicts
 from riskrules.config.fields import Section, key_form
-from riskrules.config.schema import Config
+from riskrules.config.schema import Config, Data
 from riskrules.errors import InputError, SettingError, suggest
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_NESTING = 20
+_READING_KEYS = ("sheet", "header_row", "encoding", "separator", "decimal", "date_format", "missing")
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 
@@ -42,7 +43,8 @@ class Loaded:
         try:
             yield
         except SettingError as error:
-            raise InputError(f"{self.place(error.key)}{error}") from None
+            error.place = self.place(error.key)
+            raise
 
 
 def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
@@ -73,6 +75,17 @@ def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
     for key, problem in conflicts(config):
         raise InputError(f"{loaded.place(key)}{key}: {problem}")
     return Loaded(config, loaded.folder, places, path)
+
+
+def reading_settings(changes: Sequence[str]) -> Data:
+    """The --set values of a command that reads new data by a stored model."""
+    for change in changes:
+        if key_form(change.partition("=")[0]).removeprefix("data.") not in _READING_KEYS:
+            raise InputError(
+                f"--set {change}: here only these can be set: {', '.join(f'data.{k}' for k in _READING_KEYS)}."
+            )
+    keyed = [change if key_form(change).startswith("data.") else f"data.{change}" for change in changes]
+    return load_config({"target": {"column": ""}}, keyed).config.data
 
 
 def _read(path: Path) -> bytes:

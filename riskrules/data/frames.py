@@ -13,12 +13,21 @@ from riskrules.data.names import check_distinct
 from riskrules.errors import InputError
 
 
+def _library(frame: object) -> str | None:
+    libraries = (
+        kind.__module__.partition(".")[0] for kind in type(frame).__mro__ if kind.__name__ in ("DataFrame", "LazyFrame")
+    )
+    return next((library for library in libraries if library in ("pandas", "polars", "pyspark")), None)
+
+
+def is_frame(frame: object) -> bool:
+    return _library(frame) is not None
+
+
 def library_of(frame: object) -> str:
     """'pandas', 'polars' or 'pyspark', without importing any of them."""
-    for kind in type(frame).__mro__:
-        library = kind.__module__.partition(".")[0]
-        if kind.__name__ in ("DataFrame", "LazyFrame") and library in ("pandas", "polars", "pyspark"):
-            return library
+    if library := _library(frame):
+        return library
     raise InputError(f"Expected a pandas, polars or Spark DataFrame, but got {type(frame).__name__}.")
 
 

@@ -95,6 +95,7 @@ def _bad_and_good(
             "target.good",
             f"column '{name}' holds values that the config does not explain: {listing((found[k] for k in left), 12)}. "
             "List each under target.good, target.bad or target.indeterminate.",
+            (found[key] for key in left),
         )
     good |= {key: found[key] for key in left}
     if not (bad.keys() & found.keys() and good.keys() & found.keys()):

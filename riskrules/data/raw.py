@@ -8,9 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from riskrules.book import Blocks, LocalBlocks
-from riskrules.text import Text
+from riskrules.text import T, Text, joined
 
 BATCH_ROWS = 250_000
+_DROPPED = {
+    "title": T("title or second header"),
+    "empty": T("empty"),
+    "repeated": T("repeated header"),
+    "footer": T("footer"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,15 @@ class Raw:
     in_memory: bool = False
     is_scattered: bool = False  # other processes hold the rows
     release: Callable[[], None] = lambda: None  # frees what they hold
+
+    @property
+    def skipped_note(self) -> list[Text]:
+        lines = [
+            T("{count:,} {kind}", count=self.dropped[key], kind=kind)
+            for key, kind in _DROPPED.items()
+            if self.dropped[key]
+        ]
+        return [T("Lines that are no loans were skipped: {lines}.", lines=joined(lines))] if lines else []
 
 
 def local(read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]) -> Callable[[Sequence[str]], Blocks[pl.DataFrame]]:

@@ -44,7 +44,7 @@ def numbers_in(cells: pl.Series, decimal: str | None, missing: Sequence[str], is
         words = odd.filter("word")["cell"].unique(maintain_order=True)
         raise InputError(
             f"Column '{cells.name}' should hold numbers, but holds {listing(words)}. Mend those cells or, if they mean "
-            "a blank, name them with --missing."
+            "a blank, name them with --set 'data.missing=[...]'."
         )
     contrary = (odd["dot"] & ~odd["comma"] if decimal == "," else odd["comma"] & ~odd["dot"]).any()
     if not is_sure and (contrary or decimal is None):
@@ -52,7 +52,7 @@ def numbers_in(cells: pl.Series, decimal: str | None, missing: Sequence[str], is
         if len(doubtful := parts.filter("dot", "comma", "marked")):
             raise InputError(
                 f"In column '{cells.name}', {listing(doubtful['cell'].unique(maintain_order=True), 3)} could hold a "
-                "decimal mark or a thousands mark, and the training file does not settle it. Say which with --decimal."
+                "decimal mark or a thousands mark, and the training file does not settle it. Say which, as in --set data.decimal=,"
             )
     # Whole numbers beyond 2**53 keep their last digits only as integers.
     whole = cells.cast(pl.Int64, strict=False) if (values.abs() > 2**53).any() else None
@@ -68,6 +68,12 @@ class Oddities:
 
     def __add__(self, other: "Oddities") -> "Oddities":
         return Oddities(self.rows + other.rows, self.counts + other.counts)
+
+    def by_column(self) -> dict[str, dict[str, int]]:
+        found: dict[str, dict[str, int]] = {}
+        for (name, kind), count in sorted((+self.counts).items()):
+            found.setdefault(name, {})[kind] = count
+        return found
 
 
 @dataclass(frozen=True)

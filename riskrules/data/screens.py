@@ -26,6 +26,13 @@ _ID_NAME = re.compile(
 _DATE_NAME = re.compile(r" (date|dt|day|month|period|time|timestamp) |日期|时间|月份")
 
 
+RAW_DATE, ROW_NUMBER = T("a raw date"), T("a row number")
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name_words(name)))
+
+
 @dataclass(frozen=True)
 class Features:
     columns: list[Column]
@@ -68,7 +75,7 @@ def choose_features(loans: Loans) -> Features:
     if settings.include is None:
         open_names = [name for name in names if name not in left_out]
         total = int(loans.counts.sum())
-        reasons = parallel.each(lambda n: _screen(sample[n], fields[n], total, n in settings.columns), open_names)
+        reasons = parallel.each(lambda n: screen(sample[n], fields[n], total, n in settings.columns), open_names)
         left_out |= {name: reason for name, reason in zip(open_names, reasons, strict=True) if reason}
         left_out |= _constants(loans, [n for n in open_names if n not in left_out and _distinct(sample[n]).len() < 2])
     _check_named(config, loans, protected, left_out)
@@ -108,33 +115,33 @@ def _levels(cells: pl.Series, field: Field) -> list[str]:
     return list(distinct) if len(distinct) <= 60 else []
 
 
-def _screen(cells: pl.Series, field: Field, table_rows: int, is_described: bool) -> Text | None:
+def screen(cells: pl.Series, field: Field, table_rows: int, is_described: bool) -> Text | None:
     if field.type in ("date", "other"):
-        return T("a raw date") if field.type == "date" else T("holds neither numbers nor text")
+        return RAW_DATE if field.type == "date" else T("holds neither numbers nor text")
     if field.type == "empty":
         return T("empty")
     filled = cells.drop_nulls().drop_nans() if cells.dtype.is_float() else cells.drop_nulls()
     words = name_words(field.name)
     if field.type == "text" and not field.problem:
         rows, distinct = len(filled), filled.n_unique()
-        if distinct > max(20, 0.3 * rows) or (distinct == rows >= 8) or (distinct > 100 and _ID_NAME.search(words)):
+        if distinct > max(20, 0.3 * rows) or (distinct == rows >= 8) or (distinct > 100 and is_id_name(field.name)):
             is_prose = as_text(filled).str.contains(r"\S\s+\S|[一-鿿]{5}").mean() > 0.3  # type: ignore[operator]
             return T("free text") if is_prose else T("an identifier")
-    if field.problem and _ID_NAME.search(words):
+    if field.problem and is_id_name(field.name):
         return T("an identifier")
     if not field.is_number or is_described or len(filled) < 5 or not (filled.head(100).cast(pl.Float64) % 1 == 0).all():
         return None
     numbers = filled.cast(pl.Float64)
     rows, distinct, low, high = len(numbers), numbers.n_unique(), float(numbers.min()), float(numbers.max())  # type: ignore[arg-type]
     if distinct == rows and high - low < 1.05 * table_rows and (rows >= 20 or low <= 3):
-        return T("a row number")
+        return ROW_NUMBER
     is_serial = distinct == rows >= 20 and low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    if is_serial or (_ID_NAME.search(words) and distinct > max(0.5 * rows, 20 * (distinct < rows))):
+    if is_serial or (is_id_name(field.name) and distinct > max(0.5 * rows, 20 * (distinct < rows))):
         return T("an identifier")
     if _DATE_NAME.search(words) and low >= 1e5 and distinct > 1:
         texts = as_text(numbers.unique().head(300).cast(pl.Int64, strict=False)).drop_nulls().to_list()
         if any(choose_reading("", texts, reading)[0] for reading in ("%y/%m/%d", "%Y%m")):
-            return T("a raw date")
+            return RAW_DATE
     return None
 
 

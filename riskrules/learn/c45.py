@@ -1,5 +1,6 @@
 """C4.5 (release 8): gain ratio, cuts on numbers, and blanks spread over all branches while the tree grows."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -67,7 +68,7 @@ def _best_cut(known: Array, roundness: Array, min_leaf: int, outcome: Outcome) -
     total, filled = known.sum(axis=0), np.flatnonzero(known[:, 0])
     least = max(min_leaf, min(0.1 * total[0] / outcome.measure.classes, 25 / outcome.units[0]))
     left = known.cumsum(axis=0)[filled[:-1]]
-    gaps = [low + int(roundness[low:high].argmax()) for low, high in zip(filled, filled[1:], strict=False)]
+    gaps = [low + int(roundness[low:high].argmax()) for low, high in itertools.pairwise(filled)]
     allowed = np.flatnonzero((np.minimum(left[:, 0], total[0] - left[:, 0]) >= least) & (roundness[gaps] != BANNED))
     if not len(allowed):
         return 0, known[:0], 0

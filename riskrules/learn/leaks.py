@@ -5,7 +5,7 @@ import numpy as np
 from riskrules.config import Config
 from riskrules.config.schema import Prune, Tree
 from riskrules.learn.estimates import score
-from riskrules.learn.outcome import Outcome
+from riskrules.learn.outcome import Outcome, uses_medians
 from riskrules.learn.training import Training
 from riskrules.learn.trees import Fitted, fit_tree
 from riskrules.metrics import Ranking
@@ -28,6 +28,16 @@ def cross_validated_strength(training: Training, config: Config) -> float:
     """The strength of a plain tree of the default size."""
     plain = config.model_copy(update={"tree": Tree(), "prune": Prune(method="none"), "overrides": ()})
     return strength(fit_tree(training, plain, with_folds=True))
+
+
+def tree_strength(fitted: Fitted, training: Training, config: Config, limit: float) -> float:
+    """Cross-validated, unless the tree stays under `limit` even on its own training rows."""
+    kind, sapling = training.target.kind, fitted.sapling
+    if uses_medians(fitted.outcome):
+        return cross_validated_strength(training.sample(_SAMPLE_ROWS), config)
+    if in_sample_strength(sapling.stats[sapling.branches == 0], fitted.outcome, kind) < limit:
+        return np.nan
+    return strength(fitted) if fitted.folds else cross_validated_strength(training.sample(_SAMPLE_ROWS), config)
 
 
 def in_sample_strength(stats: Array, outcome: Outcome, kind: str) -> float:

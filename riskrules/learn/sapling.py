@@ -1,5 +1,6 @@
 """A tree in bin codes, as it grows and is pruned. `publish` turns it into a model."""
 
+import itertools
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -58,7 +59,7 @@ class Sapling:
     def levels(self) -> list[slice]:
         """The nodes of each depth below the root."""
         starts = np.searchsorted(self.depth, np.arange(1, self.depth[-1] + 2)).tolist()
-        return [slice(a, b) for a, b in zip(starts, starts[1:], strict=False)]
+        return [slice(a, b) for a, b in itertools.pairwise(starts)]
 
     def children(self, node: int) -> range:
         return range(self.first[node], self.first[node] + self.branches[node])

@@ -85,7 +85,8 @@ class Condition:
         """The parts of the condition in words; a value that meets one of them is taken."""
         parts = self._number_words(column, name) if column.is_number else self._category_words(column, name)
         if self.missing:
-            parts.append(T("missing") if parts else T("{name} is missing", name=name))
+            short = T("missing") if column.is_number else T("is missing")
+            parts.append(short if parts else T("{name} is missing", name=name))
         return parts or [T("{name} has no such value", name=name)]
 
     def _number_words(self, column: Column, name: str) -> list[Words]:
@@ -98,9 +99,9 @@ class Condition:
         elif self.rest:
             parts.append(T("{name} has a value", name=name))
         if removed := self.codes_removed(column):
-            parts[0] = T("{range} except {codes}", range=parts[0], codes=joined(map(plain_number, removed)))
+            parts[0] = T("{range} except codes [{codes}]", range=parts[0], codes=joined(map(plain_number, removed)))
         if added := self.codes_added(column):
-            parts.append(T("{name} is code {codes}", name=name, codes=joined(map(plain_number, added))))
+            parts.append(T("{name} is in codes [{codes}]", name=name, codes=joined(map(plain_number, added))))
         return parts
 
     def _category_words(self, column: Column, name: str) -> list[Words]:
@@ -108,11 +109,11 @@ class Condition:
         shown = joined(visible(json.dumps(x, ensure_ascii=False)) if column.storage == "text" else x for x in labels)
         if not labels:
             return [T("{name} has a value", name=name)] if self.rest else []
-        if self.rest:
-            return [T("{name} is any value but {values}", name=name, values=shown)]
         if len(labels) == 1:
-            return [T("{name} is {values}", name=name, values=shown)]
-        return [T("{name} is one of {values}", name=name, values=shown)]
+            return [T("{name} is not {value}", name=name, value=shown) if self.rest else T("{name} is {value}", name=name, value=shown)]
+        if self.rest:
+            return [T("{name} is none of [{values}]", name=name, values=shown)]
+        return [T("{name} is one of [{values}]", name=name, values=shown)]
 
     def words(self, column: Column, bracketed: bool = False) -> Words:
         parts = self.alternatives(column, column.title)
@@ -147,7 +148,7 @@ def check_partition(conditions: tuple[Condition, ...], column: Column) -> None:
     """Raise unless each value of the column meets exactly one of the conditions."""
     listed = sorted(i for condition in conditions for i in condition.listed)
     ranges = sorted(
-        ((-np.inf if c.low is None else c.low, np.inf if c.high is None else c.high) for c in conditions if c.rest)
+        (-np.inf if c.low is None else c.low, np.inf if c.high is None else c.high) for c in conditions if c.rest
     )
     if (
         any(condition.column != column.name for condition in conditions)

@@ -1,6 +1,7 @@
 """The one tree type, for every algorithm, and the rules at its leaves."""
 
 import hashlib
+import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -68,7 +69,7 @@ class Tree:
 
     def address(self, trail: tuple[int, ...]) -> str:
         """A node's name in reports and overrides: the branches taken, as in 1.2."""
-        steps = (self.nodes[parent].children.index(child) + 1 for parent, child in zip(trail, trail[1:], strict=False))
+        steps = (self.nodes[parent].children.index(child) + 1 for parent, child in itertools.pairwise(trail))
         return ".".join(map(str, steps)) or "root"
 
     def merged_condition(self, trail: tuple[int, ...]) -> Condition:

@@ -1,0 +1,3 @@
+from riskrules.cli import main
+
+main()

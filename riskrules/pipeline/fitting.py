@@ -1,0 +1,143 @@
+"""From a loan book to a published tree, with the leak screen on the way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riskrules.audit.importance import impurity_shares
+from riskrules.audit.study import Study
+from riskrules.book import OOT, TEST, TRAIN
+from riskrules.config import Config, Loaded
+from riskrules.data.loans import Loans, check_ids, check_samples, open_loans
+from riskrules.data.screens import Features, choose_features
+from riskrules.errors import InputError, listing
+from riskrules.learn import leaks
+from riskrules.learn.card_bins import hand_cuts
+from riskrules.learn.decisions import decided_tree
+from riskrules.learn.outcome import Outcome, outcome_for
+from riskrules.learn.publish import distributions, tree_model
+from riskrules.learn.sources import root_histograms
+from riskrules.learn.training import Training, prepare
+from riskrules.learn.trees import Fitted, fit_tree
+from riskrules.model.base import About, Scaling
+from riskrules.model.schema import Array
+from riskrules.model.tree import TreeModel
+from riskrules.pipeline.results import Progress, silent
+
+LEAK_SCREEN_ROWS = 1000
+
+
+class SuspectedLeak(InputError):
+    """The result is too good to be true. `columns` are the suspects, the likeliest first; `is_alone` if each suffices."""
+
+    def __init__(self, evidence: str, columns: list[str], is_alone: bool) -> None:
+        super().__init__(
+            f"This is too good to be true: {evidence}. A column that is filled in after the outcome (a leak) would do "
+            "that. Add such columns to features.exclude; or, if all inputs are known on the day of the application, "
+            "name them in features.include."
+        )
+        self.columns, self.is_alone = columns, is_alone
+
+
+@contextmanager
+def opened(loaded: Loaded, frame: Any = None) -> Iterator[Loans]:
+    with loaded.blaming_lines():
+        loans = open_loans(loaded.config, loaded.folder, frame)
+        try:
+            yield loans
+        finally:
+            loans.table.raw.release()
+
+
+def without_held_out(loaded: Loaded) -> Loaded:
+    """The same config, with every row a training row."""
+    config, split = loaded.config, loaded.config.split
+    features = config.features.model_copy(update={"exclude": (*config.features.exclude, *filter(None, [split.column]))})
+    split = split.model_copy(update={"test": 0, "column": None, "out_of_time_from": None})
+    return replace(loaded, config=config.model_copy(update={"split": split, "features": features}))
+
+
+def training_of(loans: Loans) -> tuple[Features, Training]:
+    check_samples(loans)
+    check_ids(loans)
+    config, features = loans.config, choose_features(loans)
+    cuts: dict[str, list[float]] = {}
+    for name in (column.name for column in features.columns if column.is_number):
+        cuts[name] = [item.at for item in config.overrides if item.split == name and item.at is not None]
+        cuts[name] += hand_cuts(name, config.scorecard.bins.get(name, ()))
+    batches = loans.batches([column.name for column in features.columns])
+    return features, prepare(batches, features.columns, loans.target, config, cuts)
+
+
+def plain_outcome(training: Training) -> Outcome:
+    return outcome_for(training, "squared_error" if training.target.kind == "amount" else "entropy")
+
+
+def _about(loans: Loans, features: Features) -> About:
+    config, data, export = loans.config, loans.config.data, loans.config.export
+    return About(
+        loans.target,
+        config.name,
+        config.report.language,
+        data.id,
+        data.date,
+        data.weight,
+        loans.table.fields[data.date].date_format if data.date else None,
+        data.missing,
+        tuple(column.name for column in features.columns),
+        export.table,
+        export.prefix,
+        export.columns,
+        export.lowercase,
+        thresholds=config.report.thresholds.model_dump(exclude_defaults=True),
+    )
+
+
+def _published(fitted: Fitted, config: Config, about: About) -> TreeModel:
+    return decided_tree(
+        tree_model(fitted, about, config.tree.algorithm, Scaling(**config.scaling.model_dump())), config
+    )
+
+
+def fit_loans(loans: Loans, progress: Progress = silent, is_audited: bool = False) -> Study:
+    config, kind = loans.config, loans.target.kind
+    progress("Screening and binning the columns")
+    features, training = training_of(loans)
+    outcome, about = plain_outcome(training), _about(loans, features)
+    histograms = root_histograms(training, outcome)
+    stops = config.features.include is None
+    is_screened = (stops or is_audited) and kind != "class" and loans.rows(TRAIN, TEST, OOT) >= LEAK_SCREEN_ROWS
+    measure = "R²" if kind == "amount" else "AUC"
+    telling = leaks.telling_columns(training, histograms, outcome, config) if is_screened else {}
+    if telling and stops:
+        named = ", ".join(f"'{name}' ({value:.3f})" for name, value in telling.items())
+        raise SuspectedLeak(
+            f"each of these columns alone reaches a cross-validated {measure} as shown: {named}", list(telling), True
+        )
+    progress("Growing and pruning the tree")
+    # With no held-out rows, the audit measures importance on folds.
+    fitted = fit_tree(training, config, True if is_audited and not loans.rows(TEST, OOT) else None)
+    model = with_distributions(_published(fitted, config, about), training, histograms)
+    limit = config.report.thresholds.leak_r2 if kind == "amount" else config.report.thresholds.leak_auc
+    strength = leaks.tree_strength(fitted, training, config, limit) if is_screened else np.nan
+    if strength >= limit and stops:
+        columns = list(impurity_shares(model))
+        raise SuspectedLeak(
+            f"the tree's cross-validated {measure} is {strength:.3f}, from the columns {listing(columns, 12)}",
+            columns,
+            False,
+        )
+
+    def refit(rows: Training, changed: Config, with_folds: bool | None = None) -> TreeModel:
+        return _published(fit_tree(rows, changed, with_folds), changed, about)
+
+    return Study(loans, features, training, histograms, fitted, model, refit, telling, strength)
+
+
+def with_distributions(model: Any, training: Training, histograms: Array) -> Any:
+    return replace(
+        model, about=replace(model.about, distributions=distributions(training.bins, histograms, model.columns))
+    )

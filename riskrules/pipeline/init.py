@@ -1,0 +1,163 @@
+"""Profiling a file, and writing a first config that runs as it is."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from riskrules.audit.sample import reading_notes
+from riskrules.book import TRAIN
+from riskrules.config import Config, load_config
+from riskrules.data import guesses
+from riskrules.data.loans import Loans, header_hints, loans_in
+from riskrules.data.raw import Raw
+from riskrules.data.screens import choose_features
+from riskrules.data.sources import open_source
+from riskrules.errors import SettingError, listing
+from riskrules.pipeline.fitting import SuspectedLeak, fit_loans
+from riskrules.pipeline.outputs import check_file, write_text
+from riskrules.pipeline.results import Progress
+from riskrules.rendering import render
+from riskrules.text import visible
+
+_PROFILE_ROWS = 200_000
+
+
+def _yaml(value: Any) -> str:
+    """JSON is YAML, and leaves no doubt about quoting."""
+    if isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*|\d+", value) and value.lower() != "null":
+        return value
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_yaml, value))}]"
+    text = json.dumps(
+        int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False, default=str
+    )
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def _read(raw: Raw, given: dict[str, Any]) -> Loans:
+    return loans_in(raw, Config.model_validate(given))
+
+
+def _settle_target(raw: Raw, given: dict[str, Any]) -> tuple[Loans, bool]:
+    """With only the bad values named, the others are sorted by their words. Says whether that was needed."""
+    try:
+        return _read(raw, given), False
+    except SettingError as error:
+        if error.key != "target.good" or given["target"].get("good"):
+            raise
+        left = error.values
+    unsure = [value for value in left if guesses.sounds_unfinished(value)]
+    unsure = [] if unsure == left else unsure
+    given["target"]["good"] = [value for value in left if value not in unsure]
+    given["target"]["indeterminate"] = [*given["target"].get("indeterminate", ()), *unsure]
+    return _read(raw, given), True
+
+
+def _without_leaks(loans: Loans, excluded: dict[str, str], progress: Progress) -> tuple[Loans, list[str] | None]:
+    """Exclude suspects until a run would no longer stop. If that leaves nothing, name the inputs instead."""
+    found = dict(excluded)
+    suspects: list[str] | None = None
+    while True:
+        features = loans.config.features.model_copy(update={"exclude": tuple(found)})
+        trial = replace(loans, config=loans.config.model_copy(update={"features": features}))
+        try:
+            fit_loans(trial)
+        except SuspectedLeak as leak:
+            progress("Looking for leaks")
+            suspects = suspects or [column.name for column in choose_features(trial).columns]
+            named = leak.columns if leak.is_alone else leak.columns[:1]
+            found |= dict.fromkeys(named, "a suspected leak: it predicts the outcome too well to be true")
+            if not set(suspects) <= found.keys():
+                continue
+            return loans, suspects
+        excluded.update(found)
+        return trial, None
+
+
+def write_config(
+    data: Path, target: dict[str, Any], changes: Sequence[str], out: Path, overwrite: bool, progress: Progress
+) -> list[str]:
+    """Returns what the user should know, in lines."""
+    check_file(out, overwrite, [data])
+    progress("Reading the data")
+    config = load_config({"data": {"path": str(data.absolute())}, "target": target}, changes).config
+    given = config.model_dump(mode="json", exclude_unset=True)
+    raw = open_source(config.data, Path(), header_hints(config))
+    loans, is_guessed = _settle_target(raw, given)
+    progress("Profiling the columns")
+    fields = {name: field for name, field in loans.table.fields.items() if name != loans.target.column}
+    sample = _read(raw, given | {"split": {"test": 0}}).sample(list(fields), TRAIN, _PROFILE_ROWS).frame
+    roles, hints = guesses.roles(sample, fields, int(loans.counts.sum()))
+    given["data"] = roles | given["data"]
+    excluded = dict.fromkeys(config.features.exclude, "excluded on request")
+    excluded |= {
+        n: "its name suggests that it is known only after the outcome"
+        for n, f in fields.items()
+        if guesses.sounds_late(n) and f.type != "empty"
+    }
+    excluded |= {name: field.problem for name, field in fields.items() if field.problem and field.type != "date"}
+    special = {
+        name: codes
+        for name, field in fields.items()
+        if field.is_number and name not in excluded and (codes := guesses.special_codes(sample[name]))
+    }
+    given.setdefault("features", {})
+    given["features"]["columns"] = {name: {"special": codes} for name, codes in special.items()} | given[
+        "features"
+    ].get("columns", {})
+    loans, small = _read(raw, given), False
+    if min(loans.counts[TRAIN] if loans.target.kind == "default" else [loans.rows(TRAIN)]) < 2 * config.prune.folds:
+        given |= {"split": {"test": 0}, "prune": {"method": "none"}}
+        loans, small = _read(raw, given), True
+    loans, included = _without_leaks(loans, excluded, progress)
+    features = choose_features(
+        replace(
+            loans,
+            config=loans.config.model_copy(
+                update={"features": loans.config.features.model_copy(update={"exclude": tuple(excluded)})}
+            ),
+        )
+    )
+    screened: dict[str, list[str]] = {}
+    for name, reason in features.left_out.items():
+        if name in fields and name not in excluded and name not in (*given["data"].values(), *features.protected):
+            screened.setdefault(str(reason), []).append(name)
+    try:
+        path = Path(os.path.relpath(data.resolve(), out.resolve().parent))
+    except ValueError:  # another drive
+        path = data.resolve()
+    outcome = loans.target
+    text = render(
+        "init.yaml.j2",
+        yaml=_yaml,
+        comment=lambda text: visible(str(text)),
+        name=data.name.partition(".")[0] or "loans",
+        notes=reading_notes(loans),
+        rows=f"{loans.counts.sum():,}",
+        data=given["data"] | {"path": (data.resolve() if path.parts[:3] == ("..",) * 3 else path).as_posix()},
+        guessed=roles,
+        hints=hints,
+        target=given["target"]
+        | {"column": outcome.column}
+        | ({"bad": outcome.bad, "good": outcome.good} if outcome.bad else {}),
+        is_guessed=is_guessed,
+        included=included,
+        excluded=excluded,
+        protected=features.protected,
+        screened=screened,
+        columns=given["features"]["columns"],
+        more_features={k: v for k, v in given["features"].items() if k not in ("columns", "exclude", "protected")},
+        rest={key: value for key, value in given.items() if key not in ("name", "data", "target", "features")},
+        small=small,
+    )
+    write_text(out, text, overwrite, [data])
+    counted = f"{loans.counts.sum():,} rows; {len(features.columns)} columns will be offered to the models."
+    return [
+        *map(str, reading_notes(loans)),
+        counted,
+        *([f"Excluded for now: {listing(excluded, 10)}."] if excluded else []),
+    ]

@@ -1,0 +1,133 @@
+"""scikit-learn estimators over the same trees. Needs the `sklearn` extra."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from riskrules.api import fit
+from riskrules.data.frames import is_frame, to_polars
+from riskrules.errors import SettingError
+from riskrules.model.schema import Array
+from riskrules.model.tree import TreeModel
+from riskrules.pipeline.scoring import read_frame
+
+_TREE_KEYS = (
+    "algorithm criterion max_depth max_leaves min_samples_leaf min_samples_split min_gain max_features class_weight "
+    "max_bins category_penalty"
+)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _RuleTree(BaseEstimator):
+    """The parameters are the config's `tree` keys, then `prune.method`, `prune.alpha`, `prune.folds` and `features`."""
+
+    algorithm: str = "cart"
+    criterion: str = "auto"
+    max_depth: int | None = 6
+    max_leaves: int | None = 16
+    min_samples_leaf: float | str = "auto"
+    min_samples_split: int = 2
+    min_gain: float = 0.0
+    max_features: float | str | None = None
+    class_weight: str | None = None
+    max_bins: int | None = 255
+    category_penalty: float = 1.0
+    prune: str = "cost_complexity"
+    alpha: float | None = None
+    folds: int = 5
+    features: dict[str, Any] | None = None
+    random_state: int | None = 42
+
+    _OUTCOME: ClassVar[str] = "riskrules_outcome"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _frame(self, x: Any, reset: bool) -> pl.DataFrame:
+        """Frames keep their names and their text columns; anything else must be numbers."""
+        if is_frame(x) and all(isinstance(name, str) for name in x.columns) and min(x.shape):
+            validate_data(self, x, reset=reset, skip_check_array=True)
+            frame = to_polars(x)
+        else:
+            numbers = validate_data(self, x, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+            frame = pl.DataFrame({f"x{j}": column for j, column in enumerate(numbers.T)})
+        if reset:
+            self.columns_ = frame.columns
+        return frame.rename(dict(zip(frame.columns, self.columns_, strict=True)))
+
+    def _outcome(self, x: pl.DataFrame, y: Any, **checks: Any) -> Array:
+        outcome = validate_data(self, y=column_or_1d(y, warn=True) if y is not None else None, reset=False, **checks)
+        check_consistent_length(x, outcome)
+        if len(x) < 2:
+            raise ValueError("A tree needs at least 2 rows, but got 1 sample.")
+        return outcome
+
+    def _fit(self, frame: pl.DataFrame, y: Array, kind: str) -> Self:
+        config: dict[str, Any] = {
+            "target": {"column": self._OUTCOME, "kind": kind},
+            "features": {"include": frame.columns} | (self.features or {}),
+            "tree": {key: getattr(self, key) for key in _TREE_KEYS.split()},
+            "prune": {"method": self.prune, "alpha": self.alpha, "folds": self.folds},
+            "split": {"seed": self.random_state or 0},
+        }
+        frame = frame.with_columns(pl.Series(self._OUTCOME, y))
+        try:
+            self.model_ = fit(frame, config)
+        except SettingError as error:
+            if error.key != "prune.folds" or self.folds < 2:
+                raise
+            # scikit-learn expects an estimator to fit a handful of rows, which no cross-validation can.
+            self.model_ = fit(frame, config | {"prune": {"method": "none"}})
+        return self
+
+    def apply(self, X: Any) -> Array:
+        """Each row's rule_id."""
+        check_is_fitted(self, "model_")
+        frame, _, values, _ = read_frame(self.model_.content, self._frame(X, reset=False), (), counts=False)
+        return self._tree.rule_index(values, len(frame)).astype(np.intp) + 1
+
+    @property
+    def _tree(self) -> TreeModel:
+        assert isinstance(self.model_.content, TreeModel)
+        return self.model_.content
+
+
+class RuleTreeClassifier(ClassifierMixin, _RuleTree):
+    """With two classes, the second is the bad one. After fitting, `model_` is the riskrules model."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        frame = self._frame(X, reset=True)
+        y = self._outcome(frame, y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("A tree needs at least two classes, but y holds only one class.")
+        return self._fit(frame, codes, "default" if len(self.classes_) == 2 else "class")
+
+    def predict_proba(self, X: Any) -> Array:
+        rules = self.apply(X) - 1
+        shares = np.array([rule.node.shares or (1 - rule.node.value, rule.node.value) for rule in self._tree.rules])
+        return (shares / shares.sum(axis=1, keepdims=True))[rules]
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class RuleTreeRegressor(RegressorMixin, _RuleTree):
+    """After fitting, `model_` is the riskrules model."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        frame = self._frame(X, reset=True)
+        return self._fit(frame, self._outcome(frame, y, y_numeric=True).astype(np.float64), "amount")
+
+    def predict(self, X: Any) -> Array:
+        rules = self.apply(X) - 1
+        return np.array(self._tree.results["prediction"])[rules]
