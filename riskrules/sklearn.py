@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
@@ -17,7 +18,7 @@ from riskrules.model.tree import TreeModel
 from riskrules.pipeline.scoring import read_frame
 
 _TREE_KEYS = (
-    "algorithm criterion max_depth max_leaves min_samples_leaf min_samples_split min_gain max_features class_weight "
+    "algorithm criterion max_depth max_leaves min_samples_leaf min_samples_split min_gain max_features "
     "max_bins category_penalty"
 )
 
@@ -34,7 +35,6 @@ class _RuleTree(BaseEstimator):
     min_samples_split: int = 2
     min_gain: float = 0.0
     max_features: float | str | None = None
-    class_weight: str | None = None
     max_bins: int | None = 255
     category_penalty: float = 1.0
     prune: str = "cost_complexity"
@@ -69,11 +69,11 @@ class _RuleTree(BaseEstimator):
             raise ValueError("A tree needs at least 2 rows, but got 1 sample.")
         return outcome
 
-    def _fit(self, frame: pl.DataFrame, y: Array, kind: str) -> Self:
+    def _fit(self, frame: pl.DataFrame, y: Array, kind: str, **tree: Any) -> Self:
         config: dict[str, Any] = {
             "target": {"column": self._OUTCOME, "kind": kind},
             "features": {"include": frame.columns} | (self.features or {}),
-            "tree": {key: getattr(self, key) for key in _TREE_KEYS.split()},
+            "tree": {key: getattr(self, key) for key in _TREE_KEYS.split()} | tree,
             "prune": {"method": self.prune, "alpha": self.alpha, "folds": self.folds},
             "split": {"seed": self.random_state or 0},
         }
@@ -99,8 +99,14 @@ class _RuleTree(BaseEstimator):
         return self.model_.content
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class RuleTreeClassifier(ClassifierMixin, _RuleTree):
-    """With two classes, the second is the bad one. After fitting, `model_` is the riskrules model."""
+    """With two classes, the second is the bad one. After fitting, `model_` is the riskrules model.
+
+    `class_weight` tilts `predict`, and "balanced" steers the splits too. Neither changes a probability.
+    """
+
+    class_weight: str | dict[Any, float] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         frame = self._frame(X, reset=True)
@@ -109,7 +115,9 @@ class RuleTreeClassifier(ClassifierMixin, _RuleTree):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("A tree needs at least two classes, but y holds only one class.")
-        return self._fit(frame, codes, "default" if len(self.classes_) == 2 else "class")
+        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+        steering = self.class_weight if isinstance(self.class_weight, str) else None
+        return self._fit(frame, codes, "default" if len(self.classes_) == 2 else "class", class_weight=steering)
 
     def predict_proba(self, X: Any) -> Array:
         rules = self.apply(X) - 1
@@ -117,7 +125,7 @@ class RuleTreeClassifier(ClassifierMixin, _RuleTree):
         return (shares / shares.sum(axis=1, keepdims=True))[rules]
 
     def predict(self, X: Any) -> Array:
-        best = self.predict_proba(X).argmax(axis=1)
+        best = (self.predict_proba(X) * self.class_weight_).argmax(axis=1)
         return self.classes_[best]
 
 

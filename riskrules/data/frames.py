@@ -10,6 +10,7 @@ from riskrules import parallel
 from riskrules.data.databases import series_of
 from riskrules.data.limits import check_columns
 from riskrules.data.names import check_distinct
+from riskrules.data.raw import frame_of
 from riskrules.errors import InputError
 
 
@@ -43,9 +44,9 @@ def to_polars(frame: Any, columns: Sequence[str] | None = None) -> pl.DataFrame:
     positions = [names.index(name) for name in (names if columns is None else columns)]
     if library_of(frame) == "polars":
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
-        return pl.DataFrame([frame.to_series(j) for j in positions], height=len(frame))
+        return frame_of([frame.to_series(j) for j in positions], len(frame))
     parts = [(names[j], frame.iloc[:, j]) for j in positions]
-    return pl.DataFrame(parallel.each(lambda part: _from_pandas(*part), parts), height=len(frame))
+    return frame_of(parallel.each(lambda part: _from_pandas(*part), parts), len(frame))
 
 
 def _from_pandas(name: str, series: Any) -> pl.Series:

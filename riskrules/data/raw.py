@@ -55,4 +55,9 @@ def only(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """These columns, taken literally: polars reads names such as * and ^a.*$ as patterns."""
     if list(columns) == frame.columns:
         return frame
-    return pl.DataFrame([frame.get_column(name) for name in columns], height=len(frame))
+    return frame_of([frame.get_column(name) for name in columns], len(frame))
+
+
+def frame_of(columns: Sequence[pl.Series], rows: int) -> pl.DataFrame:
+    """A model with one rule needs no column, but still needs the number of rows."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=rows)

@@ -112,4 +112,4 @@ def _read_sas(path: Path, data: Data, is_transport: bool) -> Raw:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as SAS ({error}). Export it again, or set data.encoding.") from None
     # SAS has no other way to write a blank text.
-    return held(str(path), to_polars(frame).with_columns(pl.col(pl.String).replace("", None)), [path])
+    return held(str(path), to_polars(frame).fill_nan(None).with_columns(pl.col(pl.String).replace("", None)), [path])

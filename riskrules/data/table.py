@@ -12,7 +12,7 @@ from riskrules.config.schema import Data
 from riskrules.data.evidence import Evidence, examine, examine_dates
 from riskrules.data.fields import Field, Wish, as_text, convert, decide, table_decimal, typed_field
 from riskrules.data.numbers import marker_keys
-from riskrules.data.raw import Raw, only
+from riskrules.data.raw import Raw, frame_of, only
 from riskrules.errors import InputError
 
 # A text file whose typed table is smaller than this is parsed once; a larger one on every scan.
@@ -55,7 +55,7 @@ def _convert_frame(
         values = convert(cells, field, missing)
         return values.cast(pl.Float64) if is_text and field.type == "float" else values
 
-    return pl.DataFrame(parallel.each(converted, frame.get_columns()), height=len(frame))
+    return frame_of(parallel.each(converted, frame.get_columns()), len(frame))
 
 
 def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish], columns: Sequence[str] | None = None) -> Table:

@@ -21,14 +21,16 @@ _KEYWORDS = {"and", "or", "not", "in", "true", "false", "null", "root"}
 
 
 class _Zen(Syntax):
-    """Conditions are the cells of a table, in which $ is the column's value."""
+    """Cells are whole expressions, since ZEN's short cell syntax has no brackets and no precedence."""
 
-    def __init__(self, model: Exportable, working: Mapping[str, str]) -> None:
+    def __init__(self, model: Exportable, naming: Naming, working: Mapping[str, str]) -> None:
         super().__init__(model)
-        self.working = working
+        self.naming, self.working = naming, working
 
     def field(self, column: Column) -> str:
-        return "$"
+        name = self.naming.input(column.name)
+        is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in _KEYWORDS
+        return name if is_plain else f"$root[{self.literal(name)}]"
 
     def earlier(self, name: str) -> str:
         return self.working.get(name, name)
@@ -49,10 +51,10 @@ class _Zen(Syntax):
         return f"{math.e!r} ^ ({argument})"
 
     def is_blank(self, column: Column, wanted: bool) -> str:
-        return "$ == null" if wanted else "$ != null"
+        return f"{self.field(column)} {'==' if wanted else '!='} null"
 
     def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
-        return f"$ {'in' if wanted else 'not in'} [{', '.join(map(self.literal, values))}]"
+        return f"{self.field(column)} {'in' if wanted else 'not in'} [{', '.join(map(self.literal, values))}]"
 
     def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
         chosen = otherwise or "null"
@@ -60,14 +62,8 @@ class _Zen(Syntax):
             chosen = f"({test} ? {value} : {chosen})"
         return chosen
 
-    def source(self, name: str) -> str:
-        is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in _KEYWORDS
-        return name if is_plain else f"$root[{self.literal(name)}]"
-
-
 def _table(
     zen: _Zen,
-    naming: Naming,
     name: str,
     outputs: Sequence[str],
     rows: Sequence[tuple[Sequence[Condition], Sequence[Any]]],
@@ -77,14 +73,14 @@ def _table(
     rules = [
         {"_id": f"row{number}"}
         | dict.fromkeys(ids.values(), "")
-        | {ids[c.column]: "" if (cell := zen.condition(c)) == zen.TRUE else cell for c in conditions}
+        | {ids[c.column]: zen.condition(c) for c in conditions}
         | {f"out{n}": zen.literal(value) for n, value in enumerate(values, 1)}
         for number, (conditions, values) in enumerate(rows, 1)
     ]
     content = {
         "hitPolicy": "first",
         "inputs": [
-            {"id": key, "name": column, "field": zen.source(naming.input(column))} for column, key in ids.items()
+            {"id": key, "name": column} for column, key in ids.items()
         ],
         "outputs": [{"id": f"out{n}", "name": output, "field": output} for n, output in enumerate(outputs, 1)],
         "rules": rules,
@@ -105,7 +101,7 @@ def jdm(model: Exportable, naming: Naming) -> str:
         raise InputError(f"ZEN reads the dot in the output '{dotted[0]}' as nesting. Rename that column or prefix.")
     if isinstance(model, TreeModel):
         rows = [(rule.conditions, values) for rule, *values in zip(model.rules, *model.results.values(), strict=True)]
-        layers = [[_table(_Zen(model, {}), naming, "Rules", list(outputs.values()), rows)]]
+        layers = [[_table(_Zen(model, naming, {}), "Rules", list(outputs.values()), rows)]]
     else:
         layers = _card_layers(model, naming, outputs)
     layers = [[{"type": "inputNode", "name": "Application"}], *layers, [{"type": "outputNode", "name": "Result"}]]
@@ -128,9 +124,9 @@ def jdm(model: Exportable, naming: Naming) -> str:
 
 
 def _card_layers(card: Scorecard, naming: Naming, outputs: Mapping[str, str]) -> list[list[dict[str, Any]]]:
-    zen = _Zen(card, {item.output: f"points_{n}" for n, item in enumerate(card.characteristics, 1)})
+    zen = _Zen(card, naming, {item.output: f"points_{n}" for n, item in enumerate(card.characteristics, 1)})
     tables = [
-        _table(zen, naming, item.column, [zen.earlier(item.output)], [([b.condition], [b.points]) for b in item.bins])
+        _table(zen, item.column, [zen.earlier(item.output)], [([b.condition], [b.points]) for b in item.bins])
         for item in card.characteristics
     ]
     steps = [[_expressions(f"Step {n}", stage, True)] for n, stage in enumerate(stages(card, zen)[1:], 1)]

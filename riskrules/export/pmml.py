@@ -15,7 +15,7 @@ from riskrules.model.tree import TreeModel
 from riskrules.rendering import render
 
 _TYPES = {float: "double", int: "integer", str: "string", bool: "boolean"}
-_OPERATORS = {"=": "equal", "<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
+_OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -49,6 +49,9 @@ class _Expressions(Syntax):
         return f'<Constant dataType="{_TYPES[type(value)]}">{_attribute(value)[1:-1]}</Constant>'
 
     def binary(self, left: str, operator: str, right: str) -> str:
+        if operator == "=":
+            # Evaluators differ on whether the integer 1 equals the double 1; they agree on order.
+            return self.all_of([self.binary(left, ">=", right), self.binary(left, "<=", right)])
         return _apply(_OPERATORS.get(operator, operator), left, right)
 
     def grouped(self, expression: str) -> str:
@@ -73,7 +76,9 @@ class _Expressions(Syntax):
         return _or_false(super().compare(column, operator, cut))
 
     def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
-        return _or_false(_apply("isIn" if wanted else "isNotIn", self.field(column), *map(self.literal, values)))
+        # These hold the value in an attribute, where its outer spaces survive.
+        hits = [f'<NormDiscrete field={self.name(column)} value={_attribute(v)} mapMissingTo="0"/>' for v in values]
+        return self.binary(_apply("sum", *hits), ">" if wanted else "<=", self.literal(0))
 
     def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
         chosen = otherwise or ("" if cases else '<Constant dataType="string" missing="true"/>')
@@ -124,6 +129,7 @@ def pmml(model: Exportable, naming: Naming) -> str:
     # Inputs and outputs share one set of names in PMML.
     check_outputs([naming.input(column.name) for column in model.inputs], [naming.output(name) for name in derived])
     predicted = "rule_id" if isinstance(model, TreeModel) else "score"
+    local = [(expressions.name(column), expressions.value(column)) for column in model.columns if column.terms]
     if isinstance(model, TreeModel):
         groups = {"": [(predicates.rule(rule.conditions), rule.id) for rule in model.rules]}
     else:
@@ -131,6 +137,10 @@ def pmml(model: Exportable, naming: Naming) -> str:
             _attribute(item.column): [(predicates.condition(b.condition), b.points) for b in item.bins]
             for item in model.characteristics
         }
+        # Not every evaluator lets an output test a category, so the points are worked out before.
+        for number, (name, text) in enumerate(steps[0].items(), 1):
+            local.append((f'"riskrules_points_{number}"', text))
+            derived[name] = f"<FieldRef field={local[-1][0]}/>"
     storage = {"float": "double", "integer": "integer", "text": "string", "boolean": "boolean"}
     text = render(
         "model.pmml.j2",
@@ -139,7 +149,7 @@ def pmml(model: Exportable, naming: Naming) -> str:
         inputs=[
             (expressions.name(c), c.is_number, "double" if c.is_number else storage[c.storage]) for c in model.inputs
         ],
-        sums=[(expressions.name(column), expressions.value(column)) for column in model.columns if column.terms],
+        local=local,
         outputs=[
             (
                 _attribute(naming.output(name)),

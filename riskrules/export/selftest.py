@@ -50,7 +50,7 @@ def self_test(model: Exportable, dialect: Dialect, naming: Naming) -> str:
         table=table,
         query=sql.query(sql.table_name(naming.table)),
         expected={name: compared[name].format(cell) for name, cell in wanted.items()},
-        actual=[compared[name].format(f"d.{name}") for name in wanted],
+        actual=[compared[name].format(sql.cast(f"d.{name}", kind)) for name, kind in zip(wanted, [int] * len(naming.passed) + [*types.values()], strict=True)],
     )
 
 

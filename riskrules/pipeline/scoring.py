@@ -164,8 +164,6 @@ def score_file(
                 sink = sink or stack.enter_context(ParquetWriter(scratch, scores.to_arrow().schema))
                 sink.write_table(scores.to_arrow())
             else:
-                sink = sink or stack.enter_context(
-                    gzip.open(scratch, "wb") if name.endswith(".gz") else scratch.open("wb")
-                )
+                sink = sink or stack.enter_context((gzip.open if name.endswith(".gz") else open)(scratch, "wb"))
                 sink.write(csv_bytes(scores, is_first, "\t" if ".tsv" in name else ","))
     return total

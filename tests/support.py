@@ -1,0 +1,80 @@
+"""Small tables and helpers that many tests share."""
+
+import os
+import shutil
+import subprocess
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+
+import riskrules
+
+EXACT = {"max_bins": None, "max_leaves": None, "max_depth": None, "min_samples_leaf": 1, "category_penalty": 0}
+
+
+def need(present, what):
+    """CI must have everything; a developer's machine need not."""
+    if not present:
+        (pytest.fail if os.environ.get("RISKRULES_CI") else pytest.skip)(what)
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    need(found, f"{names[0]} is not installed")
+    return found
+
+
+def tiny_config(frame, tree=None, columns=None, target=None, **sections):
+    return {
+        "target": {"column": "y"} | (target or {}),
+        "features": {"include": [name for name in frame.columns if name not in ("y", "w")], "columns": columns or {}},
+        "split": {"test": 0},
+        "tree": {"min_samples_leaf": 1} | (tree or {}),
+        "prune": {"method": "none"},
+    } | sections
+
+
+def tiny(columns_, **settings):
+    """A tree grown to the end on a few rows."""
+    frame = pl.DataFrame(columns_, strict=False)
+    return riskrules.fit(frame, tiny_config(frame, **settings))
+
+
+def book(rows=4000, seed=0, shift=0.0, odds=1.0):
+    """Loans with a known truth, which the column `truth` of the second frame holds."""
+    rng = np.random.default_rng(seed)
+    debt = np.round(rng.normal(40 + shift, 12, rows), 1)
+    late = rng.poisson(0.6, rows)
+    job = rng.choice(["Office", "Sales", "Self", "Other"], rows, p=[0.4, 0.25, 0.15, 0.2])
+    months = np.where(rng.random(rows) < 0.15, np.nan, rng.integers(0, 240, rows))
+    log_odds = -3 + 1.4 * (debt > 50) + 0.6 * np.minimum(late, 3) + 0.8 * (job == "Self") + 0.9 * np.isnan(months)
+    truth = 1 / (1 + np.exp(-log_odds) / odds)
+    columns = {"debt": debt, "late": late, "job": job, "months": months, "noise": rng.normal(size=rows).round(3)}
+    return pl.DataFrame(columns | {"y": (rng.random(rows) < truth).astype(int)}).fill_nan(None), truth
+
+
+def loans(rows=4000, seed=0, **changes):
+    return book(rows, seed, **changes)[0]
+
+
+def in_duckdb(sql, frame):
+    with duckdb.connect() as connection:
+        connection.from_arrow(frame.to_arrow()).create("applications")
+        return connection.sql(sql).pl()
+
+
+def same_partition(first, second):
+    pairs = set(zip(np.asarray(first).tolist(), np.asarray(second).tolist(), strict=True))
+    return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+
+
+def finding(result, check):
+    return next(item for item in result.findings if item["check"] == check)
+
+
+def libreoffice(folder, kind, *paths):
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [program("libreoffice", "soffice"), profile, "--headless", "--convert-to", kind, "--outdir", folder, *paths]
+    subprocess.run(command, check=True, capture_output=True, timeout=300)
