@@ -11,7 +11,9 @@ folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent / "da
 folder.mkdir(exist_ok=True)
 
 iris = load_iris()
-pl.DataFrame(iris.data, iris.feature_names).with_columns(species=iris.target_names[iris.target]).write_csv(folder / "iris.csv")
+pl.DataFrame(iris.data, iris.feature_names).with_columns(species=iris.target_names[iris.target]).write_csv(
+    folder / "iris.csv"
+)
 
 rng = np.random.default_rng(0)
 x = rng.uniform(0, 2 * np.pi, 800).round(3)

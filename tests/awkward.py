@@ -13,7 +13,21 @@ from riskrules.model.schema import Category, Column, Term
 from riskrules.model.scorecard import CardBin, Characteristic, Cutoffs, Scorecard
 from riskrules.model.tree import Node, Tree, TreeModel
 
-WORDS = ["Rent", "Buyer's", 'say "hi"', "back\\slash\\", "违约", "R&D<1", "${x}", "100%_", "/* -- ;", "a\tb\nc", "=1+1", "Rént", "'\""]
+WORDS = [
+    "Rent",
+    "Buyer's",
+    'say "hi"',
+    "back\\slash\\",
+    "违约",
+    "R&D<1",
+    "${x}",
+    "100%_",
+    "/* -- ;",
+    "a\tb\nc",
+    "=1+1",
+    "Rént",
+    "'\"",
+]
 STRANGERS = ["rent", "RENT ", "rént", "Buyers", "back\\slash", "违", "", " ", "NULL", "😀"]
 CUTS = {
     "class": [-1e7, -2.5, 0.0, 1e-7, 0.1, 0.3, 0.30000000000000004, 1 / 3, 45.0, 16777217.0, 1e20],
@@ -31,7 +45,13 @@ NUMBERS = (
     Column("score", "number", "float", special=(-999.0, 0.0, 96.0, 98.0)),
 )
 CATEGORIES = (
-    Column('住房 "type"', "category", "text", categories=tuple(Category(w, (w, "RENT", "rent ") if w == "Rent" else (w,)) for w in WORDS), blanks=("?",)),
+    Column(
+        '住房 "type"',
+        "category",
+        "text",
+        categories=tuple(Category(w, (w, "RENT", "rent ") if w == "Rent" else (w,)) for w in WORDS),
+        blanks=("?",),
+    ),
     Column("select", "category", "integer", categories=tuple(Category(c, (c,)) for c in ("-1", "1", "2", "10"))),
     Column("flag", "category", "boolean", categories=(Category("false", ("false",)), Category("true", ("true",)))),
 )
@@ -45,11 +65,17 @@ def partition(rng, column, parts):
     """Conditions that divide the column's values at random."""
     listed = [rng.randrange(parts) for _ in column.special or column.categories]
     blank, home = rng.randrange(parts), rng.randrange(parts)
-    cuts = [None, *sorted(rng.sample(CUTS[column.name], rng.choice([parts - 1] * 4 + [0]))), None] if column.is_number else [None, None]
+    cuts = (
+        [None, *sorted(rng.sample(CUTS[column.name], rng.choice([parts - 1] * 4 + [0]))), None]
+        if column.is_number
+        else [None, None]
+    )
     conditions = []
     for k in range(parts):
         bounds = (True, cuts[k], cuts[k + 1]) if len(cuts) > 2 else (k == home,)
-        conditions.append(Condition(column.name, tuple(i for i, side in enumerate(listed) if side == k), k == blank, *bounds))
+        conditions.append(
+            Condition(column.name, tuple(i for i, side in enumerate(listed) if side == k), k == blank, *bounds)
+        )
     return conditions
 
 
@@ -62,14 +88,19 @@ def random_tree(seed, leaves=14, oblique=False):
         nodes[parent]["children"] = tuple(range(len(nodes), len(nodes) + len(conditions)))
         open_nodes += nodes[parent]["children"]
         nodes += [{"condition": condition, "children": ()} for condition in conditions]
-    made = [Node(round(rng.uniform(0.001, 0.9), 6), decision=None if n["children"] else rng.choice(DECISIONS), **n) for n in nodes]
+    made = [
+        Node(round(rng.uniform(0.001, 0.9), 6), decision=None if n["children"] else rng.choice(DECISIONS), **n)
+        for n in nodes
+    ]
     return TreeModel(ABOUT, columns, Tree(tuple(made)))
 
 
 def random_card(seed):
     rng = random.Random(seed)
     items = tuple(
-        Characteristic(c.name, tuple(CardBin(part, 0.0, rng.randrange(60, 75, 3)) for part in partition(rng, c, 3)), 0.1, -1.0, 0.1)
+        Characteristic(
+            c.name, tuple(CardBin(part, 0.0, rng.randrange(60, 75, 3)) for part in partition(rng, c, 3)), 0.1, -1.0, 0.1
+        )
         for c in INPUTS
     )
     middle = sum(sum(b.points for b in item.bins) for item in items) // 3
@@ -79,11 +110,18 @@ def random_card(seed):
 def awkward_rows(count, seed=0, nan=True, infinite=True):
     """Python values, exactly as each column's storage holds them."""
     rng, odd = random.Random(seed), [None] + [math.nan] * nan + [math.inf, -math.inf] * infinite
-    beside = [x for cut in CUTS["class"] for x in (cut, math.nextafter(cut, 1e99), math.nextafter(cut, -1e99)) if abs(x) > 1e-20 or not x]
+    beside = [
+        x
+        for cut in CUTS["class"]
+        for x in (cut, math.nextafter(cut, 1e99), math.nextafter(cut, -1e99))
+        if abs(x) > 1e-20 or not x
+    ]
     pools = {
         "class": beside + odd * 3,
-        "debt/income": [float(np.float32(x)) for cut in CUTS["debt/income"] for x in (cut, cut + 0.005, cut - 0.005)] + odd,
-        "order": [Decimal(str(cut)) + Decimal(step) for cut in CUTS["order"] for step in ("0", "0.0001", "-0.0001")] + [None] * 2,
+        "debt/income": [float(np.float32(x)) for cut in CUTS["debt/income"] for x in (cut, cut + 0.005, cut - 0.005)]
+        + odd,
+        "order": [Decimal(str(cut)) + Decimal(step) for cut in CUTS["order"] for step in ("0", "0.0001", "-0.0001")]
+        + [None] * 2,
         "big `one`": [int(cut) + step for cut in CUTS["big `one`"] for step in (-1, 0, 1, 2)] + [None] * 3,
         "score": [-999.0, -998.0, 0.0, 10.0, 10.5, 95.0, 96.0, 97.0, 98.0, 500.5, 501.0, *odd],
         '住房 "type"': [*WORDS, *STRANGERS, "RENT", "rent ", "?", None, None],
@@ -108,20 +146,35 @@ def _meets(condition, column, row):
     if value is None or value != value or value in column.blanks:
         return condition.missing
     if not column.is_number:
-        found = [i for i, c in enumerate(column.categories) if (value if isinstance(value, str) else str(value).lower()) in c.spellings]
+        found = [
+            i
+            for i, c in enumerate(column.categories)
+            if (value if isinstance(value, str) else str(value).lower()) in c.spellings
+        ]
         return found[0] in condition.listed if found else condition.rest
     if value in column.special:
         return column.special.index(value) in condition.listed
-    return condition.rest and (condition.low is None or value > condition.low) and (condition.high is None or value <= condition.high)
+    return (
+        condition.rest
+        and (condition.low is None or value > condition.low)
+        and (condition.high is None or value <= condition.high)
+    )
 
 
 def walked(model, row):
     """The row's rule_id, by walking down the tree."""
     nodes, at = model.tree.nodes, 0
     while nodes[at].children:
-        (at,) = (c for c in nodes[at].children if _meets(nodes[c].condition, model.column[nodes[c].condition.column], row))
+        (at,) = (
+            c for c in nodes[at].children if _meets(nodes[c].condition, model.column[nodes[c].condition.column], row)
+        )
     return next(rule.id for rule in model.rules if rule.trail[-1] == at)
 
 
 def added_up(card, row):
-    return sum(b.points for item in card.characteristics for b in item.bins if _meets(b.condition, card.column[item.column], row))
+    return sum(
+        b.points
+        for item in card.characteristics
+        for b in item.bins
+        if _meets(b.condition, card.column[item.column], row)
+    )

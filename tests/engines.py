@@ -17,7 +17,10 @@ from support import need, program
 
 from riskrules.export.dialects import DIALECTS
 
-ENGINES = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in ("duckdb", "sqlite", "postgres", "mysql", "spark", "clickhouse")]
+ENGINES = [
+    pytest.param(name, marks=pytest.mark.xdist_group(name))
+    for name in ("duckdb", "sqlite", "postgres", "mysql", "spark", "clickhouse")
+]
 
 
 class Engine:
@@ -41,11 +44,20 @@ class Engine:
         self.execute(f"DROP TABLE IF EXISTS {table}")
         self.execute(f"CREATE TABLE {table} ({columns})")
         rows = [[str(x) if isinstance(x, Decimal) else x for x in row] for row in frame.rows()]
-        self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({', '.join([self.mark] * frame.width)})", rows)
+        self.connection.cursor().executemany(
+            f"INSERT INTO {table} VALUES ({', '.join([self.mark] * frame.width)})", rows
+        )
 
 
 def _types(double, real, text, boolean="BOOLEAN"):
-    return {"Int64": "BIGINT", "Float64": double, "Float32": real, "Decimal": "DECIMAL(18, 4)", "String": text, "Boolean": boolean}
+    return {
+        "Int64": "BIGINT",
+        "Float64": double,
+        "Float32": real,
+        "Decimal": "DECIMAL(18, 4)",
+        "String": text,
+        "Boolean": boolean,
+    }
 
 
 class DuckDB(Engine):
@@ -107,7 +119,17 @@ def postgres_engine():
         subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
     call(tools / "initdb", "-D", "db", "-A", "trust", "-U", "analyst", "-E", "UTF8", "--locale=C", "--no-sync")
-    call(tools / "pg_ctl", "-D", "db", "-w", "-l", "log", "-o", f"-c listen_addresses='' -c fsync=off -c jit=off -k {folder}", "start")
+    call(
+        tools / "pg_ctl",
+        "-D",
+        "db",
+        "-w",
+        "-l",
+        "log",
+        "-o",
+        f"-c listen_addresses='' -c fsync=off -c jit=off -k {folder}",
+        "start",
+    )
     with psycopg.connect(host=folder, user="analyst", dbname="postgres", autocommit=True) as connection:
         url = f"postgresql://analyst:s3cr@t/#@/postgres?host={folder}"
         yield Engine("postgres", connection, "%s", _types("DOUBLE PRECISION", "REAL", "TEXT"), url)
@@ -121,16 +143,28 @@ def mysql_engine():
 
     folder = Path(tempfile.mkdtemp(prefix="maria"))
     options = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={folder / 'db'}"]
-    subprocess.run([program("mariadb-install-db"), *options, "--auth-root-authentication-method=normal"], check=True, capture_output=True)
+    subprocess.run(
+        [program("mariadb-install-db"), *options, "--auth-root-authentication-method=normal"],
+        check=True,
+        capture_output=True,
+    )
     options += [f"--socket={folder / 'sock'}", "--skip-networking", "--character-set-server=utf8mb4"]
     with subprocess.Popen([program("mariadbd", "/usr/sbin/mariadbd"), *options], stderr=subprocess.DEVNULL) as server:
         try:
             while not (folder / "sock").exists() and server.poll() is None:
                 time.sleep(0.1)
-            connection = pymysql.connect(unix_socket=str(folder / "sock"), user="root", charset="utf8mb4", autocommit=True)
+            connection = pymysql.connect(
+                unix_socket=str(folder / "sock"), user="root", charset="utf8mb4", autocommit=True
+            )
             url = f"mysql://analyst:s3cr@t/#@localhost/bank?unix_socket={folder / 'sock'}"
-            engine = Engine("mysql", connection, "%s", _types("DOUBLE", "FLOAT", "VARCHAR(100)"), url, nan=False, infinite=False)
-            for sql in ("CREATE DATABASE bank", "USE bank", "GRANT ALL ON bank.* TO analyst@localhost IDENTIFIED BY 's3cr@t/#'"):
+            engine = Engine(
+                "mysql", connection, "%s", _types("DOUBLE", "FLOAT", "VARCHAR(100)"), url, nan=False, infinite=False
+            )
+            for sql in (
+                "CREATE DATABASE bank",
+                "USE bank",
+                "GRANT ALL ON bank.* TO analyst@localhost IDENTIFIED BY 's3cr@t/#'",
+            ):
                 engine.execute(sql)
             yield engine
         finally:

@@ -76,5 +76,14 @@ def finding(result, check):
 
 def libreoffice(folder, kind, *paths):
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    command = [program("libreoffice", "soffice"), profile, "--headless", "--convert-to", kind, "--outdir", folder, *paths]
+    command = [
+        program("libreoffice", "soffice"),
+        profile,
+        "--headless",
+        "--convert-to",
+        kind,
+        "--outdir",
+        folder,
+        *paths,
+    ]
     subprocess.run(command, check=True, capture_output=True, timeout=300)

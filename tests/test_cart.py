@@ -26,7 +26,13 @@ def frame_of(x, y, w):
     return pl.DataFrame({f"x{j}": column for j, column in enumerate(x.T)} | {"y": y, "w": w})
 
 
-PROBLEMS = [("default", "gini"), ("default", "entropy"), ("class", "gini"), ("class", "entropy"), ("amount", "squared_error")]
+PROBLEMS = [
+    ("default", "gini"),
+    ("default", "entropy"),
+    ("class", "gini"),
+    ("class", "entropy"),
+    ("amount", "squared_error"),
+]
 
 
 @pytest.mark.parametrize(("kind", "criterion"), PROBLEMS)
@@ -34,7 +40,9 @@ PROBLEMS = [("default", "gini"), ("default", "entropy"), ("class", "gini"), ("cl
 def test_partitions_and_pruning_paths_equal_scikit_learns(kind, criterion, seed, run):
     x, y, w = numeric(seed, kind)
     frame, peer = frame_of(x, y, w), DecisionTreeRegressor if kind == "amount" else DecisionTreeClassifier
-    config = tiny_config(frame, EXACT | {"criterion": criterion, "min_samples_leaf": 40}, target={"kind": kind}, data={"weight": "w"})
+    config = tiny_config(
+        frame, EXACT | {"criterion": criterion, "min_samples_leaf": 40}, target={"kind": kind}, data={"weight": "w"}
+    )
     path = peer(criterion=criterion, min_samples_leaf=40).cost_complexity_pruning_path(x, y, sample_weight=w)
     for alpha in (0.0, *np.sqrt(path.ccp_alphas[1:-1] * path.ccp_alphas[2:])[::4]):
         ours = riskrules.fit(frame, config | {"prune": {"alpha": alpha}}).score(frame)
@@ -62,7 +70,9 @@ def test_the_limits_mean_what_scikit_learns_do(ours, theirs):
     x, y, w = numeric(5, "default")
     w = np.ones(len(y)) if "class_weight" in ours else w
     frame = frame_of(x, y, w)
-    model = riskrules.fit(frame, tiny_config(frame, EXACT | {"criterion": "gini", "min_samples_leaf": 40} | ours, data={"weight": "w"}))
+    model = riskrules.fit(
+        frame, tiny_config(frame, EXACT | {"criterion": "gini", "min_samples_leaf": 40} | ours, data={"weight": "w"})
+    )
     peer = DecisionTreeClassifier(**{"min_samples_leaf": 40} | theirs).fit(x, y, sample_weight=w)
     assert same_partition(model.score(frame)["rule_id"], peer.apply(x))
 
@@ -72,10 +82,14 @@ def test_absolute_error_gives_scikit_learns_error_and_true_medians():
     frame = frame_of(x, y, w)
     tree = EXACT | {"criterion": "absolute_error", "max_depth": 2, "min_samples_leaf": 10}
     ours = riskrules.fit(frame, tiny_config(frame, tree, target={"kind": "amount"}, data={"weight": "w"})).score(frame)
-    peer = DecisionTreeRegressor(criterion="absolute_error", max_depth=2, min_samples_leaf=10).fit(x, y, sample_weight=w)
+    peer = DecisionTreeRegressor(criterion="absolute_error", max_depth=2, min_samples_leaf=10).fit(
+        x, y, sample_weight=w
+    )
     assert same_partition(ours["rule_id"], peer.apply(x))
     assert ours["prediction"].to_list() == pytest.approx(peer.predict(x))
-    binned = riskrules.fit(frame, tiny_config(frame, {"criterion": "absolute_error", "max_depth": 2}, target={"kind": "amount"}))
+    binned = riskrules.fit(
+        frame, tiny_config(frame, {"criterion": "absolute_error", "max_depth": 2}, target={"kind": "amount"})
+    )
     for _, leaf in frame.hstack(binned.score(frame)).group_by("rule_id"):
         assert leaf["prediction"][0] == pytest.approx(leaf["y"].median())
 
@@ -85,7 +99,14 @@ def test_pure_noise_gives_the_root():
     for seed in range(30):
         rng = np.random.default_rng(seed)
         table = {f"x{j}": rng.normal(size=2000) for j in range(8)} | {"c": rng.choice(list("abcdefgh"), 2000)}
-        roots += len(riskrules.fit(pl.DataFrame(table | {"y": rng.binomial(1, 0.15, 2000)}), {"target": {"column": "y"}}).rules) == 1
+        roots += (
+            len(
+                riskrules.fit(
+                    pl.DataFrame(table | {"y": rng.binomial(1, 0.15, 2000)}), {"target": {"column": "y"}}
+                ).rules
+            )
+            == 1
+        )
     assert roots >= 27
 
 
@@ -101,18 +122,29 @@ def test_the_pd_is_the_rate_shrunk_toward_the_ancestors(run):
 
     for rule in model.rules:
         steps = list(map(counted, rule.trail))
-        pd = steps[0][0] + sum((b - a) / (1 + shrinkage / rows) for (a, rows), (b, _) in zip(steps, steps[1:], strict=False))
+        pd = steps[0][0] + sum(
+            (b - a) / (1 + shrinkage / rows) for (a, rows), (b, _) in zip(steps, steps[1:], strict=False)
+        )
         assert rule.node.value == round(pd, 6)
-    assert shrinkage >= 1 and [rule.node.value for rule in model.rules] == sorted((r.node.value for r in model.rules), reverse=True)
+    assert shrinkage >= 1 and [rule.node.value for rule in model.rules] == sorted(
+        (r.node.value for r in model.rules), reverse=True
+    )
 
 
-@given(st.integers(0, 10**6), st.sampled_from(["cart", "guided", "oblique"]), st.sampled_from(["none", "reduced_error"]), st.sampled_from([1, -1]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["cart", "guided", "oblique"]),
+    st.sampled_from(["none", "reduced_error"]),
+    st.sampled_from([1, -1]),
+)
 @settings(max_examples=12)
 def test_a_monotone_column_holds_for_the_published_pd(seed, algorithm, method, sign):
     frame = loans(1200, seed).with_columns(pl.col("debt") * sign, noise=pl.col("noise") + pl.col("y") / 3)
     direction = "increasing" if sign > 0 else "decreasing"
     tree = {"algorithm": algorithm, "min_samples_leaf": 12, "max_leaves": None}
-    model = riskrules.fit(frame, tiny_config(frame, tree, {"debt": {"monotone": direction}}, prune={"method": method, "folds": 2}))
+    model = riskrules.fit(
+        frame, tiny_config(frame, tree, {"debt": {"monotone": direction}}, prune={"method": method, "folds": 2})
+    )
     pds = np.array([model.score(frame.head(300).with_columns(debt=sign * x))["pd"] for x in np.linspace(0, 80, 41)])
     assert (np.diff(pds, axis=0) >= 0).all()
 
@@ -127,10 +159,16 @@ def test_max_leaves_and_the_leaf_minimum_hold_under_any_pruning(method):
 
 def test_one_se_and_early_stopping_give_smaller_trees():
     frame, target = loans(6000), {"target": {"column": "y"}}
-    sizes = [len(riskrules.fit(frame, target | {"prune": prune}).rules) for prune in ({"rule": "one_se"}, {}, {"method": "none"})]
+    sizes = [
+        len(riskrules.fit(frame, target | {"prune": prune}).rules)
+        for prune in ({"rule": "one_se"}, {}, {"method": "none"})
+    ]
     assert 1 < sizes[0] <= sizes[1] <= sizes[2] == 16
     unlimited = target | {"tree": {"max_leaves": None}}
-    stopped, full = (riskrules.fit(frame, unlimited | {"prune": {"method": "none", "early_stopping": flag}}) for flag in (True, False))
+    stopped, full = (
+        riskrules.fit(frame, unlimited | {"prune": {"method": "none", "early_stopping": flag}})
+        for flag in (True, False)
+    )
     assert 1 < len(stopped.rules) < 0.7 * len(full.rules)
 
 
@@ -145,9 +183,14 @@ def test_the_model_is_the_same_whatever_the_threads_row_order_or_library(monkeyp
 
 
 def test_test_rows_never_influence_the_rules(run):
-    frame = loans().with_columns(part=pl.when(pl.int_range(pl.len()) % 3 == 0).then(pl.lit("test")).otherwise(pl.lit("train")))
+    frame = loans().with_columns(
+        part=pl.when(pl.int_range(pl.len()) % 3 == 0).then(pl.lit("test")).otherwise(pl.lit("train"))
+    )
     is_test = pl.col("part") == "test"
-    changed = frame.with_columns(y=pl.when(is_test).then(1 - pl.col("y")).otherwise("y"), debt=pl.when(is_test).then(pl.col("debt") * 1.37).otherwise("debt"))
+    changed = frame.with_columns(
+        y=pl.when(is_test).then(1 - pl.col("y")).otherwise("y"),
+        debt=pl.when(is_test).then(pl.col("debt") * 1.37).otherwise("debt"),
+    )
     config = {"split": {"column": "part"}, "decisions": {"target_approval_rate": 0.8}}
     first, second = run(frame, config), run(changed, config)
     assert first.model.content.tree == second.model.content.tree
@@ -174,7 +217,9 @@ def test_the_export_says_where_blanks_went():
     for outcome, rule_id in ((0, 2), (1, 1)):
         model = tiny({"x": [1, 5, 6, None], "y": [0, 1, 1, outcome]})
         assert "missing" in model.rules[rule_id - 1]["rule"] and "missing" not in model.rules[2 - rule_id]["rule"]
-        assert in_duckdb(model.export(), pl.DataFrame({"x": [None]}, {"x": pl.Float64}))["rule_id"].to_list() == [rule_id]
+        assert in_duckdb(model.export(), pl.DataFrame({"x": [None]}, {"x": pl.Float64}))["rule_id"].to_list() == [
+            rule_id
+        ]
 
 
 def test_what_training_never_saw_takes_the_riskier_side_and_is_counted():
@@ -195,7 +240,10 @@ def test_rare_values_take_the_riskier_side_and_are_stored_nowhere():
 def test_special_codes_are_never_ordered_as_numbers():
     x = [-999, 1, 2, 5, 6, 98, 0] * 10
     model = tiny({"x": x, "y": [1, 0, 0, 1, 1, 0, 1] * 10}, columns={"x": {"special": [-999, 0, 98]}})
-    assert [rule["rule"] for rule in model.rules] == ["x > 3 except codes [98] or x is in codes [-999, 0] or missing", "x <= 3 except codes [-999, 0] or x is in codes [98]"]
+    assert [rule["rule"] for rule in model.rules] == [
+        "x > 3 except codes [98] or x is in codes [-999, 0] or missing",
+        "x <= 3 except codes [-999, 0] or x is in codes [98]",
+    ]
 
 
 def test_spellings_are_one_category_and_near_misses_are_counted():

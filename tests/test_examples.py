@@ -49,7 +49,10 @@ def test_every_raw_file_goes_through_init_and_run(cli, public, name):
     assert len(pl.read_csv("scores.csv")) == RAW[name][0]
 
 
-@pytest.mark.parametrize(("names", "target"), [(("hmeq.csv", "raw/hmeq.sas7bdat"), ["BAD"]), (("taiwan.csv", "raw/taiwan.xlsx", "raw/taiwan-cr.csv"), TAIWAN)])
+@pytest.mark.parametrize(
+    ("names", "target"),
+    [(("hmeq.csv", "raw/hmeq.sas7bdat"), ["BAD"]), (("taiwan.csv", "raw/taiwan.xlsx", "raw/taiwan-cr.csv"), TAIWAN)],
+)
 def test_one_table_in_several_formats_gives_the_same_rules(cli, public, names, target):
     for number, name in enumerate(names):
         initialised(cli, public(name), target, f"out{number}")
@@ -73,16 +76,35 @@ def test_the_examples_run(cli, public, monkeypatch, name, data, measure, least):
     if not data:
         monkeypatch.setattr(sys, "argv", ["", "."])
         runpy.run_path(str(EXAMPLES / "make_data.py"))
-    cli("run", EXAMPLES / f"{name}.yaml", "--set", f"data.path={public(data) if data else f'{name}.csv'}", "--out", "out")
+    cli(
+        "run",
+        EXAMPLES / f"{name}.yaml",
+        "--set",
+        f"data.path={public(data) if data else f'{name}.csv'}",
+        "--out",
+        "out",
+    )
     assert summary()["metrics"]["test"][measure] > least
     assert ("oot" in summary()["metrics"]) == (name == "lendingclub")
 
 
 def test_leaky_public_tables_stop_and_init_mends_them(cli, public):
-    lending = [EXAMPLES / "lendingclub.yaml", "--set", f"data.path={public('lendingclub.csv.gz')}", "features.include=null", "split.out_of_time_from=null"]
+    lending = [
+        EXAMPLES / "lendingclub.yaml",
+        "--set",
+        f"data.path={public('lendingclub.csv.gz')}",
+        "features.include=null",
+        "split.out_of_time_from=null",
+    ]
     assert "'recoveries'" in cli("run", *lending, status=2)
     assert "too good to be true" in cli("run", *lending, "features.exclude=[recoveries]", status=2)
-    assert "too good to be true" in cli("run", EXAMPLES / "lgd.yaml", "--set", f"data.path={public('lgd.csv')}", "features.include=null", status=2)
-    config = initialised(cli, public("lendingclub.csv.gz"), ["loan_status", "--bad", "Charged Off", "Does not meet the credit policy. Status:Charged Off"])
+    assert "too good to be true" in cli(
+        "run", EXAMPLES / "lgd.yaml", "--set", f"data.path={public('lgd.csv')}", "features.include=null", status=2
+    )
+    config = initialised(
+        cli,
+        public("lendingclub.csv.gz"),
+        ["loan_status", "--bad", "Charged Off", "Does not meet the credit policy. Status:Charged Off"],
+    )
     assert "- recoveries  # its name suggests" in config and "date: issue_d" in config
     assert summary()["metrics"]["test"]["auc"] < 0.75

@@ -31,11 +31,17 @@ ROOT = TreeModel(awkward.ABOUT, (), Tree((Node(0.2),)))
 def assert_same(actual, expected):
     assert len(actual) == len(expected)
     for got, wanted in zip(actual, expected, strict=True):
-        assert tuple(got) == wanted or list(got) == [pytest.approx(x, rel=1e-11) if isinstance(x, float) else x for x in wanted]
+        assert tuple(got) == wanted or list(got) == [
+            pytest.approx(x, rel=1e-11) if isinstance(x, float) else x for x in wanted
+        ]
 
 
 def standalone(model, dialect):
-    return [line for line in model.export(dialect=dialect, form="conditions").splitlines() if line and not line.startswith("--")]
+    return [
+        line
+        for line in model.export(dialect=dialect, form="conditions").splitlines()
+        if line and not line.startswith("--")
+    ]
 
 
 @given(st.integers(0, 10**6), st.sampled_from([2, 14, 60]))
@@ -56,8 +62,15 @@ def test_no_row_is_misrouted(engine):
         assert_same(sorted(engine.query(model.export(dialect=engine.name))), expected.rows())
         conditions = standalone(model, engine.name)
         hits = ", ".join(f"CASE WHEN {c} THEN 1 WHEN NOT ({c}) THEN 0 END AS c{i}" for i, c in enumerate(conditions))
-        found = sorted(engine.query(f"SELECT id, {model.export(dialect=engine.name, form='case')} AS bare, {hits} FROM applications"))
-        wanted = [(n, rule, *(int(rule == k) for k in range(1, len(conditions) + 1))) for n, rule in enumerate(expected["rule_id"])]
+        found = sorted(
+            engine.query(
+                f"SELECT id, {model.export(dialect=engine.name, form='case')} AS bare, {hits} FROM applications"
+            )
+        )
+        wanted = [
+            (n, rule, *(int(rule == k) for k in range(1, len(conditions) + 1)))
+            for n, rule in enumerate(expected["rule_id"])
+        ]
         assert found == wanted
 
 
@@ -85,7 +98,11 @@ def test_the_self_test_passes_and_catches_a_changed_cut(engine):
 def test_the_view_uses_production_names(engine):
     model = tiny({"Debt": [1, 2, 8, 9], "y": [0, 0, 1, 1]})
     engine.load("prod", pl.DataFrame({"dti": [9, 1], "branch": ["a", "b"]}))
-    engine.execute(model.export(dialect=engine.name, form="view", table="prod", columns={"debt": "dti"}, prefix="rr_", keep=["branch"]))
+    engine.execute(
+        model.export(
+            dialect=engine.name, form="view", table="prod", columns={"debt": "dti"}, prefix="rr_", keep=["branch"]
+        )
+    )
     assert engine.query("SELECT branch, rr_rule_id FROM prod_scored ORDER BY branch") == [("a", 1), ("b", 2)]
     engine.execute("DROP VIEW prod_scored")
 
@@ -109,12 +126,20 @@ def test_the_other_dialects_parse_and_say_that_they_were_not_executed(dialect):
 def test_what_a_target_cannot_express_is_an_error():
     def with_column(column, first):
         rest = Condition(column.name, missing=True, rest=True, low=first.high)
-        return Model(TreeModel(awkward.ABOUT, (column,), Tree((Node(0.2, children=(1, 2)), Node(0.1, condition=first), Node(0.3, condition=rest)))))
+        return Model(
+            TreeModel(
+                awkward.ABOUT,
+                (column,),
+                Tree((Node(0.2, children=(1, 2)), Node(0.1, condition=first), Node(0.3, condition=rest))),
+            )
+        )
 
     for name, dialect in (("${x}", "spark"), ("x" * 64, "postgres"), ("a/b", "bigquery"), ('a"b', "oracle")):
         with pytest.raises(InputError, match="cannot have a column"):
             with_column(Column(name, "number", "float"), Condition(name, rest=True, high=1.0)).export(dialect=dialect)
-    control = with_column(Column("x", "category", "text", categories=(Category("a\0", ("a\0",)),)), Condition("x", (0,)))
+    control = with_column(
+        Column("x", "category", "text", categories=(Category("a\0", ("a\0",)),)), Condition("x", (0,))
+    )
     for arguments in ({"to": "pmml"}, {"dialect": "postgres"}):
         with pytest.raises(InputError, match="cannot hold"):
             control.export(**arguments)
@@ -126,9 +151,16 @@ def test_what_a_target_cannot_express_is_an_error():
 
 def test_oracle_lists_stay_within_a_thousand_items():
     column = Column("x", "category", "text", categories=tuple(Category(f"c{i}", (f"c{i}",)) for i in range(1500)))
-    branches = (Node(0.1, condition=Condition("x", tuple(range(1500)))), Node(0.3, condition=Condition("x", missing=True, rest=True)))
-    sql = Model(TreeModel(awkward.ABOUT, (column,), Tree((Node(0.2, children=(1, 2)), *branches)))).export(dialect="oracle")
-    assert sorted(len(found.expressions) for found in sqlglot.parse_one(sql, read="oracle").find_all(sqlglot.exp.In)) == [500, 500, 1000, 1000]
+    branches = (
+        Node(0.1, condition=Condition("x", tuple(range(1500)))),
+        Node(0.3, condition=Condition("x", missing=True, rest=True)),
+    )
+    sql = Model(TreeModel(awkward.ABOUT, (column,), Tree((Node(0.2, children=(1, 2)), *branches)))).export(
+        dialect="oracle"
+    )
+    assert sorted(
+        len(found.expressions) for found in sqlglot.parse_one(sql, read="oracle").find_all(sqlglot.exp.In)
+    ) == [500, 500, 1000, 1000]
 
 
 def test_users_text_stays_out_of_comments():
@@ -179,6 +211,15 @@ def test_pmml_in_an_independent_evaluator(content):
     rows = [row | {"big `one`": None} if abs(row["big `one`"] or 0) > 2**53 else row for row in rows]
     evaluator = pypmml.Model.fromString(model.export("pmml", prefix="rr_"))
     names, expected = outputs_of(model, rows)
-    sent = [{k: str(v).replace("inf", "Infinity").replace("nan", "NaN") if isinstance(v, float | Decimal) and not math.isfinite(v) else v for k, v in row.items() if v is not None} for row in rows]
+    sent = [
+        {
+            k: str(v).replace("inf", "Infinity").replace("nan", "NaN")
+            if isinstance(v, float | Decimal) and not math.isfinite(v)
+            else v
+            for k, v in row.items()
+            if v is not None
+        }
+        for row in rows
+    ]
     answers = json.loads(evaluator.predict(json.dumps(sent, default=float)))
     assert_same([[answer.get(f"rr_{name}") for name in names] for answer in answers], expected)

@@ -28,7 +28,9 @@ def test_hanley_and_mcneils_table():
 
 
 def test_djurovics_examples():
-    statistic, p = metrics.hosmer_lemeshow(array([3, 20, 17, 24, 28]), array([47, 95, 68, 53, 37]), array([0.0307, 0.1161, 0.2907, 0.5514, 0.7648]))
+    statistic, p = metrics.hosmer_lemeshow(
+        array([3, 20, 17, 24, 28]), array([47, 95, 68, 53, 37]), array([0.0307, 0.1161, 0.2907, 0.5514, 0.7648])
+    )
     assert (statistic, p) == pytest.approx((12.6291, 0.02711), abs=5e-5)
     assert metrics.concentration(array([0.13, 0.14, 0.23, 0.20, 0.11, 0.10, 0.09])) == pytest.approx(0.056953, abs=1e-6)
     assert (Scaling().factor, Scaling().offset) == pytest.approx((28.853901, 487.122876), abs=1e-6)
@@ -47,7 +49,9 @@ def test_solasais_impact_ratio():
 
 def test_the_psi_critical_value_and_the_pluto_tasche_bound():
     assert metrics.psi_critical(10, 1000, 1000) == pytest.approx(0.033838, abs=1e-6)
-    assert metrics.pluto_tasche(np.zeros(3), array([300, 400, 100])) == pytest.approx([0.007646, 0.003284, 0.002874], abs=1e-6)
+    assert metrics.pluto_tasche(np.zeros(3), array([300, 400, 100])) == pytest.approx(
+        [0.007646, 0.003284, 0.002874], abs=1e-6
+    )
     assert metrics.psi(array([50, 50]), array([20, 80])) == pytest.approx(0.3 * np.log(2.5) + 0.3 * np.log(1.6))
 
 
@@ -65,11 +69,17 @@ def test_grouped_measures_equal_those_on_rows(seed):
     y = np.append(rng.random(78) < risk[:78], [0, 1]).astype(int)
     ranking, shares = metrics.Ranking.of(risk, weight * (1 - y), weight * y), np.column_stack([1 - risk, risk])
     false, true, _ = peer.roc_curve(y, risk, sample_weight=weight)
-    assert (ranking.auc, ranking.ks) == pytest.approx((peer.roc_auc_score(y, risk, sample_weight=weight), np.abs(true - false).max()))
+    assert (ranking.auc, ranking.ks) == pytest.approx(
+        (peer.roc_auc_score(y, risk, sample_weight=weight), np.abs(true - false).max())
+    )
     for name, oracle in (("brier", peer.brier_score_loss), ("log_loss", peer.log_loss)):
-        assert metrics.class_score(name, shares, np.eye(2)[y] * weight[:, None]) == pytest.approx(oracle(y, risk, sample_weight=weight))
+        assert metrics.class_score(name, shares, np.eye(2)[y] * weight[:, None]) == pytest.approx(
+            oracle(y, risk, sample_weight=weight)
+        )
     table, p = rng.integers(0, 40, (2, 2)) + np.array([0, 1]), rng.random(6) ** 3
-    assert metrics.fisher_p(table[0, 0], table[0].sum(), table[1, 0], table[1].sum()) == pytest.approx(stats.fisher_exact(table).pvalue)
+    assert metrics.fisher_p(table[0, 0], table[0].sum(), table[1, 0], table[1].sum()) == pytest.approx(
+        stats.fisher_exact(table).pvalue
+    )
     assert metrics.holm(p) == pytest.approx(multipletests(p, method="holm")[1])
 
 

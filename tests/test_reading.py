@@ -62,7 +62,9 @@ def as_text(separator=",", decimal_comma=False, above=(), below=(), second=None,
     rows[10:10] = [every] if every is not None else []
     rows = [*above, CLEAN.columns, *([second] if second else []), *rows, *below]
     buffer = io.StringIO()
-    csv.writer(buffer, delimiter=separator, lineterminator=ending).writerows([*row, *[""] * (7 - len(row))] if pad else row for row in rows)
+    csv.writer(buffer, delimiter=separator, lineterminator=ending).writerows(
+        [*row, *[""] * (7 - len(row))] if pad else row for row in rows
+    )
     return buffer.getvalue()
 
 
@@ -134,7 +136,9 @@ def test_other_formats_give_the_clean_table(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("memory", [0, 10**9])
 def test_batches_change_nothing(tmp_path, monkeypatch, memory):
-    frame = loans(3000).with_columns(note=pl.lit('two\n"lines"'), late=pl.when(pl.int_range(3000) == 2999).then(12.5).otherwise(0))
+    frame = loans(3000).with_columns(
+        note=pl.lit('two\n"lines"'), late=pl.when(pl.int_range(3000) == 2999).then(12.5).otherwise(0)
+    )
     (tmp_path / "a.csv").write_text(frame.write_csv().replace(",0.0,", ",0,") + "\nTotal: 3000 loans\n")
     monkeypatch.setattr(delimited, "_CHUNK", 9000)
     monkeypatch.setattr(table, "_MEMORY_BYTES", memory)
@@ -200,7 +204,11 @@ def test_what_is_ambiguous_stops_with_the_cells_and_the_line_that_settles_it(col
     with pytest.raises(InputError, match="'1.234'.*data.decimal"):
         column(["1.234", "12"], ";")
     assert column(["1.234", "12"], ";", decimal=",") == [1234, 12]
-    for cells, cause in ((["1.5", "2,5"], "decimal mark"), (["5%", "7"], "mixes percentages"), (["$5", "€5"], "mixes the units")):
+    for cells, cause in (
+        (["1.5", "2,5"], "decimal mark"),
+        (["5%", "7"], "mixes percentages"),
+        (["$5", "€5"], "mixes the units"),
+    ):
         with pytest.raises(InputError, match=cause):
             column(cells)
 
@@ -275,6 +283,11 @@ def test_a_condition_sees_typed_columns_by_any_case():
 
 def test_a_query_can_only_read(tmp_path):
     sqlite3.connect(tmp_path / "a.db").execute("CREATE TABLE t (y)")
-    for query in ("DROP TABLE t", "SELECT 1; DROP TABLE t", "WITH x AS (SELECT 1) INSERT INTO t SELECT * FROM x", "WITH x AS (SELECT 1) DELETE FROM t"):
+    for query in (
+        "DROP TABLE t",
+        "SELECT 1; DROP TABLE t",
+        "WITH x AS (SELECT 1) INSERT INTO t SELECT * FROM x",
+        "WITH x AS (SELECT 1) DELETE FROM t",
+    ):
         with pytest.raises(InputError, match="one SELECT|readonly"):
             read(None, url=f"sqlite:///{tmp_path}/a.db", query=query)

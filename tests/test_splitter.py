@@ -35,7 +35,9 @@ def best_gain(x, y, w, criterion, min_leaf, special):
 @given(
     seed=st.integers(0, 10**6),
     is_category=st.booleans(),
-    problem=st.sampled_from([("default", "gini"), ("default", "entropy"), ("class", "entropy"), ("amount", "squared_error")]),
+    problem=st.sampled_from(
+        [("default", "gini"), ("default", "entropy"), ("class", "entropy"), ("amount", "squared_error")]
+    ),
     min_leaf=st.sampled_from([1, 5, 25]),
     is_weighted=st.booleans(),
 )
@@ -45,7 +47,11 @@ def test_the_root_split_is_the_best_of_all(seed, is_category, problem, min_leaf,
     pool = ["a", "b", "c", "d", "e", None] if is_category else [-2.5, 0.1, 1.0, 3.0, 7.0, -999.0, 2.0, None]
     at = np.repeat(np.arange(len(pool)), rng.integers(10, 20, len(pool)))
     x, signal = [pool[i] for i in at], rng.random(len(pool))[at]
-    y = signal + rng.normal(size=len(x)) if kind == "amount" else rng.binomial(1 if kind == "default" else 2, signal) * 1.0
+    y = (
+        signal + rng.normal(size=len(x))
+        if kind == "amount"
+        else rng.binomial(1 if kind == "default" else 2, signal) * 1.0
+    )
     w = rng.uniform(0.5, 3, len(x)) if is_weighted else np.ones(len(x))
     special = [] if is_category else [-999.0, 2.0]
     model = tiny(
@@ -66,28 +72,49 @@ def test_ordering_many_categories_by_rate_finds_the_best_subset():
     x = [f"c{i}" for i in np.repeat(np.arange(12), 12)]
     y = rng.binomial(1, rng.random(12).repeat(12)) * 1.0
     model = tiny({"x": x, "y": y}, tree=EXACT | {"max_depth": 1})
-    assert model.content.tree.nodes[0].gain == pytest.approx(best_gain(x, y, np.ones(len(y)), "entropy", 1, []), rel=1e-7)
+    assert model.content.tree.nodes[0].gain == pytest.approx(
+        best_gain(x, y, np.ones(len(y)), "entropy", 1, []), rel=1e-7
+    )
 
 
 def test_many_categories_do_not_win_by_chance():
     rng = np.random.default_rng(1)
     real = rng.integers(0, 2, 3000)
-    table = {"state": [f"s{i}" for i in rng.integers(0, 50, 3000)], "real": real, "y": rng.binomial(1, 0.2 + 0.075 * real)}
+    table = {
+        "state": [f"s{i}" for i in rng.integers(0, 50, 3000)],
+        "real": real,
+        "y": rng.binomial(1, 0.2 + 0.075 * real),
+    }
     assert tiny(table, tree={"max_depth": 1, "category_penalty": 0}).inputs == ["state"]
     assert tiny(table, tree={"max_depth": 1}).inputs == ["real"]
 
 
 @pytest.mark.parametrize(
     ("values", "cut"),
-    [([0.45, 0.46], 0.455), ([6, 7], 6), ([0.2, 0.4], 0.25), ([-3, 4], 0), ([43.99281120300293, 44.7], 44), ([1200, 1900], 1500), ([0.5, 0.51], 0.5)],
+    [
+        ([0.45, 0.46], 0.455),
+        ([6, 7], 6),
+        ([0.2, 0.4], 0.25),
+        ([-3, 4], 0),
+        ([43.99281120300293, 44.7], 44),
+        ([1200, 1900], 1500),
+        ([0.5, 0.51], 0.5),
+    ],
 )
 def test_cuts_are_round(values, cut):
     assert round_edges(np.array(values, float), np.ones(2, int), 255)[0].tolist() == [cut]
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0, 1, 2, 3, 12]), st.sampled_from([1e-2, 1, 1e4]), st.sampled_from([2, 16, 255, None]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([0, 1, 2, 3, 12]),
+    st.sampled_from([1e-2, 1, 1e4]),
+    st.sampled_from([2, 16, 255, None]),
+)
 def test_no_cut_lets_float32_storage_move_a_value(seed, decimals, scale, max_bins):
-    values, counts = np.unique(np.round(np.random.default_rng(seed).normal(size=600) * scale, decimals), return_counts=True)
+    values, counts = np.unique(
+        np.round(np.random.default_rng(seed).normal(size=600) * scale, decimals), return_counts=True
+    )
     edges, _ = round_edges(values, counts, max_bins)
     assert (np.diff(edges) > 0).all() and len(edges) < (max_bins or math.inf)
     assert decimals or (edges % 1 == 0).all()

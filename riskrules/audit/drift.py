@@ -169,7 +169,7 @@ def drift_section(watch: Watch) -> Section:
         name: s._asdict() | {f"{k.replace(' ', '_')}_rate": counts[name, k] / rows for k in _ODDITY_WORDS}
         for name, s in shifts.items()
     }
-    return Section("drift", T("Drift"), tables, findings, {"rows": rows, "psi": overall.psi, "inputs": inputs})
+    return Section("drift", T("Drift"), tables, findings, {"rows": rows, "psi": overall.psi, "columns": inputs})
 
 
 def periods_section(watch: Watch) -> Section:

@@ -71,8 +71,9 @@ def _tree_conflicts(config: Config) -> Iterator[tuple[str, str]]:
         yield "tree.algorithm", f"guided needs a good-or-bad outcome; for target.kind {kind} use cart."
     if config.prune.alpha is not None and config.prune.method != "cost_complexity":
         yield "prune.alpha", f"belongs to cost_complexity, but prune.method is {config.prune.method}."
-    if config.engine == "spark" and (tree.algorithm not in ("cart", "id3") or tree.max_bins is None):
-        yield "engine", "spark grows cart and id3 trees with a max_bins; use engine local for the others."
+    needs_rows = tree.algorithm not in ("cart", "id3") or tree.max_bins is None or config.criterion == "absolute_error"
+    if config.engine == "spark" and needs_rows:
+        yield "engine", "spark grows cart and id3 trees, with max_bins and without absolute_error; use engine local."
     for name, column in config.features.columns.items():
         if column.monotone and (multiway or kind == "class" or config.criterion == "absolute_error"):
             yield f"features.columns.{name}.monotone", "needs cart, guided or oblique, on defaults or on mean amounts."

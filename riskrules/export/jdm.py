@@ -62,6 +62,7 @@ class _Zen(Syntax):
             chosen = f"({test} ? {value} : {chosen})"
         return chosen
 
+
 def _table(
     zen: _Zen,
     name: str,
@@ -79,9 +80,7 @@ def _table(
     ]
     content = {
         "hitPolicy": "first",
-        "inputs": [
-            {"id": key, "name": column} for column, key in ids.items()
-        ],
+        "inputs": [{"id": key, "name": column} for column, key in ids.items()],
         "outputs": [{"id": f"out{n}", "name": output, "field": output} for n, output in enumerate(outputs, 1)],
         "rules": rules,
     }

@@ -50,7 +50,10 @@ def self_test(model: Exportable, dialect: Dialect, naming: Naming) -> str:
         table=table,
         query=sql.query(sql.table_name(naming.table)),
         expected={name: compared[name].format(cell) for name, cell in wanted.items()},
-        actual=[compared[name].format(sql.cast(f"d.{name}", kind)) for name, kind in zip(wanted, [int] * len(naming.passed) + [*types.values()], strict=True)],
+        actual=[
+            compared[name].format(sql.cast(f"d.{name}", kind))
+            for name, kind in zip(wanted, [int] * len(naming.passed) + [*types.values()], strict=True)
+        ],
     )
 
 

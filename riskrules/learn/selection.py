@@ -105,7 +105,7 @@ def sizes(main: Fold, folds: Sequence[Fold], metric: str, is_default: bool) -> l
     between = np.append(np.sqrt(path[:-1] * path[1:]), np.finfo(float).max / 2)
     impurity = main.outcome.impurity(sapling.stats[:1])[0]
     thinned = len(path) - np.unique(np.geomspace(1, len(path), 4 * _MAX_CANDIDATES).round()).astype(int)[::-1]
-    table = []
+    table, repeats = [], main.grown.training.rows_per_customer if folds else 1
     for k in range(len(path)) if len(path) <= _MAX_CANDIDATES else thinned:
         split = main.split_at(path[k])
         left = max(impurity - sapling.gain[split].sum(), 0) / main.outcome.steered_weight(sapling.stats[0])
@@ -115,7 +115,7 @@ def sizes(main: Fold, folds: Sequence[Fold], metric: str, is_default: bool) -> l
             continue
         leaves = [fold.at(between[k]) for fold in folds]
         lead, variance = np.sum([lead_over_chance(*part) for part in leaves], axis=0) if is_default else (1e9, 1)
-        z = lead / np.sqrt(variance) if variance > 0 else 0.0
+        z = lead / np.sqrt(variance * repeats) if variance > 0 else 0.0
         table.append(Size(*known, *mean_and_error([score(metric, *part) for part in leaves]), z))
     return table
 

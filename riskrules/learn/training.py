@@ -62,6 +62,11 @@ class Training:
         return block
 
     @cached_property
+    def rows_per_customer(self) -> float:
+        """A customer's rows may all say the same, so tests of significance count customers."""
+        return self.rows / self.blocks.reduce(lambda b: len(b.y if b.customer is None else np.unique(b.customer)), add)
+
+    @cached_property
     def _dealt(self) -> "Training":
         kind, seed = self.target.kind, self.seed
         drawn = self.blocks.map(lambda block: block.drawn(seed)).kept()

@@ -110,7 +110,11 @@ class Condition:
         if not labels:
             return [T("{name} has a value", name=name)] if self.rest else []
         if len(labels) == 1:
-            return [T("{name} is not {value}", name=name, value=shown) if self.rest else T("{name} is {value}", name=name, value=shown)]
+            return [
+                T("{name} is not {value}", name=name, value=shown)
+                if self.rest
+                else T("{name} is {value}", name=name, value=shown)
+            ]
         if self.rest:
             return [T("{name} is none of [{values}]", name=name, values=shown)]
         return [T("{name} is one of [{values}]", name=name, values=shown)]

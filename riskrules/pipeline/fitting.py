@@ -11,9 +11,11 @@ from riskrules.audit.importance import impurity_shares
 from riskrules.audit.study import Study
 from riskrules.book import OOT, TEST, TRAIN
 from riskrules.config import Config, Loaded
+from riskrules.config.conflicts import conflicts
+from riskrules.data.frames import library_of
 from riskrules.data.loans import Loans, check_ids, check_samples, open_loans
 from riskrules.data.screens import Features, choose_features
-from riskrules.errors import InputError, listing
+from riskrules.errors import InputError, SettingError, listing
 from riskrules.learn import leaks
 from riskrules.learn.card_bins import hand_cuts
 from riskrules.learn.decisions import decided_tree
@@ -45,6 +47,9 @@ class SuspectedLeak(InputError):
 @contextmanager
 def opened(loaded: Loaded, frame: Any = None) -> Iterator[Loans]:
     with loaded.blaming_lines():
+        if frame is not None and library_of(frame) == "pyspark":
+            for key, problem in conflicts(loaded.config.model_copy(update={"engine": "spark"})):
+                raise SettingError(key, problem)
         loans = open_loans(loaded.config, loaded.folder, frame)
         try:
             yield loans

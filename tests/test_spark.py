@@ -1,0 +1,64 @@
+"""Spark in local mode must give the same rules and counts as one machine."""
+
+import numpy as np
+import polars as pl
+import pytest
+from support import finding, loans
+
+import riskrules
+
+pytestmark = pytest.mark.xdist_group("spark")
+
+
+def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = loans(12_000).with_columns(
+        part=rng.choice(["train", "train", "test"], 12_000),
+        w=rng.uniform(0.5, 2, 12_000),
+        sex=rng.choice(["F", "M"], 12_000),
+    )
+    frame = pl.concat([frame, frame[:3000]])
+    config = {
+        "split": {"column": "part"},
+        "decisions": {"decline_above": 0.2},
+        "policy": [{"name": "a", "when": "debt > 55"}],
+        "data": {"weight": "w"},
+    }
+    side = {"challengers": {"forest": {"trees": 5}}, "report": {"bootstraps": 2}}
+    local = run(frame, config)
+    frame.sort("debt").write_parquet(tmp_path / "loans.parquet")
+    from_file = config | {"engine": "spark", "data": {"path": str(tmp_path / "loans.parquet"), "weight": "w"}}
+    for result in (
+        run(spark.createDataFrame(frame.to_arrow()).repartition(3), config | side, quick=False),
+        run(None, from_file),
+    ):
+        assert result.model.content == local.model.content and result.scorecard.content == local.scorecard.content
+        counts = ["rule", "pd", "train_n", "train_bad", "test_n", "test_bad"]
+        assert pl.read_csv(result.folder / "rules.csv")[counts].equals(pl.read_csv(local.folder / "rules.csv")[counts])
+        assert (
+            result.summary["policy"][0]["hits"] == local.summary["policy"][0]["hits"]
+            and finding(result, "fairness")["status"] == "pass"
+        )
+        assert result.summary["importance"]["debt"]["permutation"] == pytest.approx(
+            local.summary["importance"]["debt"]["permutation"], abs=0.02
+        )
+    rows = spark.createDataFrame(frame[:500].to_arrow())
+    for model in (local.model, local.scorecard):
+        scores = model.score(rows, keep=["noise"])
+        assert "Python" not in scores._jdf.queryExecution().executedPlan().toString()
+        expected = model.score(frame[:500], keep=["noise"])
+        assert scores.columns == expected.columns
+        assert [list(row) for row in scores.collect()] == [
+            [pytest.approx(x) if isinstance(x, float) else x for x in row] for row in expected.rows()
+        ]
+
+
+def test_what_spark_mode_does_not_do_is_refused_plainly(spark, run, tmp_path):
+    rows = spark.createDataFrame(loans(500).to_arrow())
+    loans(500).write_csv(tmp_path / "loans.csv")
+    with pytest.raises(riskrules.InputError, match="use engine local"):
+        run(rows, tree={"algorithm": "guided"})
+    with pytest.raises(riskrules.InputError, match="spark reads Parquet"):
+        run(None, engine="spark", data={"path": str(tmp_path / "loans.csv")})
+    with pytest.raises(riskrules.InputError, match="^data.weight: column 'noise'"):
+        run(rows, data={"weight": "noise"})
