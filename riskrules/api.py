@@ -35,7 +35,10 @@ class Model:
         """
         scores, oddities = score_frame(self.content, frame, [keep] if isinstance(keep, str) else keep, prefix)
         if misses := [f"{name}: {count:,}" for (name, kind), count in oddities.counts.items() if kind == "near miss"]:
-            message = f"Rows that differ from a known category only in spelling were scored as a new one ({', '.join(misses)})."
+            message = (
+                "Rows that differ from a known category only in spelling "
+                f"were scored as a new one ({', '.join(misses)})."
+            )
             warnings.warn(message, stacklevel=2)
         return scores
 
@@ -105,7 +108,7 @@ def run(
 
     folder, done = pipeline.run(load_config(config), out, data, overwrite, quick, silent)
     card = done.study.card
-    return RunResult(folder, done.summary, done.document, Model(done.study.model), card and Model(card.card))
+    return RunResult(folder, done.summary, done.document, Model(done.study.model), Model(card.card) if card else None)
 
 
 def fit(frame: Any, config: ConfigSource) -> Model:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import reduce
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -94,23 +94,23 @@ class Blocks(Protocol[Block]):
         """The only block, if this process holds all rows."""
 
 
-class LocalBlocks(Generic[Block]):
+class LocalBlocks(Blocks[Block]):
     """Blocks that this process reads one at a time."""
 
     def __init__(self, read: Callable[[], Iterable[Block]]) -> None:
         self.read = read
 
     @staticmethod
-    def of(*blocks: Out) -> "LocalBlocks[Out]":
+    def of(*blocks: Out) -> "Blocks[Out]":
         return LocalBlocks(lambda: blocks)
 
-    def map(self, step: Callable[[Block], Out]) -> "LocalBlocks[Out]":
+    def map(self, step: Callable[[Block], Out]) -> "Blocks[Out]":
         return LocalBlocks(lambda: map(step, self.read()))
 
     def reduce(self, step: Callable[[Block], Out], merge: Callable[[Out, Out], Out]) -> Out:
         return reduce(merge, map(step, self.read()))
 
-    def numbered(self) -> "LocalBlocks[tuple[int, Block]]":
+    def numbered(self) -> "Blocks[tuple[int, Block]]":
         def read() -> Iterable[tuple[int, Any]]:
             start = 0
             frames: Iterable[Any] = self.read()
@@ -120,11 +120,11 @@ class LocalBlocks(Generic[Block]):
 
         return LocalBlocks(read)
 
-    def regrouped(self) -> "LocalBlocks[Block]":
+    def regrouped(self) -> "Blocks[Block]":
         parts: list[Any] = list(self.read())
         return LocalBlocks.of(parts[0] if len(parts) == 1 else parts[0].join(parts))
 
-    def kept(self) -> "LocalBlocks[Block]":
+    def kept(self) -> "Blocks[Block]":
         return LocalBlocks.of(*self.read())
 
     def whole(self) -> Block | None:
@@ -178,7 +178,7 @@ class Deck:
         for stratum in self.keys.keys() & other.keys.keys():
             a, b = self.keys[stratum], other.keys[stratum]
             fits = a is not None and b is not None and len(a) + len(b) <= Deck.LIMIT
-            merged[stratum] = np.concatenate([a, b]) if fits else None  # type: ignore[list-item]
+            merged[stratum] = np.concatenate([a, b]) if fits else None
         return Deck(merged)
 
     def places(self, keys: Array, strata: Array | None) -> Array:

@@ -204,7 +204,8 @@ def export(
         str,
         Option(
             metavar="NAME",
-            help="duckdb, sqlite, postgres, mysql, spark, clickhouse; and, not executed by our tests: sqlserver, oracle, snowflake, bigquery, hive.",
+            help="duckdb, sqlite, postgres, mysql, spark, clickhouse; and, not executed by our tests: "
+            "sqlserver, oracle, snowflake, bigquery, hive.",
         ),
     ] = "duckdb",
     form: Annotated[

@@ -1,5 +1,7 @@
 """CART and its pruning, against scikit-learn and against their own promises."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -122,9 +124,7 @@ def test_the_pd_is_the_rate_shrunk_toward_the_ancestors(run):
 
     for rule in model.rules:
         steps = list(map(counted, rule.trail))
-        pd = steps[0][0] + sum(
-            (b - a) / (1 + shrinkage / rows) for (a, rows), (b, _) in zip(steps, steps[1:], strict=False)
-        )
+        pd = steps[0][0] + sum((b - a) / (1 + shrinkage / rows) for (a, rows), (b, _) in itertools.pairwise(steps))
         assert rule.node.value == round(pd, 6)
     assert shrinkage >= 1 and [rule.node.value for rule in model.rules] == sorted(
         (r.node.value for r in model.rules), reverse=True

@@ -32,7 +32,8 @@ def test_the_published_reference_and_schema_are_true():
 
 def test_values_are_typed_by_the_schema(load):
     config = load(
-        "target: {column: 2020, bad: [no, 010, 1.50], good: Yes}\ntree: {min_gain: 1e-3, max_depth: 010, max_leaves: None}\n"
+        "target: {column: 2020, bad: [no, 010, 1.50], good: Yes}\ntree: "
+        "{min_gain: 1e-3, max_depth: 010, max_leaves: None}\n"
     )
     assert (config.target.column, config.target.bad, config.target.good) == ("2020", ("no", "010", "1.50"), ("Yes",))
     assert (config.tree.min_gain, config.tree.max_depth, config.tree.max_leaves) == (0.001, 10, None)
@@ -40,7 +41,10 @@ def test_values_are_typed_by_the_schema(load):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_configs_as_people_type_them(load, encoding):
-    typed = "Target:\r\n  Column: 违约\r\nTree:\r\n  Max-Depth: 4\r\n  criterion: GINI\r\nsplit: {test: 25%}\r\nprune:\r\nexport: {dialects: PostgreSQL}\r\n"
+    typed = (
+        "Target:\r\n  Column: 违约\r\nTree:\r\n  Max-Depth: 4\r\n  criterion: GINI\r\nsplit: "
+        "{test: 25%}\r\nprune:\r\nexport: {dialects: PostgreSQL}\r\n"
+    )
     clean = {
         "target": {"column": "违约"},
         "tree": {"max_depth": 4, "criterion": "gini"},

@@ -61,7 +61,10 @@ def test_the_folders_files_agree_with_each_other_and_with_the_rows(run):
             brier_score_loss(rows["y"], rows["pd"], sample_weight=rows["w"])
         )
         for rule in rules.to_dicts():
-            query = f"SELECT count(*), sum(y), sum(w * y) / sum(w), sum(w) ^ 2 / sum(w * w), sum(w * amount * y) / sum(w * amount) FROM applications WHERE {rule['sql']}"
+            query = (
+                "SELECT count(*), sum(y), sum(w * y) / sum(w), sum(w) ^ 2 / sum(w * w), "
+                f"sum(w * amount * y) / sum(w * amount) FROM applications WHERE {rule['sql']}"
+            )
             n, bad, rate, kish, by_amount = map(float, in_duckdb(query, rows).row(0))
             found = [rule[f"{sample}_{key}"] for key in ("n", "bad", "rate", "amount_rate", "high")]
             assert found == pytest.approx(
@@ -274,7 +277,10 @@ def test_a_column_with_very_many_categories_is_pooled(run):
 
 
 def test_help_score_and_export_need_no_numba(demo, tmp_path):
-    script = "import sys\nfrom riskrules.cli import main\ntry: main(sys.argv[1:])\nfinally: assert 'numba' not in sys.modules"
+    script = (
+        "import sys\nfrom riskrules.cli import main\ntry: "
+        "main(sys.argv[1:])\nfinally: assert 'numba' not in sys.modules"
+    )
     for arguments in (
         ["--help"],
         ["export", demo, "--to", "sql"],

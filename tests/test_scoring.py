@@ -12,7 +12,8 @@ import riskrules
 from riskrules.model import store
 
 TRAINING = "ref;rate;code;home;y\n" + "".join(
-    f"{n:03};{10 + 30 * (n % 2)},5%;{('1', '2', '')[n % 3]};{('Rent', 'Own')[n % 5 < 2]};{int(n % 2 + (n % 3 == 0) + (n % 5 > 1) > 1)}\n"
+    f"{n:03};{10 + 30 * (n % 2)},5%;{('1', '2', '')[n % 3]};{('Rent', 'Own')[n % 5 < 2]};"
+    f"{int(n % 2 + (n % 3 == 0) + (n % 5 > 1) > 1)}\n"
     for n in range(120)
 )
 

@@ -178,7 +178,8 @@ def test_policy_counts_equal_hand_written_queries(cli):
     anywhere = " OR ".join(f"({when})" for when in POLICY.values())
     for found, when in zip(summary["policy"], POLICY.values(), strict=True):
         sql = f"""SELECT count(*) FILTER ({when}), count(y) FILTER ({when}), count(*) FILTER ({when} AND y = 1),
-            count(*) FILTER ({when} AND ({earlier}) IS NOT TRUE), count(*) FILTER (({when}) IS NULL AND ({anywhere}) IS NOT TRUE) AS slips
+            count(*) FILTER ({when} AND ({earlier}) IS NOT TRUE),
+            count(*) FILTER (({when}) IS NULL AND ({anywhere}) IS NOT TRUE) AS slips
             FROM applications"""
         assert tuple(found[key] for key in ("hits", "n", "bad", "waterfall_hits", "null_slips")) == in_duckdb(
             sql, frame

@@ -100,7 +100,8 @@ def drift_section(watch: Watch) -> Section:
     overall = watch.shift(watch.trained, now)
     shares = [Col(T("Training"), watch.trained / watch.trained.sum(), "percent"), Col(T("Now"), now / rows, "percent")]
     note = T(
-        "PSI {psi:.3f}; chance alone stays under {critical:.3f}. A bin that is empty on one side counts as half a row there.",
+        "PSI {psi:.3f}; chance alone stays under {critical:.3f}. "
+        "A bin that is empty on one side counts as half a row there.",
         **overall._asdict(),
     )
     references = {d.column: d for d in model.about.distributions}

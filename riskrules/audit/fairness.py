@@ -87,7 +87,8 @@ def _group_table(study: Study, groups: Groups, cube: Cube) -> tuple[Table, Findi
         ),
     ]
     note = T(
-        "Over all samples; AUC on held-out rows where there are any. Approval follows the cut-off in the Performance tables. "
+        "Over all samples; AUC on held-out rows where there are any. "
+        "Approval follows the cut-off in the Performance tables. "
         "The reference is the most approved group among those with 5% of the loans; p is Fisher's."
     )
     chart = Chart("rows", T("Approval rate by {column}", column=name), columns[0], [columns[2]], T("Approval rate"))
@@ -106,7 +107,8 @@ def _group_table(study: Study, groups: Groups, cube: Cube) -> tuple[Table, Findi
         else "pass"
     )
     message = T(
-        "{column}: the lowest adverse impact ratio is {ratio:.2f} (group {group} against {reference}); the widest standardised PD gap is {gap:.2f}.",
+        "{column}: the lowest adverse impact ratio is {ratio:.2f} (group {group} against {reference}); "
+        "the widest standardised PD gap is {gap:.2f}.",
         column=name,
         ratio=impact.ratio[worst],
         group=groups.names[worst],

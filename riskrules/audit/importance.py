@@ -160,7 +160,8 @@ def importance_section(study: Study) -> Section:
         ),
         basis,
         T(
-            "Unused columns are exactly 0. Correlated columns hide each other; correlations use at most {rows:,} training rows.",
+            "Unused columns are exactly 0. Correlated columns hide each other; "
+            "correlations use at most {rows:,} training rows.",
             rows=_CORRELATION_ROWS,
         ),
     )

@@ -219,7 +219,8 @@ def swap_section(study: Study) -> Section:
     by_rule = np.sum([np.bincount(on.cube.key("rule"), volume, len(pds)) for on, volume in parts], axis=0)
     safer, equal = (pds[None] < pds[:, None]) @ by_rule, (pds[None] == pds[:, None]) @ by_rule
     matched = T(
-        "The new rules approve the safest loans until they match the policy's approval rate; the rule at the margin is approved in part, so counts are rounded."
+        "The new rules approve the safest loans until they match the policy's approval rate; "
+        "the rule at the margin is approved in part, so counts are rounded."
     )
     strategies: dict[str, tuple[Any, ...]] = {
         "equal_approval": (

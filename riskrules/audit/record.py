@@ -52,7 +52,8 @@ def sql_section(study: Study, dialect: Dialect, sql: str, probes: int) -> Sectio
     ]
     counted = {"rows": int(study.loans.counts.sum()), "probes": probes}
     message = T(
-        "DuckDB ran the SELECT and the stand-alone conditions on all {rows:,} rows and {probes:,} boundary probes. No row differs.",
+        "DuckDB ran the SELECT and the stand-alone conditions on all {rows:,} "
+        "rows and {probes:,} boundary probes. No row differs.",
         **counted,
     )
     return Section("sql", T("SQL"), tables, [SQL.found("pass", message)], {"sql_check": counted | {"mismatches": 0}})

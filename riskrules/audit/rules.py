@@ -142,7 +142,8 @@ def rates_section(study: Study) -> Section:
         for parts in zip(*blocks, strict=True)
     ]
     note = T(
-        "Lift is the rule's rate ÷ its sample's rate. The bound is Pluto and Tasche's: the rule pooled with all riskier "
+        "Lift is the rule's rate ÷ its sample's rate. The bound is Pluto and Tasche's: "
+        "the rule pooled with all riskier "
         "ones. It is a bound, not an estimate."
     )
     return Section("rates", T("Rates"), [Table(T("Rates by sample and rule"), columns, note)])
@@ -155,7 +156,7 @@ def tree_section(study: Study) -> Section:
         members[[position[node] for node in rule.trail], number] = 1
     ids = {rule.trail: rule.id for rule in model.rules}
     columns = [
-        Col(T("Node"), map(model.tree.address, trails)),
+        Col(T("Node"), map(model.tree.node_name, trails)),
         Col(T("Condition"), map(model.node_words, trails)),
         Col(T("Rule"), map(ids.get, trails), "whole"),
         prediction_column(model, (model.tree.nodes[trail[-1]].value for trail in trails)),
@@ -173,7 +174,7 @@ def tree_section(study: Study) -> Section:
 
 def rule_records(study: Study) -> dict[str, list[Any]]:
     """The columns of rules.csv that hold counts."""
-    records = {}
+    records: dict[str, list[Any]] = {}
     for fate, sample in enumerate(SAMPLES):
         counts = study.by_rule[fate]
         own = {"n": counts.n}

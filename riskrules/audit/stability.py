@@ -104,14 +104,15 @@ def runners_up(study: Study) -> Table:
             words = branch_conditions(bins.binned[column], cut, routes)[0].words(bins.binned[column].column)
             rows.append(
                 (
-                    None if rank else tree.address(trail),
+                    None if rank else tree.node_name(trail),
                     T("runner-up") if rank else T("chosen"),
                     words,
                     gain / (sapling.gain[node] or np.nan),
                 )
             )
     note = T(
-        "A runner-up near 100% could as well have been chosen. One above 100% lost to the category penalty, the gain ratio or an override."
+        "A runner-up near 100% could as well have been chosen. "
+        "One above 100% lost to the category penalty, the gain ratio or an override."
     )
     table = from_rows(
         T("Runner-up splits"),
@@ -128,7 +129,8 @@ def stability_section(study: Study) -> Section:
     overlaps = np.array(parallel.each(lambda refit: _best_overlaps(own, train.rules(refit), len(model.rules)), models))
     ids, found = rule_ids(model), Col(T("Mean overlap"), overlaps.mean(axis=0), "percent")
     note = T(
-        "{count} trees of the same size were refitted, without overrides, on bootstrap draws from {rows:,} of {training:,} "
+        "{count} trees of the same size were refitted, without overrides, "
+        "on bootstrap draws from {rows:,} of {training:,} "
         "training rows. Overlap is the loans that a rule shares with its closest refitted rule ÷ the loans in either.",
         count=len(models),
         rows=fitted_on,

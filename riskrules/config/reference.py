@@ -10,6 +10,7 @@ from riskrules.config.fields import Section
 from riskrules.config.loading import section_in
 from riskrules.config.schema import Config
 
+_OPENINGS: dict[object, str] = {dict: "NAME:", tuple: "-"}
 _EXAMPLES = {"path": "loans.csv", "column": "overdue"}
 
 
@@ -38,7 +39,7 @@ def _lines(section: type[Section], indent: str) -> Iterator[str]:
         shown = _EXAMPLES.get(name, "...") if field.is_required() or name == "path" else json.dumps(field.default)
         yield f"{indent}{name}: {shown}"
         if inner:
-            opening = {dict: "NAME:", tuple: "-"}.get(typing.get_origin(field.annotation))
+            opening = _OPENINGS.get(typing.get_origin(field.annotation))
             body = [f"  {opening}", *_lines(inner, "    ")] if opening else _lines(inner, "  ")
             yield from (f"{indent}#{line}" for line in body)
 

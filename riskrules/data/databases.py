@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -95,7 +95,7 @@ class Database:
                 message = message.replace(secret, "***")
             raise InputError(f"Could not {doing} {self.name}: {message[:500]}") from None
 
-    def frames(self, query: str) -> Iterator[pl.DataFrame]:
+    def frames(self, query: str) -> Generator[pl.DataFrame, None, None]:
         """The result of one SELECT, in batches; at least one."""
         query = one_select(query)
         with self._explained("connect to"):

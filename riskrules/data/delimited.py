@@ -95,7 +95,7 @@ class _File:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         with _unpacked(self.path, self.data) as stream:
-            yield io.TextIOWrapper(stream, self.encoding)  # type: ignore[type-var]
+            yield io.TextIOWrapper(stream, self.encoding)
 
     def line(self, text: IO[str]) -> str:
         line = text.readline(limits.MAX_LINE)
@@ -170,7 +170,8 @@ class _File:
         return frame
 
     def _carefully(self, chunk: str, names: list[str], before: int) -> pl.DataFrame:
-        rows, width = [], len(names)
+        rows: list[list[str | None]] = []
+        width = len(names)
         lines = io.StringIO(chunk.rstrip("\x1a"), newline="\n")
         ragged: list[tuple[int, int, int]] = []
         for row in self.rows(lines, before, strict=not self.skips_spaces):

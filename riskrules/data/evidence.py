@@ -7,6 +7,7 @@ import polars as pl
 
 from riskrules.data.dates import LOOKS_LIKE_DATE, without_time
 from riskrules.data.numbers import dissect
+from riskrules.model.schema import largest_size
 
 _EXAMPLES = 13
 _MAX_DATES = 100_000
@@ -42,7 +43,7 @@ def examine(cells: pl.Series, markers: list[str]) -> tuple[Evidence, pl.Series |
         return _examine_closely(cells, markers), None
     values = cells.cast(pl.Float64 if has_fraction else pl.Int64, strict=False)
     if not has_fraction:
-        largest = max(abs(values.max() or 0), abs(values.min() or 0))  # type: ignore[arg-type]
+        largest = largest_size(values)
         if largest >= 10**15 or (cells.str.starts_with("0") & (cells.str.len_bytes() > 1) & values.is_not_null()).any():
             return _examine_closely(cells, markers), None
     count = values.count()

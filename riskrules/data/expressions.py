@@ -41,7 +41,7 @@ def _parts(node: Any) -> Iterator[dict[str, Any]]:
 
 def _parsed(sql: str) -> dict[str, Any]:
     with sandbox() as connection:
-        return json.loads(connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchone()[0])  # type: ignore[no-any-return]
+        return json.loads(connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchone()[0])
 
 
 @dataclass(frozen=True)

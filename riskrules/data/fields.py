@@ -92,7 +92,8 @@ def _number_problem(name: str, evidence: Evidence, mark: str | None) -> str | No
     if counts["word"]:
         words = ", ".join(f"'{word}'" for word in examples["word"][:6])
         return (
-            f"Column '{name}' holds numbers, but {counts['word']:,} of its cells are words: {listing(examples['word'])}. "
+            f"Column '{name}' holds numbers, but {counts['word']:,} of its cells are words: "
+            f"{listing(examples['word'])}. "
             f"If they mean a blank, set data.missing: [{words}]. If the column is a category, set "
             f"features.columns: {{'{name}': {{type: category}}}}. Or add it to features.exclude."
         )

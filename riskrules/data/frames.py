@@ -57,6 +57,6 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         levels = levels.cast(pl.Enum(levels)) if levels.dtype == pl.String else levels
         return levels.gather(codes.cast(pl.UInt32, strict=False))
     try:
-        return pl.from_pandas(series).alias(name)
+        return pl.Series(name, pl.from_pandas(series))
     except (ValueError, TypeError, NotImplementedError, OverflowError):  # objects of several types
         return series_of(name, series.astype(object).where(series.notna(), None).tolist())

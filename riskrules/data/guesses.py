@@ -12,9 +12,11 @@ from riskrules.data.screens import RAW_DATE, ROW_NUMBER, is_id_name, screen
 from riskrules.model.schema import number_values
 
 _LATE = re.compile(
-    r"recover|charge ?d? ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)|settlement|hardship|foreclos|repossess"
+    r"recover|charge ?d? ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)"
+    r"|settlement|hardship|foreclos|repossess"
     r"| total (pymnt|payments?|rec|received|repaid|paid) | (last|next) (pymnt|payment|credit pull|fico) | out prncp "
-    r"| (default|closure|closed?|payoff|resolution) (date|dt|amount|reason) | (lgd|ead) | loss (amount|given) | pymnt plan "
+    r"| (default|closure|closed?|payoff|resolution) (date|dt|amount|reason) "
+    r"| (lgd|ead) | loss (amount|given) | pymnt plan "
     r"|催收|回收|核销|结清|已还|实还"
 )
 _UNFINISHED = re.compile(r"(?i)current|grace|late|issued|pending|open|unknown|indeterminate|cancel|在贷|未到期|灰")

@@ -17,7 +17,8 @@ from riskrules.text import spelling_key
 HEAD_ROWS = 100
 _FOOTER_ROWS = 12
 _TOTAL = re.compile(
-    r"(?i)^\W*((grand |sub)?totals?|totale|totaal|sum|summe|gesamt|average|mean|合 ?计|总 ?计|小计|汇总|总和|平均值?)\W*(\(.*\))?$"
+    r"(?i)^\W*((grand |sub)?totals?|totale|totaal|sum|summe|gesamt"
+    r"|average|mean|合 ?计|总 ?计|小计|汇总|总和|平均值?)\W*(\(.*\))?$"
 )
 _NOTE = re.compile(
     r"(?i)^\W*(\d[\d,]* (rows?|records?)|(total|source|notes?|generated|exported|created|printed|page|end of)\b.*[ :]"

@@ -171,7 +171,8 @@ def check_samples(loans: Loans) -> None:
     if loans.rows(TRAIN) < 2 or np.count_nonzero(counts[TRAIN]) < needed:
         raise SettingError(
             key,
-            f"too few rows are left for training, which needs both good and bad loans ({left_out}). Add rows, or hold fewer out.",
+            f"too few rows are left for training, which needs both good and bad loans ({left_out}). "
+            "Add rows, or hold fewer out.",
         )
     if split.test and not split.column and np.count_nonzero(counts[TEST]) < needed:
         raise SettingError(

@@ -13,7 +13,11 @@ BLANK_MARKERS = frozenset(
 )
 
 _UNIT = r"(?:%|(?:US|R|HK|NT)?\$|[€£¥₹₩元]|USD|EUR|GBP|CNY|RMB|CHF)"
-_SHAPE = rf"^(?:{_UNIT} ?)?\(? ?[+-]? ?(?:{_UNIT} ?)?[+-]?([0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?) ?{_UNIT}?[)-]? ?{_UNIT}?$"
+_SHAPE = (
+    rf"^(?:{_UNIT} ?)?\(? ?[+-]? ?(?:{_UNIT} ?)?[+-]?"
+    r"([0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)"
+    rf" ?{_UNIT}?[)-]? ?{_UNIT}?$"
+)
 
 
 def _form(decimal: str, group: str) -> str:

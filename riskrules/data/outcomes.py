@@ -59,7 +59,7 @@ def resolve_target(settings: TargetSettings, field: Field, counts: Mapping[str, 
             )
         storage = field.type if field.type in ("integer", "float", "boolean") else "text"
         classes = tuple(found[key] for key in keys)
-        return Target(name, "class", (), (), settings.indeterminate, classes, storage, window)  # type: ignore[arg-type]
+        return Target(name, "class", (), (), settings.indeterminate, classes, storage, window)
     bad, good = _bad_and_good(settings, name, found, unsure)
     return Target(name, "default", bad, good, settings.indeterminate, window_months=window)
 

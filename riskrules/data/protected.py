@@ -27,14 +27,16 @@ _GROUNDS: list[tuple[Text, str, set[str]]] = [
         T("race or ethnicity"),
         r" race |racial|ethnic|hispanic| minority |种族|民族|族裔",
         _any_of(
-            "asian hispanic latino caucasian african_american native_american pacific_islander 汉族 回族 满族 壮族 藏族 维吾尔族 少数民族"
+            "asian hispanic latino caucasian african_american native_american "
+            "pacific_islander 汉族 回族 满族 壮族 藏族 维吾尔族 少数民族"
         ),
     ),
     (
         T("religion"),
         r"religio| faith |宗教|信仰",
         _any_of(
-            "christian catholic protestant muslim islam jewish hindu buddhist sikh atheist 佛教 基督教 伊斯兰教 道教 天主教"
+            "christian catholic protestant muslim islam jewish hindu "
+            "buddhist sikh atheist 佛教 基督教 伊斯兰教 道教 天主教"
         ),
     ),
     (

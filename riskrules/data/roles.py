@@ -36,7 +36,8 @@ def amounts_of(series: pl.Series, key: str, rows: Array, blanks_allowed: bool) -
         shown = listing(("a blank" if np.isnan(v) else f"{v:g}" for v in np.unique(values[wrong])), 3)
         raise SettingError(
             key,
-            f"column '{series.name}' must hold numbers of 0 or more, but holds {shown}. Mend those rows, or drop them with data.where.",
+            f"column '{series.name}' must hold numbers of 0 or more, but holds {shown}. "
+            "Mend those rows, or drop them with data.where.",
         )
     return np.where(rows & ~np.isnan(values), values, 0.0)
 

@@ -52,7 +52,8 @@ def numbers_in(cells: pl.Series, decimal: str | None, missing: Sequence[str], is
         if len(doubtful := parts.filter("dot", "comma", "marked")):
             raise InputError(
                 f"In column '{cells.name}', {listing(doubtful['cell'].unique(maintain_order=True), 3)} could hold a "
-                "decimal mark or a thousands mark, and the training file does not settle it. Say which, as in --set data.decimal=,"
+                "decimal mark or a thousands mark, and the training file does not settle it. "
+                "Say which, as in --set data.decimal=,"
             )
     # Whole numbers beyond 2**53 keep their last digits only as integers.
     whole = cells.cast(pl.Int64, strict=False) if (values.abs() > 2**53).any() else None

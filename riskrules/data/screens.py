@@ -20,7 +20,8 @@ from riskrules.text import T, Text
 
 _SAMPLE_ROWS = 10_000
 _ID_NAME = re.compile(
-    r"^ (sk )?id | (id|uuid|guid|key|ssn|no|nr|number|ref) $|^ (unnamed|index|idx) |编号|序号|单号|账号|证件|身份证|手机号"
+    r"^ (sk )?id | (id|uuid|guid|key|ssn|no|nr|number|ref) $"
+    r"|^ (unnamed|index|idx) |编号|序号|单号|账号|证件|身份证|手机号"
     r"|^ (loan|cust|customer|client|member|user|account|app|application|order|row)id $"
 )
 _DATE_NAME = re.compile(r" (date|dt|day|month|period|time|timestamp) |日期|时间|月份")
@@ -93,8 +94,8 @@ def _check_named(config: Config, loans: Loans, protected: dict[str, Text], left_
         if name in protected and name not in (*settings.allow_protected, *settings.exclude):
             raise SettingError(
                 key,
-                f"'{name}' is a protected column ({protected[name]}). Remove it or, if the law lets you use it, list it "
-                "in features.allow_protected too.",
+                f"'{name}' is a protected column ({protected[name]}). "
+                "Remove it or, if the law lets you use it, list it in features.allow_protected too.",
             )
         if name in roles and name != config.data.exposure:
             raise SettingError(key, f"'{name}' is {roles[name]}, so it cannot be an input too. Remove it here.")
@@ -169,7 +170,7 @@ def _column(field: Field, config: Config) -> Column:
     return Column(
         field.name,
         "number" if is_number else "category",
-        "integer" if is_number and storage == "boolean" else storage,  # type: ignore[arg-type]
+        "integer" if is_number and storage == "boolean" else storage,
         settings.label,
         settings.reason,
         tuple(sorted(settings.special)),

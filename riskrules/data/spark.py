@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from riskrules.book import Block, Out
+from riskrules.book import Block, Blocks, Out
 from riskrules.config import Config
 from riskrules.data.frames import column_names
 from riskrules.data.raw import BATCH_ROWS, Raw, only
@@ -30,7 +30,7 @@ def _guarded(step: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-class SparkBlocks(Generic[Block]):
+class SparkBlocks(Blocks[Block]):
     """Steps are composed here and reach Spark as one function, so that blocks are never copied between them."""
 
     def __init__(self, rdd: Any, step: Callable[[Any], Any], held: list[Any]) -> None:
@@ -50,7 +50,7 @@ class SparkBlocks(Generic[Block]):
             raise InputError(f"Spark failed: {str(error.java_exception).splitlines()[0][:400]}") from None
         if isinstance(result, RiskRulesError):
             raise result
-        return result  # type: ignore[no-any-return]
+        return result
 
     def numbered(self) -> "SparkBlocks[tuple[int, Block]]":
         step = self.step

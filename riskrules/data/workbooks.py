@@ -53,7 +53,8 @@ def read_workbook(path: Path, data: Data, hints: Sequence[str]) -> Raw:
         if data.sheet and not matches(data.sheet, sheets):
             raise SettingError("data.sheet", f"{path} has no sheet '{data.sheet}'. {suggest(data.sheet, sheets)}")
         loaded = {
-            name: book.get_sheet_by_name(name) for name in (matches(data.sheet, sheets) if data.sheet else sheets)
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in (matches(data.sheet, sheets) if data.sheet else sheets)
         }
     except calamine.CalamineError as error:
         raise InputError(

@@ -71,7 +71,7 @@ class Dialect:
                 f"{self.title} cannot have a column or table named {name!r}. Give it another name with "
                 "export.columns (--column OLD=NEW)."
             )
-        opening, closing = self.quotes
+        opening, closing = self.quotes[0], self.quotes[1]
         if self.backslash_in_names:
             return opening + name.replace("\\", "\\\\").replace(closing, "\\" + closing) + closing
         return opening + name.replace(closing, closing * 2) + closing

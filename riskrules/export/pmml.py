@@ -94,7 +94,10 @@ class _Expressions(Syntax):
             return self.choose([])
         kind = _TYPES[next(type(value) for value in values.values() if value is not None)]
         pair = key.replace("<FieldRef ", '<FieldColumnPair column="key" ')
-        return f'<MapValues outputColumn="out" dataType="{kind}">{pair}<InlineTable>{"".join(rows)}</InlineTable></MapValues>'
+        return (
+            '<MapValues outputColumn="out" '
+            f'dataType="{kind}">{pair}<InlineTable>{"".join(rows)}</InlineTable></MapValues>'
+        )
 
 
 def _or_false(test: str) -> str:
@@ -109,7 +112,10 @@ class _Predicates(_Expressions):
         return f'<CompoundPredicate booleanOperator="{operator}">{"".join(parts)}</CompoundPredicate>'
 
     def _simple(self, column: Column, operator: str, *value: Any) -> str:
-        return f'<SimplePredicate field={self.name(column)} operator="{operator}"{"".join(f" value={_attribute(v)}" for v in value)}/>'
+        return (
+            f"<SimplePredicate field={self.name(column)} "
+            f'operator="{operator}"{"".join(f" value={_attribute(v)}" for v in value)}/>'
+        )
 
     def is_blank(self, column: Column, wanted: bool) -> str:
         return self._simple(column, "isMissing" if wanted else "isNotMissing")

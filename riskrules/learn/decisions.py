@@ -33,7 +33,8 @@ def pd_limits(pds: Array, volumes: Array, settings: Decisions) -> tuple[float, f
         if not len(within):
             raise SettingError(
                 "decisions.target_bad_rate",
-                f"{settings.target_bad_rate:.2%} cannot be reached: the lowest PD is {levels[0]:.2%}. Raise the target.",
+                f"{settings.target_bad_rate:.2%} cannot be reached: "
+                f"the lowest PD is {levels[0]:.2%}. Raise the target.",
             )
         decline = within[-1]
     if settings.profit:

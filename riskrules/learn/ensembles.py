@@ -93,7 +93,8 @@ def fit_boosting(training: Training, settings: Boosting, columns: float | None =
     per_node = columns_per_node(columns, len(bins.binned))
     limits = Limits(settings.max_depth, settings.min_samples_leaf, columns_per_node=per_node, seed=training.seed + fold)
     grower = Grower(bins.layout, Cart(1), limits, 4)
-    scores, saplings, values, losses = np.full(training.rows, start), [], [], []
+    scores, values, losses = np.full(training.rows, start), [], []
+    saplings: list[Sapling] = []
     check = np.flatnonzero(validating)
     while True:
         predicted = scores if is_amount else logistic(scores)

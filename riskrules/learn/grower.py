@@ -203,7 +203,7 @@ class Grower:
             grown.unseen[at] = (codes < listed[:, None]) & (pooled | (histograms[:, : len(codes), 0] < rare))
             for position, node, winner in zip(at, won, j, strict=True):
                 if level.tree[position] == 0:
-                    grown.rivals[position] = _rivals(found, nodes.columns, node, winner)
+                    grown.rivals[position] = _rivals(found, nodes.columns, int(node), int(winner))
         totals = np.zeros((branches.sum(), len(outcome.units)), np.int64)
         kernels.sum_branches(
             histograms, layout.widths[column], listed, cut, routes, np.cumsum(branches) - branches, totals

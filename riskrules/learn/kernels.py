@@ -5,6 +5,7 @@ import numpy as np
 from riskrules.learn.compiled import add_four, hot, prefetch
 
 Array = np.ndarray
+Whole = int | np.integer
 
 _AHEAD = 12
 
@@ -60,7 +61,7 @@ def subtract(pool: Array, parents: Array, siblings: Array) -> None:
 
 
 @hot
-def branch_of(code: int, listed: int, cut: int, routes: Array, node: int) -> int:
+def branch_of(code: Whole, listed: Whole, cut: Whole, routes: Array, node: Whole) -> Whole:
     return routes[node, code] if code < listed else np.int32(code > cut)
 
 

@@ -40,7 +40,7 @@ def _grow_one(job: Job, columns: list[Column], held: HeldOut, share: float) -> G
         for members in (
             part[:: len(part) // _ROWS_SEARCHED + 1] for part in nodes if len(part) >= 2 * job.limits.min_leaf
         ):
-            x = block.numbers[np.ix_(members, free)]
+            x = block.numbers[members][:, free]
             for terms in _directions(x, block.y[members], [columns[j] for j in free], training.target.kind):
                 sums[_title(terms, {})] = _sum_column(terms, columns)
         new = [column for name, column in sums.items() if name not in training.bins.position]

@@ -60,7 +60,7 @@ class Overrides:
                 column = self.bins.position[str(item.split)]
                 for j in np.flatnonzero((nodes.columns[node] == column) & ~level.banned[at[node], column]):
                     if (first := self.chosen[index]) is not None:
-                        self._force(first, pool[nodes.slots[node], j], nodes, node, j, found, outcome)
+                        self._force(first, pool[nodes.slots[node], j], nodes, int(node), int(j), found, outcome)
                     if found.merit[node, j] > -np.inf:
                         found.merit[node, j], level.nodes.forced[at[node]] = np.inf, True
 

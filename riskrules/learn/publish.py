@@ -63,7 +63,7 @@ def tree_model(fitted: Fitted, about: About, algorithm: str, scaling: Scaling) -
         Node(
             values[node],
             round(float(outcome.rows(stats))),
-            _tidy(outcome.weight(stats)),
+            _tidy(float(outcome.weight(stats))),
             shares=tuple(round(share, 9) for share in predicted[node].tolist()) if kind == "class" else (),
             gain=float(f"{gains[node]:.9g}"),
         )

@@ -254,5 +254,5 @@ def _scan(
                 against = (rate_right - rate_left) * layout.monotone[column] < 0
                 if against or _roundest(layout.roundness[column], ordered[position - 1], ordered[position]) < 0:
                     continue
-            best, best_mask, best_position, best_fallback = gain, mask, position, fallback
+            best, best_mask, best_position, best_fallback = gain, mask, position, int(fallback)
     return best, best_mask, best_position, best_fallback

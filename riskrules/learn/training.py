@@ -129,7 +129,7 @@ def prepare(
     bins = Bins(choose_bins(features, profile, tree.max_bins, rare, cuts), monotone)
     oblique = tree.algorithm == "oblique"
     blocks = batches.map(lambda b: code_batch(b, np.flatnonzero(b.roles.fate == TRAIN), bins, oblique)).regrouped()
-    checked = with_seen(bins.binned, blocks.reduce(lambda block: block.seen, add))  # type: ignore[arg-type]
+    checked = with_seen(bins.binned, blocks.reduce(lambda block: block.seen, add))
     low, high, max_weight = profile.extremes.tolist()
     weight_limit = max_weight if config.data.weight else None
     return Training(

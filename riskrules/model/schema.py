@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -106,11 +106,16 @@ def factorize(series: pl.Series) -> tuple[list[str], Array]:
     return spellings, at.cast(pl.UInt32).fill_null(len(spellings)).to_numpy()
 
 
+def largest_size(numbers: pl.Series) -> float:
+    ends: tuple[Any, Any] = (numbers.min() or 0, numbers.max() or 0)
+    return max(map(abs, ends))
+
+
 def number_values(series: pl.Series) -> Array:
     if series.dtype.is_decimal():
         series = series.cast(pl.String)  # the direct cast is not correctly rounded
     values = series.cast(pl.Float64).to_numpy()
-    if series.dtype in (pl.Int64, pl.UInt64) and max(abs(series.min() or 0), abs(series.max() or 0)) > 2**53:  # type: ignore[arg-type]
+    if series.dtype in (pl.Int64, pl.UInt64) and largest_size(series) > 2**53:
         # Rounding up keeps `value <= cut` true for exactly the integers for which it is true.
         rounded_down = (series.cast(pl.Float64).cast(pl.Int128) < series.cast(pl.Int128)).fill_null(False).to_numpy()
         values = np.where(rounded_down, np.nextafter(values, np.inf), values)

@@ -15,7 +15,7 @@ import polars as pl
 from riskrules.model.base import REASONS, BaseModel, Decision, Scaling
 from riskrules.model.condition import Condition, check_partition, merged, rule_words
 from riskrules.model.schema import Array, Column, Values
-from riskrules.text import Words
+from riskrules.text import T, Words
 
 # Below this many leaves, testing all rows at each node beats sorting the rows into branches.
 _FEW_LEAVES = 24
@@ -71,6 +71,9 @@ class Tree:
         """A node's name in reports and overrides: the branches taken, as in 1.2."""
         steps = (self.nodes[parent].children.index(child) + 1 for parent, child in itertools.pairwise(trail))
         return ".".join(map(str, steps)) or "root"
+
+    def node_name(self, trail: tuple[int, ...]) -> Words:
+        return self.address(trail) if len(trail) > 1 else T("root")
 
     def merged_condition(self, trail: tuple[int, ...]) -> Condition:
         """The last node's condition, less what its ancestors have already ruled out."""
@@ -218,7 +221,8 @@ class TreeModel(BaseModel):
         }
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
-        index, found = self.rule_index(values, rows), {}
+        index = self.rule_index(values, rows)
+        found: dict[str, Array] = {}
         for position, node in enumerate(self.tree.nodes):
             if node.unseen:
                 name = node.unseen.column

@@ -33,7 +33,7 @@ LEAK_SCREEN_ROWS = 1000
 
 
 class SuspectedLeak(InputError):
-    """The result is too good to be true. `columns` are the suspects, the likeliest first; `is_alone` if each suffices."""
+    """Too good to be true. `columns` are the suspects, the likeliest first; `is_alone` if each suffices."""
 
     def __init__(self, evidence: str, columns: list[str], is_alone: bool) -> None:
         super().__init__(

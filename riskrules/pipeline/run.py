@@ -47,7 +47,10 @@ Model = TypeVar("Model", bound=Exportable)
 
 _QUICK = T("this was a quick run")
 _SWITCHED_OFF = T("it is switched off in the config")
-_ORDER = "rules tree pruning importance data rates performance decisions overrides policy swaps scorecard bands bins challengers stability fairness sql"
+_ORDER = (
+    "rules tree pruning importance data rates performance decisions overrides policy "
+    "swaps scorecard bands bins challengers stability fairness sql"
+)
 
 
 @dataclass(frozen=True)

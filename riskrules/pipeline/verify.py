@@ -60,7 +60,10 @@ def _deployed(path: Path, sql: Sql, table: str) -> str:
     text = re.sub(r"(?is)\Acreate\s+(or\s+replace\s+)?view\s.*?\sas\s+(?=\(?\s*(select|with)\b)", "", text)
     if re.match(r"(?i)\(?\s*case\b", text):
         passed = "".join(f"t.{sql.input_name(name)}, " for name in sql.naming.passed)
-        text = f"SELECT {passed}{text.rstrip().rstrip(';')}\nAS {sql.output_name(next(iter(output_types(sql.model))))} FROM {table} t"
+        text = (
+            f"SELECT {passed}{text.rstrip().rstrip(';')}\nAS "
+            f"{sql.output_name(next(iter(output_types(sql.model))))} FROM {table} t"
+        )
     return one_select(text)
 
 
@@ -82,7 +85,8 @@ def _pairs(
         for frame, answer in zip(given, answers, strict=False):
             if len(frame) != len(answer):
                 raise CheckFailed(
-                    f"{deployed} does not return one row for each row of {table}. Look for a WHERE or a JOIN, or another table."
+                    f"{deployed} does not return one row for each row of {table}. "
+                    "Look for a WHERE or a JOIN, or another table."
                 )
             yield frame, answer
 
@@ -97,10 +101,14 @@ def verify(model: Exportable, url: str, naming: Naming, deployed: Path | None) -
     spelt = locate(wanted, present, f"The table {naming.table}")
     if database.dialect == "postgres" and (others := [found for name, found in spelt.items() if name != found]):
         raise InputError(
-            f"PostgreSQL heeds case, and the table spells these otherwise: {listing(others)}. Use --lowercase or --column, here and in the export."
+            f"PostgreSQL heeds case, and the table spells these otherwise: {listing(others)}. "
+            "Use --lowercase or --column, here and in the export."
         )
     aliases = {f"riskrules_input_{n}": column.name for n, column in enumerate(model.inputs)}
-    inputs = f"SELECT {', '.join(f't.{sql.input_name(name)} AS {alias}' for alias, name in aliases.items()) or '1'} FROM {table} t"
+    inputs = (
+        f"SELECT {', '.join(f't.{sql.input_name(name)} AS {alias}' for alias, name in aliases.items()) or '1'} "
+        f"FROM {table} t"
+    )
     reader, verdict = InputReader(model, {name: alias for alias, name in aliases.items()}, cleans=True), Verdict()
     try:
         for frame, answer in _pairs(database, sql, table, aliases, deployed, inputs):
@@ -128,7 +136,8 @@ def _compare(reader: InputReader, frame: pl.DataFrame, answer: pl.DataFrame, nam
     actual = {name: answer[found[0]] for name in expected if (found := matches(naming.output(name), answer.columns))}
     if not actual:
         raise InputError(
-            f"The SQL returns {listing(answer.columns)}, and none of the outputs {listing(map(naming.output, expected))}."
+            f"The SQL returns {listing(answer.columns)}, "
+            f"and none of the outputs {listing(map(naming.output, expected))}."
         )
     differing = {name: differences(expected[name], series) for name, series in actual.items()}
     wrong = np.any(list(differing.values()), axis=0)
@@ -162,7 +171,10 @@ def _suspects(
     if column.storage != "text" and cells.dtype == pl.String:
         yield _text_column(column.name), cells.is_not_null().to_numpy()
     elif not column.is_number:
-        cause = f"'{column.name}' holds an unlisted spelling of a known category (case, spaces or an empty text). Store the spellings in the contract."
+        cause = (
+            f"'{column.name}' holds an unlisted spelling of a known category (case, "
+            "spaces or an empty text). Store the spellings in the contract."
+        )
         yield cause, values != exact
     else:
         if isinstance(model, TreeModel):
@@ -176,7 +188,8 @@ def _suspects(
             (values[:, None] != cuts) | (cuts.astype(np.float32) != cuts)
         )
         yield (
-            f"'{column.name}' has float32 storage, which moves values that lie on a cut. Store it as DOUBLE or DECIMAL.",
+            f"'{column.name}' has float32 storage, which moves values that lie on a cut. "
+            "Store it as DOUBLE or DECIMAL.",
             near.any(axis=1),
         )
         yield (

@@ -1,0 +1,26 @@
+"""Prints the tables of docs/benchmarks.md. Name some of them to run only those."""
+
+import importlib
+import platform
+import sys
+import warnings
+from importlib.metadata import version
+
+from riskrules.parallel import thread_count
+
+TABLES = ("accuracy", "trees", "others", "reading", "scoring", "scale", "spark")
+PEERS = ("scikit-learn", "lightgbm", "optbinning", "polars", "pyspark")
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(TABLES):
+        sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(TABLES)}.")
+    warnings.simplefilter("ignore")
+    print(f"{thread_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    print(", ".join(f"{peer} {version(peer)}" for peer in PEERS))
+    for name in names or TABLES:
+        importlib.import_module(f"benchmarks.{name}").main()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,132 @@
+"""Each learner as a function from training rows to a function that gives the risk of new rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import lightgbm
+import pandas as pd
+from optbinning import BinningProcess, Scorecard
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.tree import DecisionTreeClassifier
+
+import riskrules
+from benchmarks.book import TARGET
+from riskrules.config import load_config
+from riskrules.config.schema import Boosting, Forest
+from riskrules.learn.ensembles import fit_boosting, fit_forest
+from riskrules.learn.publish import ensemble_model
+from riskrules.learn.scorecard import fit_scorecard
+from riskrules.learn.sources import root_histograms
+from riskrules.learn.training import Training
+from riskrules.model.base import About, Scaling
+from riskrules.parallel import thread_count
+from riskrules.pipeline.fitting import opened, plain_outcome, training_of, without_held_out
+
+Scorer = Callable[[Any], Any]
+Learner = Callable[[Any], Scorer]
+
+
+def _config(train: Any) -> dict[str, Any]:
+    return TARGET | {"features": {"include": [name for name in train if name != "bad"]}}
+
+
+def _binned(train: Any) -> Training:
+    """The stages of a run that a scorecard or a challenger needs, which the API does not offer alone."""
+    with opened(without_held_out(load_config(_config(train))), train) as loans:
+        return training_of(loans)[1]
+
+
+def _scorer(model: riskrules.Model) -> Scorer:
+    return lambda rows: model.score(rows)["pd"]
+
+
+def tree(algorithm: str) -> Learner:
+    return lambda train: _scorer(riskrules.fit(train, _config(train) | {"tree": {"algorithm": algorithm}}))
+
+
+def scorecard(train: Any) -> Scorer:
+    training, config = _binned(train), load_config(TARGET).config
+    outcome, about = plain_outcome(training), About(training.target)
+    fitted = fit_scorecard(training, root_histograms(training, outcome), outcome, config, about, Scaling())
+    return lambda rows: -riskrules.Model(fitted.card).score(rows)["score"]
+
+
+def _committee(fit: Callable[[Training], Any]) -> Learner:
+    def learn(train: Any) -> Scorer:
+        training = _binned(train).dealt()
+        committee = fit(training)
+        return lambda rows: _scorer(riskrules.Model(ensemble_model(committee, About(training.target))))(rows)
+
+    return learn
+
+
+forest = _committee(lambda training: fit_forest(training, Forest()))
+
+
+def boosting(**settings: Any) -> Learner:
+    return _committee(lambda training: fit_boosting(training, Boosting(**settings)))
+
+
+def _one_hot(rows: Any) -> Any:
+    return pd.get_dummies(rows.drop(columns="bad"), dtype=float).to_numpy(float)
+
+
+def _probability(model: Any, encode: Callable[[Any], Any]) -> Scorer:
+    return lambda rows: model.predict_proba(encode(rows))[:, 1]
+
+
+def _inputs(rows: Any) -> Any:
+    return rows.drop(columns="bad")
+
+
+def sklearn_tree(train: Any) -> Scorer:
+    """One-hot categories, native blanks, and the criterion and size that cross-validate best by AUC."""
+    base = DecisionTreeClassifier(max_depth=6, min_samples_leaf=max(30, len(train) // 100), random_state=0)
+    grid = {"criterion": ["gini", "entropy"], "max_leaf_nodes": [4, 6, 8, 12, 16]}
+    search = GridSearchCV(base, grid, scoring="roc_auc", n_jobs=thread_count())
+    return _probability(search.fit(_one_hot(train), train["bad"]), _one_hot)
+
+
+def sklearn_forest(train: Any) -> Scorer:
+    ours, leaf = Forest(), max(3, round(len(train) * 0.0005))
+    model = RandomForestClassifier(
+        ours.trees, max_depth=ours.max_depth, min_samples_leaf=leaf, n_jobs=thread_count(), random_state=0
+    )
+    return _probability(model.fit(_one_hot(train), train["bad"]), _one_hot)
+
+
+def lightgbm_boosting(**settings: Any) -> Learner:
+    """With our settings, and early stopping on a fifth of the rows."""
+    ours = Boosting(**settings)
+    equal = {
+        "objective": "binary",
+        "learning_rate": ours.learning_rate,
+        "max_depth": ours.max_depth,
+        "num_leaves": 2**ours.max_depth,
+        "min_data_in_leaf": ours.min_samples_leaf,
+        "lambda_l2": 1,
+        "early_stopping_round": ours.patience,
+        "num_threads": thread_count(),
+        "verbose": -1,
+    }
+
+    def learn(train: Any) -> Scorer:
+        halves = train_test_split(train, test_size=0.2, stratify=train["bad"], random_state=0)
+        fitted, checked = (lightgbm.Dataset(_inputs(rows), rows["bad"]) for rows in halves)
+        model = lightgbm.train(equal, fitted, ours.rounds, [checked.set_reference(fitted)])
+        return lambda rows: model.predict(_inputs(rows))
+
+    return learn
+
+
+def optbinning_scorecard(train: Any) -> Scorer:
+    categories = list(train.select_dtypes("category"))
+
+    def encode(rows: Any) -> Any:
+        return _inputs(rows).astype(dict.fromkeys(categories, object))
+
+    process = BinningProcess(list(_inputs(train)), categorical_variables=categories)
+    card = Scorecard(process, LogisticRegression(max_iter=1000))
+    return _probability(card.fit(encode(train), train["bad"], metric_missing="empirical"), encode)
