@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -11,7 +12,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PREFIX = "riskrules-worker"
+_sharing = threading.local()
 
 
 def thread_count() -> int:
@@ -24,20 +25,50 @@ def thread_count() -> int:
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     # Keyed by process, since a forked child inherits the pool but not its threads.
-    return ThreadPoolExecutor(threads, thread_name_prefix=_PREFIX)
+    return ThreadPoolExecutor(threads, "riskrules-worker")
 
 
 def _free_threads() -> int:
-    # A worker that waited for the pool that it runs in would deadlock.
-    return 1 if threading.current_thread().name.startswith(_PREFIX) else thread_count()
+    # Work that waited for the pool that it runs in would deadlock.
+    return 1 if getattr(_sharing, "is_on", False) else thread_count()
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply `work` to the items on all threads, and keep their order."""
-    items, threads = list(items), _free_threads()
-    if threads == 1 or len(items) < 2:
-        return [work(item) for item in items]
-    return list(_pool(threads, os.getpid()).map(work, items))
+    """Apply `work` to the items on all threads, and keep their order. The earliest item's error is raised."""
+    listed = list(items)
+    threads = min(_free_threads(), len(listed))
+    if threads < 2:
+        return [work(item) for item in listed]
+    waiting = deque(enumerate(listed))
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+
+    def share() -> None:
+        _sharing.is_on = True
+        try:
+            while True:
+                try:
+                    position, item = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    results[position] = work(item)
+                except Exception as error:
+                    errors[position] = error
+                    return
+        finally:
+            waiting.clear()
+            _sharing.is_on = False
+
+    # This thread works too: waking another takes as long as a small kernel does.
+    helpers = [_pool(thread_count() - 1, os.getpid()).submit(share) for _ in range(threads - 1)]
+    share()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[position] for position in range(len(listed))]
 
 
 def in_ranges(work: Callable[[int, int], Result], size: int, cost: float) -> list[Result]:

@@ -19,7 +19,7 @@ from support import loans
 
 from riskrules import InputError
 from riskrules.config.schema import Data
-from riskrules.data import delimited, limits, sources, table
+from riskrules.data import delimited, limits, shelf, sources
 from riskrules.data.expressions import Expression
 from riskrules.data.sources import open_source
 from riskrules.data.table import read_table
@@ -141,7 +141,7 @@ def test_batches_change_nothing(tmp_path, monkeypatch, memory):
     )
     (tmp_path / "a.csv").write_text(frame.write_csv().replace(",0.0,", ",0,") + "\nTotal: 3000 loans\n")
     monkeypatch.setattr(delimited, "_CHUNK", 9000)
-    monkeypatch.setattr(table, "_MEMORY_BYTES", memory)
+    monkeypatch.setattr(shelf, "_MEMORY_BYTES", memory)
     assert_frame_equal(read(tmp_path / "a.csv"), frame)
 
 

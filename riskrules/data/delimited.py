@@ -28,7 +28,7 @@ from riskrules.text import T, Text, visible
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _DETECT_BYTES = 32_000_000
-_CHUNK = 32_000_000
+_CHUNK = 30_000_000
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 
 
@@ -130,13 +130,13 @@ class _File:
             before, size = self.reader.line_num if header.rows else 0, 0
             yield pl.DataFrame(schema=dict.fromkeys(header.names, pl.String))
             while chunk := text.read(_CHUNK):
-                parts = [chunk, self.line(text)]
+                parts = [self.line(text)]
                 # A batch must not end inside a quoted cell.
-                open_quote = sum(part.count('"') for part in parts if '"' in part) % 2
+                open_quote = sum(part.count('"') for part in (chunk, *parts) if '"' in part) % 2
                 while open_quote and len(parts) < 1000 and parts[-1]:
                     parts.append(self.line(text))
                     open_quote ^= parts[-1].count('"') % 2
-                chunk = "".join(parts)
+                chunk += "".join(parts)
                 size += len(chunk)
                 limits.check_unpacked(str(self.path), size, self.path.stat().st_size)
                 frame = self._quickly(chunk, header.names)

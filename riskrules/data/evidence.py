@@ -1,7 +1,9 @@
 """What a column of text cells shows of its type. Evidence adds up, so the whole column decides."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 
 import polars as pl
 
@@ -12,7 +14,7 @@ from riskrules.model.schema import largest_size
 _EXAMPLES = 13
 _MAX_DATES = 100_000
 _HEAD = 200
-_ONLY_DOT = r"^[+-]?(?:(?:0|[0-9]{4,})?\.[0-9]+|[0-9]+\.(?:[0-9]{0,2}|[0-9]{4,}))(?:[eE].*)?$"
+_ONLY_DOT = re.compile(r"[+-]?(?:(?:0|[0-9]{4,})?\.[0-9]+|[0-9]+\.(?:[0-9]{0,2}|[0-9]{4,}))(?:[eE].*)?")
 
 
 @dataclass(frozen=True)
@@ -35,27 +37,31 @@ class Evidence:
 
 def examine(cells: pl.Series, markers: list[str]) -> tuple[Evidence, pl.Series | None]:
     """The evidence, and the values if every cell is a plain number or a blank."""
-    filled, head = len(cells) - cells.null_count(), cells.head(_HEAD)
+    filled, head = len(cells) - cells.null_count(), cells.head(_HEAD).drop_nulls()
     if not filled:
         return Evidence(), None
-    has_fraction = head.str.contains(_ONLY_DOT).any()
-    if not has_fraction and head.cast(pl.Int64, strict=False).count() < head.count() / 2:
+    texts = head.to_list()
+    fractions = tuple(islice(filter(_ONLY_DOT.fullmatch, texts), 3))
+    if not fractions and head.cast(pl.Int64, strict=False).count() < len(head) / 2:
         return _examine_closely(cells, markers), None
-    values = cells.cast(pl.Float64 if has_fraction else pl.Int64, strict=False)
-    if not has_fraction:
-        largest = largest_size(values)
-        if largest >= 10**15 or (cells.str.starts_with("0") & (cells.str.len_bytes() > 1) & values.is_not_null()).any():
-            return _examine_closely(cells, markers), None
-    count = values.count()
-    shown = tuple(head.filter(values.head(_HEAD).is_not_null()).unique(maintain_order=True).head(_EXAMPLES))
-    counts = Counter(number=count, bare=count if (values != 0).any() else 0, dot=int(has_fraction))
-    plain = Evidence(
-        counts, {"number": shown, "bare": shown, "dot": tuple(head.filter(head.str.contains(_ONLY_DOT))[:3])}
-    )
-    if count == filled:
+    values = cells.cast(pl.Float64 if fractions else pl.Int64, strict=False)
+    if not fractions and (largest_size(values) >= 10**15 or _has_leading_zero(cells, values)):
+        return _examine_closely(cells, markers), None
+    count, first = values.count(), values.head(_HEAD).to_list()
+    is_plain = count == filled
+    readable = texts if is_plain else cells.head(_HEAD).filter(values.head(_HEAD).is_not_null())
+    shown = tuple(islice(dict.fromkeys(readable), _EXAMPLES))
+    counts = Counter(number=count, bare=count if any(first) or (values != 0).any() else 0, dot=int(bool(fractions)))
+    plain = Evidence(counts, {"number": shown, "bare": shown, "dot": fractions})
+    if is_plain:
         return plain, values
     odd = _examine_closely(cells.filter(values.is_null()), markers)
     return plain + odd, None if odd.counts["number"] or odd.counts["word"] else values
+
+
+def _has_leading_zero(cells: pl.Series, values: pl.Series) -> bool:
+    is_longer = cells.str.len_bytes() > 1
+    return bool((cells.str.starts_with("0") & is_longer & values.is_not_null()).any())
 
 
 def _examine_closely(cells: pl.Series, markers: list[str]) -> Evidence:

@@ -106,9 +106,10 @@ def _is_blank(name: str) -> pl.Expr:
 
 def _rows_where(frame: pl.DataFrame, tests: Iterable[pl.Expr]) -> pl.Series:
     """The rows that pass every test. Most fail the first, so the rest see few rows."""
-    tests = list(tests)
-    suspects = frame.select(tests[0]).to_series().arg_true()
-    return suspects.filter(frame[suspects].select(pl.all_horizontal(tests)).to_series()) if len(suspects) else suspects
+    tests = iter(tests)
+    suspects = frame.select(next(tests)).to_series().arg_true()
+    others = list(tests) if len(suspects) else []
+    return suspects.filter(frame[suspects].select(pl.all_horizontal(others)).to_series()) if others else suspects
 
 
 def loans_only(frames: Iterable[pl.DataFrame], dropped: Counter[str], keeps_blank_rows: bool) -> Iterator[pl.DataFrame]:

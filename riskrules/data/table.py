@@ -1,7 +1,7 @@
 """A typed table that can be scanned again and again."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
@@ -13,10 +13,8 @@ from riskrules.data.evidence import Evidence, examine, examine_dates
 from riskrules.data.fields import Field, Wish, as_text, convert, decide, table_decimal, typed_field
 from riskrules.data.numbers import marker_keys
 from riskrules.data.raw import Raw, frame_of, only
+from riskrules.data.shelf import Shelf
 from riskrules.errors import InputError
-
-# A text file whose typed table is smaller than this is parsed once; a larger one on every scan.
-_MEMORY_BYTES = 600_000_000
 
 
 @dataclass(frozen=True)
@@ -70,26 +68,37 @@ def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish], columns: Sequen
         or (wishes.get(name) == "number" and field.type == "text")
     ]
     look = partial(_examine_frame, wishes=wishes, markers=marker_keys(data.missing))
-    kept: list[pl.DataFrame] = []
-    size = 0
+    shelf = Shelf()
 
-    def look_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
-        nonlocal size
+    def examined(frame: pl.DataFrame) -> dict[str, Evidence]:
         evidence, cast = look(frame)
-        size += int(cast.estimated_size())
-        kept[:] = [*kept, cast] if size <= _MEMORY_BYTES else []
+        if raw.is_text:
+            shelf.put(cast)
         return evidence
 
-    evidence = (
-        raw.frames(doubtful).reduce(look_and_keep if raw.is_text else lambda f: look(f)[0], add) if doubtful else {}
-    )
+    evidence = raw.frames(doubtful).reduce(examined, add) if doubtful else {}
     decimal = table_decimal(evidence.values(), raw.usual_decimal)
     fields |= {name: decide(name, evidence[name], wishes.get(name), data, decimal, raw.is_text) for name in doubtful}
     finish = partial(_convert_frame, fields=fields, missing=data.missing, is_text=raw.is_text)
-    if not kept and not raw.in_memory:
+    if not raw.is_text and not raw.in_memory:
         return Table(raw, fields, lambda wanted: raw.frames(wanted).map(finish))
     # A cast loses the spelling, so it serves only where the whole column turned out to be numbers.
-    if not kept or any(t != pl.String and not fields[name].is_number for f in kept for name, t in f.schema.items()):
-        kept = raw.frames(names).reduce(lambda frame: [frame], add)
-    whole = pl.concat([finish(kept.pop(0)) for _ in range(len(kept))])
+    spoilt = {name for name in shelf.cast if not fields[name].is_number}
+    if spoilt:
+        shelf.close()
+        shelf = Shelf()
+
+        def put_again(frame: pl.DataFrame) -> int:
+            shelf.put(frame_of([frame[c.name] if c.name in spoilt else c for c in look(frame)[1]], len(frame)))
+            return len(frame)
+
+        raw.frames(names).reduce(put_again, add)
+    if not shelf.is_in_memory:
+        return Table(
+            replace(raw, release=shelf.close),
+            fields,
+            lambda wanted: LocalBlocks(lambda: shelf.frames(wanted)).map(finish),
+        )
+    parts = shelf.held or raw.frames(names).reduce(lambda frame: [frame], add)
+    whole = pl.concat([finish(parts.pop(0)) for _ in range(len(parts))])
     return Table(raw, fields, lambda wanted: LocalBlocks.of(only(whole, wanted)))

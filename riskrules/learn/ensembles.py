@@ -11,9 +11,10 @@ from riskrules.config.schema import Boosting, Forest
 from riskrules.learn.bins import Bins
 from riskrules.learn.cart import columns_per_node
 from riskrules.learn.coding import Coded
+from riskrules.learn.compiled import hot
 from riskrules.learn.criteria import NEWTON, RIDGE, Measure
 from riskrules.learn.grower import Grower, Limits
-from riskrules.learn.outcome import Outcome, fixed_lanes, outcome_for, step_for
+from riskrules.learn.outcome import Outcome, outcome_for, step_for
 from riskrules.learn.sapling import Sapling
 from riskrules.learn.sources import MemorySource
 from riskrules.learn.splitter import Cart
@@ -95,7 +96,7 @@ def fit_boosting(training: Training, settings: Boosting, columns: float | None =
     grower = Grower(bins.layout, Cart(1), limits, 4)
     scores, values, losses = np.full(training.rows, start), [], []
     saplings: list[Sapling] = []
-    check = np.flatnonzero(validating)
+    check, heaviest, table = np.flatnonzero(validating), float(weight.max()), np.zeros((training.rows, 4), np.int64)
     while True:
         predicted = scores if is_amount else logistic(scores)
         residual = y - predicted
@@ -104,9 +105,10 @@ def fit_boosting(training: Training, settings: Boosting, columns: float | None =
         best = int(np.argmin(losses))
         if len(saplings) == settings.rounds or len(saplings) - best >= settings.patience:
             break
-        hessian, gradient = weight if is_amount else weight * predicted * (1 - predicted), weight * residual
-        outcome = _newton(step_for(training.rows), step_for(training.rows * float(np.abs(gradient).max())))
-        source = MemorySource(block.codes, bins.layout, fixed_lanes(outcome.units, hessian, gradient), [fitted])
+        steepest = heaviest * (float(np.abs(residual).max()) if is_amount else 1)
+        outcome = _newton(step_for(training.rows), step_for(training.rows * steepest))
+        _fill_gradients(predicted, residual, weight, is_amount, outcome.units, table)
+        source = MemorySource(block.codes, bins.layout, (everyone, table), [fitted])
         (sapling,) = grower.grow(source, outcome, salt=len(saplings))
         _, h, g, _ = (sapling.stats * outcome.units).T
         saplings.append(sapling)
@@ -115,6 +117,18 @@ def fit_boosting(training: Training, settings: Boosting, columns: float | None =
     return Committee(
         bins, saplings[:best], [v * spread for v in values[:best]], mean if is_amount else start, not is_amount
     )
+
+
+@hot
+def _fill_gradients(
+    predicted: Array, residual: Array, weight: Array, is_amount: bool, units: Array, table: Array
+) -> None:
+    per_hessian, per_gradient = 1 / units[1], 1 / units[2]  # powers of two, so exact
+    for row in range(len(table)):
+        hessian = weight[row] if is_amount else weight[row] * predicted[row] * (1 - predicted[row])
+        table[row, 0] = 1
+        table[row, 1] = np.rint(hessian * per_hessian)
+        table[row, 2] = np.rint(weight[row] * residual[row] * per_gradient)
 
 
 def _every_fifth(block: Coded, fold: int, by_class: bool) -> Array:

@@ -112,21 +112,20 @@ def partition(
 
 
 @hot
-def descend(
-    codes: Array, rows: Array, first: Array, column: Array, listed: Array, cut: Array, routes: Array, leaves: Array
-) -> None:
+def descend(codes: Array, rows: Array, steps: Array, routes: Array, leaves: Array) -> None:
+    """steps[node] is its first child, column, listed codes and cut; a leaf's first child is itself."""
     # A few rows at a time take one step each, so that their loads overlap.
     for start in range(0, len(rows), 64):
         stop, moving = min(start + 64, len(rows)), True
         leaves[start:stop] = 0
         while moving:
             moving = False
-            for i in range(start, stop):
+            for i in range(np.uint64(start), np.uint64(stop)):
                 node = np.uint32(leaves[i])
-                code = np.int64(codes[np.uint32(rows[i]), np.uint32(column[node])])
-                child = first[node] + branch_of(code, listed[node], cut[node], routes, node)
-                leaves[i] = child if first[node] else node
-                moving |= first[node] > 0
+                code = np.uint32(codes[np.uint32(rows[i]), steps[node, 1]])
+                child = np.uint32(steps[node, 0] + branch_of(code, steps[node, 2], steps[node, 3], routes, node))
+                leaves[i] = child
+                moving |= steps[child, 0] != child
 
 
 @hot

@@ -86,7 +86,9 @@ class Sapling:
 
     def leaves(self, codes: Array, rows: Array, layout: Layout) -> Array:
         found = np.empty(len(rows), np.int32)
-        tree = (self.first, self.column, layout.listed[self.column], self.cut, self.routes)
+        splits = np.column_stack([self.first, self.column, layout.listed[self.column], self.cut])
+        staying = np.column_stack([np.arange(len(self)), np.tile([0, 0, 2**32 - 1], (len(self), 1))])
+        tree = (np.where(self.branches[:, None] > 0, splits, staying).astype(np.uint32), self.routes)
         cost = len(rows) * 3 * len(self.levels)
         parallel.in_ranges(lambda a, b: kernels.descend(codes, rows[a:b], *tree, found[a:b]), len(rows), cost)
         return found

@@ -90,19 +90,12 @@ def factorize(series: pl.Series) -> tuple[list[str], Array]:
     """The distinct spellings, and each row's position among them; a blank's is one past the last."""
     if series.dtype.is_decimal() or series.dtype.is_float():
         series = series.cast(pl.Float64).fill_nan(None)
-    if series.dtype == pl.Categorical:
-        series = series.cast(pl.String)
     if isinstance(series.dtype, pl.Enum):
         spellings, at = series.dtype.categories.to_list(), series.to_physical()
     else:
-        distinct = series.drop_nulls().unique()
-        spellings = [spell(value) for value in distinct]
-        if series.dtype == pl.String:
-            at = series.cast(pl.Enum(distinct)).to_physical()
-        elif spellings:
-            at = series.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=None)
-        else:
-            return [], np.zeros(len(series), np.uint32)
+        series = series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Null, pl.Int128) else series
+        encoded = series.to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+        spellings, at = [spell(value) for value in encoded.dictionary.to_pylist()], pl.Series(encoded.indices)
     return spellings, at.cast(pl.UInt32).fill_null(len(spellings)).to_numpy()
 
 

@@ -1,0 +1,65 @@
+"""Parsed batches, put aside so that a text file is not parsed again for every scan."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO
+
+import polars as pl
+
+from riskrules.data.raw import frame_of, only
+from riskrules.errors import InputError
+
+_MEMORY_BYTES = 600_000_000
+
+
+class Shelf:
+    """In memory while the batches fit, then in a temporary file that has no name and ends with the process."""
+
+    def __init__(self) -> None:
+        self.held: list[pl.DataFrame] = []
+        self.cast: set[str] = set()  # the columns that are not text in some batch
+        self._file: IO[bytes] | None = None
+        self._spans: list[tuple[int, dict[str, tuple[int, int]]]] = []  # per batch: rows, and each column's bytes
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self._file is None
+
+    def put(self, frame: pl.DataFrame) -> None:
+        self.held.append(frame)
+        self.cast.update(name for name, dtype in frame.schema.items() if dtype != pl.String)
+        if self.is_in_memory and sum(part.estimated_size() for part in self.held) <= _MEMORY_BYTES:
+            return
+        try:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            while self.held:
+                frame = self.held.pop(0)
+                self._spans.append((len(frame), {cells.name: _write(self._file, cells) for cells in frame}))
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"The parsed table cannot be put aside in {tempfile.gettempdir()}: {error.strerror}. "
+                "Make room there, or point TMPDIR at a larger disk."
+            ) from None
+
+    def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        yield from (only(frame, columns) for frame in self.held)
+        for rows, spans in self._spans:
+            yield frame_of([self._read(*spans[name]) for name in columns], rows)
+
+    def _read(self, start: int, size: int) -> pl.Series:
+        assert self._file
+        self._file.seek(start)
+        return pl.read_ipc_stream(self._file.read(size)).to_series()
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):  # a full disk has been reported already
+                self._file.close()
+
+
+def _write(file: IO[bytes], cells: pl.Series) -> tuple[int, int]:
+    # The oldest layout copies each text, where the newest could carry the whole parsed buffer along.
+    packed = cells.rechunk().to_frame().write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
+    return file.tell(), file.write(packed.getbuffer())
