@@ -28,7 +28,7 @@ from riskrules.text import T, Text, visible
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _DETECT_BYTES = 32_000_000
-_CHUNK = 30_000_000
+_CHUNK, _PIECE = 30_000_000, 2**17
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 
 
@@ -63,9 +63,9 @@ def _unpacked(path: Path, data: Data) -> Iterator[IO[bytes]]:
         ) from None
 
 
-def _may_hold_long_cell(chunk: str) -> bool:
+def _may_hold_long_cell(chunk: bytes) -> bool:
     half = limits.MAX_CELL // 2
-    return '"' in chunk or any(chunk.find("\n", at, at + half) < 0 for at in range(0, len(chunk) - half, half))
+    return b'"' in chunk or any(chunk.find(b"\n", at, at + half) < 0 for at in range(0, len(chunk) - half, half))
 
 
 class _File:
@@ -124,49 +124,54 @@ class _File:
                 f"{where} has a quote that is not closed or not doubled ({error}). Mend the cell."
             ) from None
 
+    def _next_chunk(self, text: IO[str]) -> bytes:
+        """Whole rows, as UTF-8. Small pieces stay in the processor's cache while they are decoded."""
+        chunk, quotes = io.BytesIO(), 0
+        while chunk.tell() < _CHUNK and (piece := text.read(min(_CHUNK, _PIECE))):
+            quotes += piece.count('"') if '"' in piece else 0
+            chunk.write(piece.encode())
+        # A batch must not end inside a quoted cell.
+        for _ in range(1000):
+            chunk.write((line := self.line(text)).encode())
+            quotes += line.count('"')
+            if not line or quotes % 2 == 0:
+                break
+        return chunk.getvalue()
+
     def chunks(self, header: Header) -> Iterator[pl.DataFrame]:
         with self.text() as text:
             list(islice(self.rows(iter(lambda: self.line(text), ""), 0, strict=False), header.rows))
             before, size = self.reader.line_num if header.rows else 0, 0
             yield pl.DataFrame(schema=dict.fromkeys(header.names, pl.String))
-            while chunk := text.read(_CHUNK):
-                parts = [self.line(text)]
-                # A batch must not end inside a quoted cell.
-                open_quote = sum(part.count('"') for part in (chunk, *parts) if '"' in part) % 2
-                while open_quote and len(parts) < 1000 and parts[-1]:
-                    parts.append(self.line(text))
-                    open_quote ^= parts[-1].count('"') % 2
-                chunk += "".join(parts)
+            while chunk := self._next_chunk(text):
                 size += len(chunk)
                 limits.check_unpacked(str(self.path), size, self.path.stat().st_size)
                 frame = self._quickly(chunk, header.names)
-                frame = self._carefully(chunk, header.names, before) if frame is None else frame
+                frame = self._carefully(chunk.decode(), header.names, before) if frame is None else frame
                 if _may_hold_long_cell(chunk) and any((c.str.len_chars() > limits.MAX_CELL).any() for c in frame):
                     raise limits.cell_too_long(str(self.path))
-                before += chunk.count("\n") if '"' in chunk else len(frame)
+                before += chunk.count(b"\n") if b'"' in chunk else len(frame)
                 yield frame
 
-    def _quickly(self, chunk: str, names: list[str]) -> pl.DataFrame | None:
+    def _quickly(self, chunk: bytes, names: list[str]) -> pl.DataFrame | None:
         """Polars' reading, if every separator and line end is accounted for: it pads short rows in silence."""
         if self.skips_spaces:
             return None
         try:
             schema = dict.fromkeys(names, pl.String)
-            frame = pl.read_csv(
-                chunk.encode(), has_header=False, separator=self.separator, schema=schema, null_values=""
-            )
+            frame = pl.read_csv(chunk, has_header=False, separator=self.separator, schema=schema, null_values="")
         except pl.exceptions.PolarsError:
             return None
 
         def inside(character: str) -> int:
             counts = pl.all().str.count_matches(character, literal=True).sum()
-            return frame.select(pl.sum_horizontal(counts)).item() if '"' in chunk else 0
+            return frame.select(pl.sum_horizontal(counts)).item() if b'"' in chunk else 0
 
-        if '"' in chunk and len(frame) + inside("\n") != chunk.count("\n") + (not chunk.endswith("\n")):
+        if b'"' in chunk and len(frame) + inside("\n") != chunk.count(b"\n") + (not chunk.endswith(b"\n")):
             return None
         if frame[names[-1]].has_nulls():
             expected = (len(names) - 1) * len(frame) + inside(self.separator)
-            return frame if chunk.count(self.separator) == expected else None
+            return frame if chunk.count(self.separator.encode()) == expected else None
         return frame
 
     def _carefully(self, chunk: str, names: list[str], before: int) -> pl.DataFrame:
