@@ -70,12 +70,12 @@ def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish], columns: Sequen
     look = partial(_examine_frame, wishes=wishes, markers=marker_keys(data.missing))
     shelf = Shelf()
 
-    def examined(frame: pl.DataFrame) -> dict[str, Evidence]:
+    def look_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
         evidence, cast = look(frame)
-        if raw.is_text:
-            shelf.put(cast)
+        shelf.put(cast)
         return evidence
 
+    examined = look_and_keep if raw.is_text else lambda frame: look(frame)[0]
     evidence = raw.frames(doubtful).reduce(examined, add) if doubtful else {}
     decimal = table_decimal(evidence.values(), raw.usual_decimal)
     fields |= {name: decide(name, evidence[name], wishes.get(name), data, decimal, raw.is_text) for name in doubtful}
