@@ -1,6 +1,7 @@
 """What people see: the workbook through LibreOffice, the page in Chromium, and both languages."""
 
 import ast
+import getpass
 import json
 import re
 import string
@@ -144,13 +145,14 @@ def test_the_try_it_sheet_agrees_on_the_boundary_probes(tmp_path):
 
 def test_chromium_shows_the_page_with_no_error_and_no_request(hostile, tmp_path):
     quiet = (
-        "--no-sandbox --headless --disable-gpu --disable-quic --no-first-run "
+        "--headless --disable-gpu --disable-quic --no-first-run "
         "--disable-background-networking --disable-component-update --disable-sync"
     )
     options = [
         f"--user-data-dir={tmp_path / 'profile'}",
         f"--log-net-log={tmp_path / 'net.json'}",
         "--enable-logging=stderr",
+        *(["--no-sandbox"] if getpass.getuser() == "root" else []),  # Chromium refuses to sandbox as root
         "--host-resolver-rules=MAP * ~NOTFOUND",
     ]
     browser = subprocess.run(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from riskrules.audit.tables import Col
+from riskrules.audit.tables import HIGH, LOW, Col
 from riskrules.book import Roles
 from riskrules.metrics import Ranking, fisher_p, jeffreys_interval, ratio
 from riskrules.model.schema import Array
@@ -101,14 +101,14 @@ class Counts:
             Col(T("Loans"), self.n, "count", group),
             Col(T("Defaults"), self.bad, "count", group),
             Col(T("Default rate"), self.rate, "percent", group),
-            Col(T("95% low"), low, "percent", group),
-            Col(T("95% high"), high, "percent", group),
+            Col(LOW, low, "percent", group),
+            Col(HIGH, high, "percent", group),
         ]
 
     def outcome_columns(self, kind: str, group: Words | None = None) -> list[Col]:
         if kind == "default":
             return self.rate_columns(group)
-        headings = (T("Mean"), T("95% low"), T("95% high")) if kind == "amount" else ()
+        headings = (T("Mean"), LOW, HIGH) if kind == "amount" else ()
         means = zip(headings, (self.rate, *self.mean_interval), strict=False)
         return [Col(T("Loans"), self.n, "count", group), *(Col(h, values, "amount", group) for h, values in means)]
 

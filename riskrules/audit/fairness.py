@@ -107,7 +107,7 @@ def _group_table(study: Study, groups: Groups, cube: Cube) -> tuple[Table, Findi
         else "pass"
     )
     message = T(
-        "{column}: the lowest adverse impact ratio is {ratio:.2f} (group {group} against {reference}); "
+        "{column}: the lowest adverse impact ratio is {ratio:.3f} (group {group} against {reference}); "
         "the widest standardised PD gap is {gap:.2f}.",
         column=name,
         ratio=impact.ratio[worst],

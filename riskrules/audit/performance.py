@@ -42,7 +42,9 @@ CALIBRATION = Check(
     "calibration", T("Calibration"), T("Recalibrate the PDs before using them for pricing or provisions.")
 )
 OUT_OF_TIME = Check(
-    "out_of_time", T("Ranking out of time"), T("Find out what changed in the applicants or the process, and refit.")
+    "out_of_time",
+    T("Ranking and mix out of time"),
+    T("Find out what changed in the applicants or the process, and refit."),
 )
 
 MEASURES: dict[str, tuple[Text, Format]] = {
@@ -223,10 +225,12 @@ def _out_of_time(study: Study, metrics: Metrics) -> Finding:
     is_shifted = shift > psi_critical(len(train), train.sum(), later.sum()) and shift >= limits.psi_review
     has_dropped = error > 0 and normal_tail((before["auc"] - after["auc"]) / error) < limits.significance
     message = T(
-        "AUC {before:.3f} became {after:.3f}. The PSI of the rules is {psi:.3f}.",
+        "AUC {before:.3f} became {after:.3f}. "
+        "The mix of the rules moved by a PSI of {psi:.3f} (review from {limit:.2f}).",
         before=before["auc"],
         after=after["auc"],
         psi=shift,
+        limit=limits.psi_review,
     )
     return OUT_OF_TIME.unless(
         not (is_shifted or has_dropped), message, status="act" if is_shifted and shift >= limits.psi_act else "review"

@@ -20,6 +20,7 @@ STATUS_WORDS: dict[Status, Text] = {
     "not_assessed": T("Not assessed"),
     "pass": T("Pass"),
 }
+LOW, HIGH = T("95% low"), T("95% high")  # of the column before them
 SAMPLE_WORDS = (T("Training"), T("Test"), T("Out of time"))
 DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
 METRIC_WORDS = {

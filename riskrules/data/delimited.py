@@ -29,7 +29,7 @@ from riskrules.text import T, Text, visible
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _DETECT_BYTES = 32_000_000
 _CHUNK, _PIECE = 30_000_000, 2**17
-_SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
+_SEPARATOR_NAMES = {"\t": T("tab"), " ": T("space")}
 
 
 def _member(archive: zipfile.ZipFile, path: Path, wanted: str | None) -> zipfile.ZipInfo:

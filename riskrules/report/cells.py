@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from riskrules.audit.tables import Col, Section
+from riskrules.audit.tables import HIGH, LOW, Col, Section
 from riskrules.text import Words, display_width, say, visible
 
 INK = "1F3A5F"
@@ -49,6 +49,20 @@ def texts(column: Col, language: str) -> list[str]:
         return "" if value is None else str(value) if column.is_text else format(value, form)
 
     return [shown(value) for value in column.values]
+
+
+def with_intervals(columns: Sequence[Col], language: str) -> list[tuple[Col, list[tuple[str, str]]]]:
+    """Each column with its figures and their intervals, which then need no columns of their own."""
+    folded: list[tuple[Col, list[tuple[str, str]]]] = []
+    for column in columns:
+        shown = texts(column, language)
+        if column.heading in (LOW, HIGH):
+            owner, cells = folded.pop()
+            pairs = zip(cells, shown, strict=True)
+            folded.append((owner, [(figure, f"{low} – {end}" if low else end) for (figure, low), end in pairs]))
+        else:
+            folded.append((column, [(text, "") for text in shown]))
+    return folded
 
 
 def wrapped(text: str, width: int) -> list[str]:

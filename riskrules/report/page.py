@@ -6,27 +6,40 @@ from typing import Any
 
 from markupsafe import Markup
 
-from riskrules.audit.tables import Table
+from riskrules.audit.tables import Col, Table
 from riskrules.rendering import render
-from riskrules.report.cells import Document, texts
+from riskrules.report.cells import Document, texts, with_intervals
 from riskrules.report.svg_charts import chart_svg
-from riskrules.text import display_width
+from riskrules.text import T, display_width
+
+_MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
+
+
+def _kind(column: Col, shown: list[str]) -> str:
+    length = "long" if max(map(display_width, shown), default=0) > 40 else "short"
+    return {"text": length, "code": "code"}.get(column.format, "number")
 
 
 def _view(table: Table, document: Document) -> dict[str, Any]:
-    groups = [(name, len(list(members))) for name, members in groupby(document.say(c.group) for c in table.columns)]
-    shown = [texts(column, document.language) for column in table.columns]
-    lengths = ["long" if max(map(display_width, own), default=0) > 40 else "short" for own in shown]
+    is_wide = len(table.columns) > _MANY_COLUMNS
+    folded = (
+        with_intervals(table.columns, document.language)
+        if is_wide
+        else [(column, [(text, "") for text in texts(column, document.language)]) for column in table.columns]
+    )
+    groups = [(name, len(list(members))) for name, members in groupby(document.say(c.group) for c, _ in folded)]
+    headings = [
+        (document.say(column.heading), document.say(T("95% interval")) * any(interval for _, interval in cells))
+        for column, cells in folded
+    ]
     return {
         "title": document.say(table.title),
         "note": document.say(table.note),
+        "is_wide": is_wide,
         "groups": groups if any(name for name, _ in groups) else [],
-        "headings": [document.say(column.heading) for column in table.columns] if table.has_headings else [],
-        "kinds": [
-            {"text": length, "code": "code"}.get(c.format, "number")
-            for c, length in zip(table.columns, lengths, strict=True)
-        ],
-        "rows": list(zip(*shown, strict=True)),
+        "headings": headings if table.has_headings else [],
+        "kinds": [_kind(column, [text for text, _ in cells]) for column, cells in folded],
+        "rows": list(zip(*(cells for _, cells in folded), strict=True)),
         "tones": table.tones,
         "indents": table.indents,
         "charts": [Markup(chart_svg(chart, document)) for chart in table.charts],

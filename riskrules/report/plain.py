@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from riskrules.audit.rules import HOW_TO_READ, rule_columns
-from riskrules.audit.tables import Col, Table
+from riskrules.audit.tables import LOW, Col, Table, sentences
 from riskrules.model.tree import TreeModel
 from riskrules.rendering import render
-from riskrules.report.cells import texts, wrapped
+from riskrules.report.cells import texts, with_intervals, wrapped
 from riskrules.text import T, Words, display_width, joined, say, visible
 
 _NARROWEST_TEXT = 36
@@ -14,14 +14,16 @@ _NARROWEST_TEXT = 36
 
 def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
     """The tree as if-else. Each sample's columns hold one value per rule."""
-    tree, language, outputs = model.tree, model.about.language, rule_columns(model)[2:]
-    shown = {id(column): texts(column, language) for column in (*outputs, *(c for sample in samples for c in sample))}
+    tree, language = model.tree, model.about.language
 
-    def figures(columns: Sequence[Col], rule: int) -> Words:
-        return joined(
-            T("{name} {value}", name=c.heading, value=text) for c in columns if (text := shown[id(c)][rule - 1])
-        )
+    def figures(columns: Sequence[Col]) -> list[Words]:
+        parts = [
+            [T("{name} {value}", name=column.heading, value=f"{a} ({b})" if b else a) if a else "" for a, b in cells]
+            for column, cells in with_intervals(columns, language)
+        ]
+        return [joined(filter(None, row)) for row in zip(*parts, strict=True)]
 
+    outputs, by_sample = figures(rule_columns(model)[2:]), [(sample[0].group, figures(sample)) for sample in samples]
     lines: list[tuple[int, Words]] = []
     ids = {rule.trail: rule.id for rule in model.rules}
     for trail in tree.walk():
@@ -37,12 +39,14 @@ def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
                 (depth - 1, T("else:  # {condition}", condition=words) if trail[-1] == siblings[-1] else opening)
             )
         if rule := ids.get(trail):
-            lines.append(
-                (depth, T("{rule}: {outputs}", rule=T("Rule {rule}", rule=rule), outputs=figures(outputs, rule)))
-            )
-            lines += [(depth, T("  {sample}: {figures}", sample=s[0].group, figures=figures(s, rule))) for s in samples]
+            lines.append((depth, T("{rule}: {outputs}", rule=T("Rule {rule}", rule=rule), outputs=outputs[rule - 1])))
+            lines += [
+                (depth, T("  {sample}: {figures}", sample=name, figures=own[rule - 1])) for name, own in by_sample
+            ]
     said = [(depth, visible(say(words, language))) for depth, words in lines]
-    return render("rules.txt.j2", name=visible(model.about.name), note=say(HOW_TO_READ, language), lines=said)
+    has_intervals = any(column.heading == LOW for sample in samples for column in sample)
+    note = sentences(HOW_TO_READ, T("Brackets hold 95% intervals.") if has_intervals else None)
+    return render("rules.txt.j2", name=visible(model.about.name), note=say(note, language), lines=said)
 
 
 def table_text(table: Table, language: str = "en", width: int = 120) -> str:

@@ -91,6 +91,8 @@ def _series(canvas: Canvas, chart: Chart, k: int, places: list[float], y: Scale,
     for low, high in chart.intervals[k : k + 1]:
         for x, a, b in zip(places, low.values, high.values, strict=False):
             if a is not None:
+                if chart.kind == "bars":
+                    canvas.line([(x, y(a)), (x, y(b))], "FFFFFF", 2.4)  # so that it shows on a dark bar
                 canvas.line([(x, y(a)), (x, y(b))], "333333")
 
 

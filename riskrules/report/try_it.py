@@ -1,5 +1,6 @@
 """The "Try it" sheet: type in an applicant, and live formulas give the answer. They are one more export."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -161,11 +162,12 @@ def add_try_it(book: Any, document: Document, tree: TreeModel, card: Scorecard |
         sheet.column_dimensions[letter].width = width
     sheet.freeze_panes, workings.sheet_state = "A3", "hidden"
     set_up_page(sheet)
+    sheet.page_setup.fitToHeight = math.ceil(row / 60)
 
 
 def _labelled(sheet: Any, row: int, label: str, hint: str) -> None:
     put_text(sheet, row, 1, label).font = FONT
     put_text(sheet, row, 3, hint).font = NOTE
     for column in (1, 2, 3):
-        sheet.cell(row, column).alignment = Alignment("left", "top", wrap_text=True, indent=int(column == 3))
+        sheet.cell(row, column).alignment = Alignment("left", "center", wrap_text=True, indent=int(column == 3))
     sheet.row_dimensions[row].height = 13 * max(len(wrapped(hint, 100)), len(wrapped(label, 32))) + 3

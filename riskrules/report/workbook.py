@@ -20,7 +20,7 @@ _MAX_LINES = 30  # a row cannot be taller than 409 points
 _WIDEST_TEXT = 64
 _GRID_WIDTH = 11.0
 _LEAST_SHEET_WIDTH = 120
-_PAGE = (785, 500)  # printable points of A4 in landscape
+_PAGE = (785, 515)  # printable points of A4 in landscape
 
 FONT, BOLD = Font(name="Calibri", size=10), Font(name="Calibri", size=10, bold=True)
 TITLE, SUBTITLE = (Font(name="Calibri", size=size, bold=True, color=INK) for size in (15, 12))
@@ -192,7 +192,8 @@ class _Sheet:
                 if len(lines) <= _MAX_LINES
                 else ["\n".join(lines[k : k + _MAX_LINES]) for k in range(0, len(lines), _MAX_LINES)]
             )
-            tallest = max(tallest, len(lines))
+            # Chinese lines stand taller, and break less evenly.
+            tallest = max(tallest, len(lines) + (0 if text.isascii() else len(lines) // 2))
         for part in range(max(map(len, pieces))):
             height = 36 if tone == "tall" else _LINE * min(tallest - part * _MAX_LINES, _MAX_LINES) + 2
             self._keep_together(height)
@@ -201,9 +202,9 @@ class _Sheet:
                 is_bold = tone == "strong" or (j == 0 and not table.has_headings)
                 font = _CODE if column.format == "code" else BOLD if is_bold else FONT
                 alignment = (
-                    Alignment("left", "top", wrap_text=True, indent=1 + indent * (j == 1))
+                    Alignment("left", "center", wrap_text=True, indent=1 + indent * (j == 1))
                     if column.is_text
-                    else Alignment("right", "top")
+                    else Alignment("right", "center")
                 )
                 cell = self._put(
                     span,

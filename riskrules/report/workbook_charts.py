@@ -1,5 +1,6 @@
 """Native charts, which read the cells of their table."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -94,7 +95,8 @@ def _style_axes(drawn: Any, chart: Chart, size: int, document: Document) -> None
         if values := [value for column in columns for value in column.values[:size] if value is not None]:
             is_share = columns[0].format == "percent"
             axis.numFmt = NumFmt("0%" if is_share and max(values) > 0.15 else number_format(columns[0]), False)
-            axis.scaling.min = 0 if chart.kind != "line" and min(values) >= 0 else None
+            floor = math.floor(min(values) * 10) / 10 if chart.kind == "line" and not chart.intervals else 0
+            axis.scaling.min = floor if min(values) >= 0 else None
             axis.scaling.max = 1 if is_share and max(values) > 0.9 else None
 
 
@@ -103,5 +105,5 @@ def anchor(widths: Sequence[float], row: int, number: int) -> OneCellAnchor:
     left, column = float(number * (CHART_WIDTH + 10)), 0
     while left >= widths[column] * POINTS_PER_CHARACTER:
         left, column = left - widths[column] * POINTS_PER_CHARACTER, column + 1
-    corner = AnchorMarker(col=column, colOff=int(left * _EMU), row=row - 1)
+    corner = AnchorMarker(col=column, colOff=int(left * _EMU), row=row - 1, rowOff=4 * _EMU)
     return OneCellAnchor(_from=corner, ext=XDRPositiveSize2D(CHART_WIDTH * _EMU, CHART_HEIGHT * _EMU))
