@@ -126,10 +126,9 @@ def write_config(
     for name, reason in features.left_out.items():
         if name in fields and name not in excluded and name not in (*given["data"].values(), *features.protected):
             screened.setdefault(str(reason), []).append(name)
-    try:
-        path = Path(os.path.relpath(data.resolve(), out.resolve().parent))
-    except ValueError:  # another drive
-        path = data.resolve()
+    # A file near the config keeps a relative path, so that the two can move together.
+    home, path = out.resolve().parent, data.resolve()
+    path = Path(os.path.relpath(path, home)) if path.is_relative_to(home.parent) else path
     outcome = loans.target
     text = render(
         "init.yaml.j2",
