@@ -377,6 +377,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         # Ending by an exception lets half-written outputs be cleared away.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        # A console or pipe that lacks a letter shows its escape.
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(_spread(sys.argv[1:] if arguments is None else arguments), prog_name="riskrules")
     except RiskRulesError as error:

@@ -62,12 +62,13 @@ class _RuleTree(BaseEstimator):
             self.columns_ = frame.columns
         return frame.rename(dict(zip(frame.columns, self.columns_, strict=True)))
 
-    def _outcome(self, x: pl.DataFrame, y: Any, **checks: Any) -> Array:
-        outcome = validate_data(self, y=column_or_1d(y, warn=True) if y is not None else None, reset=False, **checks)
-        check_consistent_length(x, outcome)
-        if len(x) < 2:
+    def _checked(self, x: Any, y: Any, **checks: Any) -> tuple[pl.DataFrame, Array]:
+        outcome = validate_data(self, y=column_or_1d(y, warn=True) if y is not None else None, **checks)
+        frame = self._frame(x, reset=True)
+        check_consistent_length(frame, outcome)
+        if len(frame) < 2:
             raise ValueError("A tree needs at least 2 rows, but got 1 sample.")
-        return outcome
+        return frame, outcome
 
     def _fit(self, frame: pl.DataFrame, y: Array, kind: str, **tree: Any) -> Self:
         config: dict[str, Any] = {
@@ -109,8 +110,7 @@ class RuleTreeClassifier(ClassifierMixin, _RuleTree):
     class_weight: str | dict[Any, float] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        frame = self._frame(X, reset=True)
-        y = self._outcome(frame, y)
+        frame, y = self._checked(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -133,8 +133,8 @@ class RuleTreeRegressor(RegressorMixin, _RuleTree):
     """After fitting, `model_` is the riskrules model."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        frame = self._frame(X, reset=True)
-        return self._fit(frame, self._outcome(frame, y, y_numeric=True).astype(np.float64), "amount")
+        frame, y = self._checked(X, y, y_numeric=True)
+        return self._fit(frame, y.astype(np.float64), "amount")
 
     def predict(self, X: Any) -> Array:
         rules = self.apply(X) - 1

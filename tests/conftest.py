@@ -8,6 +8,8 @@ from support import need
 import riskrules
 from riskrules.cli import main
 
+os.environ.setdefault("SCIPY_ARRAY_API", "1")  # or scikit-learn skips one of its estimator checks
+
 pytest_plugins = ["engines"]
 
 settings.register_profile(

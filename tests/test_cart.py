@@ -283,3 +283,16 @@ def test_pandas_in_gives_pandas_out_with_its_index():
     assert scores.index.equals(frame.index) and list(scores) == ["ref", "y", "rule_id", "pd", "score"]
     assert scores["pd"].tolist() == model.score(pl.from_pandas(frame))["pd"].to_list()
     assert len(model.score(frame.head(0))) == 0 and "<svg" in model._repr_html_() and "Rule 1" in str(model)
+
+
+def test_the_order_and_case_of_the_columns_change_no_rule_or_pd():
+    frame = loans(1500)
+    other = frame.select(reversed(frame.columns)).rename(str.upper)
+    first, second = (riskrules.fit(rows, {"target": {"column": "y"}}).rules for rows in (frame, other))
+    assert [(rule["rule_key"], rule["pd"]) for rule in first] == [(rule["rule_key"], rule["pd"]) for rule in second]
+
+
+def test_the_word_that_a_rule_prints_meets_the_rule():
+    padded = pl.DataFrame({"home": [" Rent", " Own"] * 2, "y": [1, 0] * 2})
+    model = riskrules.fit(padded, tiny_config(padded))
+    assert model.score(pl.DataFrame({"home": ["Rent", "Own", " Own"]}))["rule_id"].to_list() == [1, 2, 2]

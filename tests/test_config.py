@@ -99,3 +99,9 @@ def test_set_changes_keys(load):
 def test_errors_give_file_line_value_and_a_suggestion(load, text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize("day", ["2023-01-15", "2023/1/15", "15/01/2023", "1/15/2023", "15.01.2023", "Jan 15, 2023"])
+def test_a_date_that_has_one_reading_is_read(day):
+    given = {"data": {"date": "d"}, "target": {"column": "y"}, "split": {"out_of_time_from": day}}
+    assert load_config(given).config.split.out_of_time_from.isoformat() == "2023-01-15"

@@ -255,6 +255,7 @@ def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("error")
 def test_the_estimators_work_in_a_pipeline_and_a_search():
     frame = loans(1500, odds=4).to_pandas()
     x, y = frame.drop(columns="y"), frame["y"].map({0: "no", 1: "yes"})

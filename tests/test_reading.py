@@ -74,6 +74,7 @@ LAYOUTS = [
     {"above": [["Loans"], ["Created", "2024-01-01"]], "pad": True},
     {"above": [["A", "B", "C", "D", "E"]]},
     {"second": ["number", "date", "text", "EUR", "flag"]},
+    {"second": ["", "", "", "$", "-"]},
     {"below": [[], ["Total", "", "", "6007364", "15"]]},
     {"below": [[], [], ["Total amount funded: 460296150"], ["(30 rows affected)"]]},
     {"below": [["", "", "", "6007364.25", "15"]]},
@@ -95,6 +96,10 @@ def test_every_layout_and_separator_gives_the_clean_table(tmp_path, layout, sepa
 def test_encodings_and_line_ends(tmp_path, encoding, ending):
     (tmp_path / "a.csv").write_bytes(as_text(ending=ending).encode(encoding))
     assert_frame_equal(read(tmp_path / "a.csv"), CLEAN)
+
+
+def test_a_nul_in_a_cell_stays_in_that_cell(column):
+    assert column(["Car\0", "Home", "Car"]) == ["Car\0", "Home", "Car"]
 
 
 def test_a_few_words_decide_the_encoding(tmp_path):

@@ -35,7 +35,7 @@ def test_the_workbook_has_numbers_charts_and_frozen_headings(demo):
         "Try it",
     } <= {*book.sheetnames}
     assert all(
-        sheet.freeze_panes and sheet.page_setup.fitToHeight == 0 for sheet in book if sheet.sheet_state == "visible"
+        sheet.freeze_panes and sheet.page_setup.fitToWidth == 1 for sheet in book if sheet.sheet_state == "visible"
     )
     assert all(book[name]._charts for name in ("Rules", "Pruning", "Importance", "Bins"))
     rows = [row for row in book["Rules"].iter_rows() if isinstance(row[0].value, int)]

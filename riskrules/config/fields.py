@@ -2,11 +2,14 @@
 
 import datetime
 import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from riskrules.text import plain_number
+
+_YEAR_LAST = ("%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y")
 
 
 def key_form(key: object) -> str:
@@ -47,9 +50,16 @@ def read_day(value: Any) -> Any:
     if isinstance(value, datetime.date):
         return value
     parts = re.fullmatch(r"(\d{4})(?:[-/.年](\d\d?)月?(?:[-/.]?(\d\d?)日?)?|(\d\d)(\d\d))?", str(value).strip())
-    if not parts:
-        raise ValueError("write the date year first, as in 2024-07-01")
-    return datetime.date(int(parts[1]), int(parts[2] or parts[4] or 1), int(parts[3] or parts[5] or 1))
+    if parts:
+        return datetime.date(int(parts[1]), int(parts[2] or parts[4] or 1), int(parts[3] or parts[5] or 1))
+    words, readings = " ".join(re.findall(r"[^\W_]+", str(value))), set()
+    for form in _YEAR_LAST:
+        with suppress(ValueError):
+            readings.add(datetime.datetime.strptime(words, form).date())
+    if len(readings) != 1:
+        doubt = "day and month could be swapped; " if readings else ""
+        raise ValueError(f"{doubt}write the date year first, as in 2024-07-01")
+    return readings.pop()
 
 
 def _no_limit(value: Any) -> Any:

@@ -213,5 +213,7 @@ def _explain(problem: Any) -> tuple[str, str]:
         return key, f"'{value}' is not a choice. {suggest(str(value), choices)}"
     if kind in ("model_type", "dict_type"):
         return key, f"expected keys and values below it, as in config/reference.yaml, but got {str(value)[:60]!r}."
+    if value is None:
+        return key, "has no value. Give one, or remove the line."
     message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     return key, f"{message}." if isinstance(value, dict) else f"{message}, but got {str(value)[:60]!r}."

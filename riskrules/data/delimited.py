@@ -106,7 +106,7 @@ class _File:
     def _sniff(self, lines: list[str], hints: Sequence[str]) -> str:
         if any(hints_in([line.strip().strip('"')], hints) for line in lines[:1]):
             return ","
-        short = [line[:2000].rstrip("\n") for line in lines[:30] if line.strip()]
+        short = [line[:2000].rstrip("\n").replace("\0", "") for line in lines[:30] if line.strip()]
         dialect = clevercsv.Sniffer().sniff("\n".join(short), delimiters=",;\t| ") if short else None
         return (dialect and dialect.delimiter) or ","
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from riskrules.data.limits import check_columns
 from riskrules.data.names import check_distinct
-from riskrules.data.numbers import BLANK_MARKERS, is_number, read_numbers
+from riskrules.data.numbers import BLANK_MARKERS, is_number, is_unit, read_numbers
 from riskrules.errors import InputError, SettingError
 from riskrules.text import spelling_key
 
@@ -44,7 +44,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_heading(rows: Sequence[Row], at: int) -> bool:
-    """Whether the row holds words above the columns that hold numbers."""
+    """Whether the row holds words, or nothing but units, above the columns that hold numbers."""
     below = [row for row in rows[at + 1 : at + 31] if _filled(row) > 1]
     numeric = [
         j
@@ -52,6 +52,8 @@ def _is_heading(rows: Sequence[Row], at: int) -> bool:
         if (cells := [row[j] for row in below if j < len(row) and spelling_key(row[j]) not in BLANK_MARKERS])
         and sum(map(is_number, cells)) >= 0.75 * len(cells)
     ]
+    if any(is_unit(rows[at][j]) for j in numeric):
+        return not any(map(is_number, rows[at]))
     words = sum(_is_word(rows[at][j]) for j in numeric)
     return words >= max(2, len(numeric) / 3) and not any(is_number(rows[at][j]) for j in numeric)
 

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1.234,5 and $1,200 and (300) and 83.70%."""
 
+import re
 from collections.abc import Iterable
 
 import polars as pl
@@ -84,6 +85,10 @@ def read_numbers(cells: pl.Series, decimal: str, markers: list[str]) -> tuple[pl
     positions = odd.arg_true()
     parts = dissect(cells.gather(positions), markers)
     return (values.scatter(positions, values_of(parts, decimal)) if len(positions) else values), parts
+
+
+def is_unit(text: str) -> bool:
+    return bool(re.fullmatch(_UNIT, text.strip("()[] ")))
 
 
 def is_number(text: str) -> bool:

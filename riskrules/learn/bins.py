@@ -85,6 +85,15 @@ class Bins:
         return {item.column.name: j for j, item in enumerate(self.binned)}
 
     @cached_property
+    def ranks(self) -> tuple[int, ...]:
+        """An order of the columns by their bins, so that moving or renaming a column does not redraw the folds."""
+        marks = [
+            (b.edges.tolist(), [spelling_key(c.label) for c in b.column.categories], spelling_key(b.column.name))
+            for b in self.binned
+        ]
+        return tuple(np.argsort(sorted(range(len(marks)), key=marks.__getitem__)).tolist())
+
+    @cached_property
     def layout(self) -> Layout:
         widths = np.array([item.width for item in self.binned])
         roundness = np.full((len(widths), widths.max()), BANNED, np.int16)
@@ -122,10 +131,9 @@ def _bin_categories(column: Column, counts: Mapping[str, int], rare: int, limit:
     sizes = {key: size for key, group in groups.items() if (size := sum(counts[s] for s in group)) >= rare}
     frequent = sorted(sizes, key=lambda key: (-sizes[key], key))[:limit]
     in_order = sorted(frequent, key=lambda key: (float(key) if column.storage in ("integer", "float") else 0, key))
-    categories = tuple(
-        Category(min(groups[key], key=lambda s: (-counts[s], s)).strip(), tuple(sorted(groups[key])))
-        for key in in_order
-    )
+    labels = {key: min(groups[key], key=lambda s: (-counts[s], s)).strip() for key in in_order}
+    # The label is a spelling too, or a printed rule would miss the very word that it shows.
+    categories = tuple(Category(label, tuple(sorted({label, *groups[key]}))) for key, label in labels.items())
     return Binned(replace(column, categories=categories, blanks=tuple(blanks)), np.empty(0), np.empty(0, np.int16))
 
 

@@ -37,6 +37,7 @@ class Coded:
     draw: Array | None = None  # a random key for sampling
     place: Array | None = None  # in [0, 1), even within each class; a fold is a stretch of it
     seen: Seen | None = None
+    ranks: tuple[int, ...] = ()  # of the columns, for hashing
 
     @property
     def weights(self) -> Array:
@@ -50,7 +51,7 @@ class Coded:
         keys = mix(self.y.view(np.uint64))
         if self.weight is not None:
             keys ^= mix(self.weight.view(np.uint64), 1)
-        factors = mix(np.arange(self.codes.shape[1]), 2)
+        factors = mix(np.array(self.ranks), 2)
         parallel.in_ranges(lambda a, b: _hash_rows(self.codes[a:b], factors, keys[a:b]), len(keys), self.codes.size)
         return mix(keys)
 
@@ -64,7 +65,7 @@ class Coded:
     def join(cls, parts: Sequence["Coded"]) -> "Coded":
         joined: dict[str, Any] = {n: np.concatenate([getattr(part, n) for part in parts]) for n in parts[0]._arrays()}
         seen = [part.seen for part in parts if part.seen]
-        return cls(**joined, seen=sum(seen[1:], seen[0]) if seen else None)
+        return cls(**joined, seen=sum(seen[1:], seen[0]) if seen else None, ranks=parts[0].ranks)
 
     def drawn(self, seed: int) -> "Coded":
         """Give each row a random key that does not depend on the order of the rows."""
@@ -84,7 +85,9 @@ def code_batch(batch: Batch, rows: Array, bins: Bins, with_numbers: bool = False
     roles = batch.roles if len(rows) == len(batch.roles.y) else batch.roles.take(rows)
     names = [item.column.name for item in bins.binned if item.column.is_number]
     numbers = np.column_stack([Encoded()[name] for name in names]) if with_numbers and names else None
-    return Coded(codes, np.ascontiguousarray(roles.y), roles.weight, roles.customer, numbers, seen=seen)
+    return Coded(
+        codes, np.ascontiguousarray(roles.y), roles.weight, roles.customer, numbers, seen=seen, ranks=bins.ranks
+    )
 
 
 def code_values(values: Values, rows: int, binned: Sequence[Binned], dtype: type) -> tuple[Array, Seen]:

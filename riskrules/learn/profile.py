@@ -10,6 +10,7 @@ from riskrules.book import TRAIN, Batch, add, mix
 from riskrules.errors import InputError
 from riskrules.learn.compiled import hot
 from riskrules.model.schema import Array, Column, factorize, number_values
+from riskrules.text import spelling_key
 
 SAMPLE_ROWS = 50_000
 MAX_LEVELS = 1_000_000
@@ -64,21 +65,23 @@ def profile_batch(batch: Batch, features: Sequence[Column], exact: bool) -> Prof
         return dict(zip(spellings, np.bincount(at[everything], minlength=len(spellings)).tolist(), strict=False))
 
     categories = [column for column in features if not column.is_number]
-    numbers = parallel.each(lambda c: number_values(batch.frame[c.name]), (c for c in features if c.is_number))
+    names = [column.name for column in features if column.is_number]
+    numbers = parallel.each(lambda name: number_values(batch.frame[name]), names)
     y, weights = batch.roles.y[everything], batch.roles.weights[everything]
     return Profile(
         len(rows),
         {column.name: counts for column, counts in zip(categories, parallel.each(count, categories), strict=True)},
-        _sample(numbers, rows, None if exact else SAMPLE_ROWS),
+        _sample(numbers, names, rows, None if exact else SAMPLE_ROWS),
         np.array([side.max(initial=-np.inf) for side in (-y, y, weights)]),
     )
 
 
-def _sample(columns: list[Array], rows: Array, limit: int | None) -> NumberSample:
+def _sample(columns: list[Array], names: list[str], rows: Array, limit: int | None) -> NumberSample:
     if not columns:
         return NumberSample(np.empty(0, np.uint64), np.empty(0, np.int64), [], limit)
     hashes = np.zeros(len(columns[0]), np.uint64)
-    factors = mix(np.arange(len(columns))) | np.uint64(1)
+    # By name, so that the order of the columns does not change the sample.
+    factors = mix(np.argsort(np.argsort([spelling_key(name) for name in names], kind="stable"))) | np.uint64(1)
 
     def hash_range(start: int, stop: int) -> None:
         for values, factor in zip(columns, factors, strict=True):

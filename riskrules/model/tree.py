@@ -15,7 +15,7 @@ import polars as pl
 from riskrules.model.base import REASONS, BaseModel, Decision, Scaling
 from riskrules.model.condition import Condition, check_partition, merged, rule_words
 from riskrules.model.schema import Array, Column, Values
-from riskrules.text import T, Words
+from riskrules.text import T, Words, spelling_key
 
 # Below this many leaves, testing all rows at each node beats sorting the rows into branches.
 _FEW_LEAVES = 24
@@ -161,11 +161,11 @@ class TreeModel(BaseModel):
 
     def _key(self, conditions: tuple[Condition, ...]) -> str:
         parts = []
-        for c in sorted(conditions, key=lambda c: c.column):
+        for c in sorted(conditions, key=lambda c: spelling_key(c.column)):
             column = self.column[c.column]
-            labels = sorted(column.categories[i].label.casefold() for i in c.named(column))
+            labels = sorted(spelling_key(column.categories[i].label) for i in c.named(column))
             codes = (c.codes_added(column), c.codes_removed(column))
-            parts.append((c.column, c.missing, c.rest, c.low, c.high, labels, codes))
+            parts.append((spelling_key(c.column), c.missing, c.rest, c.low, c.high, labels, codes))
         # The letter stops a spreadsheet from reading a key such as 12e45678 as a number.
         return "r" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:9]
 
