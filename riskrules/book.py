@@ -84,8 +84,11 @@ class Blocks(Protocol[Block]):
     def numbered(self) -> "Blocks[tuple[int, Block]]":
         """Pair each frame with the position of its first row."""
 
+    def joined(self) -> "Blocks[Block]":
+        """Keep `Keyed` blocks for many scans, in as few pieces as the engine can without moving rows."""
+
     def regrouped(self) -> "Blocks[Block]":
-        """Keep `Keyed` blocks for many scans, with rows of equal keys in one block."""
+        """The same, with rows of equal keys in one block."""
 
     def kept(self) -> "Blocks[Block]":
         """Keep the blocks for many scans."""
@@ -120,9 +123,11 @@ class LocalBlocks(Blocks[Block]):
 
         return LocalBlocks(read)
 
-    def regrouped(self) -> "Blocks[Block]":
+    def joined(self) -> "Blocks[Block]":
         parts: list[Any] = list(self.read())
         return LocalBlocks.of(parts[0] if len(parts) == 1 else parts[0].join(parts))
+
+    regrouped = joined
 
     def kept(self) -> "Blocks[Block]":
         return LocalBlocks.of(*self.read())

@@ -56,6 +56,9 @@ class SparkBlocks(Blocks[Block]):
         step = self.step
         return SparkBlocks(self.rdd, lambda item: _guarded(lambda frame: (item[0], frame))(step(item)), self.held)
 
+    def joined(self) -> "SparkBlocks[Block]":
+        return self._keep(self.rdd.map(self.step).glom().filter(len).map(_join))
+
     def regrouped(self) -> "SparkBlocks[Block]":
         step, parts = self.step, self.rdd.getNumPartitions()
 
@@ -64,11 +67,7 @@ class SparkBlocks(Blocks[Block]):
             home = block.keys % np.uint64(parts)
             return ((part, block.take(np.flatnonzero(home == part))) for part in range(parts))
 
-        def join(pieces: Any) -> Any:
-            blocks = list(pieces)
-            return blocks[0].join(blocks)
-
-        return self._keep(self.rdd.flatMap(scatter).groupByKey(parts, int).values().map(join))
+        return self._keep(self.rdd.flatMap(scatter).groupByKey(parts, int).values().map(_join))
 
     def kept(self) -> "SparkBlocks[Block]":
         return self._keep(self.rdd.map(self.step))
@@ -81,16 +80,20 @@ class SparkBlocks(Blocks[Block]):
         return None
 
 
+def _join(pieces: Any) -> Any:
+    blocks = list(pieces)
+    return blocks[0].join(blocks)
+
+
 def _persisted(rdd: Any) -> Any:
     return rdd.persist(import_extra("pyspark", "spark").StorageLevel.MEMORY_AND_DISK)
 
 
 def _packed(batches: Iterator[Any]) -> Iterator[Any]:
-    """Arrow batches as a few large binary cells, which an RDD can carry without touching single rows."""
+    """Arrow batches as binary cells, which an RDD can carry without touching single rows."""
     import pyarrow as pa
 
-    while group := list(itertools.islice(batches, BATCH_ROWS // 10_000)):
-        frame = pl.DataFrame(pa.Table.from_batches(group))
+    for frame in map(pl.DataFrame, batches):
         yield pa.record_batch({"rows": pa.array([len(frame)]), "cells": pa.array([frame.write_ipc(None).getvalue()])})
 
 
@@ -109,16 +112,22 @@ def read_spark(frame: Any) -> Raw:
         raise InputError("The Spark DataFrame has no rows.")
     starts = [0, *itertools.accumulate(rows[part] for part in sorted(rows))]
 
-    def positioned(part: int, items: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
-        start = starts[part]
+    def positioned(part: int, items: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, list[bytes]]]:
+        # The JVM copies small cells fastest, and our steps are fastest on large frames.
+        start = stop = starts[part]
+        group: list[bytes] = []
         for size, cells in items:
-            yield start, cells
-            start += size
+            group.append(cells)
+            stop += size
+            if stop - start >= BATCH_ROWS or stop == starts[part + 1]:
+                yield start, group
+                start, group = stop, []
 
     def frames(columns: Sequence[str]) -> SparkBlocks[pl.DataFrame]:
-        def unpack(item: tuple[int, bytes]) -> pl.DataFrame:
+        def unpack(item: tuple[int, list[bytes]]) -> pl.DataFrame:
             positions = sorted(empty.columns.index(name) for name in columns) or [0]
-            return only(pl.read_ipc(io.BytesIO(item[1]), columns=positions), columns)
+            parts = [pl.read_ipc(io.BytesIO(cells), columns=positions) for cells in item[1]]
+            return only(pl.concat(parts, rechunk=True), columns)
 
         return SparkBlocks(packed.mapPartitionsWithIndex(positioned), unpack, held)
 

@@ -69,7 +69,7 @@ class Training:
     @cached_property
     def _dealt(self) -> "Training":
         kind, seed = self.target.kind, self.seed
-        drawn = self.blocks.map(lambda block: block.drawn(seed)).kept()
+        drawn = self.blocks.regrouped().map(lambda block: block.drawn(seed)).kept()
         deck = drawn.reduce(lambda block: Deck.of(block.draw, strata_of(block.y, kind)), add)  # type: ignore[arg-type]
 
         def placed(block: Coded) -> Coded:
@@ -128,7 +128,7 @@ def prepare(
     }
     bins = Bins(choose_bins(features, profile, tree.max_bins, rare, cuts), monotone)
     oblique = tree.algorithm == "oblique"
-    blocks = batches.map(lambda b: code_batch(b, np.flatnonzero(b.roles.fate == TRAIN), bins, oblique)).regrouped()
+    blocks = batches.map(lambda b: code_batch(b, np.flatnonzero(b.roles.fate == TRAIN), bins, oblique)).joined()
     checked = with_seen(bins.binned, blocks.reduce(lambda block: block.seen, add))
     low, high, max_weight = profile.extremes.tolist()
     weight_limit = max_weight if config.data.weight else None
