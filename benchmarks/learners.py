@@ -106,6 +106,7 @@ def lightgbm_boosting(**settings: Any) -> Learner:
         "max_depth": ours.max_depth,
         "num_leaves": 2**ours.max_depth,
         "min_data_in_leaf": ours.min_samples_leaf,
+        "feature_fraction_bynode": ours.max_features,
         "lambda_l2": 1,
         "early_stopping_round": ours.patience,
         "num_threads": thread_count(),

@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import sqlite3
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,20 +37,31 @@ def command(arguments: list[object]) -> None:
             assert not ending.code, errors.getvalue()
 
 
+def databases(path: Path, columns: list[str]) -> dict[str, str]:
+    """The URLs of databases that hold these columns of a Parquet file as the table loans."""
+    duck, lite = path.with_suffix(".duckdb"), path.with_suffix(".sqlite")
+    with duckdb.connect(duck) as source, contextlib.closing(sqlite3.connect(lite)) as target:
+        source.read_parquet(str(path)).select(*columns).create("loans")
+        source.execute("SELECT * FROM loans")
+        target.execute(f"CREATE TABLE loans ({', '.join(columns)})")
+        while rows := source.fetchmany(100_000):
+            target.executemany(f"INSERT INTO loans VALUES ({', '.join('?' * len(columns))})", rows)
+        target.commit()
+    return {"SQLite": f"sqlite:///{lite}", "DuckDB": f"duckdb:///{duck}"}
+
+
 def streamed(folder: str) -> Iterator[list[object]]:
     model = Path(folder, "model.json")
     riskrules.fit(book(100_000), TARGET).save(model)
-    commands: dict[str, list[list[object]]] = {"score": [], "monitor": [], "verify": []}
+    commands: dict[str, list[list[object]]] = defaultdict(list)
     for rows in (1000, 1_000_000, 10_000_000):
-        path, database = parquet_file(folder, rows), Path(folder, f"{rows}.duckdb")
-        with duckdb.connect(database) as connection:
-            connection.read_parquet(str(path)).select(*riskrules.load(model).inputs).create("loans")
-        commands["score"].append([path, "--out", Path(folder, "scores.parquet"), "--overwrite"])
-        commands["monitor"].append([path, "--out", Path(folder, "monitor"), "--overwrite"])
-        commands["verify"].append(["--db", f"duckdb:///{database}", "--table", "loans"])
+        path = parquet_file(folder, rows)
+        for name, out in {"score": "scores.parquet", "monitor": "monitor"}.items():
+            commands[f"`{name}`"].append([name, model, path, "--out", Path(folder, out), "--overwrite"])
+        for engine, url in databases(path, riskrules.load(model).inputs).items():
+            commands[f"`verify`, {engine}"].append(["verify", model, "--db", url, "--table", "loans"])
     for name, (small, *larger) in commands.items():
-        measured = (in_fresh_process(command, [name, model, *small], [name, model, *large]) for large in larger)
-        yield [f"`{name}`", *(figure for pair in measured for figure in pair)]
+        yield [name, *(figure for large in larger for figure in in_fresh_process(command, small, large))]
 
 
 def main() -> None:

@@ -240,9 +240,11 @@ challengers:
     # The shrinkage of each tree.
     learning_rate: 0.1
     # The depth of each tree.
-    max_depth: 5
+    max_depth: 6
     # Rows in a leaf.
     min_samples_leaf: 20
+    # As tree.max_features.
+    max_features: 0.3
     # Stop after this many rounds without a gain on the validation fold.
     patience: 20
 

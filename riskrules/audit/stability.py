@@ -112,7 +112,7 @@ def runners_up(study: Study) -> Table:
             )
     note = T(
         "A runner-up near 100% could as well have been chosen. "
-        "One above 100% lost to the category penalty, the gain ratio or an override."
+        "One above 100% lost to the category penalty, the gain ratio, guided's search or an override."
     )
     table = from_rows(
         T("Runner-up splits"),

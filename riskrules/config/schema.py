@@ -27,6 +27,7 @@ from riskrules.config.fields import (
 _DIALECT_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "sqlserver", "sql_server": "sqlserver"}
 _DIRECTIONS = {"1": "increasing", "+1": "increasing", "up": "increasing", "_1": "decreasing", "down": "decreasing"}
 _AUTO_OR_NUMBER = WithJsonSchema({"anyOf": [{"type": ["number", "null"]}, {"const": "auto"}]})
+ColumnDraw = Annotated[Annotated[Literal["sqrt", "log2"], Choice] | Positive | None, OrNone]
 
 
 def dialect_name(name: object) -> str:
@@ -129,7 +130,7 @@ class Tree(Section):
     min_gain: NonNegative = setting(
         0, "scikit-learn's min_impurity_decrease; for id3 and c45, the node's own gain in bits."
     )
-    max_features: Annotated[Annotated[Literal["sqrt", "log2"], Choice] | Positive | None, OrNone] = setting(
+    max_features: ColumnDraw = setting(
         None, "Columns drawn at each node: a count, a share below 1, sqrt or log2. null: all."
     )
     class_weight: Annotated[Annotated[Literal["balanced"], Choice] | None, OrNone] = setting(
@@ -241,14 +242,15 @@ class Forest(Section):
     trees: Annotated[Whole, Field(le=5000)] = setting(100, "0 leaves the forest out.")
     max_depth: Count = setting(14, "The depth of each tree.")
     min_samples_leaf: Annotated[Count | None, OrAuto] = setting(None, "null: 0.05% of the rows, and at least 3.")
-    max_features: Annotated[Literal["sqrt", "log2"], Choice] | Positive = setting("sqrt", "As tree.max_features.")
+    max_features: ColumnDraw = setting("sqrt", "As tree.max_features.")
 
 
 class Boosting(Section):
     rounds: Annotated[Whole, Field(le=20_000)] = setting(500, "The most trees. 0 leaves boosting out.")
     learning_rate: Annotated[Share, Field(gt=0)] = setting(0.1, "The shrinkage of each tree.")
-    max_depth: Count = setting(5, "The depth of each tree.")
+    max_depth: Count = setting(6, "The depth of each tree.")
     min_samples_leaf: Count = setting(20, "Rows in a leaf.")
+    max_features: ColumnDraw = setting(0.3, "As tree.max_features.")
     patience: Count = setting(20, "Stop after this many rounds without a gain on the validation fold.")
 
 

@@ -81,8 +81,8 @@ def fit_forest(training: Training, settings: Forest) -> Committee:
     return Committee(bins, [sapling for sapling, _ in trees], [values for _, values in trees], 0.0, False)
 
 
-def fit_boosting(training: Training, settings: Boosting, columns: float | None = None, fold: int = 0) -> Committee:
-    """Stops early on one fifth of the rows, the `fold`th. `columns` is the share drawn at each node."""
+def fit_boosting(training: Training, settings: Boosting, fold: int = 0) -> Committee:
+    """Stops early on one fifth of the rows, the `fold`th."""
     bins, block, is_amount = _unconstrained(training.bins), training.block, training.target.kind == "amount"
     validating = _every_fifth(block, fold, not is_amount)
     fitted, everyone = np.flatnonzero(~validating).astype(np.int32), np.arange(training.rows, dtype=np.int32)
@@ -91,7 +91,7 @@ def fit_boosting(training: Training, settings: Boosting, columns: float | None =
     spread = float(block.y.std()) or 1.0 if is_amount else 1.0
     y = (block.y - mean) / spread if is_amount else block.y
     start = 0.0 if is_amount else math.log(max(mean, 1e-6) / max(1 - mean, 1e-6))
-    per_node = columns_per_node(columns, len(bins.binned))
+    per_node = columns_per_node(settings.max_features, len(bins.binned))
     limits = Limits(settings.max_depth, settings.min_samples_leaf, columns_per_node=per_node, seed=training.seed + fold)
     grower = Grower(bins.layout, Cart(1), limits, 4)
     scores, values, losses = np.full(training.rows, start), [], []

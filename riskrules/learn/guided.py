@@ -5,18 +5,50 @@ from dataclasses import replace
 import numpy as np
 
 from riskrules import parallel
+from riskrules.book import mix, uniform
 from riskrules.config.schema import Boosting
+from riskrules.learn import pruning
+from riskrules.learn.bins import Layout
 from riskrules.learn.cart import Job
 from riskrules.learn.ensembles import fit_boosting
 from riskrules.learn.outcome import Outcome, fixed_lanes, step_for
+from riskrules.learn.sapling import Sapling
 from riskrules.learn.selection import Grown
 from riskrules.learn.sources import MemorySource
+from riskrules.learn.splitter import Candidates, Cart, Nodes
 from riskrules.learn.training import HeldOut
+from riskrules.metrics import Ranking
 from riskrules.model.schema import Array
 
-_TEACHER = Boosting(rounds=200, learning_rate=0.1, max_depth=4, min_samples_leaf=20, patience=15)
+_TEACHER = Boosting(rounds=200, learning_rate=0.1, max_depth=4, min_samples_leaf=20, max_features=0.4, patience=15)
 _TEACHER_ROWS = 100_000
 _TEACHERS = 3
+_ATTEMPTS = 40
+_SEARCHED_CELLS = 200_000_000  # rows × columns × attempts
+_DOUBT = 0.6
+
+
+class _Wavering(Cart):
+    """CART that discounts each column's merit by a seeded share, so that attempts differ. Attempt 0 does not."""
+
+    def __init__(self, penalty: float, attempt: int) -> None:
+        super().__init__(penalty)
+        self.attempt = attempt
+
+    def __call__(self, pool: Array, nodes: Nodes, layout: Layout, outcome: Outcome) -> Candidates:
+        found = super().__call__(pool, nodes, layout, outcome)
+        if self.attempt:
+            keys = mix(nodes.stats[:, :1], self.attempt) + nodes.columns.astype(np.uint64)
+            found.merit[:] *= 1 - _DOUBT * uniform(mix(keys))
+        return found
+
+
+def _taught_auc(sapling: Sapling, soft: Outcome, max_leaves: int | None) -> float:
+    """The AUC that the tree, cut to size, would have if the teacher were right."""
+    alphas = pruning.collapse_alphas(sapling, soft)
+    cut = sapling.pruned(pruning.stays_split(alphas, pruning.alpha_path(sapling, alphas, max_leaves)[0]))
+    good, bad = soft.class_weights(cut.stats[cut.branches == 0]).T
+    return round(Ranking.of(bad / (good + bad), good, bad).auc, 10)
 
 
 def grow_guided(job: Job) -> list[Grown]:
@@ -27,7 +59,7 @@ def _teach(job: Job, rows: Array) -> Array:
     """Probabilities for all rows, from teachers that saw only `rows`."""
     block = job.training.block
     seen = job.training.with_block(block.take(rows)).sample(_TEACHER_ROWS)
-    return np.mean([fit_boosting(seen, _TEACHER, 0.4, fold).predict(block.codes) for fold in range(_TEACHERS)], axis=0)
+    return np.mean([fit_boosting(seen, _TEACHER, fold).predict(block.codes) for fold in range(_TEACHERS)], axis=0)
 
 
 def _grow_one(job: Job, held: HeldOut, share: float) -> Grown:
@@ -41,5 +73,14 @@ def _grow_one(job: Job, held: HeldOut, share: float) -> Grown:
         real.measure._replace(steer=units * balance, mass=units * [0, 1, 1, 0], risk=units * [0, 0, 0, 1]), units
     )
     lanes = fixed_lanes(units, weight * (1 - taught), weight * taught, weight * block.y)
-    (sapling,) = job.grower().grow(MemorySource(block.codes, training.bins.layout, lanes, [rows]), soft, [share])
+
+    def attempt(number: int) -> Sapling:
+        splitter = _Wavering(job.config.tree.category_penalty, number)
+        (grown,) = job.grower(splitter).grow(
+            MemorySource(block.codes, training.bins.layout, lanes, [rows]), soft, [share]
+        )
+        return grown
+
+    attempts = min(_ATTEMPTS, max(1, _SEARCHED_CELLS // block.codes.size))
+    sapling = max(map(attempt, range(attempts)), key=lambda grown: _taught_auc(grown, soft, job.config.tree.max_leaves))
     return Grown(replace(sapling, stats=sapling.count(block, rows, training.bins.layout, real)), training, held)
