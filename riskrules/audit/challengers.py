@@ -54,7 +54,7 @@ def challengers_section(study: Study, committees: dict[str, Committee], fitted_o
     y, weight, is_default = rows.batch.roles.y, rows.batch.roles.weights, study.kind == "default"
     if y.min() == y.max():
         raise NotAssessed(T("the held-out rows have only one outcome"))
-    codes, _ = code_values(rows.values, len(rows), bins.binned, bins.dtype)
+    codes, _ = code_values(rows.values.__getitem__, len(rows), bins.binned, bins.dtype)
     predictions = {"tree": study.pds.take(rows.rules(study.model))}
     sizes: list[Words] = [T("{count} rules", count=len(study.pds))]
     if study.card:

@@ -18,6 +18,9 @@ from riskrules.audit.tables import (
 )
 from riskrules.book import EXCLUSIONS, FATES, OOT, SAMPLES, TEST, TRAIN, Batch, add
 from riskrules.data.loans import Loans
+from riskrules.data.screens import SCREENED_ROWS
+from riskrules.learn.guided import TEACHER_ROWS
+from riskrules.learn.profile import SAMPLE_ROWS
 from riskrules.model.schema import Array
 from riskrules.text import T, Words, joined, visible
 
@@ -172,6 +175,18 @@ def _column_tables(study: Study, blank: dict[str, float]) -> list[Table]:
     ]
 
 
+def _sampling_note(study: Study) -> Words | None:
+    tree = study.config.tree
+    steps = [(T("the screens"), SCREENED_ROWS)]
+    steps += [(T("the candidate cuts"), SAMPLE_ROWS)] if tree.max_bins else []
+    steps += [(T("the teachers"), TEACHER_ROWS)] if tree.algorithm == "guided" else []
+    sampled = [T("{step} ({rows:,})", step=step, rows=rows) for step, rows in steps if rows < study.training.rows]
+    note = T(
+        "Splits, counts and rates use every row. These use a sample of training rows: {steps}.", steps=joined(sampled)
+    )
+    return note if sampled else None
+
+
 def data_section(study: Study) -> Section:
     loans, features, limit = study.loans, study.features, study.limits.missing_rate
     blank = {
@@ -179,10 +194,11 @@ def data_section(study: Study) -> Section:
         for j, item in enumerate(study.training.bins.binned)
     }
     totals = study.cube.by("fate", 0)[study.samples].outcome_columns(study.kind)
+    samples = Col(T("Sample"), (SAMPLE_WORDS[fate] for fate in study.samples))
     tables = [
         waterfall(loans, T("From rows read to rows fitted"), T("Rows fitted")),
         definition(loans),
-        Table(T("Samples"), [Col(T("Sample"), (SAMPLE_WORDS[fate] for fate in study.samples)), *totals]),
+        Table(T("Samples"), [samples, *totals], _sampling_note(study)),
         *([_by_period(study)] if loans.config.data.date and study.kind != "class" else []),
         *_column_tables(study, blank),
     ]

@@ -18,7 +18,7 @@ from riskrules.errors import InputError, SettingError, listing
 from riskrules.model.schema import Column
 from riskrules.text import T, Text
 
-_SAMPLE_ROWS = 10_000
+SCREENED_ROWS = 10_000
 _ID_NAME = re.compile(
     r"^ (sk )?id | (id|uuid|guid|key|ssn|no|nr|number|ref) $"
     r"|^ (unnamed|index|idx) |编号|序号|单号|账号|证件|身份证|手机号"
@@ -59,7 +59,7 @@ def choose_features(loans: Loans) -> Features:
     config, fields = loans.config, loans.table.fields
     settings, roles = config.features, role_of(config)
     names = [name for name in fields if name not in roles or name in (settings.include or ())]
-    sample = loans.sample(names, TRAIN, _SAMPLE_ROWS).frame
+    sample = loans.sample(names, TRAIN, SCREENED_ROWS).frame
     grounds = parallel.each(lambda name: protected_ground(name, _levels(sample[name], fields[name])), names)
     protected = {name: ground for name, ground in zip(names, grounds, strict=True) if ground}
     protected |= {name: T("named in the config") for name in settings.protected if name not in protected}

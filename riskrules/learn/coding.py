@@ -1,6 +1,6 @@
 """The second pass: training rows become small integer codes, which are all that a learner keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from riskrules.book import Batch, mix
 from riskrules.learn.bins import Binned, Bins
 from riskrules.learn.compiled import hot, kernel
 from riskrules.learn.profile import frozen
-from riskrules.model.schema import Array, Values
+from riskrules.model.schema import Array
 
 _STRETCH = 512
 
@@ -74,30 +74,30 @@ class Coded:
 
 
 def code_batch(batch: Batch, rows: Array, bins: Bins, with_numbers: bool = False) -> Coded:
-    class Encoded(dict[str, Array]):
-        """Encodes a column when a thread asks for it, and keeps no copy."""
+    def encoded(name: str) -> Array:
+        values = bins.binned[bins.position[name]].column.encode(batch.frame[name])
+        return values if len(rows) == len(values) else values.take(rows)
 
-        def __missing__(self, name: str) -> Array:
-            values = bins.binned[bins.position[name]].column.encode(batch.frame[name])
-            return values if len(rows) == len(values) else values.take(rows)
-
-    codes, seen = code_values(Encoded(), len(rows), bins.binned, bins.dtype)
+    codes, seen = code_values(encoded, len(rows), bins.binned, bins.dtype)
     roles = batch.roles if len(rows) == len(batch.roles.y) else batch.roles.take(rows)
     names = [item.column.name for item in bins.binned if item.column.is_number]
-    numbers = np.column_stack([Encoded()[name] for name in names]) if with_numbers and names else None
+    numbers = np.column_stack([encoded(name) for name in names]) if with_numbers and names else None
     return Coded(
         codes, np.ascontiguousarray(roles.y), roles.weight, roles.customer, numbers, seen=seen, ranks=bins.ranks
     )
 
 
-def code_values(values: Values, rows: int, binned: Sequence[Binned], dtype: type) -> tuple[Array, Seen]:
+def code_values(
+    values_of: Callable[[str], Array], rows: int, binned: Sequence[Binned], dtype: type
+) -> tuple[Array, Seen]:
+    """Each column's values are asked for by the thread that codes them, so that few are in memory at once."""
     slots = 1 << max(len(item.edges) for item in binned).bit_length()
     seen = Seen(np.full((len(binned), 2), -np.inf), np.zeros((len(binned), slots), bool))
     by_column: Array = np.empty((len(binned), rows), dtype)
 
     def code_column(j: int) -> None:
         item = binned[j]
-        column = values[item.column.name]
+        column = values_of(item.column.name)
         if not item.column.is_number:
             by_column[j] = np.array([*range(2, item.width), 1, 0], dtype).take(column)
             return

@@ -21,6 +21,7 @@ from riskrules.model.schema import Array
 _POOL_BYTES = 400_000_000
 _CHUNK_BYTES = 1_000_000
 _RIVALS = 3
+_SHALLOW = 8
 
 
 class Splitter(Protocol):
@@ -110,8 +111,11 @@ class Grower:
         self.layout, self.splitter, self.limits, self.hand = layout, splitter, limits, hand
         total = len(layout.widths)
         self.per_node = min(limits.columns_per_node or total, total)
-        shape = (self.per_node, int(layout.widths.max()), lanes)
-        self.pool = _Pool(shape, splitter.is_binary and self.per_node == total)
+        # With many columns drawn, counting them all and subtracting beats counting the drawn ones in both children.
+        is_shallow = (limits.max_depth or 99) <= _SHALLOW
+        self.counts_all = self.per_node == total or (splitter.is_binary and is_shallow and 5 * self.per_node >= total)
+        shape = (total if self.counts_all else self.per_node, int(layout.widths.max()), lanes)
+        self.pool = _Pool(shape, splitter.is_binary and self.counts_all)
 
     def grow(self, source: Source, outcome: Outcome, shares: Sequence[float] = (1.0,), salt: int = 0) -> list[Sapling]:
         """One tree per root of the source. `shares` scale the size limits to each tree's rows."""
@@ -129,7 +133,7 @@ class Grower:
         self.pool.reset()
         while wanted.any():
             level = levels[-1]
-            columns, slot_of, totals = self._columns(level, salt), np.zeros(len(wanted), np.int64), []
+            (columns, drawn), slot_of, totals = self._columns(level, salt), np.zeros(len(wanted), np.int64), []
             for at, slots in self.pool.fill(source, level, wanted, columns, inherited):
                 slot_of[at] = slots
                 if len(levels) == 1:
@@ -141,7 +145,13 @@ class Grower:
                     at, slots = at[keep], slots[keep]
                 stats = level.nodes.stats[at]
                 nodes = Nodes(
-                    slots, columns[at], stats, min_leaf[level.tree[at]], level.bounds[at], outcome.tolerance(stats)
+                    slots,
+                    columns[at],
+                    stats,
+                    min_leaf[level.tree[at]],
+                    level.bounds[at],
+                    outcome.tolerance(stats),
+                    drawn[at],
                 )
                 least_gain = limits.min_gain * outcome.steered_weight(levels[0].nodes.stats)[level.tree[at]]
                 totals.append(self._choose(level, at, nodes, outcome, least_gain))
@@ -174,12 +184,17 @@ class Grower:
             else large & (outcome.impurity(stats) > outcome.tolerance(stats))
         )
 
-    def _columns(self, level: Level, salt: int) -> Array:
+    def _columns(self, level: Level, salt: int) -> tuple[Array, Array]:
+        """Per node, the columns to count, and which of them to search."""
         every = np.arange(len(self.layout.widths))
+        columns = np.tile(every, (len(level.ids), 1))
         if self.per_node == len(every):
-            return np.tile(every, (len(level.ids), 1))
+            return columns, np.ones(columns.shape, bool)
         draws = mix(mix(level.nodes.key, self.limits.seed * 100_003 + salt)[:, None] + every.astype(np.uint64))
-        return np.sort(np.argpartition(draws, self.per_node, axis=1)[:, : self.per_node], axis=1)
+        drawn = draws < np.sort(draws, axis=1)[:, [self.per_node]]
+        if self.counts_all:
+            return columns, drawn
+        return columns[drawn].reshape(len(columns), -1), np.ones((len(columns), self.per_node), bool)
 
     def _choose(self, level: Level, at: Array, nodes: Nodes, outcome: Outcome, least_gain: Array) -> Array:
         """Write each node's best split into the level, and return the children's totals."""

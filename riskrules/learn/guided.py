@@ -21,7 +21,7 @@ from riskrules.metrics import Ranking
 from riskrules.model.schema import Array
 
 _TEACHER = Boosting(rounds=200, learning_rate=0.1, max_depth=4, min_samples_leaf=20, max_features=0.4, patience=15)
-_TEACHER_ROWS = 100_000
+TEACHER_ROWS = 100_000
 _TEACHERS = 3
 _ATTEMPTS = 40
 _SEARCHED_CELLS = 200_000_000  # rows × columns × attempts
@@ -58,7 +58,7 @@ def grow_guided(job: Job) -> list[Grown]:
 def _teach(job: Job, rows: Array) -> Array:
     """Probabilities for all rows, from teachers that saw only `rows`."""
     block = job.training.block
-    seen = job.training.with_block(block.take(rows)).sample(_TEACHER_ROWS)
+    seen = job.training.with_block(block.take(rows)).sample(TEACHER_ROWS)
     return np.mean([fit_boosting(seen, _TEACHER, fold).predict(block.codes) for fold in range(_TEACHERS)], axis=0)
 
 

@@ -106,6 +106,6 @@ def _with_sums(
     values = {item.name: weighted_sum(item, raw, {column.name: column for column in columns}) for item in sums}
     binned = [bin_numbers(item, values[item.name][rows], np.ones(len(rows), np.int64), max_bins) for item in sums]
     dtype = Bins((*training.bins.binned, *binned), {}).dtype
-    codes, seen = code_values(values, len(block.y), binned, dtype)
+    codes, seen = code_values(values.__getitem__, len(block.y), binned, dtype)
     bins = Bins(training.bins.binned + with_seen(binned, seen), training.bins.monotone)
     return replace(training, bins=bins, blocks=LocalBlocks.of(replace(block, codes=np.hstack([block.codes, codes]))))

@@ -1,6 +1,6 @@
 """Where histograms come from. The grower knows nothing else of the data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -54,9 +54,17 @@ class MemorySource:
     def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
         self._catch_up()
         spans = self.spans[nodes]
-        arguments = (self.codes, *self.lanes, self.order, spans, columns, self.layout.widths, pool, slots)
-        cost = int((spans[:, 1] - spans[:, 0] + pool.shape[2]).sum()) * columns.shape[1]
-        parallel.in_ranges(lambda first, last: kernels.fill_histograms(*arguments, first, last), columns.shape[1], cost)
+        sizes, width = spans[:, 1] - spans[:, 0] + pool.shape[2], columns.shape[1]
+
+        def fill(part: slice, first: int, last: int) -> None:
+            chosen = (spans[part], columns[part], self.layout.widths, pool, slots[part])
+            kernels.fill_histograms(self.codes, *self.lanes, self.order, *chosen, first, last)
+
+        # Sharing out nodes fetches each row once, but needs nodes small enough to balance.
+        if sizes.max() * parallel.thread_count() < 1.2 * sizes.sum():
+            _share_nodes(lambda part: fill(part, 0, width), sizes, width + 3)
+        else:
+            parallel.in_ranges(lambda first, last: fill(slice(None), first, last), width, int(sizes.sum()) * width)
 
     def split(self, splits: Splits) -> Array:
         # Rows move only once their histograms are wanted, which spares the last level.
@@ -70,16 +78,23 @@ class MemorySource:
             return
         spans, children = self.spans[splits.nodes], np.empty((splits.branches.sum(), 2), np.int64)
         per_node = (spans, splits.column, self.layout.listed[splits.column], splits.cut, splits.routes, splits.first)
-        sizes = spans[:, 1] - spans[:, 0]
-        middles, total = np.cumsum(sizes) - sizes / 2, int(sizes.sum())
 
-        def move(start: int, stop: int) -> None:
-            part = slice(*np.searchsorted(middles, (start, stop if stop <= total else np.inf)))
+        def move(part: slice) -> None:
             arguments = (array[part] for array in (*per_node, splits.branches))
             kernels.partition(self.codes, self.order, self.spare, *arguments, children)  # type: ignore[call-arg]
 
-        parallel.in_ranges(move, total + 1, 3 * total)
+        _share_nodes(move, spans[:, 1] - spans[:, 0], 3)
         self.spans = np.concatenate([self.spans, children])
+
+
+def _share_nodes(work: Callable[[slice], None], sizes: Array, cost_per_row: int) -> None:
+    """Give each thread a stretch of the nodes with about as many rows."""
+    middles, total = np.cumsum(sizes) - sizes / 2, int(sizes.sum())
+
+    def stretch(start: int, stop: int) -> None:
+        work(slice(*np.searchsorted(middles, (start, stop if stop <= total else np.inf))))
+
+    parallel.in_ranges(stretch, total + 1, cost_per_row * total)
 
 
 class ScatteredSource:

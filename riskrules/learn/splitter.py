@@ -44,6 +44,7 @@ class Nodes(NamedTuple):
     min_leaf: Array
     bounds: Array  # [node, 2]: the rates that monotone ancestors allow
     tolerance: Array
+    searched: Array  # [node, j]
 
 
 class Candidates(NamedTuple):
@@ -100,6 +101,8 @@ def _search(
     several_classes = measure.classes > 2 and measure.criterion != ABSOLUTE_ERROR
     for task in range(start, stop):
         node, j = divmod(task, nodes.columns.shape[1])
+        if not nodes.searched[node, j]:
+            continue
         column = nodes.columns[node, j]
         histogram, total = pool[nodes.slots[node], j], nodes.stats[node]
         listed, is_number = layout.listed[column], layout.widths[column] > layout.listed[column]
