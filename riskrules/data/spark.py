@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskrules.book import Block, Blocks, Out
+from riskrules.book import Block, Blocks, Keyed, Out
 from riskrules.config import Config
 from riskrules.data.frames import column_names
 from riskrules.data.raw import BATCH_ROWS, Raw, only
@@ -80,7 +80,7 @@ class SparkBlocks(Blocks[Block]):
         return None
 
 
-def _join(pieces: Any) -> Any:
+def _join(pieces: Iterable[Keyed]) -> Keyed:
     blocks = list(pieces)
     return blocks[0].join(blocks)
 

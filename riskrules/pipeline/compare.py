@@ -37,9 +37,8 @@ def compare(loaded: Loaded, frame: Any, progress: Progress) -> Table:
             except SettingError as error:
                 if name == "cart":
                     raise
-                rows.append(
-                    (name, None, None, None, None, f"Does not apply: {error.problem.split('. ')[0].split('; ')[0]}")
-                )
+                cause = error.problem.split(". ")[0].split("; ")[0]
+                rows.append((name, None, None, None, None, f"Does not apply. {error.key}: {cause}"))
                 continue
             rows.append(
                 (

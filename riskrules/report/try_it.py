@@ -162,7 +162,7 @@ def add_try_it(book: Any, document: Document, tree: TreeModel, card: Scorecard |
         sheet.column_dimensions[letter].width = width
     sheet.freeze_panes, workings.sheet_state = "A3", "hidden"
     set_up_page(sheet)
-    sheet.page_setup.fitToHeight = math.ceil(row / 60)
+    sheet.page_setup.fitToHeight = math.ceil(sheet.max_row / 60)
 
 
 def _labelled(sheet: Any, row: int, label: str, hint: str) -> None:
