@@ -34,9 +34,9 @@ def test_the_workbook_has_numbers_charts_and_frozen_headings(demo):
         "SQL",
         "Try it",
     } <= {*book.sheetnames}
-    assert all(
-        sheet.freeze_panes and sheet.page_setup.fitToWidth == 1 for sheet in book if sheet.sheet_state == "visible"
-    )
+    for sheet in (sheet for sheet in book if sheet.sheet_state == "visible"):
+        assert sheet.freeze_panes and sheet.page_setup.fitToWidth == 1
+        assert sheet.page_setup.fitToHeight == (1 if sheet.title == "Try it" else 0)
     assert all(book[name]._charts for name in ("Rules", "Pruning", "Importance", "Bins"))
     rows = [row for row in book["Rules"].iter_rows() if isinstance(row[0].value, int)]
     assert [(row[1].value, row[2].value, row[2].number_format) for row in rows] == [
