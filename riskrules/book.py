@@ -88,7 +88,7 @@ class Blocks(Protocol[Block]):
         """Keep `Keyed` blocks for many scans, in as few pieces as the engine can without moving rows."""
 
     def regrouped(self) -> "Blocks[Block]":
-        """The same, with rows of equal keys in one block."""
+        """Bring rows of equal keys into one block."""
 
     def kept(self) -> "Blocks[Block]":
         """Keep the blocks for many scans."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from riskrules.audit.study import Study
-from riskrules.audit.tables import SAMPLE_WORDS, Chart, Check, Col, Section, Table
+from riskrules.audit.tables import HIGH, LOW, SAMPLE_WORDS, Chart, Check, Col, Section, Table
 from riskrules.learn.coding import code_values
 from riskrules.learn.ensembles import Committee, fit_boosting, fit_forest
 from riskrules.metrics import Ranking, auc_gap, effective_size
@@ -77,8 +77,8 @@ def challengers_section(study: Study, committees: dict[str, Committee], fitted_o
         Col(T("Size"), sizes),
         Col(measure, scores, "decimal"),
         Col(T("Lead over the rules"), gap, "decimal"),
-        Col(T("95% low"), gap - 1.96 * error, "decimal"),
-        Col(T("95% high"), gap + 1.96 * error, "decimal"),
+        Col(LOW, gap - 1.96 * error, "decimal"),
+        Col(HIGH, gap + 1.96 * error, "decimal"),
     ]
     note = T(
         "All are scored on the same {rows:,} of {held:,} rows of: {sample}. The ensembles were fitted on {fitted:,} of "

@@ -143,8 +143,7 @@ def rates_section(study: Study) -> Section:
     ]
     note = T(
         "Lift is the rule's rate ÷ its sample's rate. The bound is Pluto and Tasche's: "
-        "the rule pooled with all riskier "
-        "ones. It is a bound, not an estimate."
+        "the rule pooled with all riskier ones. It is a bound, not an estimate."
     )
     return Section("rates", T("Rates"), [Table(T("Rates by sample and rule"), columns, note)])
 

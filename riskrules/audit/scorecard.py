@@ -103,9 +103,8 @@ def _regression(study: Study, fitted: FittedCard) -> Table:
     sampled = T("Bins use all training rows; the regression uses a sample of {rows:,}.", rows=fitted.regression_rows)
     note = sentences(
         T(
-            "WoE is ln(share of good loans ÷ share of bad loans), "
-            "so higher is safer. The regression is of the log odds "
-            "of default, so its coefficients are negative."
+            "WoE is ln(share of good loans ÷ share of bad loans), so higher is safer. "
+            "The regression is of the log odds of default, so its coefficients are negative."
         ),
         sampled if fitted.regression_rows < study.training.rows else None,
     )

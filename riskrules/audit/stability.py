@@ -130,8 +130,8 @@ def stability_section(study: Study) -> Section:
     ids, found = rule_ids(model), Col(T("Mean overlap"), overlaps.mean(axis=0), "percent")
     note = T(
         "{count} trees of the same size were refitted, without overrides, "
-        "on bootstrap draws from {rows:,} of {training:,} "
-        "training rows. Overlap is the loans that a rule shares with its closest refitted rule ÷ the loans in either.",
+        "on bootstrap draws from {rows:,} of {training:,} training rows. "
+        "Overlap is the loans that a rule shares with its closest refitted rule ÷ the loans in either.",
         count=len(models),
         rows=fitted_on,
         training=study.training.rows,

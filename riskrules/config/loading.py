@@ -107,8 +107,8 @@ def _parse(content: bytes | str, name: str, places: dict[str, str]) -> Any:
             raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
         raise InputError(
             f"{name}, line {mark.line + 1}: not valid YAML ({getattr(error, 'problem', '')}). "
-            "Indent with spaces, put a "
-            "space after each colon, and put values that hold : # % or \\ in single quotes."
+            "Indent with spaces, put a space after each colon, "
+            "and put values that hold : # % or \\ in single quotes."
         ) from None
     return None if root is None else _Unfolder(name, places).value(root, ())
 

@@ -44,7 +44,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_heading(rows: Sequence[Row], at: int) -> bool:
-    """Whether the row holds words, or nothing but units, above the columns that hold numbers."""
+    """Whether the row holds words or units, and no numbers, above the columns that hold numbers."""
     below = [row for row in rows[at + 1 : at + 31] if _filled(row) > 1]
     numeric = [
         j

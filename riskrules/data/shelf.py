@@ -17,7 +17,7 @@ class Shelf:
     """In memory while the batches fit, then in a temporary file that has no name and ends with the process."""
 
     def __init__(self) -> None:
-        self.held: list[pl.DataFrame] = []
+        self._held: list[pl.DataFrame] = []
         self.cast: set[str] = set()  # the columns that are not text in some batch
         self._file: IO[bytes] | None = None
         self._spans: list[tuple[int, dict[str, tuple[int, int]]]] = []  # per batch: rows, and each column's bytes
@@ -27,14 +27,14 @@ class Shelf:
         return self._file is None
 
     def put(self, frame: pl.DataFrame) -> None:
-        self.held.append(frame)
+        self._held.append(frame)
         self.cast.update(name for name, dtype in frame.schema.items() if dtype != pl.String)
-        if self.is_in_memory and sum(part.estimated_size() for part in self.held) <= _MEMORY_BYTES:
+        if self.is_in_memory and sum(part.estimated_size() for part in self._held) <= _MEMORY_BYTES:
             return
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            while self.held:
-                frame = self.held.pop(0)
+            while self._held:
+                frame = self._held.pop(0)
                 self._spans.append((len(frame), {cells.name: _write(self._file, cells) for cells in frame}))
             self._file.flush()
         except OSError as error:
@@ -44,7 +44,7 @@ class Shelf:
             ) from None
 
     def frames(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        yield from (only(frame, columns) for frame in self.held)
+        yield from (only(frame, columns) for frame in self._held)
         for rows, spans in self._spans:
             yield frame_of([self._read(*spans[name]) for name in columns], rows)
 

@@ -67,7 +67,7 @@ class SparkBlocks(Blocks[Block]):
             home = block.keys % np.uint64(parts)
             return ((part, block.take(np.flatnonzero(home == part))) for part in range(parts))
 
-        return self._keep(self.rdd.flatMap(scatter).groupByKey(parts, int).values().map(_join))
+        return SparkBlocks(self.rdd.flatMap(scatter).groupByKey(parts, int).values(), _join, self.held)
 
     def kept(self) -> "SparkBlocks[Block]":
         return self._keep(self.rdd.map(self.step))

@@ -1,6 +1,6 @@
 """A typed table that can be scanned again and again."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,9 +12,11 @@ from riskrules.config.schema import Data
 from riskrules.data.evidence import Evidence, examine, examine_dates
 from riskrules.data.fields import Field, Wish, as_text, convert, decide, table_decimal, typed_field
 from riskrules.data.numbers import marker_keys
-from riskrules.data.raw import Raw, frame_of, only
+from riskrules.data.raw import Raw, frame_of, local, only
 from riskrules.data.shelf import Shelf
 from riskrules.errors import InputError
+
+Examined = tuple[dict[str, Evidence], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,7 @@ class Table:
         return field
 
 
-def _examine_frame(
-    frame: pl.DataFrame, wishes: Mapping[str, Wish], markers: list[str]
-) -> tuple[dict[str, Evidence], pl.DataFrame]:
+def _examine_frame(frame: pl.DataFrame, wishes: Mapping[str, Wish], markers: list[str]) -> Examined:
     """The evidence, and the frame with its plainly numeric columns already cast."""
 
     def look(cells: pl.Series) -> tuple[Evidence, pl.Series | None]:
@@ -56,10 +56,23 @@ def _convert_frame(
     return frame_of(parallel.each(converted, frame.get_columns()), len(frame))
 
 
-def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish], columns: Sequence[str] | None = None) -> Table:
-    """Type the columns from all their cells. `columns` spares the work on the others."""
-    names = list(raw.schema if columns is None else columns)
-    fields = {name: typed_field(name, raw.schema[name]) for name in names}
+def _shelved(
+    raw: Raw, look: Callable[[pl.DataFrame], Examined], as_typed: Collection[str] = ()
+) -> tuple[dict[str, Evidence], Shelf]:
+    """Parse text once, for its evidence and its batches. The columns in `as_typed` keep their spelling."""
+    shelf = Shelf()
+
+    def look_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
+        evidence, cast = look(frame)
+        shelf.put(frame_of([frame[cells.name] if cells.name in as_typed else cells for cells in cast], len(frame)))
+        return evidence
+
+    return raw.frames(raw.schema.names()).reduce(look_and_keep, add), shelf
+
+
+def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish]) -> Table:
+    """Type the columns from all their cells."""
+    fields = {name: typed_field(name, dtype) for name, dtype in raw.schema.items()}
     doubtful = [
         name
         for name, field in fields.items()
@@ -68,37 +81,21 @@ def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish], columns: Sequen
         or (wishes.get(name) == "number" and field.type == "text")
     ]
     look = partial(_examine_frame, wishes=wishes, markers=marker_keys(data.missing))
-    shelf = Shelf()
-
-    def look_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
-        evidence, cast = look(frame)
-        shelf.put(cast)
-        return evidence
-
-    examined = look_and_keep if raw.is_text else lambda frame: look(frame)[0]
-    evidence = raw.frames(doubtful).reduce(examined, add) if doubtful else {}
+    if raw.is_text:
+        evidence, shelf = _shelved(raw, look)
+    else:
+        evidence = raw.frames(doubtful).reduce(lambda frame: look(frame)[0], add) if doubtful else {}
     decimal = table_decimal(evidence.values(), raw.usual_decimal)
     fields |= {name: decide(name, evidence[name], wishes.get(name), data, decimal, raw.is_text) for name in doubtful}
     finish = partial(_convert_frame, fields=fields, missing=data.missing, is_text=raw.is_text)
-    if not raw.is_text and not raw.in_memory:
-        return Table(raw, fields, lambda wanted: raw.frames(wanted).map(finish))
-    # A cast loses the spelling, so it serves only where the whole column turned out to be numbers.
-    spoilt = {name for name in shelf.cast if not fields[name].is_number}
-    if spoilt:
-        shelf.close()
-        shelf = Shelf()
-
-        def put_again(frame: pl.DataFrame) -> int:
-            shelf.put(frame_of([frame[c.name] if c.name in spoilt else c for c in look(frame)[1]], len(frame)))
-            return len(frame)
-
-        raw.frames(names).reduce(put_again, add)
-    if not shelf.is_in_memory:
-        return Table(
-            replace(raw, release=shelf.close),
-            fields,
-            lambda wanted: LocalBlocks(lambda: shelf.frames(wanted)).map(finish),
-        )
-    parts = shelf.held or raw.frames(names).reduce(lambda frame: [frame], add)
-    whole = pl.concat([finish(parts.pop(0)) for _ in range(len(parts))])
+    batches = raw
+    if raw.is_text:
+        # A cast loses the spelling, so it serves only where the whole column turned out to be numbers.
+        if spoilt := {name for name in shelf.cast if not fields[name].is_number}:
+            shelf.close()
+            _, shelf = _shelved(raw, look, spoilt)
+        batches = replace(raw, frames=local(shelf.frames), in_memory=shelf.is_in_memory, release=shelf.close)
+    if not batches.in_memory:
+        return Table(batches, fields, lambda wanted: batches.frames(wanted).map(finish))
+    whole = pl.concat(batches.frames(list(fields)).reduce(lambda frame: [finish(frame)], add))
     return Table(raw, fields, lambda wanted: LocalBlocks.of(only(whole, wanted)))

@@ -58,8 +58,8 @@ def compare(loaded: Loaded, frame: Any, progress: Progress) -> Table:
     ]
     note = T(
         "On the same {folds} folds of {rows:,} training rows, without overrides. "
-        "Test rows are left unseen, so that they "
-        "can still judge the one you choose. A gap of under two standard errors may be chance.",
+        "Test rows are left unseen, so that they can still judge the one you choose. "
+        "A gap of under two standard errors may be chance.",
         folds=config.prune.folds,
         rows=training.rows,
     )
