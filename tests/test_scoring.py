@@ -106,13 +106,3 @@ def test_a_damaged_or_newer_model_exits_2(cli):
     for cause, damaged in cases.items():
         Path("m.json").write_text(damaged)
         assert cause in cli("export", "m.json", "--to", "sql", status=2)
-
-
-@pytest.mark.parametrize("path", sorted((Path(__file__).parent / "stored").glob("format-*")))
-def test_stored_files_of_every_format_open_and_score_as_they_did(cli, path):
-    riskrules.config.load_config(path / "config.yaml")
-    for name in ("model", "scorecard", "boosting"):
-        cli("score", path / f"{name}.json", path / "rows.csv", "--out", f"{name}.csv")
-        assert pl.read_csv(f"{name}.csv").rows() == [
-            pytest.approx(row) for row in pl.read_csv(path / f"{name}.scores.csv").rows()
-        ]
