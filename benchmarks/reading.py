@@ -10,8 +10,8 @@ from benchmarks.book import csv_file
 from benchmarks.measure import in_fresh_process, seconds, show
 from riskrules.book import add
 from riskrules.config.schema import Data
-from riskrules.data.sources import open_file
-from riskrules.data.table import read_table
+from riskrules.data.sample.table import read_table
+from riskrules.data.sources.opening import open_file
 
 
 def read(path: Path) -> int:

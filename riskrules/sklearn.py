@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from riskrules.api import fit
-from riskrules.data.frames import is_frame, to_polars
+from riskrules.data.sources.frames import is_frame, to_polars
 from riskrules.errors import SettingError
 from riskrules.model.schema import Array
 from riskrules.model.tree import TreeModel

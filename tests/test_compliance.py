@@ -13,7 +13,7 @@ import riskrules
 from riskrules.audit.backtest import outcomes_section
 from riskrules.audit.drift import Watch, drift_section, monitor_counts
 from riskrules.book import TEST, Roles
-from riskrules.data.scoring import Oddities
+from riskrules.data.types.new_rows import Oddities
 from riskrules.metrics import jeffreys_interval
 from riskrules.model.schema import encode
 

@@ -19,10 +19,11 @@ from support import loans
 
 from riskrules import InputError
 from riskrules.config.schema import Data
-from riskrules.data import delimited, limits, shelf, sources
-from riskrules.data.expressions import Expression
-from riskrules.data.sources import open_source
-from riskrules.data.table import read_table
+from riskrules.data.sample import batch_cache
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.table import read_table
+from riskrules.data.sources import delimited, limits, opening
+from riskrules.data.sources.opening import open_source
 
 CLEAN = pl.DataFrame(
     {
@@ -113,7 +114,7 @@ def test_a_few_words_decide_the_encoding(tmp_path):
 
 
 def test_other_formats_give_the_clean_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "BATCH_ROWS", 7)
+    monkeypatch.setattr(opening, "BATCH_ROWS", 7)
     (tmp_path / "a.gz").write_bytes(gzip.compress(as_text().encode()))
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("readme.txt", "About this file")
@@ -146,7 +147,7 @@ def test_batches_change_nothing(tmp_path, monkeypatch, memory):
     )
     (tmp_path / "a.csv").write_text(frame.write_csv().replace(",0.0,", ",0,") + "\nTotal: 3000 loans\n")
     monkeypatch.setattr(delimited, "_CHUNK", 9000)
-    monkeypatch.setattr(shelf, "_MEMORY_BYTES", memory)
+    monkeypatch.setattr(batch_cache, "_MEMORY_BYTES", memory)
     assert_frame_equal(read(tmp_path / "a.csv"), frame)
 
 

@@ -5,7 +5,7 @@ from itertools import permutations
 from riskrules.audit.groups import ELDERLY_FROM
 from riskrules.audit.study import Study
 from riskrules.audit.tables import Check, Finding, listed
-from riskrules.data.protected import is_age
+from riskrules.data.sample.protected import is_age
 from riskrules.model.condition import Condition
 from riskrules.text import T, Words
 

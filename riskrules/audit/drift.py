@@ -13,7 +13,7 @@ from riskrules.audit.scorecard import band_names, bin_name
 from riskrules.audit.tables import STATUS_WORDS, Chart, Check, Col, Section, Status, Table, from_rows, listed
 from riskrules.book import TEST, Roles
 from riskrules.config.schema import Thresholds
-from riskrules.data.scoring import Oddities
+from riskrules.data.types.new_rows import Oddities
 from riskrules.export.syntax import Exportable
 from riskrules.metrics import psi, psi_critical, ratio
 from riskrules.model.condition import bin_index

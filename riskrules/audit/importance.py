@@ -10,7 +10,7 @@ from riskrules import parallel
 from riskrules.audit.study import SAMPLE_ROWS, Study, leaf_score, leaf_sums
 from riskrules.audit.tables import METRIC_WORDS, Chart, Check, Col, Finding, Section, Table, listed, sentences
 from riskrules.book import Batch, add, mix
-from riskrules.data.loans import sampled
+from riskrules.data.sample.loans import sampled
 from riskrules.learn.estimates import score
 from riskrules.metrics import better_sign
 from riskrules.model.schema import Array, Values, encode, with_sums

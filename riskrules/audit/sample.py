@@ -17,8 +17,8 @@ from riskrules.audit.tables import (
     sentences,
 )
 from riskrules.book import EXCLUSIONS, FATES, OOT, SAMPLES, TEST, TRAIN, Batch, add
-from riskrules.data.loans import Loans
-from riskrules.data.screens import SCREENED_ROWS
+from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.screens import SCREENED_ROWS
 from riskrules.learn.guided import TEACHER_ROWS
 from riskrules.learn.profile import SAMPLE_ROWS
 from riskrules.model.schema import Array

@@ -11,9 +11,9 @@ from riskrules.audit.counts import Counts, Cube
 from riskrules.book import OOT, TEST, TRAIN, Batch, add
 from riskrules.config import Config
 from riskrules.config.schema import Thresholds
-from riskrules.data.expressions import Expression
-from riskrules.data.loans import Loans
-from riskrules.data.screens import Features
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.screens import Features
 from riskrules.export.check import SqlCheck
 from riskrules.learn.scorecard import FittedCard
 from riskrules.learn.training import Training

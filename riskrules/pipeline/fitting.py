@@ -12,9 +12,9 @@ from riskrules.audit.study import Study
 from riskrules.book import OOT, TEST, TRAIN
 from riskrules.config import Config, Loaded
 from riskrules.config.conflicts import conflicts
-from riskrules.data.frames import library_of
-from riskrules.data.loans import Loans, check_ids, check_samples, open_loans
-from riskrules.data.screens import Features, choose_features
+from riskrules.data.sample.loans import Loans, check_ids, check_samples, open_loans
+from riskrules.data.sample.screens import Features, choose_features
+from riskrules.data.sources.frames import library_of
 from riskrules.errors import InputError, SettingError, listing
 from riskrules.learn import leaks
 from riskrules.learn.card_bins import hand_cuts

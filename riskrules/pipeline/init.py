@@ -11,11 +11,11 @@ from typing import Any
 from riskrules.audit.sample import reading_notes
 from riskrules.book import TRAIN
 from riskrules.config import Config, load_config
-from riskrules.data import guesses
-from riskrules.data.loans import Loans, header_hints, loans_in
-from riskrules.data.raw import Raw
-from riskrules.data.screens import choose_features
-from riskrules.data.sources import open_source
+from riskrules.data.sample import guesses
+from riskrules.data.sample.loans import Loans, header_hints, loans_in
+from riskrules.data.sample.screens import choose_features
+from riskrules.data.sources.opening import open_source
+from riskrules.data.sources.raw import Raw
 from riskrules.errors import SettingError, listing
 from riskrules.pipeline.fitting import SuspectedLeak, fit_loans
 from riskrules.pipeline.outputs import check_file, write_text

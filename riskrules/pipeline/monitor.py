@@ -14,13 +14,13 @@ from riskrules.audit.drift import Watch, drift_section, monitor_counts, periods_
 from riskrules.audit.tables import Table, sentences, summary_section
 from riskrules.book import FATES, TEST, Roles, add
 from riskrules.config.fields import read_day
-from riskrules.data.dates import READINGS, choose_reading, read_dates
-from riskrules.data.evidence import Evidence, examine_dates
-from riskrules.data.fields import as_text
-from riskrules.data.numbers import marker_keys
-from riskrules.data.outcomes import outcomes
-from riskrules.data.roles import amounts_of, last_mature_month, months_of
-from riskrules.data.scoring import Oddities, numbers_in
+from riskrules.data.sample.outcomes import outcomes
+from riskrules.data.sample.roles import amounts_of, last_mature_month, months_of
+from riskrules.data.types.dates import READINGS, choose_reading, read_dates
+from riskrules.data.types.evidence import Evidence, examine_dates
+from riskrules.data.types.fields import as_text
+from riskrules.data.types.new_rows import Oddities, numbers_in
+from riskrules.data.types.numbers import marker_keys
 from riskrules.errors import InputError
 from riskrules.export.syntax import Exportable
 from riskrules.model.store import model_hash

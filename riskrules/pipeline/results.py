@@ -12,7 +12,7 @@ from typing import Any
 
 from riskrules.audit.tables import Section, plain, ranked_findings
 from riskrules.config import Config
-from riskrules.data.databases import masked
+from riskrules.data.sources.databases import masked
 from riskrules.errors import CheckFailed, InputError, listing
 from riskrules.report.cells import Document
 from riskrules.text import say

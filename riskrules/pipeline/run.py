@@ -17,7 +17,7 @@ from riskrules.audit.study import Study
 from riskrules.audit.tables import Check, Section
 from riskrules.book import TRAIN
 from riskrules.config import Loaded
-from riskrules.data.loans import Loans
+from riskrules.data.sample.loans import Loans
 from riskrules.errors import CheckFailed, InputError, SettingError
 from riskrules.export.check import SqlCheck
 from riskrules.export.dialects import DIALECTS

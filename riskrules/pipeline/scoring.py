@@ -12,11 +12,11 @@ import polars as pl
 from riskrules.book import LocalBlocks
 from riskrules.config.loading import reading_settings
 from riskrules.config.schema import Data
-from riskrules.data.frames import column_names, library_of, to_polars
-from riskrules.data.names import matches
-from riskrules.data.raw import Raw
-from riskrules.data.scoring import InputReader, Oddities, locate
-from riskrules.data.sources import open_file
+from riskrules.data.sources.frames import column_names, library_of, to_polars
+from riskrules.data.sources.names import matches
+from riskrules.data.sources.opening import open_file
+from riskrules.data.sources.raw import Raw
+from riskrules.data.types.new_rows import InputReader, Oddities, locate
 from riskrules.errors import InputError
 from riskrules.export.naming import check_outputs
 from riskrules.model.base import BaseModel

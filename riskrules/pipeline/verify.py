@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riskrules.data.databases import Database, one_select
-from riskrules.data.names import matches
-from riskrules.data.scoring import InputReader, locate
+from riskrules.data.sources.databases import Database, one_select
+from riskrules.data.sources.names import matches
+from riskrules.data.types.new_rows import InputReader, locate
 from riskrules.errors import CheckFailed, InputError, listing
 from riskrules.export.check import differences
 from riskrules.export.dialects import DIALECTS

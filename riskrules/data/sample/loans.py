@@ -10,19 +10,19 @@ import polars as pl
 
 from riskrules.book import FATES, OOT, TEST, TRAIN, Batch, Blocks, Deck, add, mix, strata_of, uniform
 from riskrules.config import Config
-from riskrules.data.expressions import Expression
-from riskrules.data.fields import Wish
-from riskrules.data.names import resolve
-from riskrules.data.outcomes import count_values, resolve_target
-from riskrules.data.raw import Raw
-from riskrules.data.roles import RoleReader, kept_rows
-from riskrules.data.sources import open_source
-from riskrules.data.table import Table, read_table
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.outcomes import count_values, resolve_target
+from riskrules.data.sample.roles import RoleReader, kept_rows
+from riskrules.data.sample.table import Table, read_table
+from riskrules.data.sources.names import resolve
+from riskrules.data.sources.opening import open_source
+from riskrules.data.sources.raw import Raw
+from riskrules.data.types.fields import DeclaredType
 from riskrules.errors import InputError, SettingError
 from riskrules.model.base import Target
 from riskrules.model.schema import Array
 
-_ROLE_WISHES: dict[str, Wish] = {
+_ROLE_WISHES: dict[str, DeclaredType] = {
     "id": "label",
     "customer": "label",
     "date": "date",
@@ -103,7 +103,7 @@ def header_hints(config: Config) -> list[str]:
 
 def open_loans(config: Config, folder: Path, frame: Any = None) -> Loans:
     if config.engine == "spark" and frame is None:
-        from riskrules.data.spark import open_with_spark
+        from riskrules.data.sources.spark import open_with_spark
 
         return loans_in(open_with_spark(config, folder), config)
     return loans_in(open_source(config.data, folder, header_hints(config), frame), config)
@@ -115,7 +115,9 @@ def loans_in(raw: Raw, config: Config) -> Loans:
     data = config.data
     where = Expression.parse("data.where", data.where, names) if data.where else None
     policy = [Expression.parse(f"policy.{i}.when", rule.when, names) for i, rule in enumerate(config.policy)]
-    wishes: dict[str, Wish] = {name: wish for role, wish in _ROLE_WISHES.items() if (name := getattr(data, role))}
+    wishes: dict[str, DeclaredType] = {
+        name: wish for role, wish in _ROLE_WISHES.items() if (name := getattr(data, role))
+    }
     wishes |= {name: "number" for name, column in config.features.columns.items() if column.special or column.monotone}
     wishes |= {name: column.type for name, column in config.features.columns.items() if column.type}
     wishes[config.target.column] = "number" if config.target.kind == "amount" else "category"

@@ -9,11 +9,11 @@ import polars as pl
 from riskrules import parallel
 from riskrules.book import Blocks, LocalBlocks, add
 from riskrules.config.schema import Data
-from riskrules.data.evidence import Evidence, examine, examine_dates
-from riskrules.data.fields import Field, Wish, as_text, convert, decide, table_decimal, typed_field
-from riskrules.data.numbers import marker_keys
-from riskrules.data.raw import Raw, frame_of, local, only
-from riskrules.data.shelf import Shelf
+from riskrules.data.sample.batch_cache import BatchCache
+from riskrules.data.sources.raw import Raw, frame_of, local, only
+from riskrules.data.types.evidence import Evidence, examine, examine_dates
+from riskrules.data.types.fields import DeclaredType, Field, as_text, convert, decide, table_decimal, typed_field
+from riskrules.data.types.numbers import marker_keys
 from riskrules.errors import InputError
 
 Examined = tuple[dict[str, Evidence], pl.DataFrame]
@@ -33,7 +33,7 @@ class Table:
         return field
 
 
-def _examine_frame(frame: pl.DataFrame, wishes: Mapping[str, Wish], markers: list[str]) -> Examined:
+def _examine_frame(frame: pl.DataFrame, wishes: Mapping[str, DeclaredType], markers: list[str]) -> Examined:
     """The evidence, and the frame with its plainly numeric columns already cast."""
 
     def look(cells: pl.Series) -> tuple[Evidence, pl.Series | None]:
@@ -58,9 +58,9 @@ def _convert_frame(
 
 def _shelved(
     raw: Raw, look: Callable[[pl.DataFrame], Examined], as_typed: Collection[str] = ()
-) -> tuple[dict[str, Evidence], Shelf]:
+) -> tuple[dict[str, Evidence], BatchCache]:
     """Parse text once, for its evidence and its batches. The columns in `as_typed` keep their spelling."""
-    shelf = Shelf()
+    shelf = BatchCache()
 
     def look_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
         evidence, cast = look(frame)
@@ -70,7 +70,7 @@ def _shelved(
     return raw.frames(raw.schema.names()).reduce(look_and_keep, add), shelf
 
 
-def read_table(raw: Raw, data: Data, wishes: Mapping[str, Wish]) -> Table:
+def read_table(raw: Raw, data: Data, wishes: Mapping[str, DeclaredType]) -> Table:
     """Type the columns from all their cells."""
     fields = {name: typed_field(name, dtype) for name, dtype in raw.schema.items()}
     doubtful = [

@@ -19,10 +19,10 @@ import clevercsv
 import polars as pl
 
 from riskrules.config.schema import Data
-from riskrules.data import limits
-from riskrules.data.layout import HEAD_ROWS, Header, find_header, hints_in, loans_only
-from riskrules.data.names import matches
-from riskrules.data.raw import Raw, local, only
+from riskrules.data.sources import limits
+from riskrules.data.sources.header import HEAD_ROWS, Header, find_header, hints_in, loans_only
+from riskrules.data.sources.names import matches
+from riskrules.data.sources.raw import Raw, local, only
 from riskrules.errors import InputError, SettingError, listing
 from riskrules.text import T, Text, visible
 

@@ -8,8 +8,8 @@ import polars as pl
 
 from riskrules.book import FATES, OOT, SAMPLES, TEST, TRAIN, Batch, Deck, Roles, mix, strata_of
 from riskrules.config import Config
-from riskrules.data.expressions import Expression
-from riskrules.data.outcomes import outcomes
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.outcomes import outcomes
 from riskrules.errors import SettingError, listing
 from riskrules.model.base import Target
 from riskrules.model.schema import Array, factorize, number_values

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from riskrules.config.schema import Data
-from riskrules.data.databases import Database
-from riskrules.data.frames import library_of, to_polars
-from riskrules.data.limits import check_columns
-from riskrules.data.raw import BATCH_ROWS, Raw, held, local, only
+from riskrules.data.sources.databases import Database
+from riskrules.data.sources.frames import library_of, to_polars
+from riskrules.data.sources.limits import check_columns
+from riskrules.data.sources.raw import BATCH_ROWS, Raw, held, local, only
 from riskrules.errors import InputError, SettingError, import_extra, suggest
 
 _SAS7BDAT = bytes(12) + bytes.fromhex("c2ea8160")
@@ -19,7 +19,7 @@ _SAS7BDAT = bytes(12) + bytes.fromhex("c2ea8160")
 
 def open_source(data: Data, folder: Path, hints: Sequence[str], frame: Any = None) -> Raw:
     if frame is not None and library_of(frame) == "pyspark":
-        from riskrules.data.spark import read_spark
+        from riskrules.data.sources.spark import read_spark
 
         return read_spark(frame)
     if frame is not None:
@@ -50,8 +50,8 @@ def open_file(path: Path, data: Data, hints: Sequence[str], may_be_blank: Sequen
         return _read_parquet(path)
     if magic.startswith((_SAS7BDAT, b"HEADER RECORD*******LIB")):
         return _read_sas(path, data, is_transport=magic.startswith(b"H"))
-    from riskrules.data.delimited import read_delimited
-    from riskrules.data.workbooks import is_workbook, read_workbook
+    from riskrules.data.sources.delimited import read_delimited
+    from riskrules.data.sources.workbooks import is_workbook, read_workbook
 
     return (
         read_workbook(path, data, hints)

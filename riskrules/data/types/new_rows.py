@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from riskrules import parallel
-from riskrules.data.fields import without_codes
-from riskrules.data.names import matches
-from riskrules.data.numbers import dissect, marker_keys, read_numbers
-from riskrules.data.outcomes import value_key
+from riskrules.data.sample.outcomes import value_key
+from riskrules.data.sources.names import matches
+from riskrules.data.types.fields import without_codes
+from riskrules.data.types.numbers import dissect, marker_keys, read_numbers
 from riskrules.errors import InputError, listing, suggest
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import BLANK, OTHER, Array, Column, Values, factorize, with_sums

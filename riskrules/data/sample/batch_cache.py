@@ -7,13 +7,13 @@ from typing import IO
 
 import polars as pl
 
-from riskrules.data.raw import frame_of, only
+from riskrules.data.sources.raw import frame_of, only
 from riskrules.errors import InputError
 
 _MEMORY_BYTES = 600_000_000
 
 
-class Shelf:
+class BatchCache:
     """In memory while the batches fit, then in a temporary file that has no name and ends with the process."""
 
     def __init__(self) -> None:

@@ -8,9 +8,9 @@ from itertools import islice, pairwise
 
 import polars as pl
 
-from riskrules.data.limits import check_columns
-from riskrules.data.names import check_distinct
-from riskrules.data.numbers import BLANK_MARKERS, is_number, is_unit, read_numbers
+from riskrules.data.sources.limits import check_columns
+from riskrules.data.sources.names import check_distinct
+from riskrules.data.types.numbers import BLANK_MARKERS, is_number, is_unit, read_numbers
 from riskrules.errors import InputError, SettingError
 from riskrules.text import spelling_key
 

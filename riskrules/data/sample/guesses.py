@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from riskrules.data.fields import Field
-from riskrules.data.protected import name_words
-from riskrules.data.screens import RAW_DATE, ROW_NUMBER, is_id_name, screen
+from riskrules.data.sample.protected import name_words
+from riskrules.data.sample.screens import RAW_DATE, ROW_NUMBER, is_id_name, screen
+from riskrules.data.types.fields import Field
 from riskrules.model.schema import number_values
 
 _LATE = re.compile(

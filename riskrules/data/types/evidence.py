@@ -7,8 +7,8 @@ from itertools import islice
 
 import polars as pl
 
-from riskrules.data.dates import LOOKS_LIKE_DATE, without_time
-from riskrules.data.numbers import dissect
+from riskrules.data.types.dates import LOOKS_LIKE_DATE, without_time
+from riskrules.data.types.numbers import dissect
 from riskrules.model.schema import largest_size
 
 _EXAMPLES = 13

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from riskrules.data.names import resolve
+from riskrules.data.sources.names import resolve
 from riskrules.errors import SettingError
 
 _LOCKED: dict[str, Any] = {

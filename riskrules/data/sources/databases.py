@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote
 
 import polars as pl
 
-from riskrules.data.names import check_distinct
+from riskrules.data.sources.names import check_distinct
 from riskrules.errors import InputError, import_extra
 from riskrules.model.schema import spell
 

@@ -12,10 +12,10 @@ import polars as pl
 import python_calamine as calamine
 
 from riskrules.config.schema import Data
-from riskrules.data import limits
-from riskrules.data.layout import HEAD_ROWS, find_header, hints_in, loans_only
-from riskrules.data.names import matches
-from riskrules.data.raw import Raw, held
+from riskrules.data.sources import limits
+from riskrules.data.sources.header import HEAD_ROWS, find_header, hints_in, loans_only
+from riskrules.data.sources.names import matches
+from riskrules.data.sources.raw import Raw, held
 from riskrules.errors import InputError, SettingError, listing, suggest
 from riskrules.text import T, plain_number
 

@@ -12,9 +12,9 @@ import polars as pl
 
 from riskrules.book import Block, Blocks, Keyed, Out
 from riskrules.config import Config
-from riskrules.data.frames import column_names
-from riskrules.data.raw import BATCH_ROWS, Raw, only
-from riskrules.data.sources import parquet_files
+from riskrules.data.sources.frames import column_names
+from riskrules.data.sources.opening import parquet_files
+from riskrules.data.sources.raw import BATCH_ROWS, Raw, only
 from riskrules.errors import InputError, RiskRulesError, SettingError, import_extra
 
 

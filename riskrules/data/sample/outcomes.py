@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from riskrules.config.schema import Target as TargetSettings
-from riskrules.data.fields import Field
+from riskrules.data.types.fields import Field
 from riskrules.errors import InputError, SettingError, listing, suggest
 from riskrules.model.base import Target
 from riskrules.model.schema import Array, factorize, number_values

@@ -7,14 +7,14 @@ from typing import Literal
 import polars as pl
 
 from riskrules.config.schema import Data
-from riskrules.data.dates import choose_reading, read_dates
-from riskrules.data.evidence import Evidence
-from riskrules.data.numbers import marker_keys, read_numbers
+from riskrules.data.types.dates import choose_reading, read_dates
+from riskrules.data.types.evidence import Evidence
+from riskrules.data.types.numbers import marker_keys, read_numbers
 from riskrules.errors import listing
 
 Type = Literal["float", "integer", "text", "boolean", "date", "empty", "other"]
 # What the config says that a column is. A label (an id, a customer) keeps its text.
-Wish = Literal["number", "category", "date", "label"]
+DeclaredType = Literal["number", "category", "date", "label"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,9 @@ def table_decimal(evidence: Iterable[Evidence], usual: str | None) -> str | None
     return usual if not shown else shown.pop() if len(shown) == 1 else None
 
 
-def decide(name: str, evidence: Evidence, wish: Wish | None, data: Data, decimal: str | None, is_file: bool) -> Field:
+def decide(
+    name: str, evidence: Evidence, wish: DeclaredType | None, data: Data, decimal: str | None, is_file: bool
+) -> Field:
     counts, examples = evidence.counts, evidence.examples
     numbers, words = counts["number"], counts["word"]
     if wish == "date" or (wish is None and words and not numbers and counts["date"] >= 0.9 * words):

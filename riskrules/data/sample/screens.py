@@ -10,10 +10,10 @@ from riskrules import parallel
 from riskrules.book import TRAIN, Batch, add
 from riskrules.config import Config
 from riskrules.config.schema import ColumnSettings
-from riskrules.data.dates import choose_reading
-from riskrules.data.fields import Field, as_text
-from riskrules.data.loans import Loans
-from riskrules.data.protected import name_words, protected_ground
+from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.protected import name_words, protected_ground
+from riskrules.data.types.dates import choose_reading
+from riskrules.data.types.fields import Field, as_text
 from riskrules.errors import InputError, SettingError, listing
 from riskrules.model.schema import Column
 from riskrules.text import T, Text

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from riskrules import parallel
-from riskrules.data.databases import series_of
-from riskrules.data.limits import check_columns
-from riskrules.data.names import check_distinct
-from riskrules.data.raw import frame_of
+from riskrules.data.sources.databases import series_of
+from riskrules.data.sources.limits import check_columns
+from riskrules.data.sources.names import check_distinct
+from riskrules.data.sources.raw import frame_of
 from riskrules.errors import InputError
 
 
