@@ -11,12 +11,13 @@ from benchmarks.measure import in_fresh_process, seconds, show
 from riskrules.book import add
 from riskrules.config.schema import Data
 from riskrules.data.sample.table import read_table
+from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.opening import open_file
 
 
 def read(path: Path) -> int:
     """Find the encoding, the layout and the types, then deliver every typed cell once."""
-    table = read_table(open_file(path, Data(), ["bad"]), Data(), {})
+    table = read_table(open_file(path, Data(), Landmarks(names=["bad"])), Data(), {})
     return table.frames(list(table.fields)).reduce(len, add)
 
 

@@ -9,7 +9,7 @@ engine: "local"
 
 # Where the loans are, and the columns with a role.
 data:
-  # The loan table, relative to this file: text, Excel, Parquet or SAS.
+  # The loan table, relative to this file: text, Excel, Parquet, SAS and more.
   path: loans.csv
   # A database in place of path. ${NAME} is read from the environment.
   url: null
@@ -39,7 +39,7 @@ data:
   decimal: null
   # Such as '%d/%m/%Y'. Needed when day and month cannot be told apart.
   date_format: null
-  # Further words that mean a blank, in any column.
+  # Further words and codes that mean a blank, in any column and in every export.
   missing: []
 
 # What is predicted.

@@ -10,11 +10,17 @@ from riskrules.config import ConfigSource, load_config
 from riskrules.errors import InputError
 from riskrules.export import formats
 from riskrules.export.naming import Naming
+from riskrules.forks import check_not_stranded
 from riskrules.model import store
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.outputs import PathLike, write_text
 from riskrules.pipeline.results import Result, silent
 from riskrules.pipeline.scoring import read_frame, score_frame
+
+
+def _names(given: str | Sequence[str]) -> Sequence[str]:
+    """One name may stand without a list."""
+    return [given] if isinstance(given, str) else given
 
 
 class Model:
@@ -28,12 +34,13 @@ class Model:
         """The columns that `score` needs."""
         return [column.name for column in self.content.inputs]
 
-    def score(self, frame: Any, keep: Sequence[str] = (), prefix: str | None = None) -> Any:
+    def score(self, frame: Any, keep: str | Sequence[str] = (), prefix: str | None = None) -> Any:
         """One row per input row, in order, as the same kind of frame: pandas, polars or Spark.
 
         Categories are compared exactly, as the SQL compares them; near misses raise a warning.
         """
-        scores, oddities = score_frame(self.content, frame, [keep] if isinstance(keep, str) else keep, prefix)
+        check_not_stranded()
+        scores, oddities = score_frame(self.content, frame, _names(keep), prefix)
         if misses := [f"{name}: {count:,}" for (name, kind), count in oddities.counts.items() if kind == "near miss"]:
             message = (
                 "Rows that differ from a known category only in spelling "
@@ -44,7 +51,9 @@ class Model:
 
     def oddities(self, frame: Any) -> dict[str, dict[str, int]]:
         """Per column, the rows that are blank, a new category, a near miss, out of range or routed by default."""
-        return read_frame(self.content, frame, (), counts=True)[-1].by_column()
+        check_not_stranded()
+        _, oddities = read_frame(self.content, frame, counts=True)
+        return oddities.by_column()
 
     def export(
         self,
@@ -56,12 +65,12 @@ class Model:
         prefix: str | None = None,
         columns: Mapping[str, str] | None = None,
         lowercase: bool | None = None,
-        keep: Sequence[str] = (),
+        keep: str | Sequence[str] = (),
     ) -> str:
         """The text that `riskrules export` prints."""
-        return formats.export(
-            self.content, to, Naming.of(self.content, table, prefix, columns, lowercase, keep), dialect, form
-        )
+        check_not_stranded()
+        naming = Naming.of(self.content, table, prefix, columns, lowercase, _names(keep))
+        return formats.export(self.content, to, naming, dialect, form)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         write_text(Path(path), store.dumps(self.content), overwrite)
@@ -106,6 +115,7 @@ def run(
     """Do what `riskrules run` does. `config` is a path or a dict; a frame in `data` replaces data.path."""
     from riskrules.pipeline import run as pipeline
 
+    check_not_stranded()
     folder, done = pipeline.run(load_config(config), out, data, overwrite, quick, silent)
     card = done.study.card
     return RunResult(folder, done.summary, done.document, Model(done.study.model), Model(card.card) if card else None)
@@ -113,10 +123,11 @@ def run(
 
 def fit(frame: Any, config: ConfigSource) -> Model:
     """Grow and prune a tree on all rows of a pandas, polars or Spark frame. Writes no file."""
-    from riskrules.pipeline.fitting import fit_loans, opened, without_held_out
+    from riskrules.pipeline.fitting import fit_model, opened, without_held_out
 
+    check_not_stranded()
     with opened(without_held_out(load_config(config)), frame) as loans:
-        return Model(fit_loans(loans).model)
+        return Model(fit_model(loans))
 
 
 def load(path: PathLike) -> Model:

@@ -1,6 +1,5 @@
 """The command line. Results go to stdout, and progress and errors to stderr."""
 
-import os
 import shutil
 import signal
 import sys
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from riskrules.arguments import spread
 from riskrules.errors import CheckFailed, InputError, RiskRulesError
 
 app = typer.Typer(
@@ -25,7 +25,7 @@ app = typer.Typer(
 Option, Argument = typer.Option, typer.Argument
 ConfigFile = Annotated[Path, Argument(help="The YAML config.")]
 ModelFile = Annotated[Path, Argument(help="model.json or scorecard.json from a run.")]
-DataFile = Annotated[Path, Argument(help="The loans: delimited text, Excel, Parquet or SAS.")]
+DataFile = Annotated[Path, Argument(help="The loans: text, Excel, Parquet, SAS and more; - reads a pipe.")]
 OutFolder = Annotated[Path | None, Option("--out", help="The folder to write; by default a new one under runs/.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what riskrules wrote there before.")]
 Changes = Annotated[
@@ -46,7 +46,6 @@ Columns = Annotated[
     list[str] | None, Option("--column", metavar="OLD=NEW", help="A production name that differs from the extract's.")
 ]
 Lowercase = Annotated[bool | None, Option("--lowercase", help="Lower-case the table and column names.")]
-_LISTS = ("--bad", "--good", "--indeterminate", "--set", "--keep", "--column")
 
 
 @contextmanager
@@ -80,7 +79,8 @@ def _close(result: Any, level: str | None, keys: Sequence[str]) -> None:
     from riskrules.report.closing import closing_text
 
     tables = [t for section in result.document.chapters if section.key in keys for t in section.tables[:2] if t.rows]
-    _print(closing_text(result.document, result.folder, tables, _width()))
+    notes = [" ".join(result.summary["reading"])] if result.summary["reading"] else []
+    _print(closing_text(result.document, result.folder, [*notes, *tables], _width()))
     if level:
         result.fail_on(level)
 
@@ -187,13 +187,17 @@ def score(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one row of outputs for each input row, in order."""
-    from riskrules.model.store import read_model
-    from riskrules.pipeline.scoring import NewData, score_file
+    from riskrules.config.loading import reading_settings
+    from riskrules.model.store import model_file, read_model
+    from riskrules.pipeline.new_data import NewData
+    from riskrules.pipeline.scoring import score_file
 
     stored = read_model(model)
-    rows = NewData.open(data, [stored], reading or ())
-    oddities = score_file(stored, rows, out, keep or (), prefix, overwrite, [model])
-    _print("\n".join([f"Scored {oddities.rows:,} rows into {out}.", *rows.remarks(oddities)]))
+    rows = NewData.open(data, [stored], reading_settings(reading or ()))
+    lines = score_file(
+        stored, rows, out, keep=keep or (), prefix=prefix, overwrite=overwrite, inputs=[model_file(model)]
+    )
+    _print("\n".join(lines))
 
 
 @app.command()
@@ -223,13 +227,15 @@ def export(
 ) -> None:
     """Print one export of a model."""
     from riskrules.export.formats import export
-    from riskrules.model.store import read_model
+    from riskrules.model.store import model_file, read_model
     from riskrules.pipeline.outputs import write_text
 
     stored = read_model(model)
     text = export(stored, to, _naming(stored, table, prefix, columns, lowercase, keep or ()), dialect, form)
     if out:
-        write_text(out, text, overwrite, [model])
+        write_text(out, text, overwrite, [model_file(model)])
+    elif sys.stdout is None:
+        raise InputError("Standard output is closed, so the export has nowhere to go. Give --out.")
     else:
         typer.echo(text.encode(), nl=False)
 
@@ -310,20 +316,18 @@ def monitor(
     overwrite: Overwrite = False,
 ) -> None:
     """Measure drift and, once outcomes exist, actual against expected."""
+    from riskrules.config.loading import reading_settings
     from riskrules.export.formats import exportable
     from riskrules.model.store import read_model
     from riskrules.pipeline.monitor import monitor
+    from riskrules.pipeline.new_data import NewData
     from riskrules.pipeline.outputs import Folder
-    from riskrules.pipeline.scoring import NewData
 
     _check_level(fail_on)
     stored = exportable(read_model(model))
     folder = Folder(out, "monitor", stored.about.name, overwrite)
-    _close(
-        monitor(stored, NewData.open(data, [stored], reading or ()), folder, as_of, language),
-        fail_on,
-        ["drift", "outcomes"],
-    )
+    rows = NewData.open(data, [stored], reading_settings(reading or (), more_keys=["where"]))
+    _close(monitor(stored, rows, folder, as_of, language), fail_on, ["drift", "outcomes"])
 
 
 @app.command()
@@ -334,14 +338,16 @@ def diff(
     reading: Reading = None,
 ) -> None:
     """Show which rules changed and, given data, who moves and which decisions flip."""
+    from riskrules.config.loading import reading_settings
     from riskrules.export.formats import exportable
     from riskrules.model.store import read_model
     from riskrules.pipeline.monitor import diff
-    from riskrules.pipeline.scoring import NewData
+    from riskrules.pipeline.new_data import NewData
     from riskrules.report.plain import table_text
 
     models = [exportable(read_model(path)) for path in (old, new)]
-    tables = diff(models[0], models[1], NewData.open(data, models, reading or ()) if data else None)
+    rows = NewData.open(data, models, reading_settings(reading or ())) if data else None
+    tables = diff(models[0], models[1], rows)
     _print("\n".join(table_text(table, models[1].about.language, _width()) for table in tables))
 
 
@@ -359,26 +365,22 @@ def compare(config: ConfigFile, changes: Changes = None) -> None:
 
 
 def _spread(arguments: Sequence[str]) -> list[str]:
-    """Let `--bad B D` mean `--bad B --bad D`. A value that names an existing file is an argument."""
-    spread: list[str] = []
-    option = None
-    for argument in arguments:
-        if argument.startswith("--"):
-            option = argument if argument in _LISTS else None
-        elif option and spread[-1] != option:
-            is_value = not os.path.isfile(argument) and ("=" in argument or option not in ("--set", "--column"))
-            option = option if is_value else None
-            spread += [option] if option else []
-        spread.append(argument)
-    return spread
+    commands = getattr(typer.main.get_command(app), "commands", {})
+    if not arguments or arguments[0] not in commands:
+        return list(arguments)
+    parameters = commands[arguments[0]].params
+    flags = [name for parameter in parameters if getattr(parameter, "is_flag", False) for name in parameter.opts]
+    positionals = sum(parameter.param_type_name == "argument" and parameter.required for parameter in parameters)
+    return [arguments[0], *spread(arguments[1:], flags=flags, positionals=positionals)]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         # Ending by an exception lets half-written outputs be cleared away.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        # A console or pipe that lacks a letter shows its escape.
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        # A console or pipe that lacks a letter shows its escape. With stdout closed, Python gives no stream.
+        if sys.stdout:
+            sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(_spread(sys.argv[1:] if arguments is None else arguments), prog_name="riskrules")
     except RiskRulesError as error:

@@ -21,9 +21,10 @@ class SettingError(InputError):
 
     place = ""
 
-    def __init__(self, key: str, problem: str, values: Iterable[str] = ()) -> None:
+    def __init__(self, key: str, problem: str) -> None:
         super().__init__(key, problem)
-        self.key, self.problem, self.values = key, problem, list(values)  # the values that are at fault
+        self.key = key
+        self.problem = problem
 
     def __str__(self) -> str:
         return f"{self.place}{self.key}: {self.problem}"

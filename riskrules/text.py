@@ -1,5 +1,6 @@
 """Messages that wait for their language. The English wording is the key into the catalogue."""
 
+import math
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -71,6 +72,18 @@ def plain_number(value: float) -> str:
     if not 1e-9 <= abs(value) < 1e19:
         return repr(value)
     return str(int(value)) if value.is_integer() else format(Decimal(repr(value)), "f")
+
+
+def number_spelling(word: str) -> str | None:
+    """The one spelling of the number that a word is, with whole numbers exact; None for any other word."""
+    try:
+        return str(int(word)) if word.strip().lstrip("+-").isdigit() else _float_spelling(float(word))
+    except ValueError:
+        return None
+
+
+def _float_spelling(value: float) -> str | None:
+    return None if math.isnan(value) else plain_number(value)
 
 
 def spelling_key(text: str) -> str:

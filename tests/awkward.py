@@ -7,10 +7,11 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from riskrules.model.base import DECISIONS, About, Scaling, Target
+from riskrules.model.base import DECISIONS, About, Scaling
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Category, Column, Term
 from riskrules.model.scorecard import CardBin, Characteristic, Cutoffs, Scorecard
+from riskrules.model.spec import InputSpec, Target
 from riskrules.model.tree import Node, Tree, TreeModel
 
 WORDS = [
@@ -58,7 +59,7 @@ CATEGORIES = (
 SUM = Column("(score - 0.3 * order)", "number", "float", terms=(Term(1.0, "score"), Term(-0.3, "order")))
 CUTS[SUM.name] = [-3.702, 9.97, 95.0]
 INPUTS = NUMBERS + CATEGORIES
-ABOUT = About(Target("y"), id="id")
+ABOUT = About(spec=InputSpec(target=Target("y"), id="id"))
 
 
 def partition(rng, column, parts):

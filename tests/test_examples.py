@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -19,7 +20,9 @@ RAW = {
     "home-credit.csv": (5000, ["TARGET"]),
     "bankloan.csv": (700, ["违约"]),
     "bankloan.xls": (700, ["违约"]),
-    "berka-loan.asc": (682, ["status", "--bad", "B", "D"]),
+    "berka-loan.asc": (682, ["status", "--bad", "B", "D", "--good", "A", "C"]),
+    "bankloan.sav": (700, ["违约"]),
+    "accepts.csv": (5837, ["bad"]),
     "german.data": (1000, ["column_21", "--bad", "2"]),
 }
 
@@ -43,6 +46,7 @@ def test_every_raw_file_goes_through_init_and_run(cli, public, name):
         "home-credit.csv": "DAYS_EMPLOYED: {special: [365243]}",
         "berka-loan.asc": "id: loan_id",
         "taiwan.xlsx": "- SEX",
+        "accepts.csv": "  weight: weight  # guessed",
     }
     assert expected.get(name, "target:") in config
     assert "Scored" in cli("score", "out/model.json", public(f"raw/{name}"), "--out", "scores.csv")
@@ -101,10 +105,21 @@ def test_leaky_public_tables_stop_and_init_mends_them(cli, public):
     assert "too good to be true" in cli(
         "run", EXAMPLES / "lgd.yaml", "--set", f"data.path={public('lgd.csv')}", "features.include=null", status=2
     )
-    config = initialised(
-        cli,
+    printed = cli(
+        "init",
         public("lendingclub.csv.gz"),
-        ["loan_status", "--bad", "Charged Off", "Does not meet the credit policy. Status:Charged Off"],
+        "--target",
+        "loan_status",
+        "--bad",
+        "Charged Off",
+        "--out",
+        "out.yaml",
+        status=2,
     )
+    assert "761  Does not meet the credit policy. Status:Charged Off" in printed
+    cli(*shlex.split(printed.splitlines()[-1])[1:])
+    cli("run", "out.yaml", "--out", "out", "--quick")
+    config = Path("out.yaml").read_text()
+    assert sum(sample["bad"] for sample in summary()["metrics"].values()) == 5670 + 761
     assert "- recoveries  # its name suggests" in config and "date: issue_d" in config
     assert summary()["metrics"]["test"]["auc"] < 0.75

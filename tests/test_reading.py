@@ -22,7 +22,8 @@ from riskrules.config.schema import Data
 from riskrules.data.sample import batch_cache
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.table import read_table
-from riskrules.data.sources import delimited, limits, opening
+from riskrules.data.sources import delimited, limits, parquet
+from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.opening import open_source
 
 CLEAN = pl.DataFrame(
@@ -38,7 +39,7 @@ CLEAN = pl.DataFrame(
 
 def read(path, wishes=None, **settings):
     data = Data(path=str(path) if path else None, **settings)
-    typed = read_table(open_source(data, Path(), ["y"]), data, wishes or {})
+    typed = read_table(open_source(data, Path(), Landmarks(names=["y"])), data, wishes or {})
     for name in typed.fields:
         typed.require(name)
     return pl.concat(typed.frames(list(typed.fields)).reduce(lambda frame: [frame], list.__add__))
@@ -108,13 +109,13 @@ def test_a_few_words_decide_the_encoding(tmp_path):
     assert read(tmp_path / "late.csv")["job"][-1] == "Employé"
     (tmp_path / "gbk.csv").write_bytes(("年龄,收入,违约,y\n" + "41,176,1,1\n" * 500).encode("gbk"))
     assert read(tmp_path / "gbk.csv").columns[:3] == ["年龄", "收入", "违约"]
-    assert "年龄" in str(open_source(Data(path=str(tmp_path / "gbk.csv")), Path(), []).notes[1])
+    assert "年龄" in str(open_source(Data(path=str(tmp_path / "gbk.csv")), Path(), Landmarks()).notes[1])
     with pytest.raises(InputError, match="data.encoding"):
         read(tmp_path / "gbk.csv", encoding="utf-8")
 
 
 def test_other_formats_give_the_clean_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "BATCH_ROWS", 7)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
     (tmp_path / "a.gz").write_bytes(gzip.compress(as_text().encode()))
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("readme.txt", "About this file")
@@ -146,7 +147,7 @@ def test_batches_change_nothing(tmp_path, monkeypatch, memory):
         note=pl.lit('two\n"lines"'), late=pl.when(pl.int_range(3000) == 2999).then(12.5).otherwise(0)
     )
     (tmp_path / "a.csv").write_text(frame.write_csv().replace(",0.0,", ",0,") + "\nTotal: 3000 loans\n")
-    monkeypatch.setattr(delimited, "_CHUNK", 9000)
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 700)
     monkeypatch.setattr(batch_cache, "_MEMORY_BYTES", memory)
     assert_frame_equal(read(tmp_path / "a.csv"), frame)
 

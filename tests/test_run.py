@@ -17,7 +17,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support import finding, in_duckdb, loans, tiny_config
 
 import riskrules
-from riskrules.data.sources import opening
+from riskrules.data.sources import parquet
 from riskrules.export.sql import Sql
 
 CONFIG = "data: {path: loans.csv}\ntarget: {column: y}\n"
@@ -261,7 +261,7 @@ def test_streaming_gives_the_same_run(cli, monkeypatch):
     frame = loans(70_000).with_columns(wide=pl.col("noise") * pl.col("debt"))
     frame.write_parquet("loans.parquet")
     whole = riskrules.run({"target": {"column": "y"}}, "whole", data=frame, quick=True)
-    monkeypatch.setattr(opening, "BATCH_ROWS", 1)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 1)
     streamed = riskrules.run({"data": {"path": "loans.parquet"}, "target": {"column": "y"}}, "streamed", quick=True)
     for name in ("model.json", "scorecard.json", "rules.csv"):
         assert streamed.summary["outputs"][name] == whole.summary["outputs"][name]

@@ -99,7 +99,7 @@ def test_a_damaged_or_newer_model_exits_2(cli):
     cases = {
         "not valid JSON": text[:-40],
         "checksum": text.replace('"value": 0.', '"value": 0.1', 1),
-        "Upgrade riskrules": text.replace('"format_version": 1', '"format_version": 2'),
+        "Upgrade riskrules": text.replace('"format_version": 2', '"format_version": 3'),
         "not a riskrules model": "[]",
         "leave a gap": json.dumps(gap | {"checksum": store._checksum(gap)}),
     }

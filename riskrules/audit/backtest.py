@@ -69,7 +69,8 @@ def outcomes_section(watch: Watch) -> Section:
         Table(T("Actual against expected"), [watch.grades, pd, *rates, *tests], note, [chart]),
         from_rows(T("Ranking"), headings, [(first, metrics["auc"], metrics["auc_low"], metrics["auc_high"])]),
     ]
-    section.findings = [_level(watch, counts, pds, adjusted), _auc_drop(watch, metrics)]
+    findings = [_level(watch, counts, pds, adjusted), _auc_drop(watch, metrics)]
+    section.findings = [watch.unless_own_table(finding) for finding in findings]
     keys = ("id", "pd", "n", "bad", "rate", "low", "high", "jeffreys_p", "binomial_p", "holm_p")
     rules = [dict(zip(keys, row, strict=True)) for row in section.tables[0].rows]
     section.summary = {"metrics": metrics | {"first_test_auc": first, "hosmer_lemeshow_p": p}, "rules": rules}

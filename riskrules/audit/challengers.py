@@ -32,8 +32,8 @@ def fit_challengers(study: Study) -> tuple[dict[str, Committee], int]:
         raise NotAssessed(T("challengers predict defaults and amounts, not classes"))
     training = study.training.sample(settings.max_rows)
     bad = training.block.y.sum()
-    if training.rows < _FEWEST_ROWS or (study.kind == "default" and min(bad, training.rows - bad) < 5):
-        raise NotAssessed(T("there are too few training rows"))
+    if training.customers < _FEWEST_ROWS or (study.kind == "default" and min(bad, training.rows - bad) < 5):
+        raise NotAssessed(T("there are too few training rows or customers"))
     fitted = {"forest": fit_forest(training, settings.forest)} if settings.forest.trees else {}
     return fitted | (
         {"boosting": fit_boosting(training, settings.boosting)} if settings.boosting.rounds else {}

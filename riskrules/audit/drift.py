@@ -1,25 +1,41 @@
 """After launch: how far new applicants have moved from the training rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskrules.audit.counts import Cube
+from riskrules.audit.counts import Counts, Cube
 from riskrules.audit.rules import rule_ids
 from riskrules.audit.scorecard import band_names, bin_name
-from riskrules.audit.tables import STATUS_WORDS, Chart, Check, Col, Section, Status, Table, from_rows, listed
-from riskrules.book import TEST, Roles
+from riskrules.audit.tables import (
+    STATUS_WORDS,
+    Chart,
+    Check,
+    Col,
+    Finding,
+    Section,
+    Status,
+    Table,
+    from_rows,
+    listed,
+    sentences,
+)
+from riskrules.book import FATES, TEST, Roles
 from riskrules.config.schema import Thresholds
 from riskrules.data.types.new_rows import Oddities
 from riskrules.export.syntax import Exportable
 from riskrules.metrics import psi, psi_critical, ratio
+from riskrules.model.base import TableCounts
 from riskrules.model.condition import bin_index
 from riskrules.model.schema import Array, Values
+from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
 from riskrules.text import T
+
+Model = TypeVar("Model", TreeModel, Scorecard)
 
 GRADE_DRIFT = Check(
     "psi_rules", T("Drift of the rules"), T("Find the inputs that moved, and confirm that the cut-offs still serve.")
@@ -57,6 +73,21 @@ def monitor_counts(model: Exportable, values: Values, roles: Roles) -> dict[Any,
     return cubes
 
 
+def with_table_counts(model: Model, cube: Cube) -> Model:
+    """`cube` counts the table that the model was built from, by its key "rule" or, for a card, "score"."""
+    kept = cube.only(fate=[fate for fate, name in enumerate(FATES) if name != "filtered"])
+    if isinstance(model, TreeModel):
+        counts = kept.by("rule", len(model.rules))
+    else:
+        counts = kept.grouped(np.searchsorted(model.band_edges, kept.key("score")), len(model.band_rows))
+    return replace(model, about=replace(model.about, table_counts=_table_counts(model, counts)))
+
+
+def _table_counts(model: Exportable, counts: Counts) -> TableCounts:
+    defaults = counts.bad.tolist() if model.target.kind == "default" else ()
+    return TableCounts(rows=tuple(counts.n.tolist()), defaults=tuple(defaults))
+
+
 class Shift(NamedTuple):
     psi: float
     critical: float
@@ -83,6 +114,19 @@ class Watch:
     def trained(self) -> Array:
         model = self.model
         return np.array([rule.node.rows for rule in model.rules] if isinstance(model, TreeModel) else model.band_rows)
+
+    @cached_property
+    def is_own_table(self) -> bool:
+        """Whether these are the very loans that the model was built from."""
+        now = _table_counts(self.model, self.cubes["grades"].by("bin", len(self.trained)))
+        return now == self.model.about.table_counts
+
+    def unless_own_table(self, finding: Finding) -> Finding:
+        """The model's own table may differ from its training rows, as by later or rejected loans; that is no change."""
+        if finding.status not in ("act", "review") or not self.is_own_table:
+            return finding
+        reason = T("Not assessed: these are the loans that the model was built from, which its own report judges.")
+        return replace(finding, status="not_assessed", message=sentences(reason, finding.message), advice="")
 
     def shift(self, expected: Array, actual: Array) -> Shift:
         """The level of the test is shared out over the grades and all inputs."""
@@ -157,6 +201,7 @@ def drift_section(watch: Watch) -> Section:
             worst,
         ),
     ]
+    findings = [watch.unless_own_table(finding) for finding in findings]
     if respelled := [name for name in shifts if counts[name, "respelled"]]:
         shown = listed(f"{model.column[name].title} ({counts[name, 'respelled']:,})" for name in respelled)
         findings.append(

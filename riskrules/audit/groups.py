@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from riskrules.data.sample.outcomes import value_key
 from riskrules.data.sample.protected import is_age
 from riskrules.learn.training import RARE_ROWS
 from riskrules.model.schema import Array, factorize, number_values
+from riskrules.model.spellings import value_key
 from riskrules.text import T, Words, plain_number, visible
 
 ELDERLY_FROM = 62

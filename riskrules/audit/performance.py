@@ -137,7 +137,7 @@ def performance_section(study: Study, metrics: Metrics) -> Section:
         section.tables = [_cutoff_table(study, metrics), _curves(study), _calibration(study)]
         section.findings += [_calibration_finding(study), _out_of_time(study, metrics)]
     elif study.kind == "class":
-        confusion, classes = _confusion(study, study.judge), study.model.about.target.classes
+        confusion, classes = _confusion(study, study.judge), study.model.target.classes
         columns = [
             Col(T("Predicted"), classes),
             *(Col(c, confusion[:, k], "count", T("Actual")) for k, c in enumerate(classes)),
@@ -239,8 +239,12 @@ def _out_of_time(study: Study, metrics: Metrics) -> Finding:
 
 def overfitting(check: Check, study: Study, metrics: Metrics, key: str) -> Finding:
     train, held = metrics[TRAIN][key], metrics[study.judge][key]
-    if not study.is_validated or np.isnan(held):
-        return check.skipped(T("the held-out rows have only one outcome") if study.is_validated else NONE_HELD_OUT)
+    if not study.is_validated:
+        return check.skipped(NONE_HELD_OUT)
+    if np.isnan(held):
+        return check.skipped(T("the held-out rows have only one outcome"))
+    if np.isnan(train):
+        return check.skipped(T("the training rows have only one outcome"))
     message = T(
         "{measure} is {train:.3f} on training rows and {held:.3f} on held-out rows.",
         measure=MEASURES[key][0],

@@ -25,7 +25,7 @@ def run_summary(study: Study, metrics: Metrics, sections: Sequence[Section]) -> 
     )
     pairs = [
         (T("Model"), described),
-        (T("Outcome"), study.config.target.definition or visible(model.about.target.column)),
+        (T("Outcome"), study.config.target.definition or visible(model.target.column)),
         (T("Owner"), report.owner),
         (T("Purpose"), report.purpose),
         (T("Limitations"), sentences(*report.limitations, T("All rates are among booked loans."))),

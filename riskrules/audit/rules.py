@@ -51,7 +51,7 @@ _NEIGHBOURS = 16  # a rule's rate is set against this many of the next safer rul
 def class_weights(study: Study, fate: int) -> Array:
     """[rule, class]"""
     cube = study.cube.only(fate=fate)
-    return cube.crossed(cube.key("rule"), len(study.pds), "class", len(study.model.about.target.classes)).weight
+    return cube.crossed(cube.key("rule"), len(study.pds), "class", len(study.model.target.classes)).weight
 
 
 def outcome_columns(study: Study, fate: int, members: Array | None = None) -> list[Col]:
@@ -61,7 +61,7 @@ def outcome_columns(study: Study, fate: int, members: Array | None = None) -> li
     columns = counts.outcome_columns(study.kind, group)
     if study.kind == "class":
         weights = class_weights(study, fate) if members is None else members @ class_weights(study, fate)
-        names = study.model.about.target.classes
+        names = study.model.target.classes
         columns += [
             Col(name, ratio(own, counts.weight), "percent", group) for name, own in zip(names, weights.T, strict=True)
         ]
@@ -69,7 +69,7 @@ def outcome_columns(study: Study, fate: int, members: Array | None = None) -> li
 
 
 def prediction_column(model: TreeModel, values: Iterable[float]) -> Col:
-    target = model.about.target
+    target = model.target
     if target.kind == "class":
         return Col(T("Prediction"), (target.classes[int(value)] for value in values))
     return Col(T("PD"), values, "percent") if target.kind == "default" else Col(T("Prediction"), values, "amount")

@@ -19,6 +19,7 @@ from riskrules.audit.tables import (
 from riskrules.book import EXCLUSIONS, FATES, OOT, SAMPLES, TEST, TRAIN, Batch, add
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.screens import SCREENED_ROWS
+from riskrules.data.sources.raw import excel_errors_note
 from riskrules.learn.guided import TEACHER_ROWS
 from riskrules.learn.profile import SAMPLE_ROWS
 from riskrules.model.schema import Array
@@ -51,7 +52,7 @@ _NAMES_TO_A_ROW = 25
 def reading_notes(loans: Loans) -> list[Words]:
     """What the reader found, for the user to confirm."""
     raw, fields = loans.table.raw, loans.table.fields.values()
-    notes: list[Words] = [*raw.notes, *raw.skipped_note]
+    notes: list[Words] = [*raw.notes, *raw.skipped_note, *excel_errors_note(loans.table.excel_errors)]
     if any(field.decimal == "," for field in fields if field.type == "float"):
         notes.append(T("The decimal mark is a comma."))
     if percents := [visible(field.name) for field in fields if field.unit == "%"]:
@@ -93,6 +94,7 @@ def definition(loans: Loans) -> Table:
         (T("Classes"), joined(target.classes) if target.classes else None),
         (T("Indeterminate values"), joined(target.indeterminate) if target.indeterminate else None),
         (T("Outcome window"), window if settings.window_months else None),
+        (T("Values read as blanks"), joined(map(visible, data.missing)) if data.missing else None),
         (T("Rows kept where"), data.where),
         (T("Weights"), data.weight and T("Rates are weighted by {column}; counts are rows.", column=data.weight)),
         (T("How the file was read"), sentences(*notes) if (notes := reading_notes(loans)) else None),

@@ -34,8 +34,10 @@ _FOUND_AGAIN = 0.5
 
 def _refits(study: Study) -> tuple[list[TreeModel], int]:
     config, sample = study.config, study.training.sample(_REFIT_ROWS)
-    if sample.rows < _FEWEST_ROWS or len(study.pds) < 2:
-        raise NotAssessed(T("there are too few training rows") if len(study.pds) > 1 else T("there is only one rule"))
+    if sample.customers < _FEWEST_ROWS or len(study.pds) < 2:
+        raise NotAssessed(
+            T("there are too few training rows or customers") if len(study.pds) > 1 else T("there is only one rule")
+        )
     min_leaf = max(1, round(study.fitted.min_leaf * sample.rows / study.training.rows * DISTINCT_SHARE))
     tree = config.tree.model_copy(update={"max_leaves": len(study.pds), "min_samples_leaf": min_leaf})
     same_size = config.model_copy(

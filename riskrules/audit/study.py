@@ -14,7 +14,6 @@ from riskrules.config.schema import Thresholds
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.screens import Features
-from riskrules.export.check import SqlCheck
 from riskrules.learn.scorecard import FittedCard
 from riskrules.learn.training import Training
 from riskrules.learn.trees import Fitted
@@ -51,15 +50,15 @@ class Rows:
 
 def leaf_sums(model: TreeModel, rules: Array, y: Array, weight: Array, metric: str) -> Array:
     """What `leaf_score` needs, in a form that adds up over batches."""
-    if model.about.target.kind == "amount":
+    if model.target.kind == "amount":
         errors = np.abs(y - np.array(model.results["prediction"]).take(rules))
         return np.array([np.sum(weight * errors ** (1 + (metric == "squared_error"))), weight.sum()])
-    classes = len(model.about.target.classes) or 2
+    classes = len(model.target.classes) or 2
     return np.bincount(rules * classes + y.astype(np.int64), weight, len(model.rules) * classes).reshape(-1, classes)
 
 
 def leaf_score(model: TreeModel, metric: str, sums: Array) -> float:
-    if model.about.target.kind == "amount":
+    if model.target.kind == "amount":
         return float(sums[0] / sums[1]) if sums[1] else np.nan
     shares = [rule.node.shares or (1 - rule.node.value, rule.node.value) for rule in model.rules]
     return class_score(metric, np.array(shares), sums)
@@ -79,19 +78,17 @@ class Tally:
     model: TreeModel
     card: Scorecard | None
     policy: list[Expression]
-    checks: list[SqlCheck]
 
     def __call__(self, batch: Batch) -> dict[Any, Any]:
         model, frame, roles, rows = self.model, batch.frame, batch.roles, len(batch.roles.y)
         rule = model.rule_index(encode(model.columns, frame), rows)
         keys, extra = common_keys(batch, self.policy) | {"rule": rule}, {}
-        if model.about.target.kind == "class":
+        if model.target.kind == "class":
             keys["class"] = np.nan_to_num(roles.y).astype(np.int32)
-        if model.about.target.kind == "amount":
+        if model.target.kind == "amount":
             errors = np.nan_to_num(roles.y - np.array(model.results["prediction"]).take(rule))
             extra = {"absolute_error": np.abs(errors), "squared_error": errors**2}
         found: dict[Any, Any] = {"rules": Cube.of(keys, roles, **extra)}
-        found["mismatches"] = sum(check.mismatches(frame, rows) for check in self.checks)
         if self.card:
             indices = self.card.bin_indices(encode(self.card.columns, frame))
             pairs = list(zip(self.card.characteristics, indices, strict=True))
@@ -115,10 +112,11 @@ class Study:
     card: FittedCard | None = None
     counted: dict[Any, Any] = field(default_factory=dict)
 
-    def scan(self, checks: list[SqlCheck]) -> None:
-        names = [column.name for check in checks for column in check.model.inputs]
+    def scan(self) -> None:
+        card = self.card.card if self.card else None
+        names = [column.name for column in (*self.model.inputs, *(card.inputs if card else ()))]
         names += [name for rule in self.loans.policy for name in rule.columns.values()]
-        tally = Tally(self.model, self.card.card if self.card else None, self.loans.policy, checks)
+        tally = Tally(self.model, card, self.loans.policy)
         self.counted = self.loans.batches(names).reduce(tally, add)
 
     @property
@@ -131,7 +129,7 @@ class Study:
 
     @property
     def kind(self) -> str:
-        return self.model.about.target.kind
+        return self.model.target.kind
 
     @property
     def cube(self) -> Cube:

@@ -2,14 +2,12 @@
 
 import datetime
 import re
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
+from riskrules.dates import read_day
 from riskrules.text import plain_number
-
-_YEAR_LAST = ("%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y")
 
 
 def key_form(key: object) -> str:
@@ -44,22 +42,8 @@ def _number(value: Any) -> Any:
         raise ValueError("expected a number such as 0.3, 30% or 1000") from None
 
 
-def read_day(value: Any) -> Any:
-    if isinstance(value, datetime.datetime):
-        return value.date()
-    if isinstance(value, datetime.date):
-        return value
-    parts = re.fullmatch(r"(\d{4})(?:[-/.年](\d\d?)月?(?:[-/.]?(\d\d?)日?)?|(\d\d)(\d\d))?", str(value).strip())
-    if parts:
-        return datetime.date(int(parts[1]), int(parts[2] or parts[4] or 1), int(parts[3] or parts[5] or 1))
-    words, readings = " ".join(re.findall(r"[^\W_]+", str(value))), set()
-    for form in _YEAR_LAST:
-        with suppress(ValueError):
-            readings.add(datetime.datetime.strptime(words, form).date())
-    if len(readings) != 1:
-        doubt = "day and month could be swapped; " if readings else ""
-        raise ValueError(f"{doubt}write the date year first, as in 2024-07-01")
-    return readings.pop()
+def _day(value: Any) -> Any:
+    return read_day(str(value))
 
 
 def _no_limit(value: Any) -> Any:
@@ -79,7 +63,7 @@ OrNone = BeforeValidator(_no_limit)
 OrAuto = BeforeValidator(_auto)
 Word = Annotated[str, BeforeValidator(_word), WithJsonSchema(_SCALAR)]
 WordList = Annotated[tuple[Word, ...], Many, _MANY_SCALARS]
-Day = Annotated[datetime.date, BeforeValidator(read_day), WithJsonSchema({"type": ["string", "integer"]})]
+Day = Annotated[datetime.date, BeforeValidator(_day), WithJsonSchema({"type": ["string", "integer"]})]
 _NUMBER = BeforeValidator(_number)
 Number = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
 NumberList = Annotated[tuple[Number, ...], Many, _MANY_SCALARS]

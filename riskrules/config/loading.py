@@ -77,13 +77,12 @@ def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
     return Loaded(config, loaded.folder, places, path)
 
 
-def reading_settings(changes: Sequence[str]) -> Data:
+def reading_settings(changes: Sequence[str], more_keys: Sequence[str] = ()) -> Data:
     """The --set values of a command that reads new data by a stored model."""
+    keys = (*_READING_KEYS, *more_keys)
     for change in changes:
-        if key_form(change.partition("=")[0]).removeprefix("data.") not in _READING_KEYS:
-            raise InputError(
-                f"--set {change}: here only these can be set: {', '.join(f'data.{k}' for k in _READING_KEYS)}."
-            )
+        if key_form(change.partition("=")[0]).removeprefix("data.") not in keys:
+            raise InputError(f"--set {change}: here only these can be set: {', '.join(f'data.{key}' for key in keys)}.")
     keyed = [change if key_form(change).startswith("data.") else f"data.{change}" for change in changes]
     return load_config({"target": {"column": ""}}, keyed).config.data
 

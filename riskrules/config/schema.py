@@ -49,7 +49,7 @@ Direction = Annotated[
 
 
 class Data(Section):
-    path: Word | None = setting(None, "The loan table, relative to this file: text, Excel, Parquet or SAS.")
+    path: Word | None = setting(None, "The loan table, relative to this file: text, Excel, Parquet, SAS and more.")
     url: Word | None = setting(None, "A database in place of path. ${NAME} is read from the environment.")
     query: Word | None = setting(None, "The SELECT to run at url. Order it, so that the split is reproducible.")
     id: Word | None = setting(None, "A column with one value per row; carried into scores and SQL.")
@@ -66,7 +66,7 @@ class Data(Section):
     separator: Word | None = setting(None, "One character, or tab or space. Found when left out.")
     decimal: Literal[".", ","] | None = setting(None, "The decimal mark. Found when left out.")
     date_format: Word | None = setting(None, "Such as '%d/%m/%Y'. Needed when day and month cannot be told apart.")
-    missing: WordList = setting((), "Further words that mean a blank, in any column.")
+    missing: WordList = setting((), "Further words and codes that mean a blank, in any column and in every export.")
 
     @field_validator("separator")
     @classmethod

@@ -1,4 +1,4 @@
-"""The check that every run makes: its own SQL, executed by DuckDB, against the model."""
+"""A model's SQL, executed by DuckDB, against the model."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from riskrules.export.dialects import DIALECTS
 from riskrules.export.naming import Naming
 from riskrules.export.sql import Sql, finished, rule_conditions
 from riskrules.export.syntax import Exportable
-from riskrules.model.schema import Array, encode
+from riskrules.model.schema import Array, Values
 from riskrules.model.tree import TreeModel
 
 _CONDITIONS_AT_ONCE = 200
@@ -40,11 +40,11 @@ class SqlCheck:
         query = finished(Sql(model, duckdb, naming).query("loans"))
         return SqlCheck(model, query, list(rule_conditions(model, duckdb, naming).values()), names)
 
-    def mismatches(self, frame: pl.DataFrame, rows: int) -> int:
-        """Rows on which the SELECT or the stand-alone conditions differ from the model."""
+    def mismatches(self, frame: pl.DataFrame, values: Values, rows: int) -> int:
+        """Rows on which the SELECT or the stand-alone conditions, on `frame`, differ from the model on `values`."""
         import duckdb
 
-        model, values = self.model, encode(self.model.columns, frame)
+        model = self.model
         table = pl.DataFrame(
             {new: frame.get_column(old) for old, new in self.names.items()} or {"row": np.arange(rows)}
         )

@@ -59,6 +59,7 @@ class Dialect:
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     nan: tuple[str, str] | None = None  # is NaN, is not NaN
     nan_order: str | None = None  # largest, unordered, or None where no engine has confirmed it
+    infinity: str | None = None  # its literal, where a column can hold one
     narrows_literals: bool = False  # compares a plain literal with a REAL in float32
     max_list: int = 10**9
     rows: str = "union"  # how to write rows out: values, function or union
@@ -86,13 +87,22 @@ class Dialect:
 
 _ISNAN = ("isnan({0})", "NOT isnan({0})")
 _DIALECTS = (
-    Dialect("duckdb", "DuckDB", nan=_ISNAN, nan_order="largest", narrows_literals=True, rows="values"),
+    Dialect(
+        "duckdb",
+        "DuckDB",
+        nan=_ISNAN,
+        nan_order="largest",
+        infinity="CAST('Infinity' AS DOUBLE)",
+        narrows_literals=True,
+        rows="values",
+    ),
     Dialect(
         "sqlite",
         "SQLite",
         ("REAL", "INTEGER", "TEXT", "INTEGER"),
         quotes="``",
         string=_joined("char({})"),
+        infinity="9e999",
         rows="values",
     ),
     Dialect(
@@ -103,6 +113,7 @@ _DIALECTS = (
         refused_in_text="\0",
         string=_backslashed("E"),
         nan=("{0} = 'NaN'::float8", "{0} <> 'NaN'::float8"),
+        infinity="'Infinity'::float8",
         nan_order="largest",
         rows="values",
     ),
@@ -127,6 +138,7 @@ _DIALECTS = (
         refused_in_names=r"\0|\$\{",
         string=_hex_if(rf"[\\'{_CONTROL}]|\$\{{", "CAST(X'{}' AS STRING)"),
         nan=_ISNAN,
+        infinity="CAST('Infinity' AS DOUBLE)",
         nan_order="largest",
         narrows_literals=True,
         rows="values",
@@ -140,6 +152,7 @@ _DIALECTS = (
         string=_hex_if(rf"[\\{_CONTROL}]", "unhex('{}')"),
         nan=("{0} <> {0}", "{0} = {0}"),
         nan_order="unordered",
+        infinity="inf",
         rows="function",
     ),
     Dialect(
@@ -166,6 +179,7 @@ _DIALECTS = (
         empty_is_null=True,
         booleans=("0", "1"),
         nan=("{0} = BINARY_DOUBLE_NAN", "{0} <> BINARY_DOUBLE_NAN"),
+        infinity="BINARY_DOUBLE_INFINITY",
         max_list=1000,
         no_table=" FROM dual",
         executed=False,
@@ -177,6 +191,7 @@ _DIALECTS = (
         refused_in_names="\0|^.{256}",
         string=_backslashed(),
         nan=("CAST({0} AS DOUBLE) = 'NaN'", "CAST({0} AS DOUBLE) <> 'NaN'"),
+        infinity="CAST('inf' AS DOUBLE)",
         executed=False,
     ),
     Dialect(
@@ -187,6 +202,7 @@ _DIALECTS = (
         refused_in_names=rf'[!"$()*,./;?@\[\\\]^`{{}}~{_CONTROL}]|^.{{301}}',
         string=_backslashed(),
         nan=("IS_NAN({0})", "NOT IS_NAN({0})"),
+        infinity="CAST('inf' AS FLOAT64)",
         executed=False,
     ),
     Dialect(
@@ -197,6 +213,7 @@ _DIALECTS = (
         refused_in_names=r"[\0.:;]|\$\{",
         string=_hex_if(rf"[\\';{_CONTROL}]|\$\{{", "decode(unhex('{}'), 'UTF-8')"),
         nan=("CAST({0} AS STRING) = 'NaN'", "CAST({0} AS STRING) <> 'NaN'"),
+        infinity="CAST('Infinity' AS DOUBLE)",
         narrows_literals=True,
         executed=False,
     ),

@@ -27,7 +27,7 @@ class Naming:
     ) -> "Naming":
         """The model's stored settings, with any that are given here in their place."""
         about = model.about
-        passed = tuple(dict.fromkeys(filter(None, (about.id, *keep))))
+        passed = tuple(dict.fromkeys(filter(None, (model.spec.id, *keep))))
         known = {spelling_key(name): name for name in (*about.offered, *(c.name for c in model.inputs), *passed)}
         production = dict(about.production_names)
         for old, new in (columns or {}).items():

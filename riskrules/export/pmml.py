@@ -1,5 +1,6 @@
 """PMML 4.4: a TreeModel with one node per rule, or a Scorecard."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -20,6 +21,8 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _attribute(value: Any) -> str:
+    if isinstance(value, float) and math.isinf(value):
+        return '"INF"' if value > 0 else '"-INF"'
     if _NOT_XML.search(spell(value)):
         raise InputError(f"PMML cannot hold the control character in {value!r}. Clean it in the data, and run again.")
     return quoteattr(spell(value))
@@ -35,6 +38,9 @@ class _Expressions(Syntax):
     def __init__(self, model: Exportable, naming: Naming) -> None:
         super().__init__(model)
         self.naming = naming
+
+    def can_hold(self, value: Any) -> bool:
+        return True
 
     def name(self, column: Column) -> str:
         return _attribute(self.naming.input(column.name))

@@ -1,5 +1,6 @@
 """A Python module with no dependencies."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,7 +25,12 @@ class _Python(Syntax):
     def earlier(self, name: str) -> str:
         return f"out[{name!r}]"
 
+    def can_hold(self, value: Any) -> bool:
+        return True
+
     def literal(self, value: Any) -> str:
+        if isinstance(value, float) and math.isinf(value):
+            return f"float('{value}')"
         return repr(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value)
 
     def real(self, expression: str) -> str:

@@ -17,7 +17,7 @@ from riskrules.text import T, Words, joined, plain_number, visible
 
 def self_test(model: Exportable, dialect: Dialect, naming: Naming) -> str:
     """One query. Probe rows take the table's name, so the SELECT inside is the deployed one, word for word."""
-    naming = replace(naming, table=naming.table.rpartition(".")[2], passed=naming.passed[: bool(model.about.id)])
+    naming = replace(naming, table=naming.table.rpartition(".")[2], passed=naming.passed[: bool(model.spec.id)])
     sql, types = Sql(model, dialect, naming), output_types(model)
     probes = probe_rows(model, extreme=False)
     if dialect.empty_is_null:

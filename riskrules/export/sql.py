@@ -1,5 +1,6 @@
 """SQL: the SELECT, the bare CASE, stand-alone conditions and a view."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -64,6 +65,8 @@ class Sql(Syntax):
             return "NULL" if value is None else self.dialect.text(value)
         if isinstance(value, bool):
             return self.dialect.booleans[value]
+        if math.isinf(value):
+            return f"{'-' if value < 0 else ''}{self.dialect.infinity}"
         if isinstance(value, int) or (value.is_integer() and abs(value) < 2**63):
             return str(int(value))
         if len(re.sub(r"^[-0.]+|\.|e.*", "", repr(value))) > 15:
@@ -72,7 +75,12 @@ class Sql(Syntax):
 
     def weight(self, weight: float) -> str:
         text = self.literal(weight)
-        return text if "e" in text else text + "e0"
+        return text if "e" in text or math.isinf(weight) else text + "e0"
+
+    def can_hold(self, value: Any) -> bool:
+        if value == "":
+            return not self.dialect.empty_is_null
+        return super().can_hold(value) or self.dialect.infinity is not None
 
     def _bound(self, column: Column, value: Any) -> str:
         if isinstance(value, float) and self.dialect.narrows_literals:
@@ -86,7 +94,7 @@ class Sql(Syntax):
 
     def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
         field = self.dialect.exact_text.format(self.field(column)) if column.storage == "text" else self.field(column)
-        items = [self._bound(column, value) for value in values if value != "" or not self.dialect.empty_is_null]
+        items = [self._bound(column, value) for value in values]
         size = self.dialect.max_list
         tests = [
             f"{field} {'=' if wanted else '<>'} {part[0]}"

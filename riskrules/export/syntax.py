@@ -1,5 +1,6 @@
 """A model's logic, written once against a syntax that each target language fills in."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -31,7 +32,14 @@ def alternatives(condition: Condition, column: Column) -> list[list[Test]]:
         tests = [Test("not in" if condition.rest else "in", [column.typed(s) for s in spellings])] if spellings else []
         return [tests] if tests or condition.rest else []
     bounds = [Test(sign, [cut]) for sign, cut in ((">", condition.low), ("<=", condition.high)) if cut is not None]
-    removed, added = condition.codes_removed(column), condition.codes_added(column)
+    # A blank code is a filled cell to a database, so it is named wherever the range alone would misplace it.
+    blank_codes = column.blank_codes
+    removed = [code for code in condition.codes_removed(column) if code not in blank_codes]
+    added = [code for code in condition.codes_added(column) if code not in blank_codes]
+    if condition.missing:
+        added += [code for code in blank_codes if not condition.spans(code)]
+    else:
+        removed += [code for code in blank_codes if condition.spans(code)]
     in_range = [[*bounds, *([Test("not in", removed)] if removed else [])]] if condition.rest else []
     return in_range + ([[Test("in", added)]] if added else [])
 
@@ -59,6 +67,16 @@ class Syntax:
 
     def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
         raise NotImplementedError
+
+    def can_hold(self, value: Any) -> bool:
+        """Whether a cell can hold this value at all. Few targets have infinities."""
+        return not (isinstance(value, float) and math.isinf(value))
+
+    def is_listed(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
+        """`among`, for the values that can occur."""
+        if possible := [value for value in values if self.can_hold(value)]:
+            return self.among(column, possible, wanted)
+        return self.FALSE if wanted else self.TRUE
 
     def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
         """The value of the first true case."""
@@ -113,7 +131,8 @@ class Syntax:
         tests = []
         for part in (self.model.column[term.column] for term in column.terms):
             tests += self.blank_tests(part, wanted, Condition(part.name, rest=not wanted, missing=wanted))
-            tests += [self.among(part, part.special, wanted)] if part.special else []
+            codes = list(dict.fromkeys([*part.special, *part.blank_codes]))
+            tests += [self.is_listed(part, codes, wanted)] if codes else []
         return tests
 
     def condition(self, condition: Condition) -> str:
@@ -122,7 +141,7 @@ class Syntax:
 
         def test(item: Test) -> str:
             if item.operator.endswith("in"):
-                return self.among(column, item.values, item.operator == "in")
+                return self.is_listed(column, item.values, item.operator == "in")
             return self.compare(column, item.operator, item.values[0])
 
         options = [[test(item) for item in option] for option in alternatives(condition, column)]

@@ -15,7 +15,8 @@ from riskrules import parallel
 from riskrules.learn.cuts import BANNED, round_edges
 from riskrules.learn.profile import Profile
 from riskrules.model.condition import Condition
-from riskrules.model.schema import Array, Category, Column
+from riskrules.model.schema import BLANK, Array, Category, Column
+from riskrules.model.spellings import match_spellings
 from riskrules.text import spelling_key
 
 OTHER_CODE = 1
@@ -127,14 +128,23 @@ def _bin_categories(column: Column, counts: Mapping[str, int], rare: int, limit:
     groups: dict[str, list[str]] = {}
     for spelling in counts:
         groups.setdefault(spelling_key(spelling), []).append(spelling)
-    blanks = sorted(spelling for word in ("", *column.blanks) for spelling in groups.pop(spelling_key(word), ()))
+    seen_blanks = [spelling for word in column.blanks for spelling in groups.pop(spelling_key(word), ())]
+    blanks = {*column.blanks, *seen_blanks}
     sizes = {key: size for key, group in groups.items() if (size := sum(counts[s] for s in group)) >= rare}
     frequent = sorted(sizes, key=lambda key: (-sizes[key], key))[:limit]
     in_order = sorted(frequent, key=lambda key: (float(key) if column.storage in ("integer", "float") else 0, key))
     labels = {key: min(groups[key], key=lambda s: (-counts[s], s)).strip() for key in in_order}
     # The label is a spelling too, or a printed rule would miss the very word that it shows.
-    categories = tuple(Category(label, tuple(sorted({label, *groups[key]}))) for key, label in labels.items())
-    return Binned(replace(column, categories=categories, blanks=tuple(blanks)), np.empty(0), np.empty(0, np.int16))
+    members = [{labels[key], *groups.pop(key)} for key in in_order]
+    # Scoring reads a rare 'yes' as a known 'Y', so the exports must list it there.
+    known = dict.fromkeys(blanks, BLANK) | {spelling: i for i, own in enumerate(members) for spelling in own}
+    rare_spellings = [spelling for group in groups.values() for spelling in group]
+    for spelling, meaning in zip(rare_spellings, match_spellings(rare_spellings, known), strict=True):
+        if meaning is not None:
+            (blanks if meaning == BLANK else members[meaning]).add(spelling)
+    categories = tuple(Category(labels[key], tuple(sorted(own))) for key, own in zip(in_order, members, strict=True))
+    column = replace(column, categories=categories, blanks=tuple(sorted(blanks)))
+    return Binned(column, np.empty(0), np.empty(0, np.int16))
 
 
 def choose_bins(

@@ -45,12 +45,10 @@ class Coded:
 
     @property
     def keys(self) -> Array:
-        """Equal for one customer's rows, or else for rows that no learner can tell apart."""
+        """Equal for one customer's rows, or else for rows that differ at most in their weight."""
         if self.customer is not None:
             return self.customer
         keys = mix(self.y.view(np.uint64))
-        if self.weight is not None:
-            keys ^= mix(self.weight.view(np.uint64), 1)
         factors = mix(np.array(self.ranks), 2)
         parallel.in_ranges(lambda a, b: _hash_rows(self.codes[a:b], factors, keys[a:b]), len(keys), self.codes.size)
         return mix(keys)
@@ -70,7 +68,11 @@ class Coded:
     def drawn(self, seed: int) -> "Coded":
         """Give each row a random key that does not depend on the order of the rows."""
         keys = self.keys
-        return replace(self, draw=mix(keys if self.customer is not None else keys + _occurrence(keys), seed + 7))
+        if self.customer is None:
+            # Rows with one key are numbered from the lightest, an order that the scale of the weights does not change.
+            order = slice(None) if self.weight is None else np.argsort(self.weight, kind="stable")
+            keys[order] += _occurrence(keys[order])
+        return replace(self, draw=mix(keys, seed + 7))
 
 
 def code_batch(batch: Batch, rows: Array, bins: Bins, with_numbers: bool = False) -> Coded:

@@ -1,6 +1,7 @@
 """How every kernel is compiled, and the two machine instructions that numba does not offer."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -11,14 +12,22 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _compiled(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Where no folder can be written, as in a read-only container, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
 def kernel(function: Function) -> Function:
     """Cached on disk, and free of the GIL. Threads come from `riskrules.parallel`."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compiled(function)
 
 
 def hot(function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to its arrays."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    return _compiled(function, _nrt=False)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:

@@ -50,7 +50,7 @@ def _tidy(value: float) -> float:
 
 
 def tree_model(fitted: Fitted, about: About, algorithm: str, scaling: Scaling) -> TreeModel:
-    sapling, outcome, kind = fitted.sapling, fitted.outcome, about.target.kind
+    sapling, outcome, kind = fitted.sapling, fitted.outcome, about.spec.target.kind
     predicted = estimates(sapling, outcome, fitted.shrinkage)
     if kind == "default":
         values = [published_pd(pd) for pd in predicted[:, 1]]

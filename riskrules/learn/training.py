@@ -14,8 +14,8 @@ from riskrules.learn.bins import BY_HAND, Binned, Bins, choose_bins
 from riskrules.learn.coding import Coded, Seen, code_batch
 from riskrules.learn.cuts import BANNED, rounded_outward
 from riskrules.learn.profile import profile_batch
-from riskrules.model.base import Target
 from riskrules.model.schema import Array, Column
+from riskrules.model.spec import Target
 
 RARE_ROWS = 10
 
@@ -62,9 +62,16 @@ class Training:
         return block
 
     @cached_property
+    def customers(self) -> int:
+        """Without data.customer, each row is one."""
+        if self.blocks.reduce(lambda block: block.customer is None, max):
+            return self.rows
+        return self.dealt().blocks.reduce(lambda block: len(np.unique(block.keys)), add)
+
+    @property
     def rows_per_customer(self) -> float:
         """A customer's rows may all say the same, so tests of significance count customers."""
-        return self.rows / self.blocks.reduce(lambda b: len(b.y if b.customer is None else np.unique(b.customer)), add)
+        return self.rows / self.customers
 
     @cached_property
     def _dealt(self) -> "Training":
@@ -128,10 +135,16 @@ def prepare(
     }
     bins = Bins(choose_bins(features, profile, tree.max_bins, rare, cuts), monotone)
     oblique = tree.algorithm == "oblique"
-    blocks = batches.map(lambda b: code_batch(b, np.flatnonzero(b.roles.fate == TRAIN), bins, oblique)).joined()
+    low, high, heaviest = profile.extremes.tolist()
+
+    def coded(batch: Batch) -> Coded:
+        block = code_batch(batch, np.flatnonzero(batch.roles.fate == TRAIN), bins, oblique)
+        # Only the ratios of weights mean something, so their scale must not reach the model.
+        return block if block.weight is None else replace(block, weight=block.weight / heaviest)
+
+    blocks = batches.map(coded).joined()
     checked = with_seen(bins.binned, blocks.reduce(lambda block: block.seen, add))
-    low, high, max_weight = profile.extremes.tolist()
-    weight_limit = max_weight if config.data.weight else None
+    weight_limit = 1.0 if config.data.weight else None
     return Training(
         Bins(checked, monotone), blocks, profile.rows, target, (-low, high), weight_limit, config.split.seed
     )

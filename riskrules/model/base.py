@@ -10,24 +10,11 @@ import polars as pl
 
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Array, Column, Values
+from riskrules.model.spec import InputSpec, Target
 
 Decision = Literal["approve", "refer", "decline"]
 DECISIONS: tuple[Decision, ...] = ("approve", "refer", "decline")
 REASONS = tuple(f"reason_{k}" for k in range(1, 5))
-
-
-@dataclass(frozen=True)
-class Target:
-    """The outcome, with its values spelt out so that later files are read the same way."""
-
-    column: str
-    kind: Literal["default", "class", "amount"] = "default"
-    bad: tuple[str, ...] = ()
-    good: tuple[str, ...] = ()
-    indeterminate: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()
-    storage: Literal["float", "integer", "text", "boolean"] = "text"
-    window_months: int | None = None
 
 
 @dataclass(frozen=True)
@@ -63,19 +50,21 @@ class Distribution:
         return self.bins[0].column
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class TableCounts:
+    """Per rule or score band, all loans that the row filter kept when the model was built, fitted or not."""
+
+    rows: tuple[int, ...]
+    defaults: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class About:
     """All that later commands need besides the fitted model itself."""
 
-    target: Target
+    spec: InputSpec
     name: str = "loans"
     language: str = "en"
-    # The columns with a role, and how the training file was read.
-    id: str | None = None
-    date: str | None = None
-    weight: str | None = None
-    date_format: str | None = None
-    missing: tuple[str, ...] = ()
     offered: tuple[str, ...] = ()  # every feature that the learner could choose from
     # Defaults for exports.
     table: str = "applications"
@@ -84,6 +73,7 @@ class About:
     lowercase: bool = False
     # The references for monitoring.
     distributions: tuple[Distribution, ...] = ()
+    table_counts: TableCounts | None = None
     test_auc: float | None = None
     test_auc_variance: float | None = None
     thresholds: dict[str, float] = field(default_factory=dict)
@@ -93,6 +83,16 @@ class About:
 class BaseModel:
     about: About
     columns: tuple[Column, ...]
+    # The SHA-256 of the file, for a model that was read from an older format and so would be written otherwise.
+    stored_hash: str | None = field(default=None, kw_only=True, compare=False)
+
+    @property
+    def spec(self) -> InputSpec:
+        return self.about.spec
+
+    @property
+    def target(self) -> Target:
+        return self.about.spec.target
 
     @cached_property
     def column(self) -> dict[str, Column]:

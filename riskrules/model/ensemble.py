@@ -28,7 +28,7 @@ class Ensemble(BaseModel):
         total = np.full(rows, self.start)
         for tree in self.trees:
             total += np.array([node.value for node in tree.nodes]).take(tree.route(self.column, values, rows))
-        if self.about.target.kind == "amount":
+        if self.target.kind == "amount":
             return {"prediction": pl.Series(total)}
         return {"pd": pl.Series(np.clip(logistic(total) if self.log_odds else total, 1e-6, 1 - 1e-6))}
 

@@ -52,22 +52,28 @@ def _telling(column: Column, condition: Condition | None, extreme: bool) -> Iter
         if extreme:
             yield from (math.nextafter(cut, math.inf), math.nextafter(cut, -math.inf))
     whole = column.storage == "integer"
-    yield from (int(code) if whole else code for code in column.special if code.is_integer() or not whole)
+    for code in (*column.special, *column.blank_codes):
+        if not whole and (extreme or math.isfinite(code)):
+            yield float(code)
+        elif whole and float(code).is_integer() and abs(code) < 2**63:
+            yield int(code)
     yield None
     if extreme and not whole:
         yield from (math.nan, math.inf, -math.inf)
 
 
 def _telling_categories(column: Column) -> Iterator[Any]:
-    spellings = [column.typed(s) for s in column.index_of]
+    # Known categories come first, since a probe's other columns take the first value.
+    spellings = [column.typed(s) for s in sorted(column.index_of, key=lambda s: s in column.blanks)]
     yield from spellings
     if column.storage == "text":
-        near = [text for s in map(str, spellings[-2:]) for text in (s.swapcase(), s + " ")]
+        named = [s for s in column.index_of if s not in column.blanks]
+        near = [text for s in named[-2:] for text in (s.swapcase(), s + " ")]
         yield from (text for text in ["(unlisted)", *near] if text not in column.index_of)
     elif column.storage == "boolean":
         yield from (True, False)
     else:
-        yield max([0, *(int(s) for s in spellings)]) + 1
+        yield max([0, *(int(s) for s in spellings if abs(float(s)) < 2**62)]) + 1
     yield None
 
 

@@ -1,6 +1,6 @@
 """What a model knows of its input columns, and how a frame becomes the values that it routes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from riskrules.model.spec import Field
 from riskrules.text import plain_number, visible
 
 Array = np.ndarray
@@ -39,7 +40,7 @@ class Column:
     reason: str | None = None
     special: tuple[float, ...] = ()
     categories: tuple[Category, ...] = ()
-    blanks: tuple[str, ...] = ()  # texts that count as a blank category, such as ''
+    blanks: tuple[str, ...] = ()  # the spellings of values that count as a blank, such as '' or '-999'
     unit: str = ""  # the % or currency sign that the training file wrote
     decimal: str | None = None  # its decimal mark, where it showed one
     low: float | None = None  # the training range, rounded outward so that it is no applicant's value
@@ -59,6 +60,15 @@ class Column:
         listed = {spelling: i for i, category in enumerate(self.categories) for spelling in category.spellings}
         return dict.fromkeys(self.blanks, BLANK) | listed
 
+    @property
+    def field(self) -> Field:
+        return Field(self.name, self.storage, unit=self.unit, decimal=self.decimal)
+
+    @cached_property
+    def blank_codes(self) -> list[float]:
+        """The numbers that count as a blank. Whole ones are ints, which stay exact however long they are."""
+        return [int(code) if _whole(code) else float(code) for code in self.blanks] if self.is_number else []
+
     def typed(self, spelling: str) -> str | int | float | bool:
         """A category's spelling as the value that a database holds."""
         if self.storage == "text":
@@ -68,7 +78,10 @@ class Column:
         )
 
     def encode(self, series: pl.Series) -> Array:
-        return number_values(series) if self.is_number else self._category_indices(series)
+        """The values that the model routes, from those that a database would hold."""
+        if self.is_number:
+            return number_values(without_codes(series, self.blanks))
+        return self._category_indices(series)
 
     def _category_indices(self, series: pl.Series) -> Array:
         spellings, at = factorize(series)
@@ -88,8 +101,10 @@ def spell(value: object) -> str:
 
 def factorize(series: pl.Series) -> tuple[list[str], Array]:
     """The distinct spellings, and each row's position among them; a blank's is one past the last."""
-    if series.dtype.is_decimal() or series.dtype.is_float():
-        series = series.cast(pl.Float64).fill_nan(None)
+    if isinstance(series.dtype, pl.Decimal) and not series.dtype.scale:
+        series = series.cast(pl.String)  # a float would round a long code
+    elif series.dtype.is_decimal() or series.dtype.is_float():
+        series = pl.Series(number_values(series), nan_to_null=True)
     if isinstance(series.dtype, pl.Enum):
         spellings, at = series.dtype.categories.to_list(), series.to_physical()
     else:
@@ -113,6 +128,18 @@ def number_values(series: pl.Series) -> Array:
         rounded_down = (series.cast(pl.Float64).cast(pl.Int128) < series.cast(pl.Int128)).fill_null(False).to_numpy()
         values = np.where(rounded_down, np.nextafter(values, np.inf), values)
     return values
+
+
+def without_codes(numbers: pl.Series, codes: Sequence[str]) -> pl.Series:
+    """The numbers, with a blank in place of each of these codes."""
+    if not codes:
+        return numbers
+    if numbers.dtype.is_integer():
+        whole_codes = pl.Series(codes).cast(numbers.dtype, strict=False).drop_nulls()
+        is_code = numbers.is_in(whole_codes.implode()).fill_null(False)
+    else:
+        is_code = pl.Series(np.isin(number_values(numbers), [float(code) for code in codes]))
+    return numbers.set(is_code, None)
 
 
 def weighted_sum(column: Column, values: Values, columns: Mapping[str, Column]) -> Array:

@@ -10,10 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from riskrules.errors import InputError
 from riskrules.model.ensemble import Ensemble
+from riskrules.model.migrations import migrated
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 AnyModel = TreeModel | Scorecard | Ensemble
 _TYPES: dict[str, Any] = {"tree": TreeModel, "scorecard": Scorecard, "ensemble": Ensemble}
@@ -29,21 +30,32 @@ def _checksum(body: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 
-def dumps(model: AnyModel) -> str:
-    content = _adapter(model.type).dump_python(model, mode="json", exclude_defaults=True)
-    body = {"format_version": FORMAT_VERSION, "type": model.type, **content}
-    indent = None if isinstance(model, Ensemble) else 1
+def _file_text(body: dict[str, Any]) -> str:
+    indent = None if body["type"] == "ensemble" else 1
     return json.dumps(body | {"checksum": _checksum(body)}, indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def dumps(model: AnyModel) -> str:
+    content = _adapter(model.type).dump_python(model, mode="json", exclude_defaults=True, exclude={"stored_hash"})
+    return _file_text({"format_version": FORMAT_VERSION, "type": model.type, **content})
 
 
 def model_hash(model: AnyModel) -> str:
     """The SHA-256 of the model's file."""
-    return hashlib.sha256(dumps(model).encode()).hexdigest()
+    return model.stored_hash or _sha256(dumps(model))
+
+
+def model_file(path: Path) -> Path:
+    """A run's folder stands for its tree."""
+    return path / "model.json" if path.is_dir() else path
 
 
 def read_model(path: Path) -> AnyModel:
-    if path.is_dir():
-        path = path / "model.json"
+    path = model_file(path)
     if not path.is_file():
         raise InputError(f"There is no model file at {path}. A run writes model.json into its folder.")
     restore = "Restore it from its run folder, or run the config again."
@@ -61,6 +73,8 @@ def read_model(path: Path) -> AnyModel:
         )
     if body.pop("checksum", None) != _checksum(body) or str(body.get("type")) not in _TYPES:
         raise InputError(f"{path} is damaged or was edited: its content does not match its checksum. {restore}")
+    if version < FORMAT_VERSION:
+        body = migrated(body, version) | {"stored_hash": _sha256(_file_text(body))}
     try:
         return _adapter(body["type"]).validate_python(body)
     except ValidationError as error:

@@ -143,13 +143,13 @@ class TreeModel(BaseModel):
 
     def __post_init__(self) -> None:
         self.tree.check(self.column)
-        if self.about.target.kind == "default" and not all(0 < node.value < 1 for node in self.tree.nodes):
+        if self.target.kind == "default" and not all(0 < node.value < 1 for node in self.tree.nodes):
             raise ValueError("a PD is not between 0 and 1")
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         """One per leaf: the highest PD or amount first, or in the order of the classes."""
-        nodes, sign = self.tree.nodes, 1 if self.about.target.kind == "class" else -1
+        nodes, sign = self.tree.nodes, 1 if self.target.kind == "class" else -1
         trails = sorted(
             (t for t in self.tree.walk() if not nodes[t[-1]].children), key=lambda t: sign * nodes[t[-1]].value
         )
@@ -193,7 +193,7 @@ class TreeModel(BaseModel):
     @cached_property
     def results(self) -> dict[str, list[Any]]:
         """Each output's value for each rule."""
-        target, values = self.about.target, [rule.node.value for rule in self.rules]
+        target, values = self.target, [rule.node.value for rule in self.rules]
         results: dict[str, list[Any]] = {"rule_id": [rule.id for rule in self.rules]}
         if target.kind == "amount":
             return results | {"prediction": values}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from riskrules.config import load_config
 from riskrules.errors import CheckFailed, InputError
+from riskrules.model.store import AnyModel, dumps, read_model
 from riskrules.pipeline.outputs import read_summary
-from riskrules.pipeline.results import Progress, checksum, file_hashes, sha256
+from riskrules.pipeline.results import Progress, checksum, file_hashes
 
 
 def _state(path: Path, digest: str) -> str:
@@ -41,12 +42,25 @@ def check_run(folder: Path, refit: bool, progress: Progress) -> list[str]:
         return lines
     if summary["command"] != "run" or not summary["config_folder"]:
         raise InputError("Only a run that read its data from a file or a database can be refitted.")
-    from riskrules.pipeline.run import refitted_files
+    from riskrules.pipeline.run import refitted_models
 
-    files = refitted_files(replace(load_config(summary["config"]), folder=Path(summary["config_folder"])), progress)
-    if differing := [name for name, content in files.items() if sha256(content) != summary["outputs"].get(name)]:
-        then = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+    models = refitted_models(replace(load_config(summary["config"]), folder=Path(summary["config_folder"])), progress)
+    release = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+    stored = {name: read_model(folder / name) for name in models if name in outputs}
+    if differing := [name for name, model in models.items() if not _is_same(stored.get(name), model)]:
         raise CheckFailed(
-            f"The refit gives another {' and '.join(differing)}. Are the data the same? The run used {then}."
+            f"The refit gives another {' and '.join(differing)}. Are the data the same? The run used {release}."
         )
-    return [*lines, f"The refit gives the same {' and '.join(files)}, byte for byte."]
+    is_older = any(model.stored_hash for model in stored.values())
+    how = "rule for rule; the files have an older format" if is_older else "byte for byte"
+    return [*lines, f"The refit gives the same {' and '.join(models)}, {how}."]
+
+
+def _is_same(stored: AnyModel | None, refitted: AnyModel) -> bool:
+    if stored is None or not stored.stored_hash:
+        return stored is not None and dumps(stored) == dumps(refitted)
+    # An older format said less about reading, so the rules, their outputs and their counts are compared.
+    columns = tuple(
+        replace(column, blanks=stored.column.get(column.name, column).blanks) for column in refitted.columns
+    )
+    return replace(refitted, about=stored.about, columns=columns) == stored

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from riskrules.audit.drift import with_table_counts
 from riskrules.audit.importance import impurity_shares
 from riskrules.audit.study import Study
-from riskrules.book import OOT, TEST, TRAIN
+from riskrules.book import FATES, OOT, TEST, TRAIN
 from riskrules.config import Config, Loaded
 from riskrules.config.conflicts import conflicts
 from riskrules.data.sample.loans import Loans, check_ids, check_samples, open_loans
@@ -74,7 +75,14 @@ def training_of(loans: Loans) -> tuple[Features, Training]:
         cuts[name] = [item.at for item in config.overrides if item.split == name and item.at is not None]
         cuts[name] += hand_cuts(name, config.scorecard.bins.get(name, ()))
     batches = loans.batches([column.name for column in features.columns])
-    return features, prepare(batches, features.columns, loans.target, config, cuts)
+    training = prepare(batches, features.columns, loans.target, config, cuts)
+    if config.data.customer and training.customers < min(config.prune.folds, training.rows):
+        raise SettingError(
+            "data.customer",
+            f"column '{config.data.customer}' names too few customers in the training rows ({training.customers:,}) to "
+            f"validate in {config.prune.folds} parts. Name the column that tells borrowers apart, or remove the key.",
+        )
+    return features, training
 
 
 def plain_outcome(training: Training) -> Outcome:
@@ -82,21 +90,16 @@ def plain_outcome(training: Training) -> Outcome:
 
 
 def _about(loans: Loans, features: Features) -> About:
-    config, data, export = loans.config, loans.config.data, loans.config.export
+    config = loans.config
     return About(
-        loans.target,
-        config.name,
-        config.report.language,
-        data.id,
-        data.date,
-        data.weight,
-        loans.table.fields[data.date].date_format if data.date else None,
-        data.missing,
-        tuple(column.name for column in features.columns),
-        export.table,
-        export.prefix,
-        export.columns,
-        export.lowercase,
+        spec=loans.spec,
+        name=config.name,
+        language=config.report.language,
+        offered=tuple(column.name for column in features.columns),
+        table=config.export.table,
+        prefix=config.export.prefix,
+        production_names=config.export.columns,
+        lowercase=config.export.lowercase,
         thresholds=config.report.thresholds.model_dump(exclude_defaults=True),
     )
 
@@ -146,3 +149,19 @@ def with_distributions(model: Any, training: Training, histograms: Array) -> Any
     return replace(
         model, about=replace(model.about, distributions=distributions(training.bins, histograms, model.columns))
     )
+
+
+def count_table(study: Study) -> None:
+    """Count every row by rule and score, and note in the models what `monitor` would count in this same table."""
+    study.scan()
+    study.model = with_table_counts(study.model, study.cube)
+    if study.card:
+        study.card = replace(study.card, card=with_table_counts(study.card.card, study.counted["scores"]))
+
+
+def fit_model(loans: Loans) -> TreeModel:
+    """The tree alone. Its own counts describe the table, unless some rows could not be fitted."""
+    study = fit_loans(loans)
+    if loans.rows(TRAIN, FATES.index("filtered")) < loans.counts.sum():
+        count_table(study)
+    return study.model

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +13,12 @@ from riskrules.audit.sample import reading_notes
 from riskrules.book import TRAIN
 from riskrules.config import Config, load_config
 from riskrules.data.sample import guesses
-from riskrules.data.sample.loans import Loans, header_hints, loans_in
+from riskrules.data.sample.loans import Loans, landmarks_of, loans_in
+from riskrules.data.sample.outcomes import MAX_CLASSES, UnexplainedOutcomes
 from riskrules.data.sample.screens import choose_features
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
-from riskrules.errors import SettingError, listing
+from riskrules.errors import InputError, listing
 from riskrules.pipeline.fitting import SuspectedLeak, fit_loans
 from riskrules.pipeline.outputs import check_file, write_text
 from riskrules.pipeline.results import Progress
@@ -42,19 +44,18 @@ def _read(raw: Raw, given: dict[str, Any]) -> Loans:
     return loans_in(raw, Config.model_validate(given))
 
 
-def _settle_target(raw: Raw, given: dict[str, Any]) -> tuple[Loans, bool]:
-    """With only the bad values named, the others are sorted by their words. Says whether that was needed."""
-    try:
-        return _read(raw, given), False
-    except SettingError as error:
-        if error.key != "target.good" or given["target"].get("good"):
-            raise
-        left = error.values
-    unsure = [value for value in left if guesses.sounds_unfinished(value)]
-    unsure = [] if unsure == left else unsure
-    given["target"]["good"] = [value for value in left if value not in unsure]
-    given["target"]["indeterminate"] = [*given["target"].get("indeterminate", ()), *unsure]
-    return _read(raw, given), True
+def _unexplained(error: UnexplainedOutcomes, typed: Sequence[str], target: dict[str, Any]) -> InputError:
+    """A kind of default that is taken for good would spoil every rate, so the user must say what each value is."""
+    values = {meaning: list(target.get(meaning, ())) for meaning in ("bad", "good", "indeterminate")}
+    for value in error.counts:
+        values[guesses.likely_meaning(value)].append(value)
+    options = [word for meaning, words in values.items() for value in words for word in (f"--{meaning}", value)]
+    counted = "".join(f"  {count:>9,}  {visible(value)}\n" for value, count in error.counts.items())
+    return InputError(
+        f"Column '{target['column']}' holds further outcomes, and each could be bad, good or neither:\n{counted}"
+        "Say which. This command guesses from their words, so check each value before you type it:\n"
+        f"  {shlex.join(['riskrules', 'init', *typed, *options])}"
+    )
 
 
 def _without_leaks(loans: Loans, excluded: dict[str, str], progress: Progress) -> tuple[Loans, list[str] | None]:
@@ -78,6 +79,13 @@ def _without_leaks(loans: Loans, excluded: dict[str, str], progress: Progress) -
         return trial, None
 
 
+def _path_in_config(data: Path, config: Path) -> str:
+    """A file near the config keeps a relative path, so that the two can move together."""
+    home = config.resolve().parent
+    path = data.resolve()
+    return (Path(os.path.relpath(path, home)) if path.is_relative_to(home.parent) else path).as_posix()
+
+
 def write_config(
     data: Path, target: dict[str, Any], changes: Sequence[str], out: Path, overwrite: bool, progress: Progress
 ) -> list[str]:
@@ -86,8 +94,15 @@ def write_config(
     progress("Reading the data")
     config = load_config({"data": {"path": str(data.absolute())}, "target": target}, changes).config
     given = config.model_dump(mode="json", exclude_unset=True)
-    raw = open_source(config.data, Path(), header_hints(config))
-    loans, is_guessed = _settle_target(raw, given)
+    raw = open_source(config.data, Path(), landmarks_of(config))
+    try:
+        loans = _read(raw, given)
+    except UnexplainedOutcomes as error:
+        if len(error.counts) > MAX_CLASSES:
+            raise
+        settings = [word for change in changes for word in ("--set", change)] + ["--overwrite"] * overwrite
+        typed = [str(data), "--target", config.target.column, "--out", str(out), *settings]
+        raise _unexplained(error, typed, given["target"]) from None
     progress("Profiling the columns")
     fields = {name: field for name, field in loans.table.fields.items() if name != loans.target.column}
     sample = _read(raw, given | {"split": {"test": 0}}).sample(list(fields), TRAIN, _PROFILE_ROWS).frame
@@ -103,7 +118,9 @@ def write_config(
     special = {
         name: codes
         for name, field in fields.items()
-        if field.is_number and name not in excluded and (codes := guesses.special_codes(sample[name]))
+        if field.is_number
+        and name not in (*excluded, *given["data"].values())
+        and (codes := guesses.special_codes(sample[name]))
     }
     given.setdefault("features", {})
     given["features"]["columns"] = {name: {"special": codes} for name, codes in special.items()} | given[
@@ -126,9 +143,6 @@ def write_config(
     for name, reason in features.left_out.items():
         if name in fields and name not in excluded and name not in (*given["data"].values(), *features.protected):
             screened.setdefault(str(reason), []).append(name)
-    # A file near the config keeps a relative path, so that the two can move together.
-    home, path = out.resolve().parent, data.resolve()
-    path = Path(os.path.relpath(path, home)) if path.is_relative_to(home.parent) else path
     outcome = loans.target
     text = render(
         "init.yaml.j2",
@@ -137,13 +151,12 @@ def write_config(
         name=data.name.partition(".")[0] or "loans",
         notes=reading_notes(loans),
         rows=f"{loans.counts.sum():,}",
-        data=given["data"] | {"path": (data.resolve() if path.parts[:3] == ("..",) * 3 else path).as_posix()},
+        data=given["data"] | {"path": _path_in_config(data, out) if raw.files else str(data)},
         guessed=roles,
         hints=hints,
         target=given["target"]
         | {"column": outcome.column}
         | ({"bad": outcome.bad, "good": outcome.good} if outcome.bad else {}),
-        is_guessed=is_guessed,
         included=included,
         excluded=excluded,
         protected=features.protected,

@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from riskrules.errors import InputError
+from riskrules.errors import InputError, listing
 
 PathLike = str | os.PathLike[str]
+_RUN_FILES = ("model.json", "rules.csv", "rules.txt", "tree.svg")
 
 
 def _scratch_beside(path: Path) -> Path:
@@ -78,6 +79,19 @@ def read_summary(folder: Path) -> dict[str, Any]:
     return {}
 
 
+def _written_before(folder: Path) -> list[str]:
+    """The files that the folder's summary lists, itself included."""
+    summary = read_summary(folder)
+    if not summary.keys() >= {"command", "checksum"}:
+        return []
+    return [*(name for name in summary["outputs"] if re.fullmatch(r"(sql/)?\w[\w.]*", name)), "summary.json"]
+
+
+def _differs(path: Path, content: bytes) -> bool:
+    """Whether writing this content there would lose something."""
+    return os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content)
+
+
 class Folder:
     """A command's output folder. It is checked at once, so that no long run ends in a refusal."""
 
@@ -97,13 +111,26 @@ class Folder:
             raise InputError(f"{path} exists and is not empty. Choose another --out, or add --overwrite.")
         if (earlier := read_summary(path).get("command", self.command)) != self.command:
             raise InputError(f"{path} holds the results of `{earlier}`, which would be lost. Choose another --out.")
+        certain = ["summary.json", "report.html", "report.xlsx", *(_RUN_FILES if self.command == "run" else ())]
+        earlier_files = _written_before(path)
+        self._refuse_to_replace(name for name in certain if name not in earlier_files and os.path.lexists(path / name))
+
+    def _refuse_to_replace(self, names: Iterable[str]) -> None:
+        if own := list(names):
+            raise InputError(
+                f"{self.path} holds {listing(own)}, which no earlier riskrules summary there lists, so --overwrite "
+                "does not replace it. Move it away, or choose another --out."
+            )
 
     def write(self, files: Mapping[str, bytes], inputs: Iterable[Path] = ()) -> None:
-        """Files that an earlier run wrote, and this one does not, are removed; the user's own stay."""
+        """Files that an earlier run wrote are replaced or removed. The user's own stay, or else nothing is written."""
         self._check()
         path, inputs = self.path.resolve(), list(inputs)
         _refuse_inputs((path / name for name in files), inputs)
-
+        earlier = _written_before(path)
+        self._refuse_to_replace(
+            name for name, content in files.items() if name not in earlier and _differs(path / name, content)
+        )
         scratch = _scratch_beside(path / "new" if path.exists() else path)
         try:
             with _writing(self.path):
@@ -113,9 +140,6 @@ class Folder:
                 if not path.exists():
                     scratch.rename(path)
                     return
-                earlier = (
-                    name for name in read_summary(path).get("outputs", ()) if re.fullmatch(r"(sql/)?\w[\w.]*", name)
-                )
                 _swap(path, scratch, list(files), [name for name in earlier if name not in files])
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

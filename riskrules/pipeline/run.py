@@ -18,8 +18,7 @@ from riskrules.audit.tables import Check, Section
 from riskrules.book import TRAIN
 from riskrules.config import Loaded
 from riskrules.data.sample.loans import Loans
-from riskrules.errors import CheckFailed, InputError, SettingError
-from riskrules.export.check import SqlCheck
+from riskrules.errors import InputError, SettingError
 from riskrules.export.dialects import DIALECTS
 from riskrules.export.formats import SQL_FORMS
 from riskrules.export.naming import Naming
@@ -29,10 +28,10 @@ from riskrules.learn.decisions import decided_card
 from riskrules.learn.publish import ensemble_model
 from riskrules.learn.scorecard import FittedCard, fit_scorecard
 from riskrules.model import store
-from riskrules.model.probes import probe_rows
-from riskrules.pipeline.fitting import fit_loans, opened, plain_outcome, with_distributions
+from riskrules.pipeline.fitting import count_table, fit_loans, opened, plain_outcome, with_distributions
 from riskrules.pipeline.outputs import Folder
 from riskrules.pipeline.results import Files, Progress, add_summary, file_hashes, now, resolved, sha256, versions
+from riskrules.pipeline.sql_check import check_sql
 from riskrules.report.cells import Document
 from riskrules.report.csv_cells import csv_bytes
 from riskrules.report.diagram import tree_svg
@@ -106,20 +105,6 @@ def fit_card(study: Study) -> FittedCard:
     return replace(fitted, card=card)
 
 
-def check_sql(study: Study) -> int:
-    """Count the table while DuckDB runs the SQL on it and on the probes. Returns the number of probes."""
-    checks = [SqlCheck.of(model) for model in (study.model, *([study.card.card] if study.card else ()))]
-    probes = [probe_rows(check.model) for check in checks]
-    study.scan(checks)
-    wrong = sum(check.mismatches(rows, len(rows) or 1) for check, rows in zip(checks, probes, strict=True))
-    if wrong or study.counted["mismatches"]:
-        raise CheckFailed(
-            f"The SQL differs from the model on {study.counted['mismatches']:,} rows and {wrong:,} boundary probes, so "
-            "nothing was written. This is a fault in riskrules; please report it with your config."
-        )
-    return sum(map(len, probes))
-
-
 def _with_test_auc(model: Model, metrics: Metrics, fate: int) -> Model:
     auc, variance = (metrics[fate].get(key, math.nan) for key in ("auc", "auc_variance"))
     if fate == TRAIN or math.isnan(auc + variance):
@@ -138,7 +123,8 @@ def measured_models(loans: Loans, stages: _Stages) -> tuple[Study, Metrics, Metr
             scorecard.SCORECARD, "Fitting the scorecard", lambda: fit_card(study), is_on, is_slow=False
         )
     stages.progress("Checking the SQL and counting the samples")
-    probes = check_sql(study)
+    probes = check_sql(list(_models_by_file(study).values()), loans.table)
+    count_table(study)
     metrics = {fate: sample_metrics(study, fate) for fate in study.samples}
     study.model = _with_test_auc(study.model, metrics, study.judge)
     card_metrics = scorecard.card_metrics(study, study.card.card) if study.card else {}
@@ -147,14 +133,17 @@ def measured_models(loans: Loans, stages: _Stages) -> tuple[Study, Metrics, Metr
     return study, metrics, card_metrics, probes
 
 
+def _models_by_file(study: Study) -> dict[str, Exportable]:
+    return {"model.json": study.model} | ({"scorecard.json": study.card.card} if study.card else {})
+
+
 def model_files(study: Study) -> Files:
-    models = {"model.json": study.model, "scorecard.json": study.card and study.card.card}
-    return {name: store.dumps(model).encode() for name, model in models.items() if model}
+    return {name: store.dumps(model).encode() for name, model in _models_by_file(study).items()}
 
 
-def refitted_files(loaded: Loaded, progress: Progress) -> Files:
+def refitted_models(loaded: Loaded, progress: Progress) -> dict[str, Exportable]:
     with opened(loaded) as loans:
-        return model_files(measured_models(loans, _Stages(progress, quick=True))[0])
+        return _models_by_file(measured_models(loans, _Stages(progress, quick=True))[0])
 
 
 def _sql_files(model: Exportable, study: Study, stem: str) -> Files:
@@ -193,7 +182,9 @@ def _audit(study: Study, stages: _Stages, metrics: Metrics, card_metrics: Metric
             _ = study.test_rows  # without them there is nothing to fit the challengers for
         committees, rows = challengers.fit_challengers(study)
         for name, committee in committees.items() if config.challengers.save else ():
-            about = replace(study.model.about, distributions=(), test_auc=None, test_auc_variance=None)
+            about = replace(
+                study.model.about, distributions=(), table_counts=None, test_auc=None, test_auc_variance=None
+            )
             files[f"{name}.json"] = store.dumps(ensemble_model(committee, about)).encode()
         return challengers.challengers_section(study, committees, rows)
 
@@ -263,7 +254,8 @@ def prepare_run(loaded: Loaded, frame: Any, quick: bool, progress: Progress, hom
         "rules": len(model.rules),
         "validated": study.is_validated,
     }
-    source = None if frame is not None else str((home or loaded.folder).resolve())
+    is_piped = bool(config.data.path) and not loans.table.raw.files and not loans.table.raw.is_scattered
+    source = None if frame is not None or is_piped else str((home or loaded.folder).resolve())
     summary = add_summary(
         files,
         head,

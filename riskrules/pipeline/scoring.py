@@ -1,140 +1,80 @@
 """Scoring files and frames."""
 
 import gzip
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from riskrules.book import LocalBlocks
-from riskrules.config.loading import reading_settings
-from riskrules.config.schema import Data
 from riskrules.data.sources.frames import column_names, library_of, to_polars
-from riskrules.data.sources.names import matches
-from riskrules.data.sources.opening import open_file
-from riskrules.data.sources.raw import Raw
-from riskrules.data.types.new_rows import InputReader, Oddities, locate
+from riskrules.data.sources.names import find, locate, matches
+from riskrules.data.types.new_rows import InputReader, Oddities
 from riskrules.errors import InputError
 from riskrules.export.naming import check_outputs
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Values
+from riskrules.pipeline.new_data import NewData
 from riskrules.pipeline.outputs import check_file, whole_file
 from riskrules.report.csv_cells import csv_bytes
 from riskrules.text import visible
 
-
-@dataclass(frozen=True)
-class NewData:
-    """A file, read by the schemas of one model or several."""
-
-    raw: Raw
-    readers: list[InputReader]
-    reading: Data
-
-    @staticmethod
-    def open(path: Path, models: Sequence[BaseModel], changes: Sequence[str] = ()) -> "NewData":
-        reading = reading_settings(changes)
-        inputs = [column.name for model in models for column in model.inputs]
-        hints = [*inputs, *(name for model in models for name in (model.about.id, model.about.target.column) if name)]
-        try:
-            raw = open_file(path, reading, hints, [name for model in models for name in model.about.offered])
-        except FileNotFoundError as error:
-            raise InputError(str(error)[0].upper() + str(error)[1:]) from None
-        names = locate(inputs, raw.schema.names(), raw.name)
-        return NewData(
-            raw, [InputReader(model, names, True, reading.decimal, reading.missing) for model in models], reading
-        )
-
-    def remarks(self, oddities: Oddities) -> list[str]:
-        """What the user should know of how the rows were read and routed."""
-        about, found = self.readers[0].model.about, oddities.by_column()
-        lines = [str(note) for note in (*self.raw.notes, *self.raw.skipped_note)]
-        lines += (
-            [f"The file has no column '{about.id}', so the scores have no id."]
-            if about.id and not self.find(about.id)
-            else []
-        )
-        lines += [
-            f"  {visible(name)}: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
-            for name, kinds in found.items()
-        ]
-        kinds = {kind for own in found.values() for kind in own}
-        if "routed by default" in kinds:
-            lines.append(
-                "Routed by default: training saw too little of the value, so it took the riskier (or larger) side."
-            )
-        if "respelled" in kinds:
-            lines.append(
-                "Respelled: read as a known category. A database must hold the spellings that the contract lists."
-            )
-        return lines
-
-    def find(self, name: str | None) -> str | None:
-        """An optional column's name in the file."""
-        found = matches(name, self.raw.schema) if name else []
-        return found[0] if len(found) == 1 else None
-
-    def frames(self, *more: str | None) -> Iterator[pl.DataFrame]:
-        blocks = self.raw.frames(list(dict.fromkeys([*self.readers[0].names.values(), *filter(None, more)])))
-        assert isinstance(blocks, LocalBlocks)
-        return iter(blocks.read())
+_ADVICE = {
+    "routed by default": "Routed by default: training saw too little of the value, so it took the riskier (or larger) "
+    "side.",
+    "respelled": "Respelled: read as a known category. A database must hold the spellings that the contract lists.",
+}
 
 
 def _passed(model: BaseModel, names: Sequence[str], keep: Sequence[str], source: str) -> dict[str, str]:
-    """The id, if the table has it, and the kept columns."""
-    has_id = model.about.id and matches(model.about.id, names)
-    found = locate([*([model.about.id] if model.about.id and has_id else []), *keep], names, source)
-    return {
-        wanted: name
-        for position, (wanted, name) in enumerate(found.items())
-        if name not in list(found.values())[:position]
-    }
+    """The id, if the table has it, and the kept columns: each under its wanted name, and once."""
+    ids = [model.spec.id] if model.spec.id and matches(model.spec.id, names) else []
+    passed: dict[str, str] = {}
+    for wanted, name in locate([*ids, *keep], names, source).items():
+        if name not in passed.values():
+            passed[wanted] = name
+    return passed
 
 
-def _scored(
-    model: BaseModel, values: Values, frame: pl.DataFrame, passed: dict[str, str], prefix: str | None
-) -> pl.DataFrame:
+def _outputs(model: BaseModel, values: Values, rows: int, passed: Sequence[str], prefix: str | None) -> pl.DataFrame:
     prefix = model.about.prefix if prefix is None else prefix
-    outputs = {prefix + name: series for name, series in model.outputs(values, len(frame)).items()}
-    check_outputs(list(passed), list(outputs))
-    return pl.DataFrame({wanted: frame.get_column(name) for wanted, name in passed.items()} | outputs)
+    outputs = {prefix + name: series for name, series in model.outputs(values, rows).items()}
+    check_outputs(passed, list(outputs))
+    return pl.DataFrame(outputs)
 
 
-def read_frame(
-    model: BaseModel, frame: Any, keep: Sequence[str], counts: bool
-) -> tuple[pl.DataFrame, dict[str, str], Values, Oddities]:
-    names = column_names(frame)
-    inputs, passed = (
-        locate([column.name for column in model.inputs], names, "The frame"),
-        _passed(model, names, keep, "The frame"),
-    )
-    table = to_polars(frame, list(dict.fromkeys([*inputs.values(), *passed.values()])))
-    return table, passed, *InputReader(model, inputs, cleans=False).read(table, counts)
+def _input_names(model: BaseModel, frame: Any) -> dict[str, str]:
+    return locate([column.name for column in model.inputs], column_names(frame), "The frame")
+
+
+def read_frame(model: BaseModel, frame: Any, counts: bool = False) -> tuple[Values, Oddities]:
+    """A frame's text is compared exactly, so that it scores as the same table does in a database."""
+    names = _input_names(model, frame)
+    reader = InputReader(model, names, is_exact=True)
+    values = reader.read(to_polars(frame, list(dict.fromkeys(names.values()))), counts)
+    return values, reader.finish()
 
 
 def score_frame(model: BaseModel, frame: Any, keep: Sequence[str], prefix: str | None) -> tuple[Any, Oddities]:
     """The scores, in the frame's own library."""
-    if library_of(frame) == "pyspark":
+    library = library_of(frame)
+    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+    names = column_names(frame)
+    passed = _passed(model, names, keep, "The frame")
+    if library == "pyspark":
         from riskrules.export.spark import scored_spark_frame
 
-        names = column_names(frame)
-        inputs = locate([column.name for column in model.inputs], names, "The frame")
-        return scored_spark_frame(model, frame, inputs, _passed(model, names, keep, "The frame"), prefix), Oddities()
-    table, passed, values, oddities = read_frame(model, frame, keep, counts=False)
-    scores = _scored(model, values, table, passed, prefix)
-    if library_of(frame) == "polars":
-        return scores, oddities
+        return scored_spark_frame(model, frame, _input_names(model, frame), passed, prefix), Oddities()
+    values, oddities = read_frame(model, frame)
+    outputs = _outputs(model, values, oddities.rows, list(passed), prefix)
+    if library == "polars":
+        kept = [frame.get_column(name).alias(wanted) for wanted, name in passed.items()]
+        return pl.DataFrame([*kept, *outputs]), oddities
     import pandas as pd
 
-    names = column_names(frame)
     columns = {wanted: frame.iloc[:, names.index(name)].array for wanted, name in passed.items()}
-    columns |= {
-        s.name: s.to_pandas().array if s.dtype == pl.String else s.to_numpy(writable=True)
-        for s in scores.get_columns()[len(passed) :]
-    }
+    columns |= {s.name: s.to_pandas().array if s.dtype == pl.String else s.to_numpy(writable=True) for s in outputs}
     return pd.DataFrame(columns, index=frame.index, copy=False), oddities
 
 
@@ -142,22 +82,27 @@ def score_file(
     model: BaseModel,
     data: NewData,
     out: Path,
+    *,
     keep: Sequence[str],
     prefix: str | None,
     overwrite: bool,
     inputs: Sequence[Path],
-) -> Oddities:
-    """One batch at a time, so that memory stays flat."""
+) -> list[str]:
+    """One batch at a time, so that memory stays flat. Returns what the user should know, in lines."""
     check_file(out, overwrite, [*inputs, *data.raw.files])
     name = out.name.lower()
     if name.endswith((".xlsx", ".xls", ".json", ".zip")):
         raise InputError(f"Scores are written as .csv, .csv.gz, .tsv or .parquet, not as {out.suffix}. Rename --out.")
-    passed, total = _passed(model, data.raw.schema.names(), keep, data.raw.name), Oddities()
+    passed = _passed(model, data.raw.schema.names(), keep, data.raw.name)
+    reader = data.reader(model)
     with whole_file(out) as scratch, ExitStack() as stack:
         sink: Any = None
-        for frame in data.frames(*passed.values()):
-            values, oddities = data.readers[0].read(frame)
-            scores, is_first, total = _scored(model, values, frame, passed, prefix), sink is None, total + oddities
+        for frame in data.frames(list(passed.values())):
+            outputs = _outputs(model, reader.read(frame, counts=True), len(frame), list(passed), prefix)
+            scores = pl.DataFrame(
+                [*(frame.get_column(name).alias(wanted) for wanted, name in passed.items()), *outputs]
+            )
+            is_first = sink is None
             if name.endswith((".parquet", ".pq")):
                 from pyarrow.parquet import ParquetWriter
 
@@ -166,4 +111,15 @@ def score_file(
             else:
                 sink = sink or stack.enter_context((gzip.open if name.endswith(".gz") else open)(scratch, "wb"))
                 sink.write(csv_bytes(scores, is_first, "\t" if ".tsv" in name else ","))
-    return total
+        oddities = reader.finish()
+    return [f"Scored {oddities.rows:,} rows into {out}.", *data.notes, *_remarks(model, data, oddities)]
+
+
+def _remarks(model: BaseModel, data: NewData, oddities: Oddities) -> list[str]:
+    lines = []
+    if model.spec.id and not find(model.spec.id, data.raw.schema):
+        lines.append(f"The file has no column '{model.spec.id}', so the scores have no id.")
+    found = oddities.by_column()
+    for name, kinds in found.items():
+        lines.append(f"  {visible(name)}: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()))
+    return lines + [advice for kind, advice in _ADVICE.items() if any(kind in kinds for kinds in found.values())]

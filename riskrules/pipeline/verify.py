@@ -4,22 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from riskrules.data.sources.databases import Database, one_select
-from riskrules.data.sources.names import matches
-from riskrules.data.types.new_rows import InputReader, locate
+from riskrules.data.sources.names import locate, matches
+from riskrules.data.types.new_rows import InputReader
 from riskrules.errors import CheckFailed, InputError, listing
 from riskrules.export.check import differences
 from riskrules.export.dialects import DIALECTS
 from riskrules.export.naming import Naming
 from riskrules.export.sql import Sql, finished
 from riskrules.export.syntax import Exportable, output_types
-from riskrules.model.schema import Array, Column
+from riskrules.model.schema import Array, Column, number_values
 from riskrules.model.tree import TreeModel
 
 Pairs = Iterator[tuple[pl.DataFrame, pl.DataFrame]]  # a batch's inputs, and the database's answers
@@ -109,7 +109,8 @@ def verify(model: Exportable, url: str, naming: Naming, deployed: Path | None) -
         f"SELECT {', '.join(f't.{sql.input_name(name)} AS {alias}' for alias, name in aliases.items()) or '1'} "
         f"FROM {table} t"
     )
-    reader, verdict = InputReader(model, {name: alias for alias, name in aliases.items()}, cleans=True), Verdict()
+    reader = InputReader(model, {name: alias for alias, name in aliases.items()})
+    verdict = Verdict()
     try:
         for frame, answer in _pairs(database, sql, table, aliases, deployed, inputs):
             _compare(reader, frame, answer, naming, verdict)
@@ -125,13 +126,18 @@ def verify(model: Exportable, url: str, naming: Naming, deployed: Path | None) -
         raise
     if not verdict.rows:
         raise InputError(f"The table {naming.table} has no rows, so nothing was verified.")
+    if not verdict.wrong:
+        try:
+            reader.finish()
+        except InputError as error:
+            raise CheckFailed(f"The table does not meet the contract. {error}") from None
     return verdict
 
 
 def _compare(reader: InputReader, frame: pl.DataFrame, answer: pl.DataFrame, naming: Naming, verdict: Verdict) -> None:
     model = reader.model
     assert isinstance(model, Exportable)
-    values, _ = reader.read(frame, counts=False)
+    values = reader.read(frame)
     expected = model.outputs(values, len(frame))
     actual = {name: answer[found[0]] for name in expected if (found := matches(naming.output(name), answer.columns))}
     if not actual:
@@ -153,7 +159,7 @@ def _compare(reader: InputReader, frame: pl.DataFrame, answer: pl.DataFrame, nam
     verdict.moves.update(
         zip(expected[first].filter(differing[first]), actual[first].filter(differing[first]), strict=True)
     )
-    exact, _ = replace(reader, cleans=False).read(frame, counts=False)
+    exact = InputReader(model, reader.names, is_exact=True).read(frame)
     unexplained = wrong.copy()
     for column in model.inputs:
         for cause, rows in _suspects(
@@ -193,6 +199,6 @@ def _suspects(
             near.any(axis=1),
         )
         yield (
-            f"'{column.name}' holds a code that data.missing blanked in training. Store it as NULL.",
-            np.isnan(values) & ~np.isnan(exact),
+            f"'{column.name}' holds a code of data.missing, which the SQL does not read as a blank. Export it again.",
+            np.isnan(values) & ~np.isnan(number_values(cells)),
         )

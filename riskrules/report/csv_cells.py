@@ -2,12 +2,17 @@
 
 import polars as pl
 
+from riskrules.data.types.cells import as_text
+from riskrules.errors import InputError
+
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?[0-9.,]+([eE][+-]?[0-9]+)?%?$"
 
 
 def _defused(cells: pl.Series) -> pl.Series:
-    cells = cells.cast(pl.String) if isinstance(cells.dtype, pl.Enum | pl.Categorical) else cells
+    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Object):
+        raise InputError(f"Column '{cells.name}' holds {cells.dtype}, which a CSV file cannot. Write .parquet instead.")
+    cells = as_text(cells) if isinstance(cells.dtype, pl.Enum | pl.Categorical | pl.Binary) else cells
     if cells.dtype != pl.String or not (risky := cells.str.contains(_FORMULA)).any():
         return cells
     return ("'" + cells).zip_with((risky & ~cells.str.contains(_NUMBER)).fill_null(False), cells)

@@ -30,7 +30,7 @@ def _box_lines(model: TreeModel) -> dict[int, list[tuple[str, dict[str, Any]]]]:
     values, lines = texts(prediction_column(model, (node.value for node in nodes)), language), {}
     for trail in model.tree.walk():
         node, shown = nodes[trail[-1]], values[trail[-1]]
-        value = T("PD {value}", value=shown) if model.about.target.kind == "default" else shown
+        value = T("PD {value}", value=shown) if model.target.kind == "default" else shown
         parts: list[tuple[Words, dict[str, Any]]] = [
             (model.node_words(trail), {}),
             (T("{value} · {rows:,} loans", value=value, rows=node.rows), _FIGURES),
@@ -70,9 +70,7 @@ def tree_svg(model: TreeModel, standalone: bool = False) -> str:
         for child in node.children:
             tops[child], top = top, top + need[child]
     canvas = Canvas(say(T("Tree"), language), max(max(map(len, trails)) * (_BOX + _GAP) - _GAP + 4, 460), need[0] + 28)
-    colours = (
-        T("Each class has its colour.") if model.about.target.kind == "class" else T("Blue is low and red is high.")
-    )
+    colours = T("Each class has its colour.") if model.target.kind == "class" else T("Blue is low and red is high.")
     canvas.text(2, 14, say(T("Figures are from the training rows. {colours}", colours=colours), language), fill="#555")
     low, high = min(node.value for node in nodes), max(node.value for node in nodes)
     for trail in trails:

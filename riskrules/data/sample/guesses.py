@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from riskrules.data.sample.protected import name_words
-from riskrules.data.sample.screens import RAW_DATE, ROW_NUMBER, is_id_name, screen
-from riskrules.data.types.fields import Field
-from riskrules.model.schema import number_values
+from riskrules.data.sample.screens import CUSTOMER_NAME, RAW_DATE, ROW_NUMBER, is_id_name, screen
+from riskrules.data.sources.names import is_unnamed
+from riskrules.model.schema import Array, number_values
+from riskrules.model.spec import Field
 
 _LATE = re.compile(
     r"recover|charge ?d? ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)"
@@ -20,11 +21,17 @@ _LATE = re.compile(
     r"|催收|回收|核销|结清|已还|实还"
 )
 _UNFINISHED = re.compile(r"(?i)current|grace|late|issued|pending|open|unknown|indeterminate|cancel|在贷|未到期|灰")
-_CUSTOMER = re.compile(r" (cust|customer|client|member|borrower|user|person) ?(id|no|nr|number|key) |客户")
+_BAD = re.compile(
+    r"(?i)(?<!no )(?<!not )(?<!non-)(?:default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b"
+    r"|collection|repossess|foreclos|fraud|unpaid)|(?<![未无])(?:违约|逾期)|坏|核销"
+)
+_WEIGHT = re.compile(r"^ ((sample|sampling|case|freq|frequency) ?)?(weights?|wgt|wt) $|^ (样本)?权重 $")
 _APPLIED = re.compile(r"appl|issue|origin|open|book|start|disburs|申请|放款|^ date $")
 _AMOUNT = re.compile(
     r"^ (loan|amount|principal|exposure|(loan|funded|credit) (amnt|amount|amt)|amt credit|贷款金额|放款金额|借款金额) $"
 )
+_FEW_VALUES = 30
+_MOST_CODES = 5
 
 
 def sounds_late(name: str) -> bool:
@@ -32,14 +39,19 @@ def sounds_late(name: str) -> bool:
     return bool(_LATE.search(name_words(name)))
 
 
-def sounds_unfinished(outcome: str) -> bool:
-    return bool(_UNFINISHED.search(outcome))
+def likely_meaning(outcome: str) -> str:
+    """'bad', 'indeterminate' or 'good', by the outcome's words."""
+    return "bad" if _BAD.search(outcome) else "indeterminate" if _UNFINISHED.search(outcome) else "good"
 
 
 def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) -> tuple[dict[str, str], dict[str, str]]:
     """The roles to set, and those only to suggest."""
-    reasons = {name: screen(sample[name], field, table_rows, False) for name, field in fields.items()}
-    customers = [name for name in fields if _CUSTOMER.search(name_words(name)) and fields[name].type != "empty"]
+    has_header = not all(map(is_unnamed, fields))
+    reasons = {
+        name: screen(sample[name], field, table_rows=table_rows, is_described=False, has_header=has_header)
+        for name, field in fields.items()
+    }
+    customers = [name for name in fields if CUSTOMER_NAME.search(name_words(name)) and fields[name].type != "empty"]
     unique = [
         name for name in fields if reasons[name] and sample[name].n_unique() == sample[name].count() == table_rows
     ]
@@ -50,13 +62,17 @@ def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) ->
         name for name in fields if reasons[name] == RAW_DATE and not sounds_late(name) and "birth" not in name.lower()
     ]
     applied = [name for name in dates if _APPLIED.search(name_words(name)) and not fields[name].problem]
+    weights = [name for name in fields if fields[name].is_number and _could_be_weight(sample[name])]
     found = {
-        "id": [name for name in ids if not re.fullmatch(r"column_\d+", name)],
-        "customer": [name for name in customers if sample[name].n_unique() < len(sample)],
+        # A car has a weight too, but a sampling design gives only a few.
+        "weight": [n for n in weights if "sampl" in n.lower() or sample[n].n_unique() <= _FEW_VALUES],
+        "id": [name for name in ids if not is_unnamed(name)],
+        "customer": [name for name in customers if _FEW_VALUES < sample[name].n_unique() < len(sample)],
         # Digits alone can be read in several ways, so such a date is only suggested.
         "date": [name for name in applied if fields[name].type == "date"],
     }
     hints = {
+        "weight": [] if found["weight"] else weights,
         "date": [] if found["date"] else dates,
         "exposure": [name for name in fields if fields[name].is_number and _AMOUNT.search(name_words(name))],
     }
@@ -65,19 +81,34 @@ def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) ->
     }
 
 
+def _could_be_weight(cells: pl.Series) -> bool:
+    numbers = number_values(cells)
+    return bool(_WEIGHT.search(name_words(cells.name)) and (np.isfinite(numbers) & (numbers >= 0)).all())
+
+
 def special_codes(cells: pl.Series) -> list[float]:
-    """Repeated whole values that lie far outside all the others, or that are all nines and at the edge."""
+    """Repeated whole values at either end of a column that stand apart from all the others."""
     numbers = number_values(cells)
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    codes: list[float] = []
-    for ordered, sizes in ((values, counts), (values[::-1], counts[::-1])):
-        for k in range(1, min(4, len(ordered) - 3)):
-            edge, rest = ordered[:k], ordered[k:]
-            gap, spread = abs(rest[0] - edge[-1]), abs(rest[-1] - rest[0])
-            is_nines = all(re.fullmatch(r"-?9+\d|-9", f"{value:.0f}") for value in edge)
-            changes_sign = edge[-1] < 0 <= rest[0]
-            is_far = gap > 3 * spread or (is_nines and (changes_sign or (gap > spread and edge[-1] > 0)))
-            if is_far and (edge % 1 == 0).all() and edge.all() and sizes[:k].min() >= 2 and sizes[:k].sum() >= 5:
-                codes += edge.tolist()
-                break
-    return sorted(codes)
+    return sorted([*_codes_at_start(values, counts), *_codes_at_start(values[::-1], counts[::-1])])
+
+
+def _codes_at_start(values: Array, counts: Array) -> list[float]:
+    """The longest run of the first values that looks like codes."""
+    for length in range(min(_MOST_CODES, len(values) - 4), 0, -1):
+        codes = values[:length]
+        rest = values[length:]
+        if (codes % 1 != 0).any() or not codes.all() or counts[:length].sum() < max(5, 2 * length):
+            continue
+        gap = abs(rest[0] - codes[-1])
+        spread = abs(rest[-1] - rest[0])
+        are_repeated = counts[:length].min() >= 2
+        are_nines = all(re.fullmatch(r"-?9+\d|-9", f"{code:.0f}") for code in codes)
+        are_the_negatives = codes[-1] < 0 <= rest[0]
+        # Credit bureaus number their reasons for a blank, as -7, -8 and -9, well clear of a count that starts at 0.
+        are_numbered = np.ptp(codes) <= _MOST_CODES and gap > 3 and (are_repeated or length > 1)
+        if are_the_negatives and (are_numbered or (are_nines and are_repeated)):
+            return codes.tolist()
+        if are_repeated and (gap > 3 * spread or (are_nines and gap > spread and codes[-1] > 0)):
+            return codes.tolist()
+    return []

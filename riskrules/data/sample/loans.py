@@ -12,17 +12,21 @@ from riskrules.book import FATES, OOT, TEST, TRAIN, Batch, Blocks, Deck, add, mi
 from riskrules.config import Config
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.outcomes import count_values, resolve_target
-from riskrules.data.sample.roles import RoleReader, kept_rows
+from riskrules.data.sample.roles import RoleReader
+from riskrules.data.sample.rows import kept_rows
 from riskrules.data.sample.table import Table, read_table
+from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import resolve
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
 from riskrules.data.types.fields import DeclaredType
+from riskrules.data.types.numbers import BLANK_MARKERS
 from riskrules.errors import InputError, SettingError
-from riskrules.model.base import Target
 from riskrules.model.schema import Array
+from riskrules.model.spec import InputSpec, Target
+from riskrules.text import spelling_key
 
-_ROLE_WISHES: dict[str, DeclaredType] = {
+_ROLE_TYPES: dict[str, DeclaredType] = {
     "id": "label",
     "customer": "label",
     "date": "date",
@@ -40,8 +44,12 @@ class Loans:
     counts: Array  # [fate, class]: rows
 
     @property
+    def spec(self) -> InputSpec:
+        return self.reader.spec
+
+    @property
     def target(self) -> Target:
-        return self.reader.target
+        return self.spec.target
 
     def batches(self, columns: Sequence[str] = ()) -> Blocks[Batch]:
         wanted = dict.fromkeys([*columns, *_role_columns(self.config, self.reader.where)])
@@ -83,7 +91,7 @@ def with_table_names(config: Config, names: Sequence[str]) -> Config:
 
     for place, keys in {
         "target": ("column",),
-        "data": tuple(_ROLE_WISHES),
+        "data": tuple(_ROLE_TYPES),
         "split": ("column",),
         "features": ("include", "exclude", "protected", "allow_protected", "columns"),
         "scorecard": ("bins",),
@@ -97,8 +105,14 @@ def with_table_names(config: Config, names: Sequence[str]) -> Config:
     return Config.model_validate(given)
 
 
-def header_hints(config: Config) -> list[str]:
-    return [*_role_columns(config, None), *(config.features.include or ())]
+def landmarks_of(config: Config) -> Landmarks:
+    target = config.target
+    return Landmarks(
+        names=[*_role_columns(config, None), *(config.features.include or ())],
+        id=config.data.id,
+        categories={target.column: (*target.bad, *target.good, *target.indeterminate)},
+        missing=config.data.missing,
+    )
 
 
 def open_loans(config: Config, folder: Path, frame: Any = None) -> Loans:
@@ -106,7 +120,7 @@ def open_loans(config: Config, folder: Path, frame: Any = None) -> Loans:
         from riskrules.data.sources.spark import open_with_spark
 
         return loans_in(open_with_spark(config, folder), config)
-    return loans_in(open_source(config.data, folder, header_hints(config), frame), config)
+    return loans_in(open_source(config.data, folder, landmarks_of(config), frame), config)
 
 
 def loans_in(raw: Raw, config: Config) -> Loans:
@@ -115,20 +129,13 @@ def loans_in(raw: Raw, config: Config) -> Loans:
     data = config.data
     where = Expression.parse("data.where", data.where, names) if data.where else None
     policy = [Expression.parse(f"policy.{i}.when", rule.when, names) for i, rule in enumerate(config.policy)]
-    wishes: dict[str, DeclaredType] = {
-        name: wish for role, wish in _ROLE_WISHES.items() if (name := getattr(data, role))
-    }
-    wishes |= {name: "number" for name, column in config.features.columns.items() if column.special or column.monotone}
-    wishes |= {name: column.type for name, column in config.features.columns.items() if column.type}
-    wishes[config.target.column] = "number" if config.target.kind == "amount" else "category"
-    wishes |= {config.split.column: "label"} if config.split.column else {}
-    table = read_table(raw, data, wishes)
+    table = read_table(raw, data, _declared_types(config))
     roles = _role_columns(config, where)
     for name in (*roles, *(name for rule in policy for name in rule.columns.values())):
         table.require(name)
-    for key, name in (("data.exposure", data.exposure), ("data.weight", data.weight)):
-        if name and not table.fields[name].is_number:
-            raise SettingError(key, f"column '{name}' must hold numbers.")
+    for key, column in (("data.exposure", data.exposure), ("data.weight", data.weight)):
+        if column and not table.fields[column].is_number:
+            raise SettingError(key, f"column '{column}' must hold numbers.")
     frames, outcome, kind = table.frames(roles), config.target.column, config.target.kind
     is_listed = kind != "amount" or not table.fields[outcome].is_number
 
@@ -141,7 +148,8 @@ def loans_in(raw: Raw, config: Config) -> Loans:
         raise InputError(f"{raw.name} has column names but no rows. Export it again.")
     if not kept:
         raise SettingError("data.where", f"{data.where!r} keeps none of the {read:,} rows. Loosen it.")
-    reader = RoleReader(config, resolve_target(config.target, table.fields[outcome], values, data.missing), where)
+    target = resolve_target(config.target, table.fields[outcome], values, data.missing)
+    reader = RoleReader(config, _specification(config, target, table, where), where)
     if config.split.test and not config.split.column:
 
         def deck_of(batch: Batch) -> Deck:
@@ -149,13 +157,43 @@ def loans_in(raw: Raw, config: Config) -> Loans:
             return Deck.of(batch.roles.draw[rows], strata_of(batch.roles.y[rows], kind))
 
         reader = reader.with_deck(frames.numbered().map(reader).reduce(deck_of, add))
-    classes = {"default": 2, "class": len(reader.target.classes), "amount": 1}[kind]
+    classes = {"default": 2, "class": len(target.classes), "amount": 1}[kind]
 
     def count(batch: Batch) -> Array:
         cells = batch.roles.fate.astype(np.int64) * classes + strata_of(np.nan_to_num(batch.roles.y), kind)
         return np.bincount(cells, minlength=len(FATES) * classes).reshape(-1, classes)
 
     return Loans(config, table, reader, policy, frames.numbered().map(reader).reduce(count, add))
+
+
+def _declared_types(config: Config) -> dict[str, DeclaredType]:
+    target = config.target
+    columns = config.features.columns
+    declared = {name: kind for role, kind in _ROLE_TYPES.items() if (name := getattr(config.data, role))}
+    declared |= {name: "number" for name, column in columns.items() if column.special or column.monotone}
+    declared |= {name: column.type for name, column in columns.items() if column.type}
+    declared[target.column] = "number" if target.kind == "amount" else "category"
+    # Among numbers a word such as None is a blank, unless the config makes it an outcome.
+    if target.kind != "amount" and BLANK_MARKERS & set(map(spelling_key, (*target.bad, *target.good))):
+        declared[target.column] = "text"
+    if config.split.column:
+        declared[config.split.column] = "label"
+    return declared
+
+
+def _specification(config: Config, target: Target, table: Table, where: Expression | None) -> InputSpec:
+    data = config.data
+    names = dict.fromkeys([*filter(None, [data.date, data.weight]), *(where.columns.values() if where else ())])
+    return InputSpec(
+        target=target,
+        missing=data.missing,
+        where=data.where,
+        as_of=config.target.as_of,
+        id=data.id,
+        date=data.date,
+        weight=data.weight,
+        fields=tuple(table.fields[name] for name in names),
+    )
 
 
 def check_samples(loans: Loans) -> None:

@@ -12,10 +12,13 @@ from riskrules.config import Config
 from riskrules.config.schema import ColumnSettings
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.protected import name_words, protected_ground
-from riskrules.data.types.dates import choose_reading
-from riskrules.data.types.fields import Field, as_text
+from riskrules.data.sample.table import Table
+from riskrules.data.sources.names import is_unnamed
+from riskrules.data.types.cells import as_text
+from riskrules.dates import YEAR_AND_MONTH, YEAR_FIRST, parse_date
 from riskrules.errors import InputError, SettingError, listing
-from riskrules.model.schema import Column
+from riskrules.model.schema import Column, number_values
+from riskrules.model.spec import Field
 from riskrules.text import T, Text
 
 SCREENED_ROWS = 10_000
@@ -24,14 +27,22 @@ _ID_NAME = re.compile(
     r"|^ (unnamed|index|idx) |编号|序号|单号|账号|证件|身份证|手机号"
     r"|^ (loan|cust|customer|client|member|user|account|app|application|order|row)id $"
 )
+CUSTOMER_NAME = re.compile(
+    r" (cust|customer|client|member|borrower|applicant|user|person) ?(id|no|nr|number|key|ref|uuid) "
+    r"|客户(编号|号|id| id )"
+)
+# Unlike "number" or "no", these words never name a count.
+_KEY_NAME = re.compile(r" (id|uuid|guid|key|ssn) $")
 _DATE_NAME = re.compile(r" (date|dt|day|month|period|time|timestamp) |日期|时间|月份")
 
 
-RAW_DATE, ROW_NUMBER = T("a raw date"), T("a row number")
+RAW_DATE = T("a raw date")
+ROW_NUMBER = T("a row number")
+IDENTIFIER = T("an identifier")
 
 
 def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.search(name_words(name)))
+    return bool(_ID_NAME.search(name_words(name)) or CUSTOMER_NAME.search(name_words(name)))
 
 
 @dataclass(frozen=True)
@@ -76,11 +87,22 @@ def choose_features(loans: Loans) -> Features:
     if settings.include is None:
         open_names = [name for name in names if name not in left_out]
         total = int(loans.counts.sum())
-        reasons = parallel.each(lambda n: screen(sample[n], fields[n], total, n in settings.columns), open_names)
+        has_header = not all(map(is_unnamed, fields))
+        reasons = parallel.each(
+            lambda name: screen(
+                sample[name],
+                fields[name],
+                table_rows=total,
+                is_described=name in settings.columns,
+                has_header=has_header,
+            ),
+            open_names,
+        )
         left_out |= {name: reason for name, reason in zip(open_names, reasons, strict=True) if reason}
-        left_out |= _constants(loans, [n for n in open_names if n not in left_out and _distinct(sample[n]).len() < 2])
+        readable = [name for name in open_names if name not in left_out and name not in loans.table.raw.problems]
+        left_out |= _constants(loans, [name for name in readable if _distinct(sample[name]).len() < 2])
     _check_named(config, loans, protected, left_out)
-    columns = [_column(loans.table.require(name), config) for name in names if name not in left_out]
+    columns = [_column(loans.table, name, config) for name in names if name not in left_out]
     if not columns:
         reasons_given = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
         raise InputError(f"No column is left to learn from ({reasons_given}). Name the inputs in features.include.")
@@ -116,32 +138,52 @@ def _levels(cells: pl.Series, field: Field) -> list[str]:
     return list(distinct) if len(distinct) <= 60 else []
 
 
-def screen(cells: pl.Series, field: Field, table_rows: int, is_described: bool) -> Text | None:
+def screen(cells: pl.Series, field: Field, *, table_rows: int, is_described: bool, has_header: bool) -> Text | None:
+    """Why a column is no feature, if it is none. The config may describe it, and the file may name no column."""
     if field.type in ("date", "other"):
         return RAW_DATE if field.type == "date" else T("holds neither numbers nor text")
     if field.type == "empty":
         return T("empty")
     filled = cells.drop_nulls().drop_nans() if cells.dtype.is_float() else cells.drop_nulls()
-    words = name_words(field.name)
-    if field.type == "text" and not field.problem:
-        rows, distinct = len(filled), filled.n_unique()
-        if distinct > max(20, 0.3 * rows) or (distinct == rows >= 8) or (distinct > 100 and is_id_name(field.name)):
-            is_prose = as_text(filled).str.contains(r"\S\s+\S|[一-鿿]{5}").mean() > 0.3  # type: ignore[operator]
-            return T("free text") if is_prose else T("an identifier")
-    if field.problem and is_id_name(field.name):
-        return T("an identifier")
+    if field.problem:
+        return IDENTIFIER if is_id_name(field.name) else None
+    if not is_described and CUSTOMER_NAME.search(name_words(field.name)) and field.type != "boolean":
+        return IDENTIFIER
+    if field.type == "text":
+        return _screen_text(filled, field.name)
     if not field.is_number or is_described or len(filled) < 5 or not (filled.head(100).cast(pl.Float64) % 1 == 0).all():
         return None
-    numbers = filled.cast(pl.Float64)
-    rows, distinct, low, high = len(numbers), numbers.n_unique(), float(numbers.min()), float(numbers.max())  # type: ignore[arg-type]
+    return _screen_whole_numbers(filled, field.name, table_rows, has_header)
+
+
+def _screen_text(filled: pl.Series, name: str) -> Text | None:
+    rows = len(filled)
+    distinct = filled.n_unique()
+    if distinct > max(20, 0.3 * rows) or (distinct == rows >= 8) or (distinct > 100 and is_id_name(name)):
+        is_prose = as_text(filled).str.contains(r"\S\s+\S|[一-鿿]{5}").sum() > 0.3 * rows
+        return T("free text") if is_prose else IDENTIFIER
+    return None
+
+
+def _screen_whole_numbers(filled: pl.Series, name: str, table_rows: int, has_header: bool) -> Text | None:
+    rows = len(filled)
+    distinct = filled.n_unique()
+    numbers = number_values(filled)
+    low = float(numbers.min())
+    high = float(numbers.max())
     if distinct == rows and high - low < 1.05 * table_rows and (rows >= 20 or low <= 3):
         return ROW_NUMBER
+    # A saved index has no name. It has gaps after a filter, and repeats where frames were joined.
+    if is_unnamed(name) and (distinct == rows >= 20 or (has_header and distinct > min(20, rows - 1))):
+        return ROW_NUMBER
     is_serial = distinct == rows >= 20 and low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    if is_serial or (is_id_name(field.name) and distinct > max(0.5 * rows, 20 * (distinct < rows))):
-        return T("an identifier")
-    if _DATE_NAME.search(words) and low >= 1e5 and distinct > 1:
-        texts = as_text(numbers.unique().head(300).cast(pl.Int64, strict=False)).drop_nulls().to_list()
-        if any(choose_reading("", texts, reading)[0] for reading in ("%y/%m/%d", "%Y%m")):
+    is_mostly_distinct = distinct > max(0.5 * rows, 20 * (distinct < rows))
+    is_key = distinct > 100 and bool(_KEY_NAME.search(name_words(name)))
+    if is_serial or is_key or (is_id_name(name) and is_mostly_distinct):
+        return IDENTIFIER
+    if _DATE_NAME.search(name_words(name)) and low >= 1e5 and distinct > 1:
+        texts = as_text(filled.unique().head(300).cast(pl.Int64, strict=False)).drop_nulls()
+        if any(all(parse_date(text, reading) for text in texts) for reading in (YEAR_FIRST, YEAR_AND_MONTH)):
             return RAW_DATE
     return None
 
@@ -157,7 +199,8 @@ def _constants(loans: Loans, suspects: Sequence[str]) -> dict[str, Text]:
     return {n: T("empty") if set(seen) == {None} else T("constant") for n, seen in found.items() if len(set(seen)) < 2}
 
 
-def _column(field: Field, config: Config) -> Column:
+def _column(table: Table, name: str, config: Config) -> Column:
+    field = table.require(name)
     settings = config.features.columns.get(field.name, ColumnSettings())
     is_number = settings.type == "number" or (settings.type is None and (field.is_number or field.type == "empty"))
     if not is_number and (settings.special or settings.monotone):
@@ -168,13 +211,14 @@ def _column(field: Field, config: Config) -> Column:
         raise SettingError(f"features.columns.{field.name}.special", f"repeats a code: {listing(settings.special)}.")
     storage = field.type if field.type in ("integer", "text", "boolean") else "float"
     return Column(
-        field.name,
-        "number" if is_number else "category",
-        "integer" if is_number and storage == "boolean" else storage,
-        settings.label,
-        settings.reason,
-        tuple(sorted(settings.special)),
-        blanks=() if is_number else config.data.missing,
+        name=name,
+        kind="number" if is_number else "category",
+        storage="integer" if is_number and storage == "boolean" else storage,
+        label=settings.label,
+        reason=settings.reason,
+        special=tuple(sorted(settings.special)),
+        # Many programs load an empty cell as an empty text.
+        blanks=("", *config.data.missing) if storage == "text" else table.blank_codes.get(name, ()),
         unit=field.unit,
         decimal=field.decimal,
     )

@@ -3,18 +3,17 @@
 import os
 import re
 import sqlite3
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 import polars as pl
 
+from riskrules.data.sources.frames import series_of
 from riskrules.data.sources.names import check_distinct
 from riskrules.errors import InputError, import_extra
-from riskrules.model.schema import spell
 
 _DIALECTS = {"sqlite": "sqlite", "duckdb": "duckdb", "postgresql": "postgres", "postgres": "postgres"}
 _DIALECTS |= {"mysql": "mysql", "mariadb": "mysql"}
@@ -127,13 +126,3 @@ def one_select(query: str) -> str:
     if not re.match(r"(?i)[( ]*(select|with)\b", bare) or ";" in bare or re.search(r"(?i)\binto\b", bare):
         raise InputError("The SQL must be one SELECT that writes nothing.")
     return "".join(piece for piece in pieces if piece != ";")
-
-
-def series_of(name: str, cells: Sequence[Any]) -> pl.Series:
-    """Python objects as a column. Numbers mixed with text become text, for the reader to judge."""
-    kinds = {type(cell) for cell in cells} - {type(None)}
-    if kinds & {float, Decimal} and kinds <= {float, Decimal, int}:
-        return pl.Series(name, [None if cell is None else float(cell) for cell in cells], pl.Float64)
-    if len(kinds) > 1 or any(kind.__module__ not in ("builtins", "datetime") for kind in kinds):
-        return pl.Series(name, [None if cell is None else spell(cell) for cell in cells], pl.String)
-    return pl.Series(name, cells, strict=False)

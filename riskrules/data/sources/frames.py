@@ -1,17 +1,19 @@
-"""pandas and polars frames as input."""
+"""Frames of pandas, polars and Arrow, and columns of Python objects, as input."""
 
+import datetime
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from riskrules import parallel
-from riskrules.data.sources.databases import series_of
 from riskrules.data.sources.limits import check_columns
 from riskrules.data.sources.names import check_distinct
 from riskrules.data.sources.raw import frame_of
 from riskrules.errors import InputError
+from riskrules.model.schema import spell
 
 
 def _library(frame: object) -> str | None:
@@ -56,7 +58,45 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         levels, codes = _from_pandas(name, series.cat.categories.to_series()), pl.Series(series.cat.codes.to_numpy())
         levels = levels.cast(pl.Enum(levels)) if levels.dtype == pl.String else levels
         return levels.gather(codes.cast(pl.UInt32, strict=False))
+    if getattr(series.dtype, "tz", None):
+        series = series.dt.tz_localize(None)  # the local time, whose day is the one that a CSV file would show
+    elif series.dtype == object and isinstance(next(iter(series.dropna()), None), datetime.datetime | Decimal):
+        return series_of(name, series.where(series.notna(), None).tolist())
     try:
         return pl.Series(name, pl.from_pandas(series))
     except (ValueError, TypeError, NotImplementedError, OverflowError):  # objects of several types
         return series_of(name, series.astype(object).where(series.notna(), None).tolist())
+
+
+def from_arrow(table: Any) -> pl.DataFrame:
+    """Timestamps with a zone become local times, since polars knows no zone that is only an offset."""
+    import pyarrow.compute
+
+    for position, column in enumerate(table.schema):
+        if getattr(column.type, "tz", None):
+            table = table.set_column(position, column.name, pyarrow.compute.local_timestamp(table.column(position)))
+    return pl.DataFrame(table)
+
+
+def series_of(name: str, cells: Sequence[Any]) -> pl.Series:
+    """Python objects as a column. Numbers mixed with text become text, for the reader to judge."""
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if kinds and kinds <= {Decimal, int} and (kinds == {int} or _are_whole_decimals(cells)):
+        whole = [None if cell is None else int(cell) for cell in cells] if Decimal in kinds else cells
+        fits = max(map(abs, filter(None, whole)), default=0) < 2**63
+        return pl.Series(name, whole, pl.Int64 if fits else pl.Decimal(38, 0))
+    if kinds and kinds <= {float, Decimal, int}:
+        return pl.Series(name, [None if cell is None else float(cell) for cell in cells], pl.Float64)
+    if kinds and all(issubclass(kind, datetime.datetime) for kind in kinds):
+        return pl.Series(name, [cell and cell.replace(tzinfo=None) for cell in cells], pl.Datetime)
+    if len(kinds) > 1 or any(kind.__module__ not in ("builtins", "datetime") for kind in kinds):
+        return pl.Series(name, [None if cell is None else spell(cell) for cell in cells], pl.String)
+    return pl.Series(name, cells, strict=False)
+
+
+def _are_whole_decimals(cells: Sequence[Decimal | int | None]) -> bool:
+    """Ids are often stored so, and a float would round those of 16 digits or more."""
+    numbers = [Decimal(cell) for cell in cells if cell is not None]
+    if not all(number.is_finite() and number == number.to_integral_value() for number in numbers):
+        return False
+    return all(number.as_tuple().exponent == 0 for number in numbers) or max(map(abs, numbers)) > 2**53

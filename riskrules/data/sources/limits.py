@@ -9,6 +9,7 @@ MAX_WORKBOOK = 2_000_000_000  # bytes, unpacked
 # Packed text may unpack to this much, or to MAX_PACKING times its own size if that is more.
 FREE_UNPACKING = 200_000_000
 MAX_PACKING = 200
+MAX_PACKING_DEPTH = 3
 
 
 def check_columns(name: str, count: int) -> None:

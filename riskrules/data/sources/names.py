@@ -1,5 +1,6 @@
 """Matching the column names that users type to those in the table."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from riskrules.errors import InputError, SettingError, listing, suggest
@@ -10,6 +11,31 @@ def matches(wanted: str, names: Iterable[str]) -> list[str]:
     """The exact name, or else all that differ from it only in case or outer spaces."""
     names = list(names)
     return [wanted] if wanted in names else [name for name in names if spelling_key(name) == spelling_key(wanted)]
+
+
+def find(wanted: str, names: Iterable[str]) -> str | None:
+    """An optional column's name in the table."""
+    found = matches(wanted, names)
+    return found[0] if len(found) == 1 else None
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether the reader, or pandas before it, made the name up for a column that had none."""
+    return bool(re.fullmatch(r"(?:column_|unnamed: |level_)\d+(?:\.\d+)?|__index_level_\d+__|", spelling_key(name)))
+
+
+def locate(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[str, str]:
+    """Each wanted column's name in this table."""
+    found = {name: matches(name, names) for name in wanted}
+    for name, options in found.items():
+        if len(options) > 1:
+            raise InputError(f"{source}: '{name}' could be any of the columns {listing(options)}. Rename one.")
+    if absent := [name for name, options in found.items() if not options]:
+        mend = suggest(absent[0], [name for name in names if name not in wanted] or names)
+        raise InputError(
+            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)}. Add or rename it. {mend}"
+        )
+    return {name: options[0] for name, options in found.items()}
 
 
 def resolve(key: str, wanted: str, names: Sequence[str], hint: str = "") -> str:

@@ -1,23 +1,39 @@
 """The one door for data: a file of any supported format, a database query or a frame."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import os
+import re
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from riskrules.config.schema import Data
+from riskrules.data.sources.content import content_of, is_pipe, unpacked
 from riskrules.data.sources.databases import Database
 from riskrules.data.sources.frames import library_of, to_polars
-from riskrules.data.sources.limits import check_columns
-from riskrules.data.sources.raw import BATCH_ROWS, Raw, held, local, only
-from riskrules.errors import InputError, SettingError, import_extra, suggest
+from riskrules.data.sources.landmarks import Landmarks
+from riskrules.data.sources.raw import Raw, held
+from riskrules.data.sources.typed_files import TYPED_FORMATS
+from riskrules.errors import InputError, SettingError, suggest
 
-_SAS7BDAT = bytes(12) + bytes.fromhex("c2ea8160")
+_EXPORT_IT = "Export the table as CSV or Parquet."
+# Formats that are not read: a pattern for their first bytes, their name, and what to do.
+_OTHER_FORMATS = (
+    (rb"SQLite format 3\0", "a SQLite database", "Give it as data.url: sqlite:///FILE, with a data.query."),
+    (rb"(?s).{8}DUCK[\0-\xff]\0", "a DuckDB database", "Give it as data.url: duckdb:///FILE, with a data.query."),
+    (rb"\0\x01\0\0Standard (Jet|ACE)", "an Access database", _EXPORT_IT),
+    (rb"%PDF-", "a PDF document", _EXPORT_IT),
+    (rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)", "HTML or XML", _EXPORT_IT),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT_IT),
+    (rb"\x93NUMPY", "a NumPy array", _EXPORT_IT),
+    (rb"\x89HDF\r\n", "an HDF5 file", _EXPORT_IT),
+    (rb"(RD[AX][23]\n)?X\n\0\0\0", "an R data file", _EXPORT_IT),
+    (rb"7z\xbc\xaf", "a 7-Zip archive", "Unpack it first."),
+    (rb"Rar!\x1a", "a RAR archive", "Unpack it first."),
+)
 
 
-def open_source(data: Data, folder: Path, hints: Sequence[str], frame: Any = None) -> Raw:
+def open_source(data: Data, folder: Path, landmarks: Landmarks, frame: Any = None) -> Raw:
     if frame is not None and library_of(frame) == "pyspark":
         from riskrules.data.sources.spark import read_spark
 
@@ -30,86 +46,37 @@ def open_source(data: Data, folder: Path, hints: Sequence[str], frame: Any = Non
     if not data.path:
         raise SettingError("data.path", "is required. Name the loan table, or give data.url and data.query.")
     try:
-        return open_file(folder / Path(data.path).expanduser(), data, hints)
+        return open_file(folder / os.path.expanduser(data.path), data, landmarks)
     except FileNotFoundError as error:
         raise SettingError("data.path", str(error)) from None
 
 
-def open_file(path: Path, data: Data, hints: Sequence[str], may_be_blank: Sequence[str] = ()) -> Raw:
-    """The content decides the format, whatever the extension says."""
+def open_file(path: Path, data: Data, landmarks: Landmarks) -> Raw:
+    """The content decides the format, whatever the extension says. Each format's library loads on first use."""
     if path.is_dir():
-        return _read_parquet(path)
-    if not path.exists():
+        from riskrules.data.sources.parquet import read_parquet_folder
+
+        return read_parquet_folder(path)
+    if not path.exists() and not is_pipe(path):
         near = [p.name for p in path.parent.iterdir() if p.suffix == path.suffix] if path.parent.is_dir() else []
-        raise FileNotFoundError(
-            f"there is no file at {path}. {suggest(path.name, near) if near else 'Check the path.'}"
-        )
-    with path.open("rb") as stream:
-        magic = stream.read(32)
-    if magic.startswith(b"PAR1"):
-        return _read_parquet(path)
-    if magic.startswith((_SAS7BDAT, b"HEADER RECORD*******LIB")):
-        return _read_sas(path, data, is_transport=magic.startswith(b"H"))
+        mend = suggest(path.name, near) if near else "Check the path."
+        raise FileNotFoundError(f"there is no file at {path}. {mend}")
+    content, sheet = unpacked(content_of(path), data.sheet)
+    start = content.start()
+    if start.startswith(b"PAR1"):
+        from riskrules.data.sources.parquet import read_parquet
+
+        return read_parquet(content.name, [content.seekable()], files=content.files)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from riskrules.data.sources.workbooks import read_workbook
+
+        return read_workbook(content, sheet, landmarks, data.header_row)
+    for typed_format in TYPED_FORMATS:
+        if re.match(typed_format.signature, start):
+            return typed_format.read(content, data.encoding)
+    for signature, name, mend in _OTHER_FORMATS:
+        if re.match(signature, start):
+            raise InputError(f"{content.name} is {name}, which riskrules does not read as a file. {mend}")
     from riskrules.data.sources.delimited import read_delimited
-    from riskrules.data.sources.workbooks import is_workbook, read_workbook
 
-    return (
-        read_workbook(path, data, hints)
-        if is_workbook(path, magic)
-        else read_delimited(path, data, hints, may_be_blank)
-    )
-
-
-def parquet_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = sorted(
-        p for p in path.rglob("*") if p.is_file() and not any(x[0] in "._" for x in p.relative_to(path).parts)
-    )
-    files = [p for p in files if p.suffix.lower() in (".parquet", ".parq", ".pq", "")]
-    if not files:
-        raise InputError(f"{path} is a folder without Parquet files. Name the file that holds the loans.")
-    return files
-
-
-@contextmanager
-def _parquet_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{path} cannot be read as Parquet; it may be damaged or cut short ({cause}). Copy it again."
-        ) from None
-
-
-def _read_parquet(path: Path) -> Raw:
-    files = parquet_files(path)
-    by_folders = any("=" in part for part in files[0].relative_to(path).parts[:-1])
-    with _parquet_errors(path):
-        scan = pl.scan_parquet(files, glob=False, hive_partitioning=by_folders)
-        schema, rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
-    check_columns(str(path), len(schema))
-    # Wide tables get shorter batches, so that a batch's size in bytes stays level.
-    step = max(10_000, min(BATCH_ROWS, 50 * BATCH_ROWS // max(len(schema), 1)))
-
-    def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        chosen = scan.select(pl.nth([schema.names().index(name) for name in columns] or [0]))
-        for start in range(0, max(rows, 1), step):
-            with _parquet_errors(path):
-                frame = chosen.slice(start, step).collect()
-            yield only(frame, columns)
-
-    return Raw(str(path), schema, local(read), files=files)
-
-
-def _read_sas(path: Path, data: Data, is_transport: bool) -> Raw:
-    pyreadstat = import_extra("pyreadstat", "sas")
-    try:
-        frame, _ = (pyreadstat.read_xport if is_transport else pyreadstat.read_sas7bdat)(
-            str(path), encoding=data.encoding
-        )
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read as SAS ({error}). Export it again, or set data.encoding.") from None
-    # SAS has no other way to write a blank text.
-    return held(str(path), to_polars(frame).fill_nan(None).with_columns(pl.col(pl.String).replace("", None)), [path])
+    return read_delimited(content, data, landmarks)

@@ -1,20 +1,21 @@
 """What every reader returns: named columns, not yet typed unless the source types them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from riskrules.book import Blocks, LocalBlocks
-from riskrules.text import T, Text, joined
+from riskrules.text import T, Text, joined, visible
 
 BATCH_ROWS = 250_000
-_DROPPED = {
+_SKIPPED_WORDS = {
     "title": T("title or second header"),
     "empty": T("empty"),
     "repeated": T("repeated header"),
+    "total": T("subtotal"),
     "footer": T("footer"),
 }
 
@@ -27,7 +28,8 @@ class Raw:
     is_text: bool = False  # its cells are text only because the format has no types
     usual_decimal: str | None = "."
     notes: list[Text] = field(default_factory=list)
-    dropped: Counter[str] = field(default_factory=Counter)  # rows that are no loans, as of the last scan
+    skipped: Counter[str] = field(default_factory=Counter)  # lines that are no loans, as of the last scan
+    problems: Mapping[str, str] = field(default_factory=dict)  # why a column cannot be used
     files: Sequence[Path] = ()
     in_memory: bool = False
     is_scattered: bool = False  # other processes hold the rows
@@ -36,11 +38,20 @@ class Raw:
     @property
     def skipped_note(self) -> list[Text]:
         lines = [
-            T("{count:,} {kind}", count=self.dropped[key], kind=kind)
-            for key, kind in _DROPPED.items()
-            if self.dropped[key]
+            T("{count:,} {kind}", count=self.skipped[key], kind=kind)
+            for key, kind in _SKIPPED_WORDS.items()
+            if self.skipped[key]
         ]
         return [T("Lines that are no loans were skipped: {lines}.", lines=joined(lines))] if lines else []
+
+
+def excel_errors_note(errors: Mapping[tuple[str, str], int]) -> list[Text]:
+    """`errors` counts cells by their column and the error's name."""
+    parts = [
+        T("{count:,} {error} in {column}", count=count, error=error, column=visible(column))
+        for (column, error), count in errors.items()
+    ]
+    return [T("Excel's error cells were read as blanks: {errors}.", errors=joined(parts))] if parts else []
 
 
 def local(read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]) -> Callable[[Sequence[str]], Blocks[pl.DataFrame]]:

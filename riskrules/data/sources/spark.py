@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +13,8 @@ import polars as pl
 
 from riskrules.book import Block, Blocks, Keyed, Out
 from riskrules.config import Config
-from riskrules.data.sources.frames import column_names
-from riskrules.data.sources.opening import parquet_files
+from riskrules.data.sources.frames import column_names, from_arrow
+from riskrules.data.sources.parquet import parquet_files
 from riskrules.data.sources.raw import BATCH_ROWS, Raw, only
 from riskrules.errors import InputError, RiskRulesError, SettingError, import_extra
 
@@ -93,7 +94,7 @@ def _packed(batches: Iterator[Any]) -> Iterator[Any]:
     """Arrow batches as binary cells, which an RDD can carry without touching single rows."""
     import pyarrow as pa
 
-    for frame in map(pl.DataFrame, batches):
+    for frame in map(from_arrow, batches):
         yield pa.record_batch({"rows": pa.array([len(frame)]), "cells": pa.array([frame.write_ipc(None).getvalue()])})
 
 
@@ -101,7 +102,7 @@ def read_spark(frame: Any) -> Raw:
     from pyspark.sql.pandas.types import to_arrow_schema
 
     column_names(frame)
-    empty = pl.DataFrame(to_arrow_schema(frame.schema).empty_table())
+    empty = from_arrow(to_arrow_schema(frame.schema).empty_table())
     packed = frame.mapInArrow(_packed, "rows long, cells binary").rdd.map(lambda row: (row[0], bytes(row[1])))
     held = [_persisted(packed)]
     sizes = SparkBlocks[Any](
@@ -141,7 +142,7 @@ def read_spark(frame: Any) -> Raw:
 def open_with_spark(config: Config, folder: Path) -> Raw:
     """Spark reads Parquet itself. Its CSV reader would guess otherwise than ours, so text is refused."""
     where = config.data.path or ""
-    path = folder / Path(where).expanduser()
+    path = folder / os.path.expanduser(where)
     is_local = "://" not in where
     if is_local and not path.exists():
         raise SettingError("data.path", f"there is no file at {path}. Check the path.")

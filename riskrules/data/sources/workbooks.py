@@ -1,38 +1,122 @@
 """Excel workbooks, as the same text cells that a CSV file gives."""
 
 import datetime
+import io
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 import python_calamine as calamine
 
-from riskrules.config.schema import Data
 from riskrules.data.sources import limits
-from riskrules.data.sources.header import HEAD_ROWS, find_header, hints_in, loans_only
+from riskrules.data.sources.content import Content
+from riskrules.data.sources.header import HEAD_ROWS, find_header
+from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import matches
-from riskrules.data.sources.raw import Raw, held
+from riskrules.data.sources.raw import Raw, excel_errors_note, held
+from riskrules.data.sources.skipped_lines import lines_to_skip, without_rows
 from riskrules.errors import InputError, SettingError, listing, suggest
 from riskrules.text import T, plain_number
 
 _MAX_CELLS = 200_000_000
+# A formula and its value, where that is absent, empty, or the 0 that some programs write in its place.
+_UNSAVED_FORMULA = rb"(?:</f>|<f\b[^>]*/>)\s*(?:</c>|<v\s*/>|<v></v>%s)"
 
 
-def is_workbook(path: Path, magic: bytes) -> bool:
-    if not magic.startswith(b"PK\x03\x04") or not zipfile.is_zipfile(path):
-        return magic.startswith(b"\xd0\xcf\x11\xe0")
-    with zipfile.ZipFile(path) as archive:
-        found = any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
-        unpacked = sum(member.file_size for member in archive.infolist())
-    if found:
-        limits.check_unpacked(str(path), unpacked, path.stat().st_size)
-        if unpacked > limits.MAX_WORKBOOK:
-            raise InputError(f"{path} unpacks to more than {limits.MAX_WORKBOOK:,} bytes, the limit. Save it as CSV.")
-    return found
+def read_workbook(content: Content, sheet_name: str | None, landmarks: Landmarks, header_row: int | None) -> Raw:
+    source = content.seekable()
+    _check_size(content, source)
+    sheet = _choose_sheet(content.name, source, sheet_name, landmarks)
+    limits.check_columns(content.name, sheet.width)
+    if (sheet.total_height + 1) * (sheet.total_width + 1) > _MAX_CELLS:
+        raise InputError(
+            f"{content.name} spans more than {_MAX_CELLS:,} cells, the limit. Delete stray cells, or save it as CSV."
+        )
+    cells: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[_text(cell) for cell in row] for row in cells]
+    header = find_header(content.name, rows[: HEAD_ROWS + (header_row or 0)], landmarks, header_row)
+    body = [[cell or None for cell in row] for row in rows[header.rows :]]
+    frame = pl.DataFrame(body, dict.fromkeys(header.names, pl.String), orient="row")
+    kinds = lines_to_skip(frame, landmarks, is_first=True, is_last=True)
+    errors = Counter(
+        (header.names[j], cell.value)
+        for position, row in enumerate(cells[header.rows :])
+        for j, cell in enumerate(row)
+        if type(cell) is calamine.CellError and position not in kinds
+    )
+    # A row of such formulas alone looks empty.
+    unsaved = Counter(
+        header.names[j]
+        for row, j in _unsaved_formulas(source, sheet.name)
+        if row >= header.rows and j < frame.width and kinds.get(row - header.rows, "empty") == "empty"
+    )
+    problems = {
+        name: f"Column '{name}' holds {count:,} formulas with no saved value. Open the workbook in a spreadsheet "
+        "program and save it, so that they are calculated."
+        for name, count in unsaved.items()
+    }
+    return replace(
+        held(content.name, without_rows(frame, kinds), content.files),
+        is_text=True,
+        notes=[T("Sheet '{sheet}'.", sheet=sheet.name), *excel_errors_note(errors)],
+        skipped=Counter(kinds.values()) + Counter(title=header.titles),
+        problems=problems,
+    )
+
+
+def _check_size(content: Content, source: Path | IO[bytes]) -> None:
+    if not zipfile.is_zipfile(source):
+        return
+    with zipfile.ZipFile(source) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    limits.check_unpacked(content.name, size, content.stored_bytes)
+    if size > limits.MAX_WORKBOOK:
+        raise InputError(
+            f"{content.name} unpacks to more than {limits.MAX_WORKBOOK:,} bytes, the limit. Save it as CSV."
+        )
+
+
+def _rewound(source: Path | IO[bytes]) -> IO[bytes]:
+    """A stream, since the libraries would judge a path by its extension."""
+    if isinstance(source, Path):
+        return io.BytesIO(source.read_bytes())
+    source.seek(0)
+    return source
+
+
+def _choose_sheet(
+    name: str, source: Path | IO[bytes], wanted: str | None, landmarks: Landmarks
+) -> calamine.CalamineSheet:
+    try:
+        book = calamine.load_workbook(_rewound(source))
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        if wanted and not matches(wanted, titles):
+            raise SettingError("data.sheet", f"{name} has no sheet '{wanted}'. {suggest(wanted, titles)}")
+        chosen = matches(wanted, titles) if wanted else titles
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in chosen]
+    except calamine.CalamineError as error:
+        raise InputError(
+            f"{name} cannot be opened as a workbook ({error}). Save it again, without a password."
+        ) from None
+    filled = [sheet for sheet in sheets if sheet.height] or sheets
+    fits = [_fit(sheet, landmarks) for sheet in filled]
+    best = [sheet for sheet, fit in zip(filled, fits, strict=True) if fit == max(fits)]
+    if len(best) != 1:
+        found = listing(sheet.name for sheet in best)
+        raise SettingError("data.sheet", f"{name} has several sheets that could hold the loans: {found}. Name one.")
+    return best[0]
+
+
+def _fit(sheet: calamine.CalamineSheet, landmarks: Landmarks) -> int:
+    """How many wanted names stand in one row that is a header, not a line of a data dictionary."""
+    rows = [[_text(cell) for cell in row] for row in sheet.to_python(nrows=HEAD_ROWS)] if sheet.height else []
+    has_numbers = any(re.fullmatch(r"[-\d.,]+", cell) for row in rows for cell in row)
+    return 2 * max(map(landmarks.names_in, rows), default=0) + has_numbers
 
 
 def _text(cell: object) -> str:
@@ -42,48 +126,34 @@ def _text(cell: object) -> str:
         text = plain_number(cell)
         # The extra zero tells a true 1.234 from text in which the dot could mark thousands.
         return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+    if isinstance(cell, calamine.CellError):
+        return ""
     return cell.isoformat()[:10] if isinstance(cell, datetime.date) else str(cell)
 
 
-def read_workbook(path: Path, data: Data, hints: Sequence[str]) -> Raw:
-    try:
-        with path.open("rb") as stream:
-            book = calamine.load_workbook(stream)
-        sheets = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-        if data.sheet and not matches(data.sheet, sheets):
-            raise SettingError("data.sheet", f"{path} has no sheet '{data.sheet}'. {suggest(data.sheet, sheets)}")
-        loaded = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in (matches(data.sheet, sheets) if data.sheet else sheets)
-        }
-    except calamine.CalamineError as error:
-        raise InputError(
-            f"{path} cannot be opened as a workbook ({error}). Save it again, without a password."
-        ) from None
-    filled = {name: sheet for name, sheet in loaded.items() if sheet.height} or loaded
-    fits = {name: _fit(sheet, hints) for name, sheet in filled.items()}
-    best = [name for name in filled if fits[name] == max(fits.values())]
-    if len(best) != 1:
-        raise SettingError(
-            "data.sheet", f"{path} has several sheets that could hold the loans: {listing(best)}. Name one."
-        )
-    sheet = filled[best[0]]
-    limits.check_columns(str(path), sheet.width)
-    if (sheet.total_height + 1) * (sheet.total_width + 1) > _MAX_CELLS:
-        raise InputError(
-            f"{path} spans more than {_MAX_CELLS:,} cells, the limit. Delete stray cells, or save it as CSV."
-        )
-    rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-    header = find_header(str(path), rows[: HEAD_ROWS + (data.header_row or 0)], hints, data.header_row)
-    cells = [[cell or None for cell in row] for row in rows[header.rows :]]
-    dropped = Counter(title=header.titles)
-    (frame,) = loans_only([pl.DataFrame(cells, dict.fromkeys(header.names, pl.String), orient="row")], dropped, False)
-    notes = [T("Sheet '{sheet}'.", sheet=best[0])]
-    return replace(held(str(path), frame, [path]), is_text=True, notes=notes, dropped=dropped)
+def _unsaved_formulas(source: Path | IO[bytes], sheet_name: str) -> list[tuple[int, int]]:
+    """The row and column, from 0, of each formula that no spreadsheet program has calculated."""
+    if not zipfile.is_zipfile(source):
+        return []
+    with zipfile.ZipFile(source) as archive:
+        parts = archive.namelist()
+        # A program that writes 0 for every formula also asks for them all to be calculated on opening.
+        is_uncalculated = "xl/workbook.xml" in parts and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+        pattern = re.compile(_UNSAVED_FORMULA % (rb"|<v>0</v>" * is_uncalculated))
+        sheets = (archive.read(part) for part in parts if re.fullmatch(r"xl/worksheets/[^/]*\.xml", part))
+        if not any(pattern.search(sheet) for sheet in sheets if b"<f" in sheet):
+            return []
+    import openpyxl
 
-
-def _fit(sheet: calamine.CalamineSheet, hints: Sequence[str]) -> int:
-    """How many wanted names stand in one row that is a header, not a line of a data dictionary."""
-    rows = [[_text(cell) for cell in row] for row in sheet.to_python(nrows=HEAD_ROWS)] if sheet.height else []
-    has_numbers = any(re.fullmatch(r"[-\d.,]+", cell) for row in rows for cell in row)
-    return 2 * max((hints_in(row, hints) for row in rows), default=0) + has_numbers
+    formulas = openpyxl.load_workbook(_rewound(source), read_only=True)[sheet_name]
+    values = openpyxl.load_workbook(_rewound(source), read_only=True, data_only=True)[sheet_name]
+    saved = {
+        (formula.row - 1, formula.column - 1): value
+        for formula_row, value_row in zip(formulas.iter_rows(), values.iter_rows(), strict=True)
+        for formula, value in zip(formula_row, value_row, strict=True)
+        if formula.data_type == "f"
+    }
+    if is_uncalculated and not any(cell.value for cell in saved.values()):
+        return list(saved)
+    # A formula that gave an empty text is saved as text.
+    return [place for place, cell in saved.items() if cell.value is None and cell.data_type == "n"]

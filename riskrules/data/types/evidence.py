@@ -1,98 +1,152 @@
-"""What a column of text cells shows of its type. Evidence adds up, so the whole column decides."""
+"""What a column of text cells shows of its type. Evidence adds up over batches, so the whole column decides."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 import polars as pl
 
-from riskrules.data.types.dates import LOOKS_LIKE_DATE, without_time
-from riskrules.data.types.numbers import dissect
-from riskrules.model.schema import largest_size
+from riskrules.data.types.dates import LOOKS_LIKE_DATE, date_texts, without_time
+from riskrules.data.types.numbers import EXCEL_ERRORS, dissect, marker_keys
+from riskrules.model.schema import largest_size, without_codes
+from riskrules.text import number_spelling
 
-_EXAMPLES = 13
-_MAX_DATES = 100_000
+EXAMPLES = 13
+# So many cells must show a decimal mark before it is taken for more than a slip.
+CONVINCING_CELLS = 3
+_MAX_TEXTS = 100_000
 _HEAD = 200
 _ONLY_DOT = re.compile(r"[+-]?(?:(?:0|[0-9]{4,})?\.[0-9]+|[0-9]+\.(?:[0-9]{0,2}|[0-9]{4,}))(?:[eE].*)?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """Cells by kind: number, word, date, boolean; and among numbers dot, comma, either, code, long, bare, dressed."""
+    """Cells by kind. A cell that is not blank is a `number` or a `word`; a word may be a `date` or a `boolean`.
+
+    Among numbers, `dot` and `comma` show their decimal mark and `either` could have both. `padded` ones have a
+    leading zero, `long` ones more digits than a float keeps, `bare` ones no unit, and `dressed` ones more than digits.
+    Excel's errors are blanks, counted by their names.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
     units: frozenset[str] = frozenset()
     dates: frozenset[str] = frozenset()
+    spellings: frozenset[str] = frozenset()  # collected only for a column that the config calls a category
 
     def __add__(self, other: "Evidence") -> "Evidence":
         examples = {
-            kind: tuple(dict.fromkeys(self.examples.get(kind, ()) + other.examples.get(kind, ())))[:_EXAMPLES]
+            kind: tuple(dict.fromkeys(self.examples.get(kind, ()) + other.examples.get(kind, ())))[:EXAMPLES]
             for kind in self.examples.keys() | other.examples.keys()
         }
-        dates = self.dates | other.dates if len(self.dates) < _MAX_DATES else self.dates
-        return Evidence(self.counts + other.counts, examples, self.units | other.units, dates)
+        return Evidence(
+            counts=self.counts + other.counts,
+            examples=examples,
+            units=self.units | other.units,
+            dates=self.dates | other.dates if len(self.dates) < _MAX_TEXTS else self.dates,
+            spellings=self.spellings | other.spellings if len(self.spellings) < _MAX_TEXTS else self.spellings,
+        )
+
+    @property
+    def marks(self) -> Counter[str]:
+        """The cells that show each decimal mark."""
+        return +Counter({".": self.counts["dot"], ",": self.counts["comma"]})
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.marks or self.counts["either"])
+
+    @property
+    def excel_errors(self) -> Counter[str]:
+        return +Counter({error: self.counts[error] for error in EXCEL_ERRORS})
 
 
-def examine(cells: pl.Series, markers: list[str]) -> tuple[Evidence, pl.Series | None]:
+def examine(cells: pl.Series, missing: Sequence[str]) -> tuple[Evidence, pl.Series | None]:
     """The evidence, and the values if every cell is a plain number or a blank."""
-    filled, head = len(cells) - cells.null_count(), cells.head(_HEAD).drop_nulls()
+    filled = len(cells) - cells.null_count()
     if not filled:
         return Evidence(), None
-    texts = head.to_list()
-    fractions = tuple(islice(filter(_ONLY_DOT.fullmatch, texts), 3))
-    if not fractions and head.cast(pl.Int64, strict=False).count() < len(head) / 2:
-        return _examine_closely(cells, markers), None
-    values = cells.cast(pl.Float64 if fractions else pl.Int64, strict=False)
-    if not fractions and (largest_size(values) >= 10**15 or _has_leading_zero(cells, values)):
-        return _examine_closely(cells, markers), None
-    count, first = values.count(), values.head(_HEAD).to_list()
-    is_plain = count == filled
-    readable = texts if is_plain else cells.head(_HEAD).filter(values.head(_HEAD).is_not_null())
-    shown = tuple(islice(dict.fromkeys(readable), _EXAMPLES))
-    counts = Counter(number=count, bare=count if any(first) or (values != 0).any() else 0, dot=int(bool(fractions)))
-    plain = Evidence(counts, {"number": shown, "bare": shown, "dot": fractions})
-    if is_plain:
-        return plain, values
-    odd = _examine_closely(cells.filter(values.is_null()), markers)
-    return plain + odd, None if odd.counts["number"] or odd.counts["word"] else values
+    head = cells.head(_HEAD).drop_nulls()
+    if len(head) < _HEAD / 10:
+        head = cells.drop_nulls().head(_HEAD)
+    fractions = tuple(islice(filter(_ONLY_DOT.fullmatch, head.to_list()), CONVINCING_CELLS))
+    values = _plain_cast(cells, head, has_fractions=len(fractions) == CONVINCING_CELLS)
+    if values is None:
+        return _examine_closely(cells, missing), None
+    evidence = _examine_plain(cells, values, missing)
+    if values.dtype.is_float() and evidence.counts["number"]:
+        evidence += Evidence(counts=Counter(dot=len(fractions)), examples={"dot": fractions})
+    if values.count() == filled:
+        return evidence, values
+    odd = _examine_closely(cells.filter(values.is_null()), missing)
+    return evidence + odd, None if odd.counts["number"] or odd.counts["word"] else values
 
 
-def _has_leading_zero(cells: pl.Series, values: pl.Series) -> bool:
-    is_longer = cells.str.len_bytes() > 1
-    return bool((cells.str.starts_with("0") & is_longer & values.is_not_null()).any())
+def _plain_cast(cells: pl.Series, head: pl.Series, has_fractions: bool) -> pl.Series | None:
+    """The cells that a plain cast reads, if the column looks like numbers and the cast hides nothing."""
+    if has_fractions:
+        return cells.cast(pl.Float64, strict=False)
+    if head.cast(pl.Int64, strict=False).count() < len(head) / 2:
+        return None
+    values = cells.cast(pl.Int64, strict=False)
+    has_leading_zero = cells.str.starts_with("0") & (values != 0)
+    return None if largest_size(values) >= 10**15 or has_leading_zero.any() else values
 
 
-def _examine_closely(cells: pl.Series, markers: list[str]) -> Evidence:
+def _examine_plain(cells: pl.Series, values: pl.Series, missing: Sequence[str]) -> Evidence:
+    numbers = without_codes(values, [code for word in missing if (code := number_spelling(word))])
+    count = numbers.count()
+    if not count:
+        return Evidence()
+    first = numbers.head(_HEAD)
+    readable = cells.head(_HEAD).filter(first.is_not_null()) if first.has_nulls() else cells.head(_HEAD)
+    shown = tuple(islice(dict.fromkeys(readable.to_list()), EXAMPLES))
+    # A zero is the same in every unit.
+    is_bare = any(first.to_list()) or (numbers != 0).any()
+    return Evidence(counts=Counter(number=count, bare=count * is_bare), examples={"number": shown, "bare": shown})
+
+
+def _examine_closely(cells: pl.Series, missing: Sequence[str]) -> Evidence:
     distinct = cells.drop_nulls().alias("cell").to_frame().group_by("cell", maintain_order=True).len()
-    parts = dissect(distinct["cell"], markers).with_columns(distinct["len"], day=without_time(distinct["cell"]))
-    text, dot, comma, marked, word = (pl.col(name) for name in ("text", "dot", "comma", "marked", "word"))
+    parts = dissect(distinct["cell"], marker_keys(missing))
+    parts = parts.with_columns(distinct["len"], day=without_time(distinct["cell"]))
+    text = pl.col("text")
+    word = pl.col("word")
     number = ~word & ~pl.col("blank")
     kinds = {
         "number": number,
         "word": word,
         "date": word & pl.col("day").str.contains(LOOKS_LIKE_DATE),
         "boolean": text.str.to_lowercase().is_in(["true", "false"]),
-        "dot": dot & ~comma,
-        "comma": comma & ~dot,
-        "either": dot & comma & marked,
-        "code": text.str.contains("^0[0-9]+$"),
-        "long": text.str.contains("^[+-]?[0-9]{16,}$"),
+        "dot": pl.col("dot") & ~pl.col("comma"),
+        "comma": pl.col("comma") & ~pl.col("dot"),
+        "either": pl.col("dot") & pl.col("comma") & pl.col("marked") & text.str.contains("[.,][0-9]"),
+        "padded": number & text.str.contains("^0+[1-9][0-9]*$"),
+        "long": number & text.str.contains("^[+-]?[0-9]{16,}$"),
         "bare": number & pl.col("unit").is_null() & text.str.contains("[1-9]"),
         "dressed": number & ~text.str.contains("^[+-]?[0-9]+$"),
+        "error": text.is_in(EXCEL_ERRORS),
     }
     flags = parts.select(**kinds)
     found = {kind: parts.filter(flags[kind]) for kind in kinds if flags[kind].any()}
+    counts = Counter({kind: int(rows["len"].sum()) for kind, rows in found.items()})
+    for error, count in found["error"].select("text", "len").rows() if "error" in found else ():
+        counts[error] += count
     return Evidence(
-        Counter({kind: int(rows["len"].sum()) for kind, rows in found.items()}),
-        {kind: tuple(rows["text"].head(_EXAMPLES)) for kind, rows in found.items()},
-        frozenset(found["number"]["unit"].drop_nulls().unique()) if "number" in found else frozenset(),
-        frozenset(found["date"]["day"].unique().head(_MAX_DATES)) if "date" in found else frozenset(),
+        counts=counts,
+        examples={kind: tuple(rows["text"].head(EXAMPLES)) for kind, rows in found.items()},
+        units=frozenset(found["number"]["unit"].drop_nulls().unique() if "number" in found else ()),
+        dates=frozenset(found["date"]["day"].unique().head(_MAX_TEXTS) if "date" in found else ()),
     )
 
 
-def examine_dates(cells: pl.Series, markers: list[str]) -> Evidence:
+def examine_dates(cells: pl.Series, missing: Sequence[str]) -> Evidence:
     """For a column that the config calls a date, whatever its cells look like."""
-    days = without_time(cells.drop_nulls().unique()).unique()
-    return Evidence(dates=frozenset(days.filter(~days.str.to_lowercase().is_in(markers)).sort().head(_MAX_DATES)))
+    return Evidence(dates=frozenset(date_texts(cells, missing).head(_MAX_TEXTS)))
+
+
+def examine_spellings(cells: pl.Series) -> Evidence:
+    """For a column that the config calls a category, where 1.1 and 1.10 may be two codes."""
+    return Evidence(spellings=frozenset(cells.drop_nulls().unique().sort().head(_MAX_TEXTS)))

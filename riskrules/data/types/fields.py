@@ -1,96 +1,108 @@
-"""Deciding each column's type from its evidence, and converting cells to it."""
+"""Deciding each column's type from its evidence."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Literal
 
 import polars as pl
 
 from riskrules.config.schema import Data
-from riskrules.data.types.dates import choose_reading, read_dates
-from riskrules.data.types.evidence import Evidence
-from riskrules.data.types.numbers import marker_keys, read_numbers
+from riskrules.data.types.dates import date_field
+from riskrules.data.types.evidence import EXAMPLES, Evidence
+from riskrules.data.types.numbers import read_numbers
+from riskrules.data.types.units import different_units
 from riskrules.errors import listing
+from riskrules.model.spec import Field, FieldType
+from riskrules.model.spellings import code_key
 
-Type = Literal["float", "integer", "text", "boolean", "date", "empty", "other"]
-# What the config says that a column is. A label (an id, a customer) keeps its text.
-DeclaredType = Literal["number", "category", "date", "label"]
+# What the config says that a column is. A label (an id, a customer) is a number only if that loses nothing,
+# and text is never one.
+DeclaredType = Literal["number", "category", "date", "label", "text"]
 
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    type: Type
-    unit: str = ""
-    decimal: str | None = None
-    date_format: str | None = None
-    problem: str | None = None  # stops a run only if the column is used
-
-    @property
-    def is_number(self) -> bool:
-        return self.type in ("float", "integer")
+# From this share on, leading zeros or very long numbers mark a column of codes; under it they are slips.
+_CODE_SHARE = 0.05
 
 
 def typed_field(name: str, dtype: pl.DataType) -> Field:
     """For a column that its source has already typed."""
     if dtype.is_numeric():
-        return Field(name, "integer" if dtype.is_integer() else "float")
-    kinds: dict[object, Type] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "date", pl.Null: "empty"}
-    is_text = dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
-    return Field(name, "text" if is_text else kinds.get(dtype.base_type(), "other"))
+        is_whole = dtype.is_integer() or (isinstance(dtype, pl.Decimal) and not dtype.scale)
+        return Field(name, "integer" if is_whole else "float")
+    if dtype.base_type() in (pl.String, pl.Categorical, pl.Enum, pl.Binary):
+        return Field(name, "text")
+    types: dict[object, FieldType] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "date", pl.Null: "empty"}
+    return Field(name, types.get(dtype.base_type(), "other"))
 
 
 def table_decimal(evidence: Iterable[Evidence], usual: str | None) -> str | None:
     """The decimal mark for a column that shows none itself: the one that the other number columns agree on."""
-    counts = [item.counts for item in evidence if not item.counts["word"]]
-    shown = {mark for mark, kind in ((".", "dot"), (",", "comma")) if any(count[kind] for count in counts)}
-    return usual if not shown else shown.pop() if len(shown) == 1 else None
+    shown = {mark for column in evidence if not column.counts["word"] for mark in column.marks}
+    if not shown:
+        return usual
+    return shown.pop() if len(shown) == 1 else None
 
 
 def decide(
-    name: str, evidence: Evidence, wish: DeclaredType | None, data: Data, decimal: str | None, is_file: bool
+    name: str, evidence: Evidence, *, declared: DeclaredType | None, data: Data, decimal: str | None, is_file: bool
 ) -> Field:
-    counts, examples = evidence.counts, evidence.examples
-    numbers, words = counts["number"], counts["word"]
-    if wish == "date" or (wish is None and words and not numbers and counts["date"] >= 0.9 * words):
-        unread = {
-            word for word in examples.get("word", ()) if counts["date"] < words and not any(map(str.isdigit, word))
-        }
-        date_format, problem = choose_reading(name, evidence.dates | unread, data.date_format)
-        if problem and wish is None and data.date_format:
-            date_format, problem = choose_reading(name, evidence.dates | unread, None)
-        return Field(name, "date", date_format=date_format, problem=problem)
-    if not numbers and not words:
-        return Field(name, "float" if wish == "number" else "text" if examples or wish else "empty")
-    if is_file and not numbers and counts["boolean"] == words and wish != "number":
+    """`decimal` is the table's mark. `is_file` says that the cells are text only because the format has no types."""
+    counts = evidence.counts
+    if declared == "date" or (declared is None and _mostly_dates(evidence)):
+        words = evidence.examples.get("word", ()) if counts["date"] < counts["word"] else ()
+        no_dates = {word for word in words if not any(map(str.isdigit, word))}
+        return date_field(name, evidence.dates | no_dates, data.date_format, is_binding=declared == "date")
+    if not counts["number"] and not counts["word"]:
+        return Field(name, "float" if declared == "number" else "text" if declared else "empty")
+    if is_file and not counts["number"] and counts["boolean"] == counts["word"] and declared not in ("number", "text"):
         return Field(name, "boolean")
-    has_marks = bool(counts["dot"] or counts["comma"] or counts["either"])
-    is_code = bool(counts["code"] or counts["long"]) and not has_marks and not evidence.units
-    if wish != "number":
-        kept_as_text = not is_file and (
-            wish or (not has_marks and not counts["dressed"] and len(examples.get("number", ())) < 13)
-        )
-        if kept_as_text or is_code:
-            return Field(name, "text")
-        if wish and (words or evidence.units or (wish == "label" and (has_marks or counts["dressed"]))):
-            return Field(name, "text")
-        if words and not _mostly_numbers(evidence):
-            return Field(name, "text")
     mark = data.decimal or ("." if counts["dot"] else "," if counts["comma"] else decimal)
-    problem = _number_problem(name, evidence, mark)
-    is_whole = not has_marks and not counts["dressed"] and not counts["long"]
-    unit = min(evidence.units, default="")
-    return Field(name, "text" if problem else "integer" if is_whole else "float", unit, mark, problem=problem)
+    if declared != "number" and _stays_text(evidence, declared, mark, is_file):
+        return Field(name, "text")
+    if problem := number_problem(name, evidence, mark):
+        return Field(name, "text", problem=problem)
+    is_whole = not evidence.has_marks and not counts["dressed"] and not counts["long"]
+    return Field(name, "integer" if is_whole else "float", unit=min(evidence.units, default=""), decimal=mark)
+
+
+def _mostly_dates(evidence: Evidence) -> bool:
+    counts = evidence.counts
+    return bool(counts["word"]) and not counts["number"] and counts["date"] >= 0.9 * counts["word"]
+
+
+def _stays_text(evidence: Evidence, declared: DeclaredType | None, mark: str | None, is_file: bool) -> bool:
+    counts = evidence.counts
+    is_plain = not evidence.has_marks and not counts["dressed"]
+    # A source with types chose text, which is overruled only where the cells are clearly amounts.
+    has_few_values = len(evidence.examples.get("number", ())) < EXAMPLES
+    if declared == "text" or (not is_file and (declared or (is_plain and has_few_values))):
+        return True
+    codes = 0 if evidence.has_marks or evidence.units else counts["padded"] + counts["long"]
+    if declared == "label":
+        return bool(codes or counts["word"] or not is_plain)
+    if declared == "category":
+        return bool(codes or counts["word"] or evidence.units) or _merges_codes(evidence.spellings, mark)
+    is_code = codes > 0 and codes >= _CODE_SHARE * counts["number"] and (codes > 1 or counts["number"] < 10)
+    return is_code or (bool(counts["word"]) and not _mostly_numbers(evidence))
+
+
+def _merges_codes(spellings: Iterable[str], mark: str | None) -> bool:
+    """Whether reading the cells as numbers would make one value of two codes, such as 1.1 and 1.10."""
+    fractions = [code for code in set(map(code_key, spellings)) if (mark or ".") in code]
+    values = read_numbers(pl.Series(fractions, dtype=pl.String), mark or ".").drop_nulls()
+    return values.n_unique() < len(values)
 
 
 def _mostly_numbers(evidence: Evidence) -> bool:
-    numbers, words = evidence.counts["number"], evidence.counts["word"]
-    number_kinds, word_kinds = (len(evidence.examples.get(kind, ())) for kind in ("number", "word"))
-    return numbers >= 4 * words or (numbers >= words and word_kinds <= 5) or (number_kinds > 12 and word_kinds <= 3)
+    numbers = evidence.counts["number"]
+    words = evidence.counts["word"]
+    has_many_values = len(evidence.examples.get("number", ())) == EXAMPLES
+    word_kinds = len(evidence.examples.get("word", ()))
+    return numbers >= 4 * words or (numbers >= words and word_kinds <= 5) or (has_many_values and word_kinds <= 3)
 
 
-def _number_problem(name: str, evidence: Evidence, mark: str | None) -> str | None:
-    counts, examples = evidence.counts, evidence.examples
+def number_problem(name: str, evidence: Evidence, mark: str | None) -> str | None:
+    """Why a training column cannot be read as numbers with this decimal mark, if there is a reason."""
+    counts = evidence.counts
+    examples = evidence.examples
     if counts["word"]:
         words = ", ".join(f"'{word}'" for word in examples["word"][:6])
         return (
@@ -99,48 +111,30 @@ def _number_problem(name: str, evidence: Evidence, mark: str | None) -> str | No
             f"If they mean a blank, set data.missing: [{words}]. If the column is a category, set "
             f"features.columns: {{'{name}': {{type: category}}}}. Or add it to features.exclude."
         )
-    contrary = {".": "comma", ",": "dot", None: "either"}[mark]
-    if counts[contrary] and mark is None:
+    if mark is None and counts["either"]:
         return (
             f"In column '{name}', cells such as {listing(examples['either'], 3)} could hold a decimal mark or a "
             "thousands mark. Set data.decimal: '.' or data.decimal: ','."
         )
-    if counts[contrary]:
+    return (mark and mark_problem(name, evidence, mark)) or unit_problem(name, evidence)
+
+
+def mark_problem(name: str, evidence: Evidence, mark: str) -> str | None:
+    contrary = "comma" if mark == "." else "dot"
+    if not evidence.counts[contrary]:
+        return None
+    return (
+        f"Column '{name}' is read with the decimal mark '{mark}', which does not fit "
+        f"{listing(evidence.examples[contrary], 3)}. Write the column one way, or correct data.decimal."
+    )
+
+
+def unit_problem(name: str, evidence: Evidence) -> str | None:
+    if len(units := different_units(evidence.units)) > 1:
+        return f"Column '{name}' mixes the units {listing(units)}. Convert it to one."
+    if "%" in units and evidence.counts["bare"]:
         return (
-            f"Column '{name}' is read with the decimal mark '{mark}', which does not fit "
-            f"{listing(examples[contrary], 3)}. Write the column one way, or correct data.decimal."
-        )
-    if len(evidence.units) > 1:
-        return f"Column '{name}' mixes the units {listing(sorted(evidence.units))}. Convert it to one, or exclude it."
-    if "%" in evidence.units and counts["bare"]:
-        return (
-            f"Column '{name}' mixes percentages with plain numbers such as {listing(examples['bare'], 3)}, which could "
-            "be percentages or fractions. Write the column one way, or add it to features.exclude."
+            f"Column '{name}' mixes percentages with plain numbers such as {listing(evidence.examples['bare'], 3)}, "
+            "which could be percentages or fractions. Write the column one way."
         )
     return None
-
-
-def convert(series: pl.Series, field: Field, missing: Sequence[str]) -> pl.Series:
-    """Cells as the field's type. Text keeps its spelling, since the database holds it too."""
-    if field.problem or field.type in ("text", "other", "empty"):
-        return series
-    if field.type == "date":
-        return read_dates(as_text(series), field.date_format) if field.date_format else series.cast(pl.Date)
-    if series.dtype.is_numeric() or series.dtype == pl.Boolean:
-        return without_codes(series, missing) if field.is_number else series
-    series = series.cast(pl.String)
-    if field.type == "boolean":
-        truth = {"true": True, "false": False}
-        return series.str.strip_chars().str.to_lowercase().replace_strict(truth, default=None, return_dtype=pl.Boolean)
-    values, _ = read_numbers(series, field.decimal or ".", marker_keys(missing))
-    return without_codes(values.fill_nan(None).cast(pl.Int64) if field.type == "integer" else values, missing)
-
-
-def as_text(series: pl.Series) -> pl.Series:
-    return (series.fill_nan(None) if series.dtype.is_float() else series).cast(pl.String)
-
-
-def without_codes(numbers: pl.Series, missing: Sequence[str]) -> pl.Series:
-    """Blank the numbers that data.missing lists."""
-    codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls().to_list() if missing else ()
-    return numbers.set(numbers.cast(pl.Float64).is_in(codes).fill_null(False), None) if codes else numbers

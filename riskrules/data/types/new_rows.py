@@ -1,63 +1,25 @@
-"""Reading new rows by a model's stored schema. Nothing is inferred afresh, so a row reads the same in any batch."""
+"""Reading new rows by a model's input specification. `score`, `Model.score`, `monitor`, `diff`, `verify` and the
+run's own SQL check all read through here."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from riskrules import parallel
-from riskrules.data.sample.outcomes import value_key
-from riskrules.data.sources.names import matches
-from riskrules.data.types.fields import without_codes
-from riskrules.data.types.numbers import dissect, marker_keys, read_numbers
-from riskrules.errors import InputError, listing, suggest
+from riskrules.data.types.cells import as_text
+from riskrules.data.types.new_numbers import NumberReader
+from riskrules.data.types.numbers import BLANK_MARKERS, blank_codes, number_key
+from riskrules.errors import InputError, listing
 from riskrules.model.base import BaseModel
-from riskrules.model.schema import BLANK, OTHER, Array, Column, Values, factorize, with_sums
-from riskrules.text import spelling_key
+from riskrules.model.schema import BLANK, OTHER, Array, Column, Values, factorize, with_sums, without_codes
+from riskrules.model.spellings import match_spellings
 
-
-def locate(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[str, str]:
-    """Each wanted column's name in this table."""
-    found = {name: matches(name, names) for name in wanted}
-    for name, options in found.items():
-        if len(options) > 1:
-            raise InputError(f"{source}: '{name}' could be any of the columns {listing(options)}. Rename one.")
-    if absent := [name for name, options in found.items() if not options]:
-        mend = suggest(absent[0], [name for name in names if name not in wanted] or names)
-        raise InputError(
-            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)}. Add or rename it. {mend}"
-        )
-    return {name: options[0] for name, options in found.items()}
-
-
-def numbers_in(cells: pl.Series, decimal: str | None, missing: Sequence[str], is_sure: bool = False) -> pl.Series:
-    """`decimal` settles cells such as 1,234. Unless `is_sure`, cells that show the other mark put that in doubt."""
-    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-        return without_codes(cells, missing)
-    if cells.dtype.is_temporal() or cells.dtype.is_nested():
-        raise InputError(f"Column '{cells.name}' holds {cells.dtype}, but the model expects numbers.")
-    cells, markers = cells.cast(pl.String), marker_keys(missing)
-    values, odd = read_numbers(cells, decimal or ".", markers)
-    if odd["word"].any():
-        words = odd.filter("word")["cell"].unique(maintain_order=True)
-        raise InputError(
-            f"Column '{cells.name}' should hold numbers, but holds {listing(words)}. Mend those cells or, if they mean "
-            "a blank, name them with --set 'data.missing=[...]'."
-        )
-    contrary = (odd["dot"] & ~odd["comma"] if decimal == "," else odd["comma"] & ~odd["dot"]).any()
-    if not is_sure and (contrary or decimal is None):
-        parts = dissect(cells.filter(cells.str.contains("[0-9][.,][0-9]{3}")), markers) if contrary else odd
-        if len(doubtful := parts.filter("dot", "comma", "marked")):
-            raise InputError(
-                f"In column '{cells.name}', {listing(doubtful['cell'].unique(maintain_order=True), 3)} could hold a "
-                "decimal mark or a thousands mark, and the training file does not settle it. "
-                "Say which, as in --set data.decimal=,"
-            )
-    # Whole numbers beyond 2**53 keep their last digits only as integers.
-    whole = cells.cast(pl.Int64, strict=False) if (values.abs() > 2**53).any() else None
-    return without_codes(whole if whole is not None and whole.count() == values.count() else values, missing)
+# If none of this many filled cells is a known category, the column is coded otherwise, or is another column.
+MANY_CELLS = 20
 
 
 @dataclass
@@ -67,9 +29,6 @@ class Oddities:
     rows: int = 0
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def __add__(self, other: "Oddities") -> "Oddities":
-        return Oddities(self.rows + other.rows, self.counts + other.counts)
-
     def by_column(self) -> dict[str, dict[str, int]]:
         found: dict[str, dict[str, int]] = {}
         for (name, kind), count in sorted((+self.counts).items()):
@@ -77,43 +36,101 @@ class Oddities:
         return found
 
 
-@dataclass(frozen=True)
 class InputReader:
-    """With `cleans`, a new spelling of a known category is read as that category, as befits a file."""
+    """Reads one table, batch by batch; call `finish` after the last.
 
-    model: BaseModel
-    names: dict[str, str]
-    cleans: bool
-    decimal: str | None = None
-    missing: tuple[str, ...] = ()
+    `names` gives each input's name in the table. With `is_exact`, text is compared with the known categories exactly,
+    as the SQL compares it. `decimal` and `missing` are the user's settings for this table.
+    """
 
-    def read(self, frame: pl.DataFrame, counts: bool = True) -> tuple[dict[str, Array], Oddities]:
-        """Without `counts`, only the spellings are counted, which costs nothing."""
-        oddities, inputs = Oddities(len(frame)), self.model.inputs
-        encoded = parallel.each(lambda c: self._encode(c, frame.get_column(self.names[c.name]), oddities), inputs)
-        values = with_sums({c.name: x for c, x in zip(inputs, encoded, strict=True)}, self.model.column)
+    def __init__(
+        self,
+        model: BaseModel,
+        names: Mapping[str, str],
+        *,
+        is_exact: bool = False,
+        decimal: str | None = None,
+        missing: Sequence[str] = (),
+    ) -> None:
+        self.model = model
+        self.names = names
+        self.is_exact = is_exact
+        self.decimal = decimal
+        self.more_missing = missing
+        self.missing = (*model.spec.missing, *missing)
+        number_columns = [column for column in model.inputs if column.is_number]
+        self._numbers = NumberReader(number_columns, missing=self.missing, decimal=decimal)
+        self._oddities = Oddities()
+        # Columns in which no cell was a known category so far: their filled cells, and some of those.
+        self._strangers: dict[str, tuple[int, list[str]]] = {c.name: (0, []) for c in model.inputs if c.categories}
+
+    def read(self, frame: pl.DataFrame, counts: bool = False) -> dict[str, Array]:
+        """The values that the model routes. With `counts`, blanks and other oddities are counted too."""
+        inputs = self.model.inputs
+        cells = {column.name: frame.get_column(self.names[column.name]) for column in inputs}
+        cells |= self._numbers.read({name: cells[name] for name in self._numbers.columns})
+        encoded = parallel.each(lambda column: self._encode(column, cells[column.name]), inputs)
+        values = with_sums(dict(zip(cells, encoded, strict=True)), self.model.column)
+        self._oddities.rows += len(frame)
         if counts:
-            self._count(values, len(frame), oddities)
-        return values, oddities
+            self._count(values, len(frame))
+        return values
 
-    def _encode(self, column: Column, cells: pl.Series, oddities: Oddities) -> Array:
-        missing = (*self.model.about.missing, *self.missing) if self.cleans or not cells.dtype.is_numeric() else ()
+    def finish(self) -> Oddities:
+        """What was counted. Raises if a category column as a whole is not the one that the model knows."""
+        for name, (filled, examples) in self._strangers.items():
+            if filled >= MANY_CELLS and self._unknown_share(name) ** filled < 1e-6:
+                known = listing(category.label for category in self.model.column[name].categories)
+                raise InputError(
+                    f"None of the {filled:,} filled cells in column '{name}' is a category that the model knows. It "
+                    f"holds {listing(examples)}, where the model knows {known}. Spell them as in training."
+                )
+        counts = self._oddities.counts.copy()
+        for name, evidence in self._numbers.evidence.items():
+            counts.update({(name, error): count for error, count in evidence.excel_errors.items()})
+        return Oddities(self._oddities.rows, counts)
+
+    def _unknown_share(self, name: str) -> float:
+        """The share of filled training cells that were too rare to be categories of their own."""
+        for distribution in self.model.about.distributions:
+            if distribution.column == name:
+                _, rare, *known = distribution.rows
+                return rare / max(rare + sum(known), 1)
+        return 0.0
+
+    def _encode(self, column: Column, cells: pl.Series) -> Array:
         if column.is_number:
-            return column.encode(numbers_in(cells, self.decimal or column.decimal, missing, self.decimal is not None))
-        spellings, at = factorize(cells)
-        key = spelling_key if column.storage == "text" else value_key
-        blank_words = ("", *missing) if column.storage == "text" else marker_keys(missing)
-        by_key = {key(word): BLANK for word in blank_words} | {key(s): index for s, index in column.index_of.items()}
-        if column.storage == "boolean":
-            by_key |= {digit: by_key[word] for digit, word in (("1", "true"), ("0", "false")) if word in by_key}
-        exact = np.array([*(column.index_of.get(s, OTHER) for s in spellings), BLANK], np.int32)
-        near = np.array([*(by_key.get(key(s), OTHER) for s in spellings), BLANK], np.int32)
-        if (exact != near).any() and (column.storage == "text" or not self.cleans):
-            kind = "respelled" if self.cleans else "near miss"
-            oddities.counts[column.name, kind] += int((exact != near).take(at).sum())
-        return (near if self.cleans else exact).take(at)
+            return column.encode(without_codes(cells, blank_codes(column.field, self.more_missing)))
+        if cells.dtype.is_nested():
+            raise InputError(f"Column '{column.name}' holds {cells.dtype}, but the model expects categories.")
+        spellings, at = factorize(as_text(cells) if cells.dtype == pl.Binary else cells)
+        exact = np.array([*(column.index_of.get(spelling, OTHER) for spelling in spellings), BLANK], np.int32)
+        near = np.array([*self._meanings(column, spellings), BLANK], np.int32) if OTHER in exact else exact
+        if column.name in self._strangers:
+            self._note_strangers(column.name, spellings, near, at)
+        # Codes and booleans have a type in a database, so there only text can be spelt wrongly.
+        is_text = column.storage == "text" and not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean)
+        if column.storage == "text" and (exact != near).any():
+            kind = "near miss" if self.is_exact and is_text else "respelled"
+            self._oddities.counts[column.name, kind] += int((exact != near).take(at).sum())
+        return (exact if self.is_exact and is_text else near).take(at)
 
-    def _count(self, values: Values, rows: int, oddities: Oddities) -> None:
+    def _meanings(self, column: Column, spellings: Sequence[str]) -> list[int]:
+        blank_words = ("", *self.missing) if column.storage == "text" else (*BLANK_MARKERS, *self.missing)
+        known = dict.fromkeys(blank_words, BLANK) | column.index_of
+        as_number = partial(number_key, decimal=self.decimal or column.decimal or ".")
+        found = match_spellings(spellings, known, as_number if column.field.is_number else None)
+        return [OTHER if meaning is None else meaning for meaning in found]
+
+    def _note_strangers(self, name: str, spellings: Sequence[str], meanings: Array, at: Array) -> None:
+        if (meanings >= 0).take(at).any():
+            del self._strangers[name]
+            return
+        filled, examples = self._strangers[name]
+        unknown = [spellings[position] for position in np.flatnonzero(meanings == OTHER)[:6]]
+        self._strangers[name] = (filled + int((meanings == OTHER).take(at).sum()), examples or unknown)
+
+    def _count(self, values: Values, rows: int) -> None:
         found = {(name, "routed by default"): mask for name, mask in self.model.unseen(values, rows).items()}
         for column in self.model.inputs:
             x = values[column.name]
@@ -121,7 +138,6 @@ class InputReader:
             if not column.is_number:
                 found[column.name, "new category"] = x == OTHER
             elif column.low is not None:
-                found[column.name, "out of range"] = ((x < column.low) | (x > column.high)) & ~np.isin(
-                    x, column.special
-                )
-        oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})
+                is_outside = (x < column.low) | (x > column.high)
+                found[column.name, "out of range"] = is_outside & ~np.isin(x, column.special)
+        self._oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})

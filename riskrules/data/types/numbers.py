@@ -1,24 +1,30 @@
 """Numbers as people write them: 1.234,5 and $1,200 and (300) and 83.70%."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import polars as pl
 
-from riskrules.text import spelling_key
+from riskrules.data.types.units import UNIT, UNIT_BEFORE, same_unit
+from riskrules.model.spec import Field
+from riskrules.text import number_spelling, plain_number, spelling_key
 
+EXCEL_ERRORS = ("#N/A", "#NA", "#NV", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?")
 # These mean a blank among numbers, dates and booleans. Among categories they are categories.
 BLANK_MARKERS = frozenset(
     {"", ".", "-", "--", "—", "–", "?", "\\n", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "(null)", "none"}
-    | {"nil", "missing", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#nv", "缺失", "空"}
+    | {"nil", "missing", "缺失", "空"}
+    | {error.lower() for error in EXCEL_ERRORS}
 )
 
-_UNIT = r"(?:%|(?:US|R|HK|NT)?\$|[€£¥₹₩元]|USD|EUR|GBP|CNY|RMB|CHF)"
 _SHAPE = (
-    rf"^(?:{_UNIT} ?)?\(? ?[+-]? ?(?:{_UNIT} ?)?[+-]?"
+    rf"^{UNIT_BEFORE}?\(? ?[+-]? ?{UNIT_BEFORE}?[+-]?"
     r"([0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)"
-    rf" ?{_UNIT}?[)-]? ?{_UNIT}?$"
+    rf" ?{UNIT}?[)-]? ?{UNIT}?$"
 )
+# A minus before or after the digits, or brackets. The dash in 1.200,- only says that there are no cents.
+_NEGATIVE = r"^[^0-9]*[(-]|[^.,]-[^0-9]*$"
 
 
 def _form(decimal: str, group: str) -> str:
@@ -26,45 +32,48 @@ def _form(decimal: str, group: str) -> str:
     return rf"^(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
-WITH_DOT, WITH_COMMA = _form(".", ","), _form(",", ".")
+_WITH_DOT = _form(decimal=".", group=",")
+_WITH_COMMA = _form(decimal=",", group=".")
 
 
-def marker_keys(extra: Iterable[str]) -> list[str]:
-    return sorted(BLANK_MARKERS | {spelling_key(word) for word in extra})
+def marker_keys(missing: Iterable[str]) -> list[str]:
+    """The usual words for a blank and those of data.missing, as `spelling_key` writes them."""
+    return sorted(BLANK_MARKERS | {spelling_key(word) for word in missing})
 
 
 def dissect(cells: pl.Series, markers: list[str]) -> pl.DataFrame:
-    """Per cell: is it blank, which decimal marks can read it, and its digits, sign and unit."""
-    text = pl.col("cell").str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
-    digits, tidy = pl.col("digits"), pl.col("text")
-    balanced = tidy.str.contains("(", literal=True) == tidy.str.contains(")", literal=True)
+    """Per cell: is it blank or a word, which decimal marks can read it, and its digits, sign and unit."""
+    tidied = pl.col("cell").str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
+    text = pl.col("text")
+    digits = pl.col("digits")
+    is_balanced = text.str.contains("(", literal=True) == text.str.contains(")", literal=True)
     return (
         cells.alias("cell")
         .to_frame()
         .lazy()
-        .with_columns(text=text)
-        .with_columns(blank=tidy.str.to_lowercase().is_in(markers).fill_null(True))
-        .with_columns(digits=pl.when(~pl.col("blank") & balanced).then(tidy.str.extract(_SHAPE)))
+        .with_columns(text=tidied)
+        .with_columns(blank=text.str.to_lowercase().is_in(markers).fill_null(True))
+        .with_columns(digits=pl.when(~pl.col("blank") & is_balanced).then(text.str.extract(_SHAPE)))
         .with_columns(
-            dot=digits.str.contains(WITH_DOT).fill_null(False),
-            comma=digits.str.contains(WITH_COMMA).fill_null(False),
+            dot=digits.str.contains(_WITH_DOT).fill_null(False),
+            comma=digits.str.contains(_WITH_COMMA).fill_null(False),
             marked=digits.str.contains("[.,]").fill_null(False),
-            negative=tidy.str.contains(r"^[^0-9]*[(-]|-[^0-9]*$"),
-            unit=tidy.str.extract(f"({_UNIT})"),
-            infinite=tidy.str.contains(r"(?i)^[+-]?inf(inity)?$").fill_null(False),
+            negative=text.str.contains(_NEGATIVE),
+            unit=text.str.extract(f"({UNIT})"),
+            infinite=text.str.contains(r"(?i)^[+-]?inf(inity)?$").fill_null(False),
         )
         .with_columns(word=~pl.any_horizontal("blank", "dot", "comma", "infinite"))
         .collect()
     )
 
 
-def values_of(parts: pl.DataFrame, decimal: str) -> pl.Series:
-    """A cell that only one mark can read is read that way; `decimal` settles the others. Words become null."""
-    digits, by_dot = pl.col("digits"), pl.col("dot") & (pl.lit(decimal == ".") | ~pl.col("comma"))
+def _values_of(parts: pl.DataFrame, decimal: str) -> pl.Series:
+    digits = pl.col("digits")
+    is_read_by_dot = pl.col("dot") & (pl.lit(decimal == ".") | ~pl.col("comma"))
     plain = (
-        pl.when("infinite")
+        pl.when(pl.col("infinite") & ~pl.col("blank"))
         .then(pl.lit("inf"))
-        .when(by_dot)
+        .when(is_read_by_dot)
         .then(digits.str.replace_all("[,' ]", ""))
         .when("comma")
         .then(digits.str.replace_all("[.' ]", "").str.replace(",", ".", literal=True))
@@ -76,24 +85,43 @@ def values_of(parts: pl.DataFrame, decimal: str) -> pl.Series:
     return parts.select(pl.when("negative").then(0 - number).otherwise(number)).to_series()
 
 
-def read_numbers(cells: pl.Series, decimal: str, markers: list[str]) -> tuple[pl.Series, pl.DataFrame]:
-    """The values, and the dissection of the cells that a plain cast could not be trusted with."""
+def read_numbers(cells: pl.Series, decimal: str, missing: Iterable[str] = ()) -> pl.Series:
+    """Text as floats, with null for a word. `decimal` settles only the cells that both marks can read, as 1,234."""
     values = cells.cast(pl.Float64, strict=False)
-    odd = values.is_null() & cells.is_not_null()
+    is_odd = values.is_null() & cells.is_not_null()
     if decimal == ",":
-        odd = odd | cells.str.contains(".", literal=True).fill_null(False)
-    positions = odd.arg_true()
-    parts = dissect(cells.gather(positions), markers)
-    return (values.scatter(positions, values_of(parts, decimal)) if len(positions) else values), parts
+        is_odd = is_odd | cells.str.contains(".", literal=True).fill_null(False)
+    positions = is_odd.arg_true()
+    if not len(positions):
+        return values
+    odd = cells.gather(positions)
+    distinct = odd.unique()
+    distinct_values = _values_of(dissect(distinct, marker_keys(missing)), decimal)
+    return values.scatter(positions, odd.replace_strict(distinct, distinct_values, return_dtype=pl.Float64))
 
 
-def is_unit(text: str) -> bool:
-    return bool(re.fullmatch(_UNIT, text.strip("()[] ")))
+def blank_codes(field: Field, missing: Iterable[str]) -> tuple[str, ...]:
+    """The words of data.missing that are numbers in this column, each in its plainest spelling."""
+    codes = set()
+    for word in missing:
+        codes.add(number_spelling(word))
+        unit = re.search(UNIT, word)
+        if not unit or same_unit(unit[0], field.unit):
+            codes.add(number_key(word, field.decimal or "."))
+    return tuple(sorted(filter(None, codes)))
+
+
+def number_key(text: str, decimal: str) -> str | None:
+    """The plainest spelling of the number in one cell, or None for a word."""
+    if not is_number(text):
+        return None
+    if (plain := number_spelling(text)) and (decimal == "." or "." not in text):
+        return plain
+    value = read_numbers(pl.Series([text]), decimal).item()
+    return None if value is None else plain_number(value)
 
 
 def is_number(text: str) -> bool:
-    """A quick guess at one cell, for telling headings from data."""
-    stripped = text.strip("()+-−%$€£¥￥ \u00a0")
-    return (
-        stripped[:1] in tuple("0123456789.,") and stripped.translate(str.maketrans("", "", ".,' \u00a0eE+-")).isdigit()
-    )
+    """Whether one cell has the shape of a number, for telling loans from the lines around them."""
+    tidied = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    return any(map(str.isdigit, tidied)) and bool(re.match(_SHAPE, tidied))

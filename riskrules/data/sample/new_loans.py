@@ -1,0 +1,121 @@
+"""New loans with their outcomes, for monitoring: filtered, dated and weighted as the training table was."""
+
+import datetime
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from riskrules.book import TEST, Roles, add
+from riskrules.config.schema import Data
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.rows import kept_rows, read_rows
+from riskrules.data.sample.table import blanked
+from riskrules.data.sources.names import find
+from riskrules.data.sources.raw import Raw, frame_of
+from riskrules.data.types.cells import as_text, convert
+from riskrules.data.types.dates import date_field
+from riskrules.data.types.evidence import examine_dates
+from riskrules.data.types.new_numbers import NumberReader
+from riskrules.data.types.numbers import blank_codes
+from riskrules.errors import InputError
+from riskrules.model.schema import Column
+from riskrules.model.spec import Field, InputSpec
+
+
+class NewLoans:
+    """Each part of the specification applies if the table has its columns. `settings` are the user's for this table."""
+
+    def __init__(self, raw: Raw, spec: InputSpec, settings: Data, as_of: datetime.date | None) -> None:
+        self.raw = raw
+        self.missing = (*spec.missing, *settings.missing)
+        self.filtered_rows = 0
+        wanted = [*(field.name for field in spec.fields), spec.target.column]
+        self.names = {name: found for name in wanted if (found := find(name, raw.schema))}
+        self.where, self.absent_filter_columns = self._row_filter(spec, settings)
+        date = spec.date if spec.date in self.names else None
+        weight = spec.weight if spec.weight in self.names else None
+        if as_of and not (date and spec.target.window_months):
+            raise InputError("--as-of needs the date column in the data, and a model fitted with target.window_months.")
+        used = {date, weight, *(self.where.columns.values() if self.where else ())}
+        self.fields = {f.name: self._settled(f, settings) for f in spec.fields if f.name in used}
+        self.outcome = self.names.get(spec.target.column) if spec.target.kind == "default" else None
+        as_of = as_of or (self._training_as_of(spec) if date else None)
+        self.spec = replace(spec, missing=self.missing, date=date, weight=weight, as_of=as_of)
+        numbers = [
+            Column(f.name, "number", "float", unit=f.unit, decimal=f.decimal)
+            for f in self.fields.values()
+            if f.is_number
+        ]
+        self._numbers = NumberReader(numbers, missing=self.missing, decimal=settings.decimal)
+
+    @property
+    def columns(self) -> list[str]:
+        """What `read` needs, by the table's names."""
+        return [*(self.names[name] for name in self.fields), *filter(None, [self.outcome])]
+
+    def read(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Roles]:
+        """The rows that the filter keeps. Those whose outcome counts are given as test rows."""
+        typed = self._typed(frame)
+        if self.where:
+            kept = pl.Series(kept_rows(self.where, typed))
+            self.filtered_rows += int((~kept).sum())
+            frame = frame.filter(kept)
+            typed = typed.filter(kept)
+        columns = {name: typed.get_column(name) for name in (self.spec.date, self.spec.weight) if name}
+        if self.outcome:
+            outcome = frame.get_column(self.outcome)
+            columns[self.spec.target.column] = as_text(outcome) if outcome.dtype == pl.Binary else outcome
+        rows = len(frame)
+        facts = read_rows(frame_of([cells.alias(name) for name, cells in columns.items()], rows), self.spec, where=None)
+        roles = Roles(
+            y=facts.y,
+            fate=facts.with_exclusions(np.full(rows, TEST, np.uint8)),
+            draw=np.zeros(rows, np.uint64),
+            weight=facts.weight,
+            month=np.full(rows, -1, np.int32) if facts.month is None else facts.month,
+        )
+        return frame, roles
+
+    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        cells = {name: frame.get_column(self.names[name]).alias(name) for name in self.fields}
+        numbers = self._numbers.read({name: cells[name] for name in self._numbers.columns})
+        others = [convert(cells[name], f, self.missing) for name, f in self.fields.items() if not f.is_number]
+        codes = {name: blank_codes(self.fields[name], self.missing) for name in numbers}
+        return blanked(frame_of([*numbers.values(), *others], len(frame)), codes)
+
+    def _row_filter(self, spec: InputSpec, settings: Data) -> tuple[Expression | None, list[str]]:
+        """The filter; or none, and the columns that the table lacks for it."""
+        sql = settings.where if "where" in settings.model_fields_set else spec.where
+        if not sql:
+            return None, []
+        where = Expression.parse("data.where", sql, [field.name for field in spec.fields])
+        absent = [name for name in where.columns.values() if name not in self.names]
+        return (None if absent else where), absent
+
+    def _settled(self, field: Field, settings: Data) -> Field:
+        """Dates are read the training file's way if that fits this file, and else the one way that does."""
+        name = self.names[field.name]
+        if name in self.raw.problems:
+            raise InputError(f"{self.raw.name}: {self.raw.problems[name]}")
+        if field.type != "date" or self.raw.schema[name].is_temporal():
+            return field
+        found = self.raw.frames([name]).reduce(
+            lambda frame: examine_dates(as_text(frame.to_series()), self.missing), add
+        )
+        date_format = settings.date_format or field.date_format
+        settled = date_field(field.name, found.dates, date_format, is_binding=bool(settings.date_format))
+        if settled.problem:
+            raise InputError(f"{self.raw.name}: {settled.problem}")
+        return settled
+
+    def _training_as_of(self, spec: InputSpec) -> datetime.date | None:
+        """A table with no later loan may be the training table, whose young cohorts had not had their window."""
+        if not spec.as_of or not spec.date:
+            return None
+        field = self.fields[spec.date]
+
+        def has_later_loans(frame: pl.DataFrame) -> bool:
+            return bool((convert(frame.to_series(), field, self.missing) > spec.as_of).any())
+
+        return None if self.raw.frames([self.names[spec.date]]).reduce(has_later_loans, max) else spec.as_of

@@ -1,0 +1,82 @@
+"""Which rows count, with their outcome, month and weight: the same in training and in monitoring."""
+
+import datetime
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from riskrules.book import FATES
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.outcomes import outcomes
+from riskrules.errors import SettingError, listing
+from riskrules.model.schema import Array, number_values
+from riskrules.model.spec import InputSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowFacts:
+    y: Array
+    month: Array | None
+    weight: Array | None
+    exclusions: dict[str, Array]  # the rows to which each applies; the first that does names the row's exclusion
+
+    @property
+    def is_used(self) -> Array:
+        return ~np.any(list(self.exclusions.values()), axis=0)
+
+    def with_exclusions(self, samples: Array) -> Array:
+        """Each row's index into FATES: its exclusion, or else the given sample."""
+        fates = samples.copy()
+        for name, rows in reversed(self.exclusions.items()):
+            fates[rows] = FATES.index(name)
+        return fates
+
+
+def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, needs_date: bool = False) -> RowFacts:
+    """`frame` holds typed columns under the specification's names. Without the outcome column, no row has one."""
+    kept = kept_rows(where, frame)
+    target = spec.target
+    if target.column in frame.columns:
+        y, is_unsure = outcomes(frame.get_column(target.column), target, spec.missing, kept)
+    else:
+        y, is_unsure = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
+    month = months_of(frame.get_column(spec.date)) if spec.date else None
+    exclusions = {"filtered": ~kept}
+    if month is not None and (needs_date or spec.as_of):
+        exclusions["no_date"] = month < 0
+    if month is not None and spec.as_of and target.window_months:
+        exclusions["immature"] = month > last_mature_month(spec.as_of, target.window_months)
+    exclusions |= {"indeterminate": is_unsure, "no_outcome": np.isnan(y)}
+    facts = RowFacts(y=y, month=month, weight=None, exclusions=exclusions)
+    if not spec.weight:
+        return facts
+    weight = amounts_of(frame.get_column(spec.weight), "data.weight", facts.is_used, blanks_allowed=False)
+    return RowFacts(y=y, month=month, weight=weight, exclusions=exclusions | {"no_weight": weight == 0})
+
+
+def kept_rows(where: Expression | None, frame: pl.DataFrame) -> Array:
+    return where.evaluate(frame).fill_null(False).to_numpy() if where else np.ones(len(frame), bool)
+
+
+def months_of(dates: pl.Series) -> Array:
+    return (dates.dt.year().cast(pl.Int32) * 12 + dates.dt.month() - 1).fill_null(-1).to_numpy()
+
+
+def last_mature_month(as_of: datetime.date, window: int) -> int:
+    """The youngest cohort whose every loan has had its whole window."""
+    after = as_of + datetime.timedelta(days=1)
+    return after.year * 12 + after.month - 2 - window
+
+
+def amounts_of(series: pl.Series, key: str, rows: Array, blanks_allowed: bool) -> Array:
+    values = number_values(series)
+    wrong = rows & ((values < 0) | (values > 1e100) | (np.isnan(values) & (not blanks_allowed)))
+    if wrong.any():
+        shown = listing(("a blank" if np.isnan(v) else f"{v:g}" for v in np.unique(values[wrong])), 3)
+        raise SettingError(
+            key,
+            f"column '{series.name}' must hold numbers of 0 or more, but holds {shown}. "
+            "Mend those rows, or drop them with data.where.",
+        )
+    return np.where(rows & ~np.isnan(values), values, 0.0)

@@ -1,0 +1,74 @@
+"""What the ordinary rows of a batch of text cells look like, so that an odd row can be judged beside them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from riskrules.data.sources.landmarks import Landmarks
+from riskrules.data.types.numbers import is_number
+
+_SAMPLE_ROWS = 24
+
+# The filled cells of one row, without outer spaces, by the position of their column.
+Row = dict[int, str]
+
+
+class Neighbours:
+    def __init__(self, cells: pl.DataFrame, names: Sequence[str], landmarks: Landmarks) -> None:
+        self.cells = cells
+        self.names = names
+        self.landmarks = landmarks
+        self.id_column = next((j for j, name in enumerate(names) if landmarks.is_id(name)), None)
+        self._words_of_full_rows: dict[int, set[str]] = {}
+
+    def rows(self, positions: pl.Series | Sequence[int]) -> dict[int, Row]:
+        if not len(positions):
+            return {}
+        return {
+            position: {j: cell.strip() for j, cell in enumerate(row) if cell and not cell.isspace()}
+            for position, row in zip(positions, self.cells[positions].rows(), strict=True)
+        }
+
+    @cached_property
+    def sample(self) -> list[Row]:
+        """Rows from all over the batch, less those that are much emptier than the fullest or hold no number."""
+        count = min(_SAMPLE_ROWS, len(self.cells))
+        positions = np.linspace(0, len(self.cells) - 1, count).astype(int).tolist()
+        rows = [row for row in self.rows(positions).values() if len(row) >= min(2, self.cells.width)]
+        return [row for row in rows if any(map(is_number, row.values()))] or rows
+
+    def values(self, j: int) -> list[str]:
+        """The sample's cells in this column that are not blank."""
+        return [row[j] for row in self.sample if j in row and not self.landmarks.is_blank(row[j])]
+
+    @cached_property
+    def number_columns(self) -> list[int]:
+        """The fullest first."""
+        columns = [j for j in range(self.cells.width) if self._mostly(j, is_number)]
+        return sorted(columns, key=lambda j: self.cells.to_series(j).null_count())
+
+    def has_digits(self, j: int) -> bool:
+        """Whether the column holds numbers, dates or ids, among which a word stands out."""
+        return self._mostly(j, lambda cell: bool(re.search(r"\d", cell)), share=0.75)
+
+    def _mostly(self, j: int, test: Callable[[str], bool], share: float = 0.5) -> bool:
+        values = self.values(j)
+        return bool(values) and sum(map(test, values)) >= share * len(values)
+
+    def is_mostly_distinct(self, j: int) -> bool:
+        values = self.values(j)
+        return len(values) >= 8 and len(set(values)) > 0.9 * len(values)
+
+    def is_known(self, j: int, cell: str) -> bool:
+        return self.landmarks.is_category(self.names[j], cell)
+
+    def stands_in_full_rows(self, j: int, cell: str) -> bool:
+        """Whether rows with further cells hold this word too, in the same column."""
+        if j not in self._words_of_full_rows:
+            is_full = pl.sum_horizontal(pl.all().is_not_null()) > 1
+            words = self.cells.select(pl.nth(j).filter(is_full).str.strip_chars().unique()).to_series()
+            self._words_of_full_rows[j] = set(words.drop_nulls())
+        return cell in self._words_of_full_rows[j]

@@ -1,0 +1,147 @@
+"""Lines among the loans that are none: empty rows, repeated headers, titles, rows of units, totals and footers.
+
+Dropping an applicant is the worse mistake. So a row is skipped only on evidence, and where in doubt it stays a loan.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from riskrules.data.sources.landmarks import Landmarks
+from riskrules.data.sources.names import is_unnamed
+from riskrules.data.sources.neighbours import Neighbours, Row
+from riskrules.data.sources.totals import total_rows
+from riskrules.data.types.numbers import is_number
+from riskrules.data.types.units import UNIT_HEADING, is_unit
+
+_NOTE = re.compile(
+    r"(?i)^\W*(\d[\d,]* (rows?|records?)|(total|source|notes?|generated|exported|created|printed|page|end of)\b.*[ :]"
+    r"|数据来源|备注|注[:：]|制表|共\s*\d)"
+)
+
+
+def lines_to_skip(
+    frame: pl.DataFrame, landmarks: Landmarks, *, ragged: Collection[int] = (), is_first: bool, is_last: bool
+) -> dict[int, str]:
+    """The kind of each such row of a batch, by its position. `ragged` rows had too few or too many cells."""
+    # Polars reads names such as * as patterns, so the columns go by their positions.
+    cells = pl.DataFrame([column.alias(str(j)) for j, column in enumerate(frame)])
+    neighbours = Neighbours(cells, frame.columns, landmarks)
+    kinds = dict.fromkeys(_empty_rows(cells), "empty") | dict.fromkeys(
+        _repeated_headers(cells, frame.columns), "repeated"
+    )
+    kinds |= dict.fromkeys(_unit_rows(neighbours), "title")
+    kinds |= dict.fromkeys(_Titles(neighbours, ragged).positions(), "title")
+    kinds |= dict.fromkeys(total_rows(neighbours, skipped=kinds.keys(), is_first=is_first, is_last=is_last), "total")
+    end = len(frame)
+    while is_last and end - 1 in kinds:
+        end -= 1
+        if kinds[end] in ("title", "total"):
+            kinds[end] = "footer"
+    return kinds
+
+
+def without_rows(frame: pl.DataFrame, positions: Collection[int]) -> pl.DataFrame:
+    return frame.filter(~pl.int_range(pl.len()).is_in(list(positions))) if positions else frame
+
+
+def _rows_where(cells: pl.DataFrame, tests: Iterable[pl.Expr]) -> pl.Series:
+    """The positions of the rows that pass every test. Most fail the first, so the rest see few rows."""
+    first, *others = tests
+    suspects = cells.select(first).to_series().arg_true()
+    if not others or not len(suspects):
+        return suspects
+    return suspects.filter(cells[suspects].select(pl.all_horizontal(others)).to_series())
+
+
+def _is_empty(column: str) -> pl.Expr:
+    return pl.col(column).is_null() | (pl.col(column).str.strip_chars() == "")
+
+
+def _empty_rows(cells: pl.DataFrame) -> pl.Series:
+    fullest_first = sorted(cells.columns, key=lambda column: cells[column].null_count())
+    return _rows_where(cells, map(_is_empty, fullest_first))
+
+
+def _repeated_headers(cells: pl.DataFrame, names: Sequence[str]) -> Iterable[int]:
+    tests = [pl.col(str(j)).str.strip_chars() == name for j, name in enumerate(names) if not is_unnamed(name)]
+    return _rows_where(cells, tests) if len(tests) > 1 else ()
+
+
+def _unit_rows(neighbours: Neighbours) -> Iterable[int]:
+    """Rows without a number, in which a number column names its unit."""
+    columns = [pl.col(str(j)) for j in neighbours.number_columns]
+    if not columns:
+        return ()
+    # A digit in a unit, as in "EUR 000", does not start its cell.
+    no_numbers = [~column.str.contains(r"^[ (+-]*[0-9.,]").fill_null(False) for column in columns]
+    has_unit = pl.any_horizontal(column.str.contains(UNIT_HEADING) for column in columns)
+    rows = neighbours.rows(_rows_where(neighbours.cells, [*no_numbers, has_unit]))
+    return [
+        position
+        for position, row in rows.items()
+        if not any(is_number(cell) and not is_unit(cell) for cell in row.values())
+        and not _names_a_loan(row, neighbours)
+    ]
+
+
+def _names_a_loan(row: Row, neighbours: Neighbours) -> bool:
+    return any(
+        neighbours.is_known(j, cell) or (j == neighbours.id_column and re.search(r"\d", cell))
+        for j, cell in row.items()
+    )
+
+
+class _Titles:
+    """Rows with one filled cell, whose word does not belong in its column."""
+
+    def __init__(self, neighbours: Neighbours, ragged: Collection[int]) -> None:
+        self.neighbours = neighbours
+        self.ragged = ragged
+        self.width = neighbours.cells.width
+
+    def positions(self) -> list[int]:
+        cells = self.neighbours.cells
+        fullest = sorted(cells.columns, key=lambda column: cells[column].null_count())[:2]
+        may_be_alone = pl.any_horizontal(pl.col(fullest).is_null())
+        is_alone = pl.sum_horizontal(~_is_empty(column) for column in cells.columns) == 1
+        has_letter = pl.any_horizontal(pl.all().str.contains(r"\p{L}"))
+        tests = [may_be_alone, is_alone, has_letter] if self.width > 1 else [pl.all().str.contains(r"\p{L}.*[ :]")]
+        rows = self.neighbours.rows(_rows_where(cells, tests))
+        return [
+            position for position, row in rows.items() for j, cell in row.items() if self._is_title(position, j, cell)
+        ]
+
+    @cached_property
+    def _cut_short_at(self) -> int | None:
+        """A file that was cut short ends in a ragged row too."""
+        last = len(self.neighbours.cells) - 1
+        return last if last in self.ragged else None
+
+    def _is_title(self, position: int, j: int, cell: str) -> bool:
+        neighbours = self.neighbours
+        if not neighbours.landmarks.is_word(cell) or neighbours.is_known(j, cell):
+            return False
+        if self.width == 1:
+            return j in neighbours.number_columns and bool(_NOTE.match(cell))
+        if neighbours.stands_in_full_rows(j, cell):
+            return False
+        if _NOTE.match(cell):
+            return True
+        others = neighbours.values(j)
+        stands_out = position in self.ragged or self.width > 2 or " " in cell
+        if not others or not stands_out:
+            return False
+        if position == self._cut_short_at and any(other.startswith(cell) for other in others):
+            return False
+        has_new_space = " " in cell and not any(" " in other for other in others)
+        if j in neighbours.number_columns and j != neighbours.id_column:
+            return True
+        if neighbours.has_digits(j):
+            return has_new_space or not re.search(r"\d", cell)
+        if j == neighbours.id_column or neighbours.is_mostly_distinct(j):
+            return has_new_space
+        # Among categories, it could be an applicant who gave nothing else; but titles stand in the first column.
+        return j == 0 and (position in self.ragged or self.width > 2)

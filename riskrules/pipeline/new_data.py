@@ -1,0 +1,69 @@
+"""A file of new rows, opened for one stored model or several."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from riskrules.book import LocalBlocks
+from riskrules.config.schema import Data
+from riskrules.data.sources.landmarks import Landmarks
+from riskrules.data.sources.names import locate
+from riskrules.data.sources.opening import open_file
+from riskrules.data.sources.raw import Raw
+from riskrules.data.types.new_rows import InputReader
+from riskrules.errors import InputError
+from riskrules.model.base import BaseModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewData:
+    raw: Raw
+    settings: Data  # the user's, for this file
+    names: dict[str, str]  # each input's name in the file
+
+    @staticmethod
+    def open(path: Path, models: Sequence[BaseModel], settings: Data) -> "NewData":
+        try:
+            raw = open_file(path, settings, _landmarks(models, settings))
+        except FileNotFoundError as error:
+            raise InputError(str(error)[0].upper() + str(error)[1:]) from None
+        inputs = [column.name for model in models for column in model.inputs]
+        return NewData(raw=raw, settings=settings, names=locate(inputs, raw.schema.names(), raw.name))
+
+    def reader(self, model: BaseModel) -> InputReader:
+        return InputReader(model, self.names, decimal=self.settings.decimal, missing=self.settings.missing)
+
+    def frames(self, more_columns: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+        """The inputs and these further columns, one batch at a time."""
+        columns = list(dict.fromkeys([*self.names.values(), *more_columns]))
+        for name in (name for name in columns if name in self.raw.problems):
+            raise InputError(f"{self.raw.name}: {self.raw.problems[name]}")
+        blocks = self.raw.frames(columns)
+        assert isinstance(blocks, LocalBlocks)
+        return iter(blocks.read())
+
+    @property
+    def notes(self) -> list[str]:
+        """How the file was read, once its frames have been."""
+        return [str(note) for note in (*self.raw.notes, *self.raw.skipped_note)]
+
+
+def _landmarks(models: Sequence[BaseModel], settings: Data) -> Landmarks:
+    categories: dict[str, list[str]] = {}
+    names: list[str] = []
+    for model in models:
+        target = model.target
+        names += [*(column.name for column in model.inputs), *filter(None, [model.spec.id]), target.column]
+        categories[target.column] = [*target.bad, *target.good, *target.indeterminate, *target.classes]
+        for column in model.inputs:
+            known = categories.setdefault(column.name, [])
+            known += [spelling for category in column.categories for spelling in category.spellings]
+    return Landmarks(
+        names=names,
+        id=models[0].spec.id,
+        categories=categories,
+        missing=[*(word for model in models for word in model.spec.missing), *settings.missing],
+        inputs=[name for model in models for name in model.about.offered],
+    )
