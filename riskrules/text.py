@@ -88,6 +88,8 @@ def _float_spelling(value: float) -> str | None:
 
 def spelling_key(text: str) -> str:
     """What spellings of one word share, whatever their case, outer spaces or Unicode form."""
+    if text.isascii():
+        return text.lower().strip()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 

@@ -39,11 +39,11 @@ CUTS = {
 }
 STORAGE = {"debt/income": "real", "order": "decimal"}
 NUMBERS = (
-    Column("class", "number", "float", reason="It's high"),
+    Column("class", "number", "float", reason="It's high", blanks=("-2.5", "45", "inf")),
     Column("debt/income", "number", "float"),
     Column("order", "number", "float", reason="It's high"),
-    Column("big `one`", "number", "integer"),
-    Column("score", "number", "float", special=(-999.0, 0.0, 96.0, 98.0)),
+    Column("big `one`", "number", "integer", blanks=("-999", "7", "0.5")),
+    Column("score", "number", "float", special=(-999.0, 0.0, 96.0, 98.0), blanks=("97", "98")),
 )
 CATEGORIES = (
     Column(
@@ -51,9 +51,15 @@ CATEGORIES = (
         "category",
         "text",
         categories=tuple(Category(w, (w, "RENT", "rent ") if w == "Rent" else (w,)) for w in WORDS),
-        blanks=("?",),
+        blanks=("", "?"),
     ),
-    Column("select", "category", "integer", categories=tuple(Category(c, (c,)) for c in ("-1", "1", "2", "10"))),
+    Column(
+        "select",
+        "category",
+        "integer",
+        categories=tuple(Category(c, (c,)) for c in ("-1", "1", "2", "10")),
+        blanks=("11",),
+    ),
     Column("flag", "category", "boolean", categories=(Category("false", ("false",)), Category("true", ("true",)))),
 )
 SUM = Column("(score - 0.3 * order)", "number", "float", terms=(Term(1.0, "score"), Term(-0.3, "order")))
@@ -140,11 +146,12 @@ def as_frame(rows):
 def _meets(condition, column, row):
     if column.terms:
         parts = [row[term.column] for term in column.terms]
-        is_blank = None in parts or row["score"] in NUMBERS[-1].special
+        is_blank = None in parts or row["score"] in (*NUMBERS[-1].special, 97)
         value = None if is_blank else sum(term.weight * float(x) for term, x in zip(column.terms, parts, strict=True))
     else:
         value = float(row[column.name]) if isinstance(row[column.name], Decimal) else row[column.name]
-    if value is None or value != value or value in column.blanks:
+    blanks = column.blanks if column.storage == "text" else [float(code) for code in column.blanks]
+    if value is None or value != value or value in blanks:
         return condition.missing
     if not column.is_number:
         found = [

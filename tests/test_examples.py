@@ -21,7 +21,7 @@ RAW = {
     "bankloan.csv": (700, ["违约"]),
     "bankloan.xls": (700, ["违约"]),
     "berka-loan.asc": (682, ["status", "--bad", "B", "D", "--good", "A", "C"]),
-    "bankloan.sav": (700, ["违约"]),
+    "bankloan.sav": (850, ["default"]),
     "accepts.csv": (5837, ["bad"]),
     "german.data": (1000, ["column_21", "--bad", "2"]),
 }

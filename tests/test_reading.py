@@ -168,6 +168,15 @@ def test_batches_change_nothing(tmp_path, monkeypatch, memory):
         (["None", "NA", "Rent", "Own"], ["None", "NA", "Rent", "Own"]),
         (["TRUE", "false", "NA"], [True, False, None]),
         (["36 months", "60 months"], ["36 months", "60 months"]),
+        (["45000"] * 2999 + ["012000"], [45000] * 2999 + [12000]),
+        (["45000"] * 30 + ["9" * 16], [45000] * 30 + [1e16]),
+        (["000", "35", "100"], [0, 35, 100]),
+        (["000", "35%"], [0, 0.35]),
+        (["02134", "90210"] * 20, ["02134", "90210"] * 20),
+        (["36000 zł", "1 200,50 PLN"], [36000, 1200.5]),
+        (["1.200,- Kč", "-5,5 Kč"], [1200, -5.5]),
+        (["Rs. 1,200", "₹950"], [1200, 950]),
+        (["R1", "TL2", "RM3"], ["R1", "TL2", "RM3"]),
     ],
 )
 def test_cells_are_typed_from_the_whole_column(column, cells, values):
@@ -197,6 +206,21 @@ def test_any_written_number_reads_back(tmp_path_factory, number, is_european, is
 )
 def test_dates(column, cells, wish):
     assert column(cells, wish=wish) == [datetime.date(2011, 12, 1), datetime.date(2018, 5, 1)]
+
+
+def test_a_two_digit_year_lies_in_the_past_or_stops(column):
+    this_year = datetime.date.today().year
+    for year in (this_year, this_year - 60, this_year - 85):
+        assert column([f"28-Feb-{year % 100:02}"]) == [datetime.date(year, 2, 28)]
+        assert column([f"28/02/{year % 100:02}"], date_format="%d/%m/%y") == [datetime.date(year, 2, 28)]
+    with pytest.raises(InputError, match="this century or the last.*four digits"):
+        column([f"28-Feb-{(this_year + 5) % 100:02}"])
+
+
+def test_a_blank_code_has_no_say_in_a_columns_type(column):
+    assert column(["-999"] * 9 + ["12.5%"], missing=[-999]) == [None] * 9 + [0.125]
+    assert column(["-999"] * 9 + ["Rent"], missing=[-999])[-1] == "Rent"
+    assert column(["9.999", "1.200,5"], ";", missing=["9.999"]) == [None, 1200.5]
 
 
 def test_what_is_ambiguous_stops_with_the_cells_and_the_line_that_settles_it(column):

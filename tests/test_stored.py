@@ -1,6 +1,7 @@
 """What a release wrote opens whole, and scores as it did. The files in `stored` came from that release."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -57,6 +58,29 @@ def test_the_sql_gives_the_stored_results_and_names_the_stored_file(name):
     sql = riskrules.load(MODELS[name]).export()
     assert_as_stored(in_duckdb(sql, pl.read_csv(KINDS / "table.csv")), f"{name}.sql.csv")
     assert hashlib.sha256(MODELS[name].read_bytes()).hexdigest() in sql
+
+
+@pytest.mark.parametrize("name", WITH_SQL)
+def test_the_blank_codes_that_the_command_honoured_now_reach_frames_and_sql(name):
+    model = riskrules.load(MODELS[name])
+    written = pl.read_csv(KINDS / "new.csv", separator=";", columns=["income", "product"])
+    assert (written == -999).sum().min_horizontal().item() > 0
+    table = pl.read_csv(KINDS / "table.csv").with_columns(written)[:40]
+    expected = pl.read_csv(KINDS / "scores" / f"{name}.command.csv")[:40]
+    key = next(column for column in ("rule_id", "score") if column in expected.columns)
+    assert (
+        model.score(table)[key].to_list() == in_duckdb(model.export(), table)[key].to_list() == expected[key].to_list()
+    )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_migrated_model_is_saved_whole_in_the_new_format(tmp_path, name):
+    model = riskrules.load(MODELS[name])
+    model.save(tmp_path / "saved.json")
+    assert json.loads((tmp_path / "saved.json").read_text())["format_version"] == 2
+    assert riskrules.load(tmp_path / "saved.json").content == model.content
+    spec = model.content.spec
+    assert (spec.id, spec.date, spec.weight, spec.missing) == ("ref", "opened", "w", ("-999", "unknown"))
 
 
 def test_a_stored_run_folder_is_checked_monitored_and_replaced(cli):

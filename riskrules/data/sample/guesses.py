@@ -90,7 +90,10 @@ def special_codes(cells: pl.Series) -> list[float]:
     """Repeated whole values at either end of a column that stand apart from all the others."""
     numbers = number_values(cells)
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    return sorted([*_codes_at_start(values, counts), *_codes_at_start(values[::-1], counts[::-1])])
+    low = _codes_at_start(values, counts)
+    # Without the low codes, which would stretch the range that the high ones are judged against.
+    high = _codes_at_start(values[len(low) :][::-1], counts[len(low) :][::-1])
+    return sorted([*low, *high])
 
 
 def _codes_at_start(values: Array, counts: Array) -> list[float]:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import shutil
 import sys
@@ -21,7 +22,7 @@ from riskrules.data.sources import limits
 from riskrules.data.sources.names import matches
 from riskrules.errors import InputError, SettingError, listing
 
-PIECE_BYTES = 2**21
+PIECE_BYTES = 2**23
 _START_BYTES = 2**16
 _TABLE_ENDINGS = (".csv", ".tsv")
 _WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -48,9 +49,16 @@ class Content:
         with self.open() as stream:
             return stream.read(_START_BYTES)
 
+    @property
+    def plain_file(self) -> Path | None:
+        return self.files[0] if self.files and not self.is_packed else None
+
+    def whole(self) -> bytes:
+        return b"".join(self.pieces())
+
     def seekable(self) -> Path | io.BytesIO:
         """For a library that jumps about in a file: its path, or else its bytes in memory."""
-        return self.files[0] if self.files and not self.is_packed else io.BytesIO(b"".join(self.pieces()))
+        return self.plain_file or io.BytesIO(self.whole())
 
 
 def is_pipe(path: Path) -> bool:
@@ -65,25 +73,20 @@ def content_of(path: Path) -> Content:
     with open(sys.stdin.fileno(), "rb", closefd=False) if path.name == "-" else path.open("rb") as stream:
         shutil.copyfileobj(stream, copy)
 
-    @contextmanager
-    def rewound() -> Iterator[IO[bytes]]:
-        copy.seek(0)
-        yield copy
+    size = copy.tell()
 
-    return Content(name="The piped input", open=rewound, stored_bytes=copy.tell())
+    def rewound() -> IO[bytes]:
+        copy.flush()
+        os.lseek(copy.fileno(), 0, os.SEEK_SET)
+        return open(copy.fileno(), "rb", closefd=False)
+
+    return Content(name="The piped input", open=rewound, stored_bytes=size)
 
 
 def _by_arrow(codec: str) -> Callable[[IO[bytes]], Any]:
     import pyarrow as pa
 
-    return lambda stream: pa.CompressedInputStream(_LeftOpen(stream), codec)
-
-
-class _LeftOpen(io.BufferedIOBase):
-    """Arrow closes the stream that it reads, but a pipe's copy must be read again."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.read = stream.read  # type: ignore[method-assign,assignment]
+    return lambda stream: pa.CompressedInputStream(stream, codec)
 
 
 def _decompressor(start: bytes) -> Callable[[IO[bytes]], Any] | None:

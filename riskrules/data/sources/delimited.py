@@ -10,11 +10,10 @@ from itertools import chain, islice, pairwise
 import clevercsv
 import polars as pl
 
-from riskrules import parallel
 from riskrules.config.schema import Data
 from riskrules.data.sources import limits
 from riskrules.data.sources.content import PIECE_BYTES, Content
-from riskrules.data.sources.csv_parser import Parsed, Parser
+from riskrules.data.sources.csv_parser import OpenQuote, Parsed, Parser
 from riskrules.data.sources.encoding import Encoding, find_encoding, named_encoding
 from riskrules.data.sources.header import HEAD_ROWS, Header, find_header
 from riskrules.data.sources.landmarks import Landmarks
@@ -27,20 +26,19 @@ from riskrules.text import T, Text, visible
 _SEPARATORS = ",;\t| "
 _SEPARATOR_NAMES = {"\t": T("tab"), " ": T("space")}
 _SNIFFED_LINES = 30
-_PIECES_IN_A_BATCH = 16
+_HEAD_PIECE_BYTES = 2**17
+_PIECES_IN_A_BATCH = 4
 
 
 def read_delimited(content: Content, data: Data, landmarks: Landmarks) -> Raw:
     encoding = named_encoding(data.encoding) if data.encoding else find_encoding(content, landmarks)
-    first_piece = next(_whole_lines(content, encoding.name), b"\n")
-    head = first_piece.split(b"\n", HEAD_ROWS + (data.header_row or 0))[:-1]
-    lines = [line.decode() for line in head]
+    lines = _first_lines(content, encoding.name, HEAD_ROWS + (data.header_row or 0))
     if "\0" in lines[0]:
         raise InputError(f"{content.name} is not a table in any format that riskrules reads. Save it as CSV.")
     separator = data.separator or _find_separator(content.name, lines, landmarks)
     skips_spaces = separator == " " or any(f'{separator} "' in line for line in lines[:2])
     parser = Parser(source=content.name, separator=separator, skips_spaces=skips_spaces)
-    head_rows = parser.rows(b"\n".join(head) + b"\n")
+    head_rows = parser.head("".join(f"{line}\n" for line in lines).encode())
     header = find_header(content.name, head_rows, landmarks, data.header_row)
     file = _File(content=content, encoding=encoding, parser=parser, header=header, landmarks=landmarks)
     skipped: Counter[str] = Counter()
@@ -56,21 +54,21 @@ def read_delimited(content: Content, data: Data, landmarks: Landmarks) -> Raw:
     )
 
 
-def _whole_lines(content: Content, encoding: str) -> Iterator[bytes]:
-    """The file as UTF-8 with line feeds, in pieces that end where a line does."""
-    pieces: Iterable[bytes] = content.pieces(PIECE_BYTES)
+def _whole_lines(content: Content, encoding: str, piece_bytes: int) -> Iterator[bytes]:
+    """The file as UTF-8, in pieces that end where a line does."""
+    pieces: Iterable[bytes] = content.pieces(piece_bytes)
     if encoding not in ("utf-8", "utf-8-sig"):
         pieces = codecs.iterencode(codecs.iterdecode(pieces, encoding), "utf-8")
     rest = b""
     try:
         for number, piece in enumerate(pieces):
-            text = rest + (piece if number else piece.removeprefix(codecs.BOM_UTF8))
-            end = _end_of_last_row(text)
-            rest = text[end:]
+            piece = piece if number else piece.removeprefix(codecs.BOM_UTF8)
+            end = _end_of_last_row(piece, open_quotes=rest.count(b'"'))
+            if end:
+                yield _checked(b"".join([rest, memoryview(piece)[:end]]))
+            rest = piece[end:] if end else rest + piece
             if len(rest) > limits.MAX_LINE:
                 raise InputError(f"{content.name} has a line longer than {limits.MAX_LINE:,} characters, the limit.")
-            if end:
-                yield _checked(text[:end])
         # Old programs end a file with Ctrl-Z.
         if rest := rest.rstrip(b"\x1a"):
             yield _checked(rest if rest.endswith((b"\n", b"\r")) else rest + b"\n")
@@ -81,26 +79,33 @@ def _whole_lines(content: Content, encoding: str) -> Iterator[bytes]:
         ) from None
 
 
-def _end_of_last_row(text: bytes) -> int:
+def _end_of_last_row(text: bytes, open_quotes: int) -> int:
     # The very last byte may be the first half of a Windows line end.
     line_end = b"\n" if b"\n" in text else b"\r"
-    last = text.rfind(line_end, 0, len(text) - 1) + 1
+    last = text.rfind(line_end, 0, len(text) - (line_end == b"\r")) + 1
     if b'"' not in text:
         return last
     # After an odd number of quotes, the line break is likely to be inside a cell. The parser has the last word.
     end = last
-    quotes = text.count(b'"', 0, end)
+    quotes = open_quotes + text.count(b'"', 0, end)
     while quotes % 2 and last - end < limits.MAX_CELL and end:
         earlier = text.rfind(line_end, 0, end - 1) + 1
         quotes -= text.count(b'"', earlier, end)
         end = earlier
-    return last if quotes % 2 else end
+    return last if quotes % 2 or not end else end
 
 
 def _checked(text: bytes) -> bytes:
     if not text.isascii():
         text.decode()  # raises unless it is UTF-8
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+    return text
+
+
+def _first_lines(content: Content, encoding: str, count: int) -> list[str]:
+    lines = chain.from_iterable(map(bytes.splitlines, _whole_lines(content, encoding, _HEAD_PIECE_BYTES)))
+    if head := [line.decode() for line in islice(lines, count)]:
+        return head
+    raise InputError(f"{content.name} is empty. Check the path.")
 
 
 def _find_separator(source: str, lines: Sequence[str], landmarks: Landmarks) -> str:
@@ -115,7 +120,8 @@ def _find_separator(source: str, lines: Sequence[str], landmarks: Landmarks) -> 
         candidates = [separator for separator in candidates if separator in name_as_cell.sub("", header)]
     if not sample:
         raise InputError(f"{source} is empty. Check the path.")
-    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=candidates)
+    # With one candidate there is little to tell apart, and wide lines are slow to judge.
+    dialect = clevercsv.Sniffer().sniff("\n".join(sample[: 1 if len(candidates) == 1 else None]), delimiters=candidates)
     if dialect is None:
         raise SettingError("data.separator", f"what separates the columns of {source} is unclear. Name it, as in ';'.")
     # A file of one column has none, and a control character leaves its lines whole.
@@ -131,7 +137,6 @@ def _header_fit(line: str, name_as_cell: re.Pattern[str]) -> tuple[int, bool]:
 
 @dataclass(frozen=True, kw_only=True)
 class _Piece:
-    text: bytes
     parsed: Parsed
     first_line: int  # counted from 1
 
@@ -158,38 +163,32 @@ class _File:
         """A short last batch joins the one before, so that a footer is judged beside loans."""
         pieces = self._pieces()
         batch = list(islice(pieces, _PIECES_IN_A_BATCH))
-        while len(ahead := list(islice(pieces, 3))) == 3:
+        while len(ahead := list(islice(pieces, 2))) == 2:
             yield batch
-            batch = ahead + list(islice(pieces, _PIECES_IN_A_BATCH - 3))
+            batch = ahead + list(islice(pieces, _PIECES_IN_A_BATCH - 2))
         yield batch + ahead
 
     def _pieces(self) -> Iterator[_Piece]:
-        texts = _whole_lines(self.content, self.encoding.name)
-        names = self.header.names
         first_line = 1
-        unfinished: _Piece | None = None  # a piece that ended inside a quoted cell
-        while group := list(islice(texts, 4 * parallel.thread_count())):
-            for text, parsed in zip(
-                group, parallel.each(lambda text: self.parser.parse(text, names), group), strict=True
-            ):
-                if unfinished:
-                    text = unfinished.text + text
-                    parsed = self.parser.parse(text, names)
-                piece = _Piece(text=text, parsed=parsed, first_line=first_line)
-                unfinished = piece if parsed.open_quote is not None else None
-                if parsed.open_quote is None:
-                    first_line += parsed.lines
-                    yield piece
-                elif len(text) - parsed.open_quote > 4 * limits.MAX_CELL:
-                    raise self._quote_error(piece)
-        if unfinished:
-            raise self._quote_error(unfinished)
-
-    def _quote_error(self, piece: _Piece) -> InputError:
-        return InputError(
-            f"{self.content.name}, line {piece.first_line + piece.parsed.lines}, has a quote that is not closed or not "
-            "doubled. Mend the cell."
-        )
+        unfinished = b""  # text that ended inside a quoted cell
+        open_quote = None
+        for text in _whole_lines(self.content, self.encoding.name, PIECE_BYTES):
+            try:
+                parsed = self.parser.parse(unfinished + text, self.header.names)
+            except OpenQuote as error:
+                open_quote = error
+                unfinished += text
+                if error.may_close:
+                    continue
+                break
+            yield _Piece(parsed=parsed, first_line=first_line)
+            first_line += parsed.lines
+            unfinished = b""
+        if open_quote and unfinished:
+            raise InputError(
+                f"{self.content.name}, line {first_line + open_quote.lines_before}, has a quote that is not closed or "
+                "not doubled. Mend the cell."
+            )
 
     def _loans(self, pieces: list[_Piece], *, is_first: bool, is_last: bool, skipped: Counter[str]) -> pl.DataFrame:
         above = self.header.rows if is_first else 0
@@ -206,22 +205,11 @@ class _File:
                 f"{piece.parsed.ragged[at]} cells where the header has {frame.width}. Mend that line (is a separator "
                 "unquoted, or the file cut short?), or set data.separator or data.header_row."
             )
-        if "empty" in kinds.values() and all(matches(name, self.landmarks.inputs) for name in frame.columns):
-            applicants = set(_rows_of_empty_cells(pieces, above)) - ragged.keys()
-            kinds = {position: kind for position, kind in kinds.items() if position not in applicants}
+        # Where the file holds nothing but inputs, a full row of empty cells is an applicant who gave none.
+        if kinds and all(matches(name, self.landmarks.inputs) for name in frame.columns):
+            kinds = {position: kind for position, kind in kinds.items() if kind != "empty" or position in ragged}
         skipped.update(kinds.values())
         return without_rows(frame, kinds)
-
-
-def _rows_of_empty_cells(pieces: Sequence[_Piece], above: int) -> Iterator[int]:
-    """Rows whose cells are all there, and empty. An empty line is one only in a file of one column."""
-    start = -above
-    for piece in pieces:
-        frame = piece.parsed.frame
-        lines = piece.text.split(b"\n")
-        is_empty = frame.select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")).to_series()
-        yield from (start + at for at in is_empty.arg_true() if frame.width == 1 or lines[piece.parsed.line_of(at)])
-        start += len(frame)
 
 
 def _notes(encoding: Encoding, separator: str, header: Header, head_rows: Sequence[Sequence[str]]) -> list[Text]:

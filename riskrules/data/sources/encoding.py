@@ -23,10 +23,12 @@ _ENCODINGS = (
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("gb18030", "big5hkscs", "cp932", "cp949"),
 )
-_SEARCHED_PIECES = 16
+_SEARCHED_PIECES = 4
 _SAMPLE_LINES = 2000
 # The best reading must be this many times as likely as the next that gives other text.
 _CLEAR_LEAD = 2.0
+# Western languages have few accents, which the other Latin code pages read almost alike, so they never lead by much.
+_WESTERN_LEAD = 1.2
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,13 @@ def find_encoding(content: Content, landmarks: Landmarks) -> Encoding:
         empty_input_encoding=candidates[0],
         compat_names=False,
     )
-    best, *_ = ranked
+    best = ranked[0]
+    lead = _WESTERN_LEAD if best["encoding"] == "cp1252" else _CLEAR_LEAD
+    close = [found["encoding"] for found in ranked if found["confidence"] * lead > best["confidence"] or found is best]
     # A letter that stands alone gives the statistics nothing to judge.
-    is_thin = all(len(cell) == 1 for cell in sample.split())
-    close = [r["encoding"] for r in ranked if is_thin or r["confidence"] * _CLEAR_LEAD >= best["confidence"]]
-    return _with_doubts(_readings(sample, filter(None, close))) if best["encoding"] else Encoding(candidates[0])
+    if sample and all(len(cell) == 1 for cell in sample.split()):
+        close += candidates
+    return _with_doubts(_readings(sample, filter(None, close)) or texts)
 
 
 def _with_doubts(texts: dict[str, str]) -> Encoding:

@@ -37,7 +37,7 @@ def find_header(source: str, rows: Sequence[Row], landmarks: Landmarks, header_r
         raise SettingError("data.header_row", f"row {header_row} of {source} is empty or past its end.")
     usual_size = sizes[len(sizes) * 3 // 4]
     full = [at for at, row in enumerate(rows) if _filled(row) > usual_size / 2]
-    at = header_row - 1 if header_row else max(full, key=lambda at: (landmarks.names_in(rows[at]), -at))
+    at = header_row - 1 if header_row else _best_named(rows, full, landmarks)
     last = at
     while last < min(at + 2, len(rows) - 2) and _is_heading(rows, last + 1, rows[at], landmarks):
         last += 1
@@ -59,6 +59,13 @@ def find_header(source: str, rows: Sequence[Row], landmarks: Landmarks, header_r
 
 def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
+
+
+def _best_named(rows: Sequence[Row], positions: Sequence[int], landmarks: Landmarks) -> int:
+    """The first of these rows with the most wanted names."""
+    if landmarks.are_all_in(rows[positions[0]]):
+        return positions[0]
+    return max(positions, key=lambda at: (landmarks.names_in(rows[at]), -at))
 
 
 def _no_header(rows: Sequence[Row]) -> Header:
@@ -91,6 +98,8 @@ def _is_heading(rows: Sequence[Row], at: int, names: Row, landmarks: Landmarks) 
     words = [j for j, cell in enumerate(row) if landmarks.is_word(cell)]
     has_units = any(is_unit(row[j]) for j in words)
     if len(words) < 2 and not has_units:
+        return False
+    if sum(map(is_number, row)) > len(row) / 2:
         return False
     for name, cell in zip(names, row, strict=False):
         if landmarks.is_category(name, cell) or (landmarks.is_id(name) and re.search(r"\d", cell)):

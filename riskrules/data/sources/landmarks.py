@@ -38,6 +38,9 @@ class Landmarks:
     def names_in(self, row: Iterable[str]) -> int:
         return len(set(map(spelling_key, row)) & self._name_keys)
 
+    def are_all_in(self, row: Iterable[str]) -> bool:
+        return self.names_in(row) == len(self._name_keys)
+
     def is_id(self, column: str) -> bool:
         return self.id is not None and spelling_key(column) == spelling_key(self.id)
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from riskrules.data.sources.landmarks import Landmarks
@@ -34,9 +33,10 @@ class Neighbours:
 
     @cached_property
     def sample(self) -> list[Row]:
-        """Rows from all over the batch, less those that are much emptier than the fullest or hold no number."""
+        """Rows from all over the batch, less those with one cell or no number, which may be no loans."""
         count = min(_SAMPLE_ROWS, len(self.cells))
-        positions = np.linspace(0, len(self.cells) - 1, count).astype(int).tolist()
+        # The middle of each stretch, since the first and last rows are the likeliest to be no loans.
+        positions = [(2 * stretch + 1) * len(self.cells) // (2 * count) for stretch in range(count)]
         rows = [row for row in self.rows(positions).values() if len(row) >= min(2, self.cells.width)]
         return [row for row in rows if any(map(is_number, row.values()))] or rows
 
@@ -47,12 +47,19 @@ class Neighbours:
     @cached_property
     def number_columns(self) -> list[int]:
         """The fullest first."""
-        columns = [j for j in range(self.cells.width) if self._mostly(j, is_number)]
+        columns = [j for j in range(self.cells.width) if self._starts_with_number(j) or self._mostly(j, is_number)]
         return sorted(columns, key=lambda j: self.cells.to_series(j).null_count())
+
+    def _starts_with_number(self, j: int) -> bool:
+        """Most number columns show it at once, which spares a look at the whole sample."""
+        return len(self.sample) > 2 and all(is_number(row.get(j, "")) for row in self.sample[:3])
 
     def has_digits(self, j: int) -> bool:
         """Whether the column holds numbers, dates or ids, among which a word stands out."""
         return self._mostly(j, lambda cell: bool(re.search(r"\d", cell)), share=0.75)
+
+    def has_spaces(self, j: int) -> bool:
+        return self._mostly(j, lambda cell: " " in cell, share=0.1)
 
     def _mostly(self, j: int, test: Callable[[str], bool], share: float = 0.5) -> bool:
         values = self.values(j)

@@ -20,7 +20,7 @@ _EXPORT_IT = "Export the table as CSV or Parquet."
 # Formats that are not read: a pattern for their first bytes, their name, and what to do.
 _OTHER_FORMATS = (
     (rb"SQLite format 3\0", "a SQLite database", "Give it as data.url: sqlite:///FILE, with a data.query."),
-    (rb"(?s).{8}DUCK[\0-\xff]\0", "a DuckDB database", "Give it as data.url: duckdb:///FILE, with a data.query."),
+    (rb"(?s).{8}DUCK..\0\0", "a DuckDB database", "Give it as data.url: duckdb:///FILE, with a data.query."),
     (rb"\0\x01\0\0Standard (Jet|ACE)", "an Access database", _EXPORT_IT),
     (rb"%PDF-", "a PDF document", _EXPORT_IT),
     (rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)", "HTML or XML", _EXPORT_IT),
@@ -66,7 +66,7 @@ def open_file(path: Path, data: Data, landmarks: Landmarks) -> Raw:
     if start.startswith(b"PAR1"):
         from riskrules.data.sources.parquet import read_parquet
 
-        return read_parquet(content.name, [content.seekable()], files=content.files)
+        return read_parquet(content.name, [content.plain_file or content.whole()], files=content.files)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from riskrules.data.sources.workbooks import read_workbook
 

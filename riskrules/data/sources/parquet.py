@@ -1,6 +1,5 @@
 """Parquet: one file, or a folder of parts."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
@@ -15,7 +14,7 @@ from riskrules.data.sources.limits import check_columns
 from riskrules.data.sources.raw import BATCH_ROWS, Raw, local, only
 from riskrules.errors import InputError, listing
 
-Part = Path | io.BytesIO
+Part = Path | bytes
 
 
 def parquet_files(path: Path) -> list[Path]:
@@ -70,18 +69,22 @@ def read_parquet(name: str, parts: Sequence[Part], *, files: Sequence[Path], by_
     return Raw(name, schema, local(read), files=files)
 
 
+def _for_arrow(part: Part) -> Path | pa.BufferReader:
+    return part if isinstance(part, Path) else pa.BufferReader(part)
+
+
 def _scan(name: str, parts: Sequence[Part], by_folders: bool) -> pl.LazyFrame:
     """Parts may type a column differently: pandas writes whole numbers as floats wherever one is blank."""
     scans = []
     first_names = None
-    for schema, group in groupby(parts, key=pyarrow.parquet.read_schema):
+    for schema, group in groupby(parts, key=lambda part: pyarrow.parquet.read_schema(_for_arrow(part))):
         alike = list(group)
         first_names = first_names or set(schema.names)
         if differing := sorted(first_names ^ set(schema.names)):
-            raise InputError(f"The parts of {name} differ in the columns {listing(differing)}, from {alike[0]} on.")
+            raise InputError(f"The parts of {name} differ in the columns {listing(differing)}: see {alike[0]!s}.")
         if any(pa.types.is_timestamp(field.type) and (field.type.tz or "").startswith(("+", "-")) for field in schema):
             # Polars knows no zone that is only an offset, such as +05:30.
-            scans += [from_arrow(pyarrow.parquet.read_table(part)).lazy() for part in alike]
+            scans += [from_arrow(pyarrow.parquet.read_table(_for_arrow(part))).lazy() for part in alike]
         else:
             scans.append(pl.scan_parquet(alike, glob=False, hive_partitioning=by_folders))  # type: ignore[arg-type]
     return scans[0] if len(scans) == 1 else pl.concat(scans, how="diagonal_relaxed")

@@ -4,7 +4,7 @@ Dropping an applicant is the worse mistake. So a row is skipped only on evidence
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import polars as pl
@@ -49,9 +49,9 @@ def without_rows(frame: pl.DataFrame, positions: Collection[int]) -> pl.DataFram
 
 def _rows_where(cells: pl.DataFrame, tests: Iterable[pl.Expr]) -> pl.Series:
     """The positions of the rows that pass every test. Most fail the first, so the rest see few rows."""
-    first, *others = tests
-    suspects = cells.select(first).to_series().arg_true()
-    if not others or not len(suspects):
+    tests = iter(tests)
+    suspects = cells.select(next(tests)).to_series().arg_true()
+    if not len(suspects) or not (others := list(tests)):
         return suspects
     return suspects.filter(cells[suspects].select(pl.all_horizontal(others)).to_series())
 
@@ -66,19 +66,23 @@ def _empty_rows(cells: pl.DataFrame) -> pl.Series:
 
 
 def _repeated_headers(cells: pl.DataFrame, names: Sequence[str]) -> Iterable[int]:
-    tests = [pl.col(str(j)).str.strip_chars() == name for j, name in enumerate(names) if not is_unnamed(name)]
-    return _rows_where(cells, tests) if len(tests) > 1 else ()
+    named = {str(j): name for j, name in enumerate(names) if not is_unnamed(name)}
+    tests = (pl.col(column).str.strip_chars() == name for column, name in named.items())
+    return _rows_where(cells, tests) if len(named) > 1 else ()
 
 
 def _unit_rows(neighbours: Neighbours) -> Iterable[int]:
     """Rows without a number, in which a number column names its unit."""
-    columns = [pl.col(str(j)) for j in neighbours.number_columns]
+    columns = [str(j) for j in neighbours.number_columns]
     if not columns:
         return ()
-    # A digit in a unit, as in "EUR 000", does not start its cell.
-    no_numbers = [~column.str.contains(r"^[ (+-]*[0-9.,]").fill_null(False) for column in columns]
-    has_unit = pl.any_horizontal(column.str.contains(UNIT_HEADING) for column in columns)
-    rows = neighbours.rows(_rows_where(neighbours.cells, [*no_numbers, has_unit]))
+
+    def tests() -> Iterator[pl.Expr]:
+        # A digit in a unit, as in "EUR 000", does not start its cell.
+        yield from (~pl.col(column).str.contains(r"^[ (+-]*[0-9.,]").fill_null(False) for column in columns)
+        yield pl.any_horizontal(pl.col(columns).str.contains(UNIT_HEADING))
+
+    rows = neighbours.rows(_rows_where(neighbours.cells, tests()))
     return [
         position
         for position, row in rows.items()
@@ -103,16 +107,20 @@ class _Titles:
         self.width = neighbours.cells.width
 
     def positions(self) -> list[int]:
-        cells = self.neighbours.cells
-        fullest = sorted(cells.columns, key=lambda column: cells[column].null_count())[:2]
-        may_be_alone = pl.any_horizontal(pl.col(fullest).is_null())
-        is_alone = pl.sum_horizontal(~_is_empty(column) for column in cells.columns) == 1
-        has_letter = pl.any_horizontal(pl.all().str.contains(r"\p{L}"))
-        tests = [may_be_alone, is_alone, has_letter] if self.width > 1 else [pl.all().str.contains(r"\p{L}.*[ :]")]
-        rows = self.neighbours.rows(_rows_where(cells, tests))
+        rows = self.neighbours.rows(_rows_where(self.neighbours.cells, self._tests()))
         return [
             position for position, row in rows.items() for j, cell in row.items() if self._is_title(position, j, cell)
         ]
+
+    def _tests(self) -> Iterator[pl.Expr]:
+        cells = self.neighbours.cells
+        if self.width == 1:
+            yield pl.all().str.contains(r"\p{L}.*[ :]")
+            return
+        two_fullest = sorted(cells.columns, key=lambda column: cells[column].null_count())[:2]
+        yield pl.any_horizontal(pl.col(two_fullest).is_null())
+        yield pl.sum_horizontal(~_is_empty(column) for column in cells.columns) == 1
+        yield pl.any_horizontal(pl.all().str.contains(r"\p{L}"))
 
     @cached_property
     def _cut_short_at(self) -> int | None:
@@ -136,7 +144,7 @@ class _Titles:
             return False
         if position == self._cut_short_at and any(other.startswith(cell) for other in others):
             return False
-        has_new_space = " " in cell and not any(" " in other for other in others)
+        has_new_space = " " in cell and not neighbours.has_spaces(j)
         if j in neighbours.number_columns and j != neighbours.id_column:
             return True
         if neighbours.has_digits(j):

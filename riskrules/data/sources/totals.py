@@ -7,7 +7,6 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from riskrules import parallel
 from riskrules.data.sources.neighbours import Neighbours, Row
 from riskrules.data.types.numbers import is_number, read_numbers
 from riskrules.model.schema import Array
@@ -19,7 +18,7 @@ _ANY = f"{_NEVER_A_CATEGORY}|{_SUM}|{_MEAN}"
 # A label is one of those words, perhaps after or before the name of its group.
 _LABEL = rf"(?i)^\W*(?:{_ANY})(?:\W.*)?$|(?:\W(?:{_NEVER_A_CATEGORY}|{_SUM})|合计|总计|小计|汇总)\W*$"
 # Searching for these is far quicker than the pattern, and finds all that it does.
-_STEMS = ("tota", "sum", "gesamt", "того", "ТОГО", "razem", "average", "mean", "计", "总", "平均")
+_STEMS = ["tota", "sum", "gesamt", "того", "ТОГО", "razem", "average", "mean", "计", "总", "平均"]
 _ROWS_JUDGED = 20
 
 
@@ -64,26 +63,23 @@ class _Totals:
 
     def _rows_by_label(self) -> dict[tuple[int, str], list[int]]:
         """The rows of each label, by its column and its text. Among numbers, labels stand only in the first column."""
-
-        def labelled(j: int) -> list[tuple[str, list[int]]]:
-            column = self.cells.to_series(j)
-            positions = column.str.contains_any(list(_STEMS), ascii_case_insensitive=True).arg_true()
-            if not len(positions):
-                return []
-            rows = pl.DataFrame({"label": column.gather(positions).str.strip_chars(), "position": positions})
-            groups = rows.group_by("label", maintain_order=True).agg("position")
-            return groups.filter(pl.col("label").str.contains(_LABEL)).rows()
-
         numbers = set(self.neighbours.number_columns)
         filled = [j for j, column in enumerate(self.cells) if column.null_count() < len(column)]
         searched = [j for j in filled if j == filled[0] or j not in numbers]
+        # Words repeat, so searching the distinct ones is quicker.
+        candidates = self.cells.select((pl.nth(j) if j in numbers else pl.nth(j).unique()).implode() for j in searched)
+        has_stem = pl.element().str.contains_any(_STEMS, ascii_case_insensitive=True)
+        candidates = candidates.select(pl.all().list.eval(pl.element().filter(has_stem)))
         skipped = set(self.skipped)
-        return {
-            (j, label): rows
-            for j, groups in zip(searched, parallel.each(labelled, searched), strict=True)
-            for label, positions in groups
-            if not self.neighbours.is_known(j, label) and (rows := [at for at in positions if at not in skipped])
-        }
+        found: dict[tuple[int, str], list[int]] = {}
+        for j, cells in zip(searched, candidates.row(0) if searched else (), strict=True):
+            labels = [c for c in set(cells) if re.search(_LABEL, c.strip()) and not self.neighbours.is_known(j, c)]
+            column = self.cells.to_series(j)
+            positions = column.is_in(labels).arg_true() if labels else pl.Series(dtype=pl.UInt32)
+            for position, label in zip(positions.to_list(), column.gather(positions).to_list(), strict=True):
+                if position not in skipped:
+                    found.setdefault((j, label.strip()), []).append(position)
+        return found
 
     def _is_out_of_place(self, j: int, label: str) -> bool:
         return bool(re.search(f"(?i){_NEVER_A_CATEGORY}", label)) or j in self.neighbours.number_columns

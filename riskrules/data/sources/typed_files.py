@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
@@ -12,8 +11,7 @@ from riskrules.data.sources.frames import from_arrow, to_polars
 from riskrules.data.sources.raw import Raw, held
 from riskrules.errors import InputError, import_extra
 
-Source = Path | io.BytesIO
-Reader = Callable[[Source, str | None], pl.DataFrame]  # from the file, and data.encoding
+Reader = Callable[[bytes, str | None], pl.DataFrame]  # from the file, and data.encoding
 
 
 @dataclass(frozen=True)
@@ -23,9 +21,9 @@ class TypedFormat:
     reader: Reader
 
     def read(self, content: Content, encoding: str | None) -> Raw:
-        source = content.seekable()
+        whole = content.whole()
         try:
-            frame = self.reader(source, encoding)
+            frame = self.reader(whole, encoding)
         except InputError:
             raise
         except (Exception, pl.exceptions.PanicException) as error:  # each library has its own family of errors
@@ -42,53 +40,49 @@ def _without_empty_texts(frame: object) -> pl.DataFrame:
 
 
 def _by_readstat(function: str) -> Reader:
-    def read(source: Source, encoding: str | None) -> pl.DataFrame:
+    def read(content: bytes, encoding: str | None) -> pl.DataFrame:
         reader = getattr(import_extra("pyreadstat", "sas"), function)
-        frame, _ = reader(str(source) if isinstance(source, Path) else source, encoding=encoding)
+        frame, _ = reader(io.BytesIO(content), encoding=encoding)
         return _without_empty_texts(frame)
 
     return read
 
 
-def _stata(source: Source, _: str | None) -> pl.DataFrame:
+def _stata(content: bytes, _: str | None) -> pl.DataFrame:
     import pandas as pd
 
-    return _without_empty_texts(pd.read_stata(source, convert_categoricals=False, compression=None))
+    return _without_empty_texts(pd.read_stata(io.BytesIO(content), convert_categoricals=False, compression=None))
 
 
-def _feather(source: Source, _: str | None) -> pl.DataFrame:
+def _feather(content: bytes, _: str | None) -> pl.DataFrame:
     import pyarrow.feather
 
-    return from_arrow(pyarrow.feather.read_table(source))
+    return from_arrow(pyarrow.feather.read_table(io.BytesIO(content)))
 
 
-def _arrow_stream(source: Source, _: str | None) -> pl.DataFrame:
+def _arrow_stream(content: bytes, _: str | None) -> pl.DataFrame:
     import pyarrow.ipc
 
-    return from_arrow(pyarrow.ipc.open_stream(_bytes(source)).read_all())
+    return from_arrow(pyarrow.ipc.open_stream(content).read_all())
 
 
-def _orc(source: Source, _: str | None) -> pl.DataFrame:
+def _orc(content: bytes, _: str | None) -> pl.DataFrame:
     import pyarrow.orc
 
-    return from_arrow(pyarrow.orc.ORCFile(io.BytesIO(_bytes(source))).read())
+    return from_arrow(pyarrow.orc.ORCFile(io.BytesIO(content)).read())
 
 
-def _arff(source: Source, encoding: str | None) -> pl.DataFrame:
+def _arff(content: bytes, encoding: str | None) -> pl.DataFrame:
     from scipy.io.arff import loadarff
 
-    records, _ = loadarff(io.StringIO(_bytes(source).decode(encoding or "utf-8-sig"), newline=None))
+    records, _ = loadarff(io.StringIO(content.decode(encoding or "utf-8-sig"), newline=None))
     columns = {name: records[name] for name in records.dtype.names}
     frame = pl.DataFrame({name: x.astype(str) if x.dtype.kind == "S" else x for name, x in columns.items()})
     return frame.fill_nan(None).with_columns(pl.col(pl.String).replace("?", None))
 
 
 def _json(read: Callable[..., pl.DataFrame]) -> Reader:
-    return lambda source, _: read(_bytes(source).removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None)
-
-
-def _bytes(source: Source) -> bytes:
-    return source.read_bytes() if isinstance(source, Path) else source.getvalue()
+    return lambda content, _: read(content.removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None)
 
 
 _BOM = rb"(?:\xef\xbb\xbf)?"
@@ -100,7 +94,7 @@ TYPED_FORMATS = (
     TypedFormat("Feather", rb"ARROW1\0|FEA1\0", _feather),
     TypedFormat("an Arrow stream", rb"\xff{4}", _arrow_stream),
     TypedFormat("ORC", rb"ORC[^\n]{0,80}?[\0-\x08]|ORC\n[\0-\x1f]", _orc),
-    TypedFormat("Avro", rb"Obj\x01", lambda source, _: pl.read_avro(source)),
+    TypedFormat("Avro", rb"Obj\x01", lambda content, _: pl.read_avro(io.BytesIO(content))),
     TypedFormat("JSON Lines", _BOM + rb'\s*\{\s*"', _json(pl.read_ndjson)),
     TypedFormat("JSON", _BOM + rb"\s*\[\s*\{", _json(pl.read_json)),
     TypedFormat("ARFF", rb"(?i)" + _BOM + rb"(?:\s|%[^\n]*\n)*+@relation\s", _arff),

@@ -7,8 +7,6 @@ import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import IO
 
 import polars as pl
 import python_calamine as calamine
@@ -29,7 +27,7 @@ _UNSAVED_FORMULA = rb"(?:</f>|<f\b[^>]*/>)\s*(?:</c>|<v\s*/>|<v></v>%s)"
 
 
 def read_workbook(content: Content, sheet_name: str | None, landmarks: Landmarks, header_row: int | None) -> Raw:
-    source = content.seekable()
+    source = content.whole()
     _check_size(content, source)
     sheet = _choose_sheet(content.name, source, sheet_name, landmarks)
     limits.check_columns(content.name, sheet.width)
@@ -69,10 +67,10 @@ def read_workbook(content: Content, sheet_name: str | None, landmarks: Landmarks
     )
 
 
-def _check_size(content: Content, source: Path | IO[bytes]) -> None:
-    if not zipfile.is_zipfile(source):
+def _check_size(content: Content, source: bytes) -> None:
+    if not zipfile.is_zipfile(io.BytesIO(source)):
         return
-    with zipfile.ZipFile(source) as archive:
+    with zipfile.ZipFile(io.BytesIO(source)) as archive:
         size = sum(member.file_size for member in archive.infolist())
     limits.check_unpacked(content.name, size, content.stored_bytes)
     if size > limits.MAX_WORKBOOK:
@@ -81,19 +79,9 @@ def _check_size(content: Content, source: Path | IO[bytes]) -> None:
         )
 
 
-def _rewound(source: Path | IO[bytes]) -> IO[bytes]:
-    """A stream, since the libraries would judge a path by its extension."""
-    if isinstance(source, Path):
-        return io.BytesIO(source.read_bytes())
-    source.seek(0)
-    return source
-
-
-def _choose_sheet(
-    name: str, source: Path | IO[bytes], wanted: str | None, landmarks: Landmarks
-) -> calamine.CalamineSheet:
+def _choose_sheet(name: str, source: bytes, wanted: str | None, landmarks: Landmarks) -> calamine.CalamineSheet:
     try:
-        book = calamine.load_workbook(_rewound(source))
+        book = calamine.load_workbook(io.BytesIO(source))
         titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
         if wanted and not matches(wanted, titles):
             raise SettingError("data.sheet", f"{name} has no sheet '{wanted}'. {suggest(wanted, titles)}")
@@ -131,11 +119,11 @@ def _text(cell: object) -> str:
     return cell.isoformat()[:10] if isinstance(cell, datetime.date) else str(cell)
 
 
-def _unsaved_formulas(source: Path | IO[bytes], sheet_name: str) -> list[tuple[int, int]]:
+def _unsaved_formulas(source: bytes, sheet_name: str) -> list[tuple[int, int]]:
     """The row and column, from 0, of each formula that no spreadsheet program has calculated."""
-    if not zipfile.is_zipfile(source):
+    if not zipfile.is_zipfile(io.BytesIO(source)):
         return []
-    with zipfile.ZipFile(source) as archive:
+    with zipfile.ZipFile(io.BytesIO(source)) as archive:
         parts = archive.namelist()
         # A program that writes 0 for every formula also asks for them all to be calculated on opening.
         is_uncalculated = "xl/workbook.xml" in parts and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
@@ -145,8 +133,8 @@ def _unsaved_formulas(source: Path | IO[bytes], sheet_name: str) -> list[tuple[i
             return []
     import openpyxl
 
-    formulas = openpyxl.load_workbook(_rewound(source), read_only=True)[sheet_name]
-    values = openpyxl.load_workbook(_rewound(source), read_only=True, data_only=True)[sheet_name]
+    formulas = openpyxl.load_workbook(io.BytesIO(source), read_only=True)[sheet_name]
+    values = openpyxl.load_workbook(io.BytesIO(source), read_only=True, data_only=True)[sheet_name]
     saved = {
         (formula.row - 1, formula.column - 1): value
         for formula_row, value_row in zip(formulas.iter_rows(), values.iter_rows(), strict=True)

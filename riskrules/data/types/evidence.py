@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 
 import polars as pl
 
 from riskrules.data.types.dates import LOOKS_LIKE_DATE, date_texts, without_time
-from riskrules.data.types.numbers import EXCEL_ERRORS, dissect, marker_keys
+from riskrules.data.types.numbers import EXCEL_ERRORS, dissect, is_number, marker_keys
 from riskrules.model.schema import largest_size, without_codes
-from riskrules.text import number_spelling
+from riskrules.text import number_spelling, spelling_key
 
 EXAMPLES = 13
 # So many cells must show a decimal mark before it is taken for more than a slip.
@@ -19,6 +20,24 @@ CONVINCING_CELLS = 3
 _MAX_TEXTS = 100_000
 _HEAD = 200
 _ONLY_DOT = re.compile(r"[+-]?(?:(?:0|[0-9]{4,})?\.[0-9]+|[0-9]+\.(?:[0-9]{0,2}|[0-9]{4,}))(?:[eE].*)?")
+_DATE_PATTERN = re.compile(LOOKS_LIKE_DATE)
+
+_TEXT = pl.col("text")
+_IS_NUMBER = ~pl.col("word") & ~pl.col("blank")
+# Tests on the columns of `dissect`.
+_KINDS = {
+    "number": _IS_NUMBER,
+    "word": pl.col("word"),
+    "date": pl.col("word") & pl.col("day").str.contains(LOOKS_LIKE_DATE),
+    "boolean": _TEXT.str.to_lowercase().is_in(["true", "false"]),
+    "dot": pl.col("dot") & ~pl.col("comma"),
+    "comma": pl.col("comma") & ~pl.col("dot"),
+    "either": pl.col("dot") & pl.col("comma") & _TEXT.str.contains("[.,][0-9]"),
+    "padded": _IS_NUMBER & _TEXT.str.contains("^0+[1-9][0-9]*$"),
+    "long": _IS_NUMBER & _TEXT.str.contains("^[+-]?[0-9]{16,}$"),
+    "bare": _IS_NUMBER & pl.col("unit").is_null() & _TEXT.str.contains("[1-9]"),
+    "dressed": _IS_NUMBER & ~_TEXT.str.contains("^[+-]?[0-9]+$"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +110,8 @@ def _plain_cast(cells: pl.Series, head: pl.Series, has_fractions: bool) -> pl.Se
     if head.cast(pl.Int64, strict=False).count() < len(head) / 2:
         return None
     values = cells.cast(pl.Int64, strict=False)
+    if cells.str.len_bytes().max() == 1:
+        return values
     has_leading_zero = cells.str.starts_with("0") & (values != 0)
     return None if largest_size(values) >= 10**15 or has_leading_zero.any() else values
 
@@ -109,37 +130,48 @@ def _examine_plain(cells: pl.Series, values: pl.Series, missing: Sequence[str]) 
 
 
 def _examine_closely(cells: pl.Series, missing: Sequence[str]) -> Evidence:
-    distinct = cells.drop_nulls().alias("cell").to_frame().group_by("cell", maintain_order=True).len()
+    distinct = cells.drop_nulls().alias("cell").value_counts(name="len")
+    if len(distinct) <= _HEAD and all(map(_is_only_a_word, distinct["cell"].to_list())):
+        return _examine_words(sorted(distinct.rows()), missing)
     parts = dissect(distinct["cell"], marker_keys(missing))
     parts = parts.with_columns(distinct["len"], day=without_time(distinct["cell"]))
-    text = pl.col("text")
-    word = pl.col("word")
-    number = ~word & ~pl.col("blank")
-    kinds = {
-        "number": number,
-        "word": word,
-        "date": word & pl.col("day").str.contains(LOOKS_LIKE_DATE),
-        "boolean": text.str.to_lowercase().is_in(["true", "false"]),
-        "dot": pl.col("dot") & ~pl.col("comma"),
-        "comma": pl.col("comma") & ~pl.col("dot"),
-        "either": pl.col("dot") & pl.col("comma") & pl.col("marked") & text.str.contains("[.,][0-9]"),
-        "padded": number & text.str.contains("^0+[1-9][0-9]*$"),
-        "long": number & text.str.contains("^[+-]?[0-9]{16,}$"),
-        "bare": number & pl.col("unit").is_null() & text.str.contains("[1-9]"),
-        "dressed": number & ~text.str.contains("^[+-]?[0-9]+$"),
-        "error": text.is_in(EXCEL_ERRORS),
-    }
-    flags = parts.select(**kinds)
-    found = {kind: parts.filter(flags[kind]) for kind in kinds if flags[kind].any()}
-    counts = Counter({kind: int(rows["len"].sum()) for kind, rows in found.items()})
-    for error, count in found["error"].select("text", "len").rows() if "error" in found else ():
-        counts[error] += count
-    return Evidence(
+    counts, examples = _summaries()
+    found = parts.select(
         counts=counts,
-        examples={kind: tuple(rows["text"].head(EXAMPLES)) for kind, rows in found.items()},
-        units=frozenset(found["number"]["unit"].drop_nulls().unique() if "number" in found else ()),
-        dates=frozenset(found["date"]["day"].unique().head(_MAX_TEXTS) if "date" in found else ()),
+        examples=examples,
+        units=pl.col("unit").filter(_KINDS["number"]).drop_nulls().unique().implode(),
+        dates=pl.col("day").filter(_KINDS["date"]).unique().head(_MAX_TEXTS).implode(),
+    ).row(0, named=True)
+    return Evidence(
+        counts=+Counter(found["counts"]),
+        examples={kind: tuple(sorted(set(texts))) for kind, texts in found["examples"].items() if texts},
+        units=frozenset(found["units"]),
+        dates=frozenset(found["dates"]),
     )
+
+
+@cache
+def _summaries() -> tuple[pl.Expr, pl.Expr]:
+    """The count of each kind of cell, and some examples."""
+    errors = {error: pl.col("text") == error for error in EXCEL_ERRORS}
+    counts = [pl.col("len").filter(test).sum().alias(kind) for kind, test in (_KINDS | errors).items()]
+    examples = [_TEXT.filter(test).bottom_k(EXAMPLES).implode().alias(kind) for kind, test in _KINDS.items()]
+    return pl.struct(counts), pl.struct(examples)
+
+
+def _is_only_a_word(cell: str) -> bool:
+    """No number, date, time, boolean, infinity or Excel error."""
+    key = spelling_key(cell)
+    is_special = key.lstrip("+-−") in ("true", "false", "inf", "infinity") or "#" in key or ":" in key
+    return not (is_special or is_number(cell) or _DATE_PATTERN.match(key))
+
+
+def _examine_words(distinct: Sequence[tuple[str, int]], missing: Sequence[str]) -> Evidence:
+    """Most text columns hold a few plain words, which need no dissection."""
+    markers = set(marker_keys(missing))
+    words = {cell: count for cell, count in distinct if spelling_key(cell) not in markers}
+    examples = tuple(islice(dict.fromkeys(map(str.strip, words)), EXAMPLES))
+    return Evidence(counts=+Counter(word=sum(words.values())), examples={"word": examples})
 
 
 def examine_dates(cells: pl.Series, missing: Sequence[str]) -> Evidence:

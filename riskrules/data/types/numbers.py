@@ -23,6 +23,7 @@ _SHAPE = (
     r"([0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)"
     rf" ?{UNIT}?[)-]? ?{UNIT}?$"
 )
+_SHAPE_PATTERN = re.compile(_SHAPE)
 # A minus before or after the digits, or brackets. The dash in 1.200,- only says that there are no cents.
 _NEGATIVE = r"^[^0-9]*[(-]|[^.,]-[^0-9]*$"
 
@@ -57,7 +58,6 @@ def dissect(cells: pl.Series, markers: list[str]) -> pl.DataFrame:
         .with_columns(
             dot=digits.str.contains(_WITH_DOT).fill_null(False),
             comma=digits.str.contains(_WITH_COMMA).fill_null(False),
-            marked=digits.str.contains("[.,]").fill_null(False),
             negative=text.str.contains(_NEGATIVE),
             unit=text.str.extract(f"({UNIT})"),
             infinite=text.str.contains(r"(?i)^[+-]?inf(inity)?$").fill_null(False),
@@ -123,5 +123,7 @@ def number_key(text: str, decimal: str) -> str | None:
 
 def is_number(text: str) -> bool:
     """Whether one cell has the shape of a number, for telling loans from the lines around them."""
-    tidied = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    return any(map(str.isdigit, tidied)) and bool(re.match(_SHAPE, tidied))
+    if text.replace(".", "", 1).isdigit():
+        return True
+    tidied = unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace("’", "'")
+    return any(map(str.isdigit, tidied)) and bool(_SHAPE_PATTERN.match(tidied))
