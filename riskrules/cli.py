@@ -36,7 +36,8 @@ Reading = Annotated[
     Option(
         "--set",
         metavar="data.KEY=VALUE",
-        help="How to read the file: sheet, header_row, encoding, separator, decimal, date_format, missing.",
+        help="How to read the file: sheet, header_row, encoding, separator, decimal, date_format, missing; for "
+        "monitor also where.",
     ),
 ]
 FailOn = Annotated[str | None, Option(metavar="act|review", help="Exit 1 if any finding is at this level or worse.")]

@@ -42,7 +42,12 @@ def sql_section(study: Study, dialect: Dialect, sql: str, probes: int) -> Sectio
     inputs = [(visible(c.name), sql_type(c, dialect), expectation(c)) for c in study.model.inputs]
     note = T("Deploy from the files in the sql folder. A long line continues on rows with the same number.")
     tables = [
-        from_rows(T("Input contract"), [T("Column"), T("SQL type"), T("Expected")], inputs, T("A blank must be NULL.")),
+        from_rows(
+            T("Input contract"),
+            [T("Column"), T("SQL type"), T("Expected")],
+            inputs,
+            T("A blank must be NULL, or a value that is listed as one."),
+        ),
         from_rows(
             T("The SELECT for {dialect}", dialect=dialect.title),
             [(T("Line"), "whole"), (T("SQL"), "code")],

@@ -1,6 +1,5 @@
 """PMML 4.4: a TreeModel with one node per rule, or a Scorecard."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -21,8 +20,6 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _attribute(value: Any) -> str:
-    if isinstance(value, float) and math.isinf(value):
-        return '"INF"' if value > 0 else '"-INF"'
     if _NOT_XML.search(spell(value)):
         raise InputError(f"PMML cannot hold the control character in {value!r}. Clean it in the data, and run again.")
     return quoteattr(spell(value))
@@ -38,9 +35,6 @@ class _Expressions(Syntax):
     def __init__(self, model: Exportable, naming: Naming) -> None:
         super().__init__(model)
         self.naming = naming
-
-    def can_hold(self, value: Any) -> bool:
-        return True
 
     def name(self, column: Column) -> str:
         return _attribute(self.naming.input(column.name))
@@ -134,6 +128,12 @@ class _Predicates(_Expressions):
         return self.any_of(tests) if wanted else self.all_of(tests)
 
 
+def _blank_values(column: Column) -> list[str]:
+    """The blanks that no predicate can name. Evaluators differ on how they spell an infinity."""
+    signs = [code.removesuffix("inf") for code in column.blanks if column.field.is_number and code.endswith("inf")]
+    return ["NaN", *(sign + word for sign in signs for word in ("INF", "Infinity"))]
+
+
 def pmml(model: Exportable, naming: Naming) -> str:
     expressions, predicates, types = _Expressions(model, naming), _Predicates(model, naming), output_types(model)
     steps = stages(model, expressions)
@@ -161,6 +161,7 @@ def pmml(model: Exportable, naming: Naming) -> str:
         inputs=[
             (expressions.name(c), c.is_number, "double" if c.is_number else storage[c.storage]) for c in model.inputs
         ],
+        blanks={expressions.name(column): _blank_values(column) for column in model.inputs},
         local=local,
         outputs=[
             (

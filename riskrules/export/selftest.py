@@ -25,6 +25,9 @@ def self_test(model: Exportable, dialect: Dialect, naming: Naming) -> str:
     expected = expected_outputs(model, probes)
 
     def literal(value: Any) -> str:
+        if isinstance(value, int) and value >= 2**32 and dialect.rows == "function":
+            # ClickHouse would take it for unsigned, which shares no type with a negative code in another row.
+            return sql.cast(sql.literal(value), int)
         return sql.weight(value) if isinstance(value, float) else sql.literal(value)
 
     inputs = probes.rows() if model.inputs else [()]

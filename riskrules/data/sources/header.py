@@ -14,6 +14,7 @@ from riskrules.errors import InputError, SettingError
 
 HEAD_ROWS = 100
 _ROWS_COMPARED = 30
+DASHES = " \t\xa0-–—="
 
 Row = Sequence[str]
 
@@ -95,6 +96,9 @@ def _is_heading(rows: Sequence[Row], at: int, names: Row, landmarks: Landmarks) 
         cells = [other[j] for other in below if j < len(other) and not landmarks.is_blank(other[j])]
         return bool(cells) and sum(map(is_number, cells)) >= 0.75 * len(cells)
 
+    if _filled(row) and not "".join(row).strip(DASHES):
+        # Unless this file writes its blanks so.
+        return not any(cell.strip() and not cell.strip(DASHES) for other in below for cell in other)
     words = [j for j, cell in enumerate(row) if landmarks.is_word(cell)]
     has_units = any(is_unit(row[j]) for j in words)
     if len(words) < 2 and not has_units:

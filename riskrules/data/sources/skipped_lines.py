@@ -9,6 +9,7 @@ from functools import cached_property
 
 import polars as pl
 
+from riskrules.data.sources.header import DASHES
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import is_unnamed
 from riskrules.data.sources.neighbours import Neighbours, Row
@@ -62,7 +63,8 @@ def _is_empty(column: str) -> pl.Expr:
 
 def _empty_rows(cells: pl.DataFrame) -> pl.Series:
     fullest_first = sorted(cells.columns, key=lambda column: cells[column].null_count())
-    return _rows_where(cells, map(_is_empty, fullest_first))
+    # A line of dashes, which underlines a header or says that columns have no unit, holds no more.
+    return _rows_where(cells, (pl.col(column).str.strip_chars(DASHES).fill_null("") == "" for column in fullest_first))
 
 
 def _repeated_headers(cells: pl.DataFrame, names: Sequence[str]) -> Iterable[int]:

@@ -50,7 +50,10 @@ def _may_touch_digits(spelling: str) -> bool:
 # Patterns that Python and polars both read.
 UNIT = _any_of(["%", *_SIGN_OF])
 UNIT_BEFORE = f"(?:{UNIT} |{_any_of(['%', *filter(_may_touch_digits, _SIGN_OF)])})"
-_MEASURES = r"(?i:years?|yrs|months?|days?|count|number|ratio|percent|points|amount)|年|个?月|天|次|岁|[千万]元"
+_MEASURES = (
+    r"(?i:years?|yrs|months?|days?|count|number|ratio|percent|points|amount|numeric|int|float)"
+    r"|年|个?月|天|次|岁|[千万]元"
+)
 UNIT_HEADING = rf"^[(\[ ]*(?:in )?(?:[kKT]?{UNIT}|{_MEASURES})(?: ?'?000s?| ?[km])?[)\] ]*$"
 
 
