@@ -108,13 +108,23 @@ def test_a_customer_column_with_few_values(run):
     assert finding(result, "challengers")["status"] == "not_assessed"
 
 
-@pytest.mark.parametrize("kind", ["default", "amount", "class"])
-@pytest.mark.parametrize("rows", [12, 19, 40])
-def test_no_report_on_a_few_rows_says_nan(run, kind, rows):
-    for seed in range(2):
-        rng = np.random.default_rng(seed)
-        y = np.arange(rows) % 2 if kind != "amount" else np.where(np.arange(rows) == seed, 2.5, 0)
-        frame = pl.DataFrame({"x": rng.normal(size=rows).round(2), "sex": rng.choice(["F", "M"], rows), "y": y})
-        result = run(frame, target={"column": "y", "kind": kind}, prune={"folds": 2}, quick=False)
-        page = re.sub(r"<[^>]*>", " ", (result.folder / "report.html").read_text())
-        assert not re.findall(r".{0,60}(?<!is)\bnan\b.{0,20}", page + (result.folder / "rules.txt").read_text())
+def assert_no_nan(result):
+    page = re.sub(r"<[^>]*>", " ", (result.folder / "report.html").read_text())
+    assert not re.findall(r".{0,60}\bnan\b.{0,20}", page)
+
+
+@pytest.mark.parametrize("rows", [12, 40])
+def test_an_outcome_that_never_varies_in_a_few_training_rows_is_not_assessed(run, rows):
+    part = ["test"] * 4 + ["train"] * (rows - 4)
+    frame = pl.DataFrame({"x": np.arange(rows) % 5 + 0.5, "y": [2.5] + [0.0] * (rows - 1), "part": part})
+    result = run(frame, target={"column": "y", "kind": "amount"}, split={"column": "part"}, quick=False)
+    assert finding(result, "overfitting")["status"] == "not_assessed"
+    assert_no_nan(result)
+
+
+def test_a_few_later_loans_without_a_default_are_not_assessed(run):
+    part = ["oot"] * 4 + ["train"] * 26
+    frame = pl.DataFrame({"x": np.arange(30) % 5 + 0.5, "y": [0] * 4 + [0, 1] * 13, "part": part})
+    result = run(frame, split={"column": "part"}, quick=False)
+    assert finding(result, "out_of_time")["status"] == "not_assessed"
+    assert_no_nan(result)

@@ -224,14 +224,16 @@ def _out_of_time(study: Study, metrics: Metrics) -> Finding:
     error, shift = math.sqrt(before["auc_variance"] + after["auc_variance"]), psi(train, later)
     is_shifted = shift > psi_critical(len(train), train.sum(), later.sum()) and shift >= limits.psi_review
     has_dropped = error > 0 and normal_tail((before["auc"] - after["auc"]) / error) < limits.significance
-    message = T(
-        "AUC {before:.3f} became {after:.3f}. "
+    has_aucs = not math.isnan(before["auc"] + after["auc"])
+    if not has_aucs and not is_shifted:
+        return OUT_OF_TIME.skipped(T("the held-out rows have only one outcome"))
+    ranking = [T("AUC {before:.3f} became {after:.3f}.", before=before["auc"], after=after["auc"])] if has_aucs else []
+    mix = T(
         "The mix of the rules moved by a PSI of {psi:.3f} (review from {limit:.2f}).",
-        before=before["auc"],
-        after=after["auc"],
         psi=shift,
         limit=limits.psi_review,
     )
+    message = sentences(*ranking, mix)
     return OUT_OF_TIME.unless(
         not (is_shifted or has_dropped), message, status="act" if is_shifted and shift >= limits.psi_act else "review"
     )

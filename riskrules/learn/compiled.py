@@ -1,5 +1,6 @@
 """How every kernel is compiled, and the two machine instructions that numba does not offer."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -15,9 +16,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _compiled(function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Where no folder can be written, as in a read-only container, each process compiles for itself.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    if _has_place_for_cache():
+        with suppress(RuntimeError):
+            compiled.enable_caching()
     return compiled
+
+
+def _has_place_for_cache() -> bool:
+    """For a user without a home, numba's last resort is a folder named ~ in the working folder."""
+    has_home = os.path.expanduser("~") != "~" or "XDG_CACHE_HOME" in os.environ
+    return has_home or "NUMBA_CACHE_DIR" in os.environ or os.access(os.path.dirname(__file__), os.W_OK)
 
 
 def kernel(function: Function) -> Function:

@@ -7,7 +7,6 @@ import lzma
 import os
 import re
 import shutil
-import sys
 import tarfile
 import tempfile
 import zipfile
@@ -70,7 +69,7 @@ def content_of(path: Path) -> Content:
         return Content(name=str(path), open=lambda: path.open("rb"), stored_bytes=path.stat().st_size, files=(path,))
     # A pipe can be read only once, so it is copied to a file that has no name and ends with the process.
     copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with open(sys.stdin.fileno(), "rb", closefd=False) if path.name == "-" else path.open("rb") as stream:
+    with open(0, "rb", closefd=False) if path.name == "-" else path.open("rb") as stream:
         shutil.copyfileobj(stream, copy)
 
     size = copy.tell()

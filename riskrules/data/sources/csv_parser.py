@@ -122,8 +122,9 @@ class Parser:
     def _with_proper_quotes(self, text: bytes) -> bytes:
         """The text with each cell that holds a stray quote, such as 5" disk, quoted as it should have been."""
         end = rb"\n" + re.escape(self._separator)
-        proper_text = re.compile(rb'(?:[^"]++|(?<![^%s])"(?:[^"]++|"")*+"(?=[%s]))*+' % (end, end))
-        stray_cell = re.compile(rb'(?:"((?:[^"\n]|"")*+)"|(?!"))([^%s]*)' % end)
+        # No possessive quantifiers: Python 3.11.2, which Debian 12 ships, matches them wrongly.
+        proper_text = re.compile(rb'[^"]*(?:(?<![^%s])"[^"]*(?:""[^"]*)*"(?=[%s])[^"]*)*' % (end, end))
+        stray_cell = re.compile(rb'(?:"((?:[^"\n]|"")*)"(?!")|(?!"))([^%s]*)' % end)
         parts = []
         done = 0
         while (proper := proper_text.match(text, done)) and proper.end() < len(text):

@@ -97,5 +97,5 @@ TYPED_FORMATS = (
     TypedFormat("Avro", rb"Obj\x01", lambda content, _: pl.read_avro(io.BytesIO(content))),
     TypedFormat("JSON Lines", _BOM + rb'\s*\{\s*"', _json(pl.read_ndjson)),
     TypedFormat("JSON", _BOM + rb"\s*\[\s*\{", _json(pl.read_json)),
-    TypedFormat("ARFF", rb"(?i)" + _BOM + rb"(?:\s|%[^\n]*\n)*+@relation\s", _arff),
+    TypedFormat("ARFF", rb"(?i)" + _BOM + rb"(?:\s|%[^\n]*\n)*@relation\s", _arff),
 )
