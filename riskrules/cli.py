@@ -27,7 +27,9 @@ ConfigFile = Annotated[Path, Argument(help="The YAML config.")]
 ModelFile = Annotated[Path, Argument(help="model.json or scorecard.json from a run.")]
 DataFile = Annotated[Path, Argument(help="The loans: text, Excel, Parquet, SAS and more; - reads a pipe.")]
 OutFolder = Annotated[Path | None, Option("--out", help="The folder to write; by default a new one under runs/.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what riskrules wrote there before.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace the file named by --out or, in a folder, what riskrules wrote there.")
+]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in tree.max_depth=4.")
 ]

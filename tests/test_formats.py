@@ -46,9 +46,11 @@ def with_words(path, encoding, words):
         ("cp1253", ["Ενοίκιο", "Ιδιόκτητο"]),
         ("cp1254", ["Kiracı", "Çalışan"]),
         ("cp1252", ["Año", "Dueño"]),
+        ("mac-roman", ["Eigentümer", "Wohnung möbliert"]),
+        ("cp850", ["Eigentümer", "Wohnung möbliert"]),
     ],
 )
-def test_windows_code_pages_give_the_right_text(tmp_path, encoding, words):
+def test_code_pages_give_the_right_text(tmp_path, encoding, words):
     assert read(with_words(tmp_path / "a.csv", encoding, words))["home"].to_list()[: len(words)] == words
 
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from support import loans
 
-from riskrules.data.sample.guesses import special_codes
+from riskrules.data.sample.guesses import likely_meaning, special_codes
 
 
 def summary(cli):
@@ -29,6 +29,11 @@ def test_unnamed_outcomes_stop_with_their_counts_and_the_command_to_type(cli):
     assert found["exclusions"] == {"indeterminate": 70}
 
 
+def test_the_suggested_meanings_heed_a_denial():
+    assert {likely_meaning(word) for word in ("Never defaulted", "Non default", "未逾期", "Paid")} == {"good"}
+    assert {likely_meaning(word) for word in ("90+ DPD", "Non-performing", "Defaulted", "逾期")} == {"bad"}
+
+
 def test_a_sampling_weight_is_proposed_and_a_cars_weight_is_not(cli):
     frame = loans(3000)
     frame.with_columns(weight=4.75 - 3.75 * pl.col("y")).write_csv("loans.csv")
@@ -36,7 +41,7 @@ def test_a_sampling_weight_is_proposed_and_a_cars_weight_is_not(cli):
     assert "  weight: weight  # guessed" in Path("c.yaml").read_text() and "leak" not in Path("c.yaml").read_text()
     bad = frame["y"].sum()
     assert summary(cli)["metrics"]["train"]["rate"] == pytest.approx(bad / (bad + 4.75 * (3000 - bad)), rel=0.01)
-    frame.with_columns(weight=900 + pl.int_range(3000) % 700).write_csv("cars.csv")
+    frame.with_columns(weight=900 + pl.int_range(3000) % 9 * 100).write_csv("cars.csv")
     cli("init", "cars.csv", "--target", "y", "--out", "cars.yaml")
     assert "  # weight: weight  # if this is a sampling weight" in Path("cars.yaml").read_text()
 
@@ -59,7 +64,9 @@ def test_special_codes(codes, values, expected):
 
 
 def test_a_saved_index_and_a_repeated_customer_id_are_screened(cli):
-    frame = loans(4000).with_columns(customer_id=50_000 + pl.int_range(4000) % 700, count=pl.int_range(4000) % 90)
+    frame = loans(4000).with_columns(
+        customer_id=50_000 + pl.int_range(4000) % 700, customer_number_of_loans=pl.int_range(4000) % 90
+    )
     frame.sort("y").to_pandas().sample(frac=0.6, random_state=0).to_csv("loans.csv")
     Path("c.yaml").write_text("data: {path: loans.csv}\ntarget: {column: y}\n")
     assert summary(cli)["left_out"] == {

@@ -67,6 +67,8 @@ def test_codes_that_differ_in_a_last_zero_are_two_categories(model_on, positions
     model = model_on(["1.1", "1.10", "1.2"], type="category")
     assert [category.label for category in model.content.inputs[0].categories] == ["1.1", "1.10", "1.2"]
     assert positions(["1.10", "1.1"]) == [1, 0]
+    with pytest.raises(riskrules.InputError, match="Load the column as text"):
+        model.score(pd.DataFrame({"x": [1.1]}))
 
 
 def test_text_that_parquet_stores_as_binary_is_text(cli, model_on):
@@ -103,6 +105,10 @@ def test_a_column_in_which_no_cell_of_many_is_known_stops_every_command(cli, mod
         (["20.5", "50.5"], ["36.1%"], "without the % sign"),
         (["$100", "$900"], ["$100", "€900"], "mixes the units"),
         (["$100", "$900"], ["900 EUR"], "is in EUR"),
+        (["100 USD", "900 USD"], ["900 COP"], "is in COP"),
+        (["20.5%", "50.5%"], ["0.2", "0.3", "5.4"], "too large for the fractions"),
+        (["900", "90000"], ["36.000", "155.000"], "thousands mark"),
+        (["900", "90000"], ["155.000"], "thousands mark"),
         (["1.5", "9.5"], ["1.5", "9,5"], "decimal mark"),
         (["900", "90000"], ["36.000"], "thousands mark"),
         (["0.5", "3.25"], ["1,234"], "thousands mark"),

@@ -265,6 +265,15 @@ def test_only_the_very_same_loans_are_spared_an_alert(cli, run):
     assert statuses["psi_inputs"] == statuses["actual_vs_expected"] == "act"
 
 
+def test_the_same_loans_with_other_weights_or_none_are_other_loans(cli, run):
+    frame = varied_book().filter(kind="usual")
+    folder = run(frame, features={"include": ["debt", "late"]}, data={"weight": "w"}).folder
+    frame.with_columns(w=5 - pl.col("w")).write_csv("other.csv")
+    monitored(cli, folder, "other.csv", status=1)
+    frame.drop("w").write_csv("other.csv")
+    assert "Rates are not weighted, since the file lacks w." in monitored(cli, folder, "other.csv", status=1)["reading"]
+
+
 def test_a_filter_that_cannot_serve_new_data_is_named(cli, run):
     frame = varied_book()
     folder = run(frame, features={"include": ["debt", "late"]}, data={"where": "kind = 'usual'"}).folder

@@ -242,6 +242,7 @@ def test_what_is_ambiguous_stops_with_the_cells_and_the_line_that_settles_it(col
         (["1.5", "2,5"], "decimal mark"),
         (["5%", "7"], "mixes percentages"),
         (["$5", "€5"], "mixes the units"),
+        (["5 SEK", "5 kr", "5 ISK"], "mixes the units"),
     ):
         with pytest.raises(InputError, match=cause):
             column(cells)

@@ -56,6 +56,12 @@ def rated(cli):
         ("id,late,rating\nAnn Lee,2,Good\nBo Chan,,\n", 2),
         ("id,late,rating\nShell,2,Good\nTotal,3,Poor\n", 2),
         ("rating,late,note\nGood,2,a\nPoor,,\nGood,2,b\n", 3),
+        ("product,rating,late\nFlex 12,Good,2\nFlex 24,Poor,1\nFlex 36,Good,0\nTotal Flex,Poor,1\n", 4),
+        ("n,late,rating,size\n1,2,Good,A\n2,3,Good,B\n3,1,Poor,A\n4,,,Average\n", 4),
+        ("late,rating,cover\n1,,Total\n", 1),
+        ("name,rating,late\nAnn Lee,Good,1\nBo Chan,Poor,2\nCy Day,Good,1\nWong Sum,,2\nTotal Energies,,1\n", 5),
+        ("name,rating,late\nAnn Lee,Good,1\nBo Chan,Poor,2\nEd Gray,,\nPage Turner,,\n", 4),
+        ("id,late,rating\nA1,2,Good\nAB 2,,\nXYZ,,\n", 3),
     ],
 )
 def test_a_row_with_an_id_or_a_known_category_is_a_loan(cli, rated, text, rows):
@@ -63,6 +69,22 @@ def test_a_row_with_an_id_or_a_known_category_is_a_loan(cli, rated, text, rows):
     Path("new.csv").write_text(text)
     assert "skipped" not in cli("score", "model.json", "new.csv", "--out", "scores.csv")
     assert len(pl.read_csv("scores.csv")) == rows
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "9,Grand Total,27",
+        "9,Total,27",
+        "Q1-2024,,",
+        ",Branch Leeds,",
+        "Average,,3\nMedian,,3\nCount,,9\nMin,,3\nMax,,3",
+    ],
+)
+def test_a_count_or_a_label_in_the_id_column_is_no_id(cli, rated, lines):
+    rated(id="id")
+    Path("new.csv").write_text("id,rating,late\n" + "".join(f"{n},Good,3\n" for n in range(1, 10)) + lines)
+    assert "Scored 9 rows" in cli("score", "model.json", "new.csv", "--out", "scores.csv")
 
 
 def test_an_applicant_who_gave_no_numbers_is_no_second_header(cli, rated):

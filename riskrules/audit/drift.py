@@ -84,8 +84,12 @@ def with_table_counts(model: Model, cube: Cube) -> Model:
 
 
 def _table_counts(model: Exportable, counts: Counts) -> TableCounts:
-    defaults = counts.bad.tolist() if model.target.kind == "default" else ()
-    return TableCounts(rows=tuple(counts.n.tolist()), defaults=tuple(defaults))
+    rows = tuple(counts.n.tolist())
+    if model.target.kind != "default":
+        return TableCounts(rows=rows, defaults=())
+    # Rounded, since the order of adding moves the last digits.
+    weighted_rate = float(f"{np.nan_to_num(counts.total.rate[0]):.3g}") if model.spec.weight else None
+    return TableCounts(rows=rows, defaults=tuple(counts.bad.tolist()), weighted_rate=weighted_rate)
 
 
 class Shift(NamedTuple):

@@ -56,6 +56,7 @@ class TableCounts:
 
     rows: tuple[int, ...]
     defaults: tuple[int, ...]
+    weighted_rate: float | None = None  # of defaults, where the loans have weights
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,11 +47,12 @@ def check_run(folder: Path, refit: bool, progress: Progress) -> list[str]:
     models = refitted_models(replace(load_config(summary["config"]), folder=Path(summary["config_folder"])), progress)
     release = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
     stored = {name: read_model(folder / name) for name in models if name in outputs}
-    if differing := [name for name, model in models.items() if not _is_same(stored.get(name), model)]:
-        raise CheckFailed(
-            f"The refit gives another {' and '.join(differing)}. Are the data the same? The run used {release}."
-        )
     is_older = any(model.stored_hash for model in stored.values())
+    if differing := [name for name, model in models.items() if not _is_same(stored.get(name), model)]:
+        cause = "Are the data the same?"
+        if is_older:
+            cause = "An older release made the run; the changelog says where this one fits otherwise."
+        raise CheckFailed(f"The refit gives another {' and '.join(differing)}. {cause} The run used {release}.")
     how = "rule for rule; the files have an older format" if is_older else "byte for byte"
     return [*lines, f"The refit gives the same {' and '.join(models)}, {how}."]
 

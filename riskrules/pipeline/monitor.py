@@ -77,6 +77,8 @@ def _reading_notes(data: NewData, loans: NewLoans) -> list[Words]:
     if loans.absent_filter_columns:
         absent = listed(map(visible, loans.absent_filter_columns))
         notes.append(T("data.where was not applied, since the file lacks {columns}.", columns=absent))
+    if loans.absent_weight and loans.outcome:
+        notes.append(T("Rates are not weighted, since the file lacks {column}.", column=visible(loans.absent_weight)))
     return notes
 
 

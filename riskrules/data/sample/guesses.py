@@ -22,9 +22,10 @@ _LATE = re.compile(
 )
 _UNFINISHED = re.compile(r"(?i)current|grace|late|issued|pending|open|unknown|indeterminate|cancel|在贷|未到期|灰")
 _BAD = re.compile(
-    r"(?i)(?<!no )(?<!not )(?<!non-)(?:default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b"
-    r"|collection|repossess|foreclos|fraud|unpaid)|(?<![未无])(?:违约|逾期)|坏|核销"
+    r"(?i)default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b|collection|repossess|foreclos"
+    r"|fraud|unpaid|past due|dpd|non-?\s?performing|违约|逾期|坏|核销"
 )
+_DENIED = re.compile(rf"(?i)(?:\b(?:no|not|non|never)[- ]?|[未无])(?:{_BAD.pattern.removeprefix('(?i)')})")
 _WEIGHT = re.compile(r"^ ((sample|sampling|case|freq|frequency) ?)?(weights?|wgt|wt) $|^ (样本)?权重 $")
 _APPLIED = re.compile(r"appl|issue|origin|open|book|start|disburs|申请|放款|^ date $")
 _AMOUNT = re.compile(
@@ -41,7 +42,9 @@ def sounds_late(name: str) -> bool:
 
 def likely_meaning(outcome: str) -> str:
     """'bad', 'indeterminate' or 'good', by the outcome's words."""
-    return "bad" if _BAD.search(outcome) else "indeterminate" if _UNFINISHED.search(outcome) else "good"
+    if _BAD.search(outcome):
+        return "good" if _DENIED.search(outcome) else "bad"
+    return "indeterminate" if _UNFINISHED.search(outcome) else "good"
 
 
 def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) -> tuple[dict[str, str], dict[str, str]]:
@@ -62,10 +65,10 @@ def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) ->
         name for name in fields if reasons[name] == RAW_DATE and not sounds_late(name) and "birth" not in name.lower()
     ]
     applied = [name for name in dates if _APPLIED.search(name_words(name)) and not fields[name].problem]
+    applied.sort(key=lambda name: not re.search(r"appl|申请", name_words(name)))
     weights = [name for name in fields if fields[name].is_number and _could_be_weight(sample[name])]
     found = {
-        # A car has a weight too, but a sampling design gives only a few.
-        "weight": [n for n in weights if "sampl" in n.lower() or sample[n].n_unique() <= _FEW_VALUES],
+        "weight": [name for name in weights if _is_sampling_weight(sample[name])],
         "id": [name for name in ids if not is_unnamed(name)],
         "customer": [name for name in customers if _FEW_VALUES < sample[name].n_unique() < len(sample)],
         # Digits alone can be read in several ways, so such a date is only suggested.
@@ -84,6 +87,11 @@ def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) ->
 def _could_be_weight(cells: pl.Series) -> bool:
     numbers = number_values(cells)
     return bool(_WEIGHT.search(name_words(cells.name)) and (np.isfinite(numbers) & (numbers >= 0)).all())
+
+
+def _is_sampling_weight(cells: pl.Series) -> bool:
+    """A car or a person has a weight too; but a sampling design gives only a few, and takes some loans nearly whole."""
+    return "sampl" in cells.name.lower() or (cells.n_unique() <= _FEW_VALUES and number_values(cells).min() <= 2)
 
 
 def special_codes(cells: pl.Series) -> list[float]:

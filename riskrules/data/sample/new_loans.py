@@ -35,6 +35,7 @@ class NewLoans:
         self.where, self.absent_filter_columns = self._row_filter(spec, settings)
         date = spec.date if spec.date in self.names else None
         weight = spec.weight if spec.weight in self.names else None
+        self.absent_weight = None if weight else spec.weight
         if as_of and not (date and spec.target.window_months):
             raise InputError("--as-of needs the date column in the data, and a model fitted with target.window_months.")
         used = {date, weight, *(self.where.columns.values() if self.where else ())}

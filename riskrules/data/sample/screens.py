@@ -28,7 +28,7 @@ _ID_NAME = re.compile(
     r"|^ (loan|cust|customer|client|member|user|account|app|application|order|row)id $"
 )
 CUSTOMER_NAME = re.compile(
-    r" (cust|customer|client|member|borrower|applicant|user|person) ?(id|no|nr|number|key|ref|uuid) "
+    r" (cust|customer|client|member|borrower|applicant|user|person) ?(id |(no|nr|number|key|ref|uuid) $)"
     r"|客户(编号|号|id| id )"
 )
 # Unlike "number" or "no", these words never name a count.

@@ -17,11 +17,12 @@ from riskrules.data.types.units import is_unit
 from riskrules.errors import SettingError
 from riskrules.text import spelling_key, visible
 
-# Unicode, and the code pages in which Windows saves a CSV file.
+# Unicode, and the code pages in which Windows, and older Mac and DOS programs, save a CSV file.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("gb18030", "big5hkscs", "cp932", "cp949"),
+    *("mac-roman", "cp850", "cp866", "koi8-r"),
 )
 _SEARCHED_PIECES = 4
 _SAMPLE_LINES = 2000
@@ -46,8 +47,8 @@ class Encoding:
         if any(cells.str.contains_any(list(self.doubtful)).any() for cells in texts):
             raise SettingError(
                 "data.encoding",
-                f"the text of {source} can be read in several ways: {self.readings}. Name the right one, as in "
-                f"--set data.encoding={self.name}, or save the file as UTF-8.",
+                f"the text of {source} can be read in several ways: {self.readings}. Name the right one with "
+                "--set data.encoding=NAME, or save the file as UTF-8.",
             )
 
 

@@ -10,6 +10,7 @@ from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.types.numbers import is_number
 
 _SAMPLE_ROWS = 24
+MANY_VALUES = 8  # enough to show what a column's cells look like
 
 # The filled cells of one row, without outer spaces, by the position of their column.
 Row = dict[int, str]
@@ -65,9 +66,10 @@ class Neighbours:
         values = self.values(j)
         return bool(values) and sum(map(test, values)) >= share * len(values)
 
-    def is_mostly_distinct(self, j: int) -> bool:
+    def holds_names(self, j: int) -> bool:
+        """Whether nearly every row has its own text here, as with ids and people's names."""
         values = self.values(j)
-        return len(values) >= 8 and len(set(values)) > 0.9 * len(values)
+        return len(set(values)) > 0.9 * len(values) and (len(values) >= MANY_VALUES or self.has_spaces(j))
 
     def is_known(self, j: int, cell: str) -> bool:
         return self.landmarks.is_category(self.names[j], cell)

@@ -12,14 +12,14 @@ import polars as pl
 from riskrules.data.sources.header import DASHES
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import is_unnamed
-from riskrules.data.sources.neighbours import Neighbours, Row
+from riskrules.data.sources.neighbours import MANY_VALUES, Neighbours, Row
 from riskrules.data.sources.totals import total_rows
 from riskrules.data.types.numbers import is_number
 from riskrules.data.types.units import UNIT_HEADING, is_unit
 
 _NOTE = re.compile(
-    r"(?i)^\W*(\d[\d,]* (rows?|records?)|(total|source|notes?|generated|exported|created|printed|page|end of)\b.*[ :]"
-    r"|数据来源|备注|注[:：]|制表|共\s*\d)"
+    r"(?i)^\W*(\d[\d,]* (rows?|records?)|page \d|end of |(total|source|notes?)\b.*:"
+    r"|(generated|exported|created|printed)\b.*[ :]|数据来源|备注|注[:：]|制表|共\s*\d)"
 )
 
 
@@ -146,12 +146,20 @@ class _Titles:
             return False
         if position == self._cut_short_at and any(other.startswith(cell) for other in others):
             return False
-        has_new_space = " " in cell and not neighbours.has_spaces(j)
         if j in neighbours.number_columns and j != neighbours.id_column:
             return True
         if neighbours.has_digits(j):
-            return has_new_space or not re.search(r"\d", cell)
-        if j == neighbours.id_column or neighbours.is_mostly_distinct(j):
-            return has_new_space
-        # Among categories, it could be an applicant who gave nothing else; but titles stand in the first column.
-        return j == 0 and (position in self.ragged or self.width > 2)
+            return self._is_no_id(j, cell)
+        if j == neighbours.id_column or neighbours.holds_names(j):
+            return " " in cell and not neighbours.has_spaces(j)
+        # Among categories, it could be an applicant who gave nothing else; but a title stands first, or has no id.
+        return (j == 0 or neighbours.id_column is not None) and (position in self.ragged or self.width > 2)
+
+    def _is_no_id(self, j: int, cell: str) -> bool:
+        """For a word in a column of ids or dates. The fewer they are, the more it must read like a title."""
+        others = self.neighbours.values(j)
+        has_new_space = " " in cell and not self.neighbours.has_spaces(j)
+        is_unlike = has_new_space or not re.search(r"\d", cell)
+        if len(others) < MANY_VALUES:
+            return is_unlike and bool(re.search(r"[^\W\d]{4}|[一-鿿]{2}", cell))
+        return is_unlike or all(map(is_number, others))

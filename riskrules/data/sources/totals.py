@@ -11,135 +11,166 @@ from riskrules.data.sources.neighbours import Neighbours, Row
 from riskrules.data.types.numbers import is_number, read_numbers
 from riskrules.model.schema import Array
 
-_NEVER_A_CATEGORY = r"sub[- ]?totals?|grand totals?|sous[- ]total|zwischensumme|gesamtsumme|合 ?计|总 ?计|小 ?计|汇总"
-_SUM = r"totals?|totale|totaal|sum|summe|gesamt|итого|razem|总和"
-_MEAN = r"average|mean|平均值?"
-_ANY = f"{_NEVER_A_CATEGORY}|{_SUM}|{_MEAN}"
-# A label is one of those words, perhaps after or before the name of its group.
-_LABEL = rf"(?i)^\W*(?:{_ANY})(?:\W.*)?$|(?:\W(?:{_NEVER_A_CATEGORY}|{_SUM})|合计|总计|小计|汇总)\W*$"
+_NEVER_A_CATEGORY = (
+    r"\b(?:sub[- ]?totals?|grand totals?|sous[- ]total|zwischensumme|gesamtsumme)\b|合 ?计|总 ?计|小 ?计"
+)
+_SUM = r"totals?|totale|totaal|summe|gesamt|итого|razem|总和|汇总"
+_STATISTIC = r"sum|average|mean|median|min(?:imum)?|max(?:imum)?|count|平均值?"
+# One of those words alone; or a word for a sum, before or after the name of its group.
+_LONE_LABEL = rf"\W*(?:{_SUM}|{_STATISTIC})\W*(?:\(.*\))?"
+_LABEL = re.compile(rf"(?i){_NEVER_A_CATEGORY}|^{_LONE_LABEL}$|^\W*(?:{_SUM})\W|\W(?:{_SUM})\W*$")
 # Searching for these is far quicker than the pattern, and finds all that it does.
-_STEMS = ["tota", "sum", "gesamt", "того", "ТОГО", "razem", "average", "mean", "计", "总", "平均"]
+_STEMS = [
+    *("tota", "sum", "gesamt", "того", "ТОГО", "razem", "计", "总"),
+    *("average", "mean", "median", "min", "max", "count", "平均"),
+]
+_LONGEST_LABEL = 100
 _ROWS_JUDGED = 20
 
 
 def total_rows(neighbours: Neighbours, *, skipped: Collection[int], is_first: bool, is_last: bool) -> list[int]:
     """Their positions. `skipped` rows are no loans either."""
-    return _Totals(neighbours, skipped).find(is_first=is_first, is_last=is_last)
+    totals = _Totals(neighbours, skipped)
+    found = totals.labelled_rows()
+    # Only a table that is one batch has all the rows that such a sum would cover.
+    if is_first and is_last and totals.ends_in_unlabelled_sum():
+        found.append(totals.last_loan)
+    return found
 
 
-def _is_only(pattern: str, label: str) -> bool:
-    return bool(re.fullmatch(rf"(?i)\W*(?:{pattern})\W*(\(.*\))?", label))
+def _rows_by_label(neighbours: Neighbours, skipped: Collection[int]) -> dict[tuple[int, str], list[int]]:
+    """The rows of each label, by its column and its text. Among numbers, labels stand only in the first column."""
+    cells = neighbours.cells
+    numbers = set(neighbours.number_columns)
+    filled = [j for j, column in enumerate(cells) if column.null_count() < len(column)]
+    searched = [j for j in filled if j == filled[0] or j not in numbers]
+    if not searched:
+        return {}
+    # Words repeat, so searching the distinct ones is quicker.
+    texts = cells.select((pl.nth(j) if j in numbers else pl.nth(j).unique()).implode() for j in searched)
+    has_stem = pl.element().str.contains_any(_STEMS, ascii_case_insensitive=True)
+    is_short = pl.element().str.len_bytes() <= _LONGEST_LABEL
+    candidates = texts.select(pl.all().list.eval(pl.element().filter(has_stem & is_short))).row(0)
+    found: dict[tuple[int, str], list[int]] = {}
+    for j, own in zip(searched, candidates, strict=True):
+        if labels := [text for text in set(own) if _LABEL.search(text.strip()) and not neighbours.is_known(j, text)]:
+            column = cells.to_series(j)
+            positions = column.is_in(labels).arg_true()
+            for position, label in zip(positions.to_list(), column.gather(positions).to_list(), strict=True):
+                if position not in skipped:
+                    found.setdefault((j, label.strip()), []).append(position)
+    return found
 
 
 class _Totals:
     def __init__(self, neighbours: Neighbours, skipped: Collection[int]) -> None:
         self.neighbours = neighbours
         self.cells = neighbours.cells
-        self.skipped = sorted(skipped)
-        self._labelled: list[int] = []
-        self._running: dict[tuple[int, str], tuple[Array, Array]] = {}
-
-    def find(self, is_first: bool, is_last: bool) -> list[int]:
-        groups = self._rows_by_label()
+        self.groups = _rows_by_label(neighbours, skipped)
         # A label that many rows carry is a category; the rest might be totals, and so are no part of any sum.
-        rare = [rows for rows in groups.values() if len(rows) <= max(3, len(self.cells) / 3)]
-        self._labelled = sorted({*self.skipped, *(position for rows in rare for position in rows)})
-        end = len(self.cells)
-        no_loans = set(self._labelled)
-        while end - 1 in no_loans:
-            end -= 1
+        rare = [rows for rows in self.groups.values() if len(rows) <= max(3, len(self.cells) / 3)]
+        odd_rows = {*skipped, *(position for rows in rare for position in rows)}
+        self.odd_rows = sorted(odd_rows)
+        self.last_loan = next((at for at in reversed(range(len(self.cells))) if at not in odd_rows), -1)
+        self._loan_values: dict[tuple[int, str], Array] = {}
+
+    def labelled_rows(self) -> list[int]:
         found = []
-        for (j, label), positions in groups.items():
-            is_footer = is_last and positions[0] >= end
-            judged = self.neighbours.rows(positions[:_ROWS_JUDGED])
-            verdicts = [self._is_total(position, row, j, is_footer) for position, row in judged.items()]
-            # If most rows with this label are loans, it is a category and they all are.
-            if sum(verdicts) > len(verdicts) / 2 or (any(verdicts) and self._is_out_of_place(j, label)):
-                rows = self.neighbours.rows(positions)
-                found += [position for position, row in rows.items() if self._is_total(position, row, j, is_footer)]
-        if is_first and is_last and end > 4 and self._is_unlabelled_sum(end - 1):
-            found.append(end - 1)
+        for (j, _), positions in self.groups.items():
+            judged = self._totals_among(positions[:_ROWS_JUDGED], j)
+            # Among words, a label that most of its rows carry as loans is a category, and then they all are.
+            needed = 1 if j in self.neighbours.number_columns else min(len(positions), _ROWS_JUDGED) // 2 + 1
+            if len(judged) >= needed:
+                found += judged + self._totals_among(positions[_ROWS_JUDGED:], j)
         return found
 
-    def _rows_by_label(self) -> dict[tuple[int, str], list[int]]:
-        """The rows of each label, by its column and its text. Among numbers, labels stand only in the first column."""
-        numbers = set(self.neighbours.number_columns)
-        filled = [j for j, column in enumerate(self.cells) if column.null_count() < len(column)]
-        searched = [j for j in filled if j == filled[0] or j not in numbers]
-        # Words repeat, so searching the distinct ones is quicker.
-        candidates = self.cells.select((pl.nth(j) if j in numbers else pl.nth(j).unique()).implode() for j in searched)
-        has_stem = pl.element().str.contains_any(_STEMS, ascii_case_insensitive=True)
-        candidates = candidates.select(pl.all().list.eval(pl.element().filter(has_stem)))
-        skipped = set(self.skipped)
-        found: dict[tuple[int, str], list[int]] = {}
-        for j, cells in zip(searched, candidates.row(0) if searched else (), strict=True):
-            labels = [c for c in set(cells) if re.search(_LABEL, c.strip()) and not self.neighbours.is_known(j, c)]
-            column = self.cells.to_series(j)
-            positions = column.is_in(labels).arg_true() if labels else pl.Series(dtype=pl.UInt32)
-            for position, label in zip(positions.to_list(), column.gather(positions).to_list(), strict=True):
-                if position not in skipped:
-                    found.setdefault((j, label.strip()), []).append(position)
-        return found
+    def ends_in_unlabelled_sum(self) -> bool:
+        if self.last_loan < 4:
+            return False
+        (row,) = self.neighbours.rows([self.last_loan]).values()
+        is_partly_filled = 1 < len(row) < self.cells.width
+        if not is_partly_filled or self.neighbours.id_column in row or not all(map(is_number, row.values())):
+            return False
+        insort(self.odd_rows, self.last_loan)
+        return self._adds_up(self.last_loan, row, sums_only=True)
 
-    def _is_out_of_place(self, j: int, label: str) -> bool:
-        return bool(re.search(f"(?i){_NEVER_A_CATEGORY}", label)) or j in self.neighbours.number_columns
+    def _totals_among(self, positions: list[int], j: int) -> list[int]:
+        return [
+            position for position, row in self.neighbours.rows(positions).items() if self._is_total(position, row, j)
+        ]
 
-    def _is_total(self, position: int, row: Row, j: int, is_footer: bool) -> bool:
+    def _is_total(self, position: int, row: Row, j: int) -> bool:
+        """`j` is the column of the row's label."""
         neighbours = self.neighbours
         label = row[j]
+        if re.search(f"(?i){_NEVER_A_CATEGORY}", label):
+            return True
         others = {k: cell for k, cell in row.items() if k != j and not neighbours.landmarks.is_blank(cell)}
         has_words = not all(map(is_number, others.values()))
-        is_mean = not re.search(f"(?i){_NEVER_A_CATEGORY}|{_SUM}", label)
+        is_sum = bool(re.search(f"(?i){_SUM}", label))
         if neighbours.id_column in others:
-            return not has_words and not is_mean and self._adds_up(position, others)
-        if _is_only(_NEVER_A_CATEGORY, label):
-            return True
-        among_digits = j == min(row) and neighbours.has_digits(j) and not re.search(r"\d{2}", label)
-        if among_digits and not (is_mean and has_words):
-            return True
+            return not has_words and is_sum and self._adds_up(position, others)
+        # No loan has such a word among numbers; nor, with no word beside it, among ids or dates.
+        if j in neighbours.number_columns:
+            return is_sum or not has_words
         if has_words:
             return False
-        if is_mean and not is_footer:
-            return False
-        if self._is_out_of_place(j, label) or (is_footer and _is_only(_SUM, label)):
+        if j == min(row) and neighbours.has_digits(j) and re.fullmatch(_LONE_LABEL, label, re.IGNORECASE):
             return True
-        return self._has_gap(row, j) or self._adds_up(position, others)
+        if is_sum:
+            return self._is_too_large(others) or self._adds_up(position, others)
+        return position > self.last_loan and self._adds_up(position, others)
 
-    def _has_gap(self, row: Row, j: int) -> bool:
-        """Whether the row lacks a cell that every loan has."""
-        loans = [other for other in self.neighbours.sample if not re.search(_LABEL, other.get(j, ""))]
-        return len(loans) >= 3 and any(k not in row and all(k in loan for loan in loans) for k in loans[0])
+    def _loans_in(self, j: int, mark: str) -> Array:
+        """A column's numbers under a decimal mark, with NaN in every odd row."""
+        if (j, mark) not in self._loan_values:
+            values = read_numbers(self.cells.to_series(j), mark).to_numpy().copy()
+            values[self.odd_rows] = np.nan
+            self._loan_values[j, mark] = values
+        return self._loan_values[j, mark]
 
-    def _is_unlabelled_sum(self, position: int) -> bool:
-        (row,) = self.neighbours.rows([position]).values()
-        if not 1 < len(row) < self.cells.width or not all(map(is_number, row.values())):
-            return False
-        insort(self._labelled, position)
-        return self.neighbours.id_column not in row and self._adds_up(position, row, with_means=False)
+    def _is_too_large(self, numbers: Row) -> bool:
+        """Whether at least half of the numbers are far beyond any loan's, as sums are."""
 
-    def _adds_up(self, position: int, numbers: Row, with_means: bool = True) -> bool:
-        """Whether each number is the sum or mean of the loans above: of all, or of those since the last odd row."""
-        before = [at for at in self._labelled[: bisect_left(self._labelled, position)] if at < position - 1]
-        starts = {0, before[-1] + 1 if before else 0}
-        return bool(numbers) and any(
-            all(self._sums_up(j, cell, start, position, mark, with_means) for j, cell in numbers.items())
+        def exceeds(j: int, cell: str, mark: str) -> bool:
+            loans = _finite(self._loans_in(j, mark))
+            return len(loans) >= 3 and (_number(cell, mark) or 0) > 2 * np.abs(loans).max()
+
+        beyond = [all(exceeds(j, cell, mark) for mark in ".,") for j, cell in numbers.items()]
+        return bool(beyond) and sum(beyond) >= len(beyond) / 2
+
+    def _adds_up(self, position: int, numbers: Row, sums_only: bool = False) -> bool:
+        """Whether each number sums up the loans above: all of them, or those since the last odd row."""
+        above = bisect_left(self.odd_rows, position)
+        while above and self.odd_rows[above - 1] == position - 1:
+            above -= 1
+            position -= 1
+        starts = {0, self.odd_rows[above - 1] + 1 if above else 0}
+        return bool(numbers.keys() - {self.neighbours.id_column}) and any(
+            all(
+                _sums_up(cell, mark, _finite(self._loans_in(j, mark)[start:position]), sums_only)
+                for j, cell in numbers.items()
+            )
             for start in starts
             for mark in ".,"
         )
 
-    def _sums_up(self, j: int, cell: str, start: int, stop: int, mark: str, with_means: bool) -> bool:
-        if (j, mark) not in self._running:
-            values = read_numbers(self.cells.to_series(j), mark).to_numpy().copy()
-            values[self._labelled] = np.nan
-            is_filled = np.isfinite(values)
-            self._running[j, mark] = (np.cumsum([0, *np.where(is_filled, values, 0)]), np.cumsum([0, *is_filled]))
-        sums, counts = self._running[j, mark]
-        total = sums[stop] - sums[start]
-        count = counts[stop] - counts[start]
-        written = read_numbers(pl.Series([cell]), mark).item()
-        if written is None or count < 2:
-            return False
-        decimals = len(re.sub(r"\D", "", cell.rpartition(mark)[2])) if mark in cell else 0
-        rounding = (0.5 if decimals else 0.005) * 10.0 ** -(decimals + 2 * ("%" in cell)) + 1e-9 * abs(written)
-        expected = (total, total / count) if with_means else (total,)
-        return any(abs(written - value) <= rounding for value in expected)
+
+def _finite(values: Array) -> Array:
+    return values[np.isfinite(values)]
+
+
+def _number(cell: str, mark: str) -> float | None:
+    return read_numbers(pl.Series([cell]), mark).item()
+
+
+def _sums_up(cell: str, mark: str, loans: Array, sums_only: bool) -> bool:
+    """Whether the cell is the sum, mean or count of these numbers, to the digits that it shows."""
+    written = _number(cell, mark)
+    if written is None or len(loans) < 2:
+        return False
+    decimals = len(re.sub(r"\D", "", cell.rpartition(mark)[2])) if mark in cell else 0
+    last_digit = 10.0 ** -(decimals + 2 * ("%" in cell))
+    rounding = (0.5 if decimals else 0.005) * last_digit + 1e-9 * abs(written)
+    expected = [loans.sum()] if sums_only else [loans.sum(), loans.mean(), len(loans)]
+    return any(abs(written - value) <= rounding for value in expected)

@@ -9,7 +9,7 @@ from riskrules.config.schema import Data
 from riskrules.data.types.dates import date_field
 from riskrules.data.types.evidence import EXAMPLES, Evidence
 from riskrules.data.types.numbers import read_numbers
-from riskrules.data.types.units import different_units
+from riskrules.data.types.units import are_one_unit
 from riskrules.errors import listing
 from riskrules.model.spec import Field, FieldType
 from riskrules.model.spellings import code_key
@@ -130,9 +130,9 @@ def mark_problem(name: str, evidence: Evidence, mark: str) -> str | None:
 
 
 def unit_problem(name: str, evidence: Evidence) -> str | None:
-    if len(units := different_units(evidence.units)) > 1:
-        return f"Column '{name}' mixes the units {listing(units)}. Convert it to one."
-    if "%" in units and evidence.counts["bare"]:
+    if not are_one_unit(evidence.units):
+        return f"Column '{name}' mixes the units {listing(sorted(evidence.units))}. Convert it to one."
+    if "%" in evidence.units and evidence.counts["bare"]:
         return (
             f"Column '{name}' mixes percentages with plain numbers such as {listing(evidence.examples['bare'], 3)}, "
             "which could be percentages or fractions. Write the column one way."

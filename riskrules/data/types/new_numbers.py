@@ -12,7 +12,7 @@ from riskrules.data.types.cells import as_text
 from riskrules.data.types.evidence import CONVINCING_CELLS, Evidence, examine
 from riskrules.data.types.fields import mark_problem, unit_problem
 from riskrules.data.types.numbers import blank_codes, read_numbers
-from riskrules.data.types.units import same_unit
+from riskrules.data.types.units import are_one_unit
 from riskrules.errors import InputError, listing
 from riskrules.model.schema import Column, largest_size, without_codes
 from riskrules.model.spellings import TRUTH_WORDS, truth_of
@@ -104,7 +104,7 @@ class NumberReader:
     def _unit_change(self, column: Column, values: pl.Series) -> str | None:
         """Why this file's unit cannot be the training file's, if it cannot."""
         unit = min(self.evidence[column.name].units, default="")
-        if unit and column.unit and not same_unit(unit, column.unit):
+        if unit and column.unit and not are_one_unit([*self.evidence[column.name].units, column.unit]):
             return f"Column '{column.name}' is in {unit}, but the training file's was in {column.unit}. Convert it."
         if column.high is None:
             return None
@@ -115,8 +115,7 @@ class NumberReader:
             )
         if column.unit == "%" and not unit:
             numbers = without_codes(values, blank_codes(column.field, self.missing)).drop_nulls().to_numpy()
-            numbers = numbers[(numbers != 0) & ~np.isin(numbers, column.special)]
-            if len(numbers) and np.median(numbers) > max(2 * column.high, 1):
+            if ((numbers > max(2 * column.high, 1)) & ~np.isin(numbers, column.special)).any():
                 return (
                     f"Column '{column.name}' holds plain numbers that are too large for the fractions that the model "
                     "expects. Write 36.1% or 0.361, as the training file's percentages were read."
@@ -139,8 +138,10 @@ def _fits_other_mark(column: Column, doubtful: Sequence[str], mark: str) -> bool
     """Whether the training values make the other decimal mark the likelier reading of these cells."""
     if column.low is None or column.high is None:
         return False
-    own, other = (read_numbers(pl.Series(doubtful), reading) for reading in (mark, _OTHER_MARK[mark]))
-    if not other.is_between(column.low, column.high).all():
-        return False
-    has_decimals = any(mark in text for text in doubtful)
-    return not own.is_between(column.low, column.high).all() or (has_decimals and column.storage == "integer")
+    own, other = (
+        read_numbers(pl.Series(doubtful), reading).is_between(column.low, column.high).sum()
+        for reading in (mark, _OTHER_MARK[mark])
+    )
+    # Three decimals are strange in a column of whole numbers, so there a draw is a doubt.
+    has_strange_decimals = column.storage == "integer" and any(mark in text for text in doubtful)
+    return other > own or (other == own and has_strange_decimals)

@@ -16,7 +16,7 @@ from riskrules.data.types.numbers import BLANK_MARKERS, blank_codes, number_key
 from riskrules.errors import InputError, listing
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import BLANK, OTHER, Array, Column, Values, factorize, with_sums, without_codes
-from riskrules.model.spellings import match_spellings
+from riskrules.model.spellings import match_spellings, value_key
 
 # If none of this many filled cells is a known category, the column is coded otherwise, or is another column.
 MANY_CELLS = 20
@@ -104,6 +104,8 @@ class InputReader:
         if cells.dtype.is_nested():
             raise InputError(f"Column '{column.name}' holds {cells.dtype}, but the model expects categories.")
         spellings, at = factorize(as_text(cells) if cells.dtype == pl.Binary else cells)
+        if cells.dtype.is_float() and column.storage == "text":
+            _refuse_merged_codes(column, spellings)
         exact = np.array([*(column.index_of.get(spelling, OTHER) for spelling in spellings), BLANK], np.int32)
         near = np.array([*self._meanings(column, spellings), BLANK], np.int32) if OTHER in exact else exact
         if column.name in self._strangers:
@@ -141,3 +143,14 @@ class InputReader:
                 is_outside = (x < column.low) | (x > column.high)
                 found[column.name, "out of range"] = is_outside & ~np.isin(x, column.special)
         self._oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})
+
+
+def _refuse_merged_codes(column: Column, spellings: Sequence[str]) -> None:
+    """As floats, the codes 1.1 and 1.10 can no longer be told apart."""
+    for spelling in spellings:
+        alike = [category.label for category in column.categories if value_key(category.label) == value_key(spelling)]
+        if "." in spelling and alike and alike != [spelling]:
+            raise InputError(
+                f"Column '{column.name}' holds the number {spelling}, but the model knows the codes {listing(alike)}, "
+                "which are text. Load the column as text."
+            )

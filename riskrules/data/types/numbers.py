@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from riskrules.data.types.units import UNIT, UNIT_BEFORE, same_unit
+from riskrules.data.types.units import UNIT, UNIT_BEFORE, are_one_unit
 from riskrules.model.spec import Field
 from riskrules.text import number_spelling, plain_number, spelling_key
 
@@ -106,7 +106,7 @@ def blank_codes(field: Field, missing: Iterable[str]) -> tuple[str, ...]:
     for word in missing:
         codes.add(number_spelling(word))
         unit = re.search(UNIT, word)
-        if not unit or same_unit(unit[0], field.unit):
+        if not unit or are_one_unit([unit[0], field.unit]):
             codes.add(number_key(word, field.decimal or "."))
     return tuple(sorted(filter(None, codes)))
 

@@ -3,38 +3,57 @@
 import re
 from collections.abc import Iterable
 
-# Each currency's usual sign, and its other spellings.
+# Each currency's code, and its other spellings. Several currencies share a sign.
 _CURRENCIES = {
-    "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP BRL US$ CA$ AU$ NZ$ HK$ NT$ MX$ A$ C$ S$ R$",
-    "€": "EUR Euro euro eur",
-    "£": "GBP EGP",
-    "¥": "CNY RMB JPY 元 円",
-    "₹": "INR PKR LKR Rs Rs.",
-    "₩": "KRW 원",
-    "₽": "RUB руб руб. р.",
-    "₴": "UAH грн грн.",
-    "₺": "TRY TL",
-    "₪": "ILS NIS",
-    "₫": "VND đ",
-    "₱": "PHP",
-    "₦": "NGN",
-    "₸": "KZT тг",
-    "฿": "THB",
-    "zł": "PLN zl ZŁ",
-    "Kč": "CZK KČ",
-    "Ft": "HUF",
-    "kr": "SEK NOK DKK ISK kr. Kr",
-    "lei": "RON",
-    "лв": "BGN лв.",
-    "Rp": "IDR Rp.",
-    "RM": "MYR",
-    "KSh": "KES Ksh",
+    "USD": "$ US$",
+    "CAD": "$ C$ CA$",
+    "AUD": "$ A$ AU$",
+    "NZD": "$ NZ$",
+    "SGD": "$ S$",
+    "HKD": "$ HK$",
+    "TWD": "$ NT$ 元",
+    "MXN": "$ MX$",
+    "ARS": "$",
+    "CLP": "$",
+    "COP": "$",
+    "BRL": "R$",
+    "EUR": "€ Euro euro eur",
+    "GBP": "£",
+    "EGP": "E£",
     "CHF": "Fr.",
+    "CNY": "¥ RMB 元",
+    "JPY": "¥ 円",
+    "KRW": "₩ 원",
+    "INR": "₹ Rs Rs.",
+    "PKR": "Rs Rs.",
+    "LKR": "Rs Rs.",
+    "IDR": "Rp Rp.",
+    "MYR": "RM",
+    "PHP": "₱",
+    "THB": "฿",
+    "VND": "₫ đ",
+    "RUB": "₽ руб руб. р.",
+    "UAH": "₴ грн грн.",
+    "KZT": "₸ тг",
+    "TRY": "₺ TL",
+    "ILS": "₪ NIS",
+    "PLN": "zł zl ZŁ",
+    "CZK": "Kč KČ",
+    "HUF": "Ft",
+    "RON": "lei",
+    "BGN": "лв лв.",
+    "SEK": "kr kr. Kr",
+    "NOK": "kr kr. Kr",
+    "DKK": "kr kr. Kr",
+    "ISK": "kr kr. Kr",
+    "NGN": "₦",
+    "KES": "KSh Ksh",
     "ZAR": "",
     "AED": "",
     "SAR": "",
 }
-_SIGN_OF = {spelling: sign for sign, others in _CURRENCIES.items() for spelling in (sign, *others.split())}
+_SPELLINGS = [{code, *others.split()} for code, others in _CURRENCIES.items()]
+_UNITS = {"%"}.union(*_SPELLINGS)
 
 
 def _any_of(spellings: Iterable[str]) -> str:
@@ -48,8 +67,8 @@ def _may_touch_digits(spelling: str) -> bool:
 
 
 # Patterns that Python and polars both read.
-UNIT = _any_of(["%", *_SIGN_OF])
-UNIT_BEFORE = f"(?:{UNIT} |{_any_of(['%', *filter(_may_touch_digits, _SIGN_OF)])})"
+UNIT = _any_of(_UNITS)
+UNIT_BEFORE = f"(?:{UNIT} |{_any_of(filter(_may_touch_digits, _UNITS))})"
 _MEASURES = (
     r"(?i:years?|yrs|months?|days?|count|number|ratio|percent|points|amount|numeric|int|float)"
     r"|年|个?月|天|次|岁|[千万]元"
@@ -62,11 +81,7 @@ def is_unit(text: str) -> bool:
     return bool(re.match(UNIT_HEADING, text))
 
 
-def same_unit(first: str, second: str) -> bool:
-    return _SIGN_OF.get(first, first) == _SIGN_OF.get(second, second)
-
-
-def different_units(units: Iterable[str]) -> list[str]:
-    """One spelling of each unit."""
-    by_sign = {_SIGN_OF.get(unit, unit): unit for unit in sorted(units, reverse=True)}
-    return sorted(by_sign.values())
+def are_one_unit(units: Iterable[str]) -> bool:
+    """Whether these could all be spellings of one unit, as $ and USD could."""
+    distinct = set(units)
+    return len(distinct) <= 1 or any(distinct <= spellings for spellings in _SPELLINGS)
