@@ -46,7 +46,6 @@ def with_words(path, encoding, words):
         ("cp1253", ["Ενοίκιο", "Ιδιόκτητο"]),
         ("cp1254", ["Kiracı", "Çalışan"]),
         ("cp1252", ["Año", "Dueño"]),
-        ("mac-roman", ["Eigentümer", "Wohnung möbliert"]),
         ("cp850", ["Eigentümer", "Wohnung möbliert"]),
     ],
 )
@@ -65,6 +64,8 @@ def test_an_encoding_in_doubt_stops_with_the_readings(tmp_path):
     with pytest.raises(InputError, match="data.encoding.*cp1251 gives 'М'"):
         read(path)
     assert read(path, encoding="cp1251")["home"][0] == "М"
+    with pytest.raises(InputError, match="mac-roman gives 'Eigentümer'"):
+        read(with_words(path, "mac-roman", ["Eigentümer", "Wohnung möbliert"]))
 
 
 def test_the_models_categories_settle_the_encoding_of_one_row(cli):

@@ -17,13 +17,15 @@ from riskrules.data.types.units import is_unit
 from riskrules.errors import SettingError
 from riskrules.text import spelling_key, visible
 
-# Unicode, and the code pages in which Windows, and older Mac and DOS programs, save a CSV file.
+# Unicode, and the code pages in which Windows saves a CSV file.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("gb18030", "big5hkscs", "cp932", "cp949"),
-    *("mac-roman", "cp850", "cp866", "koi8-r"),
 )
+# Older Mac and DOS programs use these. They are rare, so they must fit far better to be chosen.
+_RARE_ENCODINGS = ("mac-roman", "cp850", "cp866", "koi8-r")
+_RARITY = 3.0
 _SEARCHED_PIECES = 4
 _SAMPLE_LINES = 2000
 # The best reading must be this many times as likely as the next that gives other text.
@@ -62,7 +64,7 @@ def named_encoding(name: str) -> Encoding:
 
 def find_encoding(content: Content, landmarks: Landmarks) -> Encoding:
     sample = _telling_bytes(content)
-    texts = _readings(sample, _ENCODINGS)
+    texts = _readings(sample, _ENCODINGS + _RARE_ENCODINGS)
     # Statistics say little of a few words, but a known name, category or currency settles it.
     known = {name: _known_words(text, landmarks) for name, text in texts.items()}
     candidates = [name for name in texts if known[name] == max(known.values())]
@@ -74,13 +76,18 @@ def find_encoding(content: Content, landmarks: Landmarks) -> Encoding:
         empty_input_encoding=candidates[0],
         compat_names=False,
     )
-    best = ranked[0]
-    lead = _WESTERN_LEAD if best["encoding"] == "cp1252" else _CLEAR_LEAD
-    close = [found["encoding"] for found in ranked if found["confidence"] * lead > best["confidence"] or found is best]
+    likelihood = {
+        name: found["confidence"] / (_RARITY if name in _RARE_ENCODINGS else 1)
+        for found in ranked
+        if (name := found["encoding"] or candidates[0])
+    }
+    best, *others = sorted(likelihood, key=lambda name: -likelihood[name])
+    lead = _WESTERN_LEAD if best == "cp1252" else _CLEAR_LEAD
+    close = [best, *(name for name in others if likelihood[name] * lead > likelihood[best])]
     # A letter that stands alone gives the statistics nothing to judge.
     if sample and all(len(cell) == 1 for cell in sample.split()):
         close += candidates
-    return _with_doubts(_readings(sample, filter(None, close)) or texts)
+    return _with_doubts(_readings(sample, close) or texts)
 
 
 def _with_doubts(texts: dict[str, str]) -> Encoding:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import islice
 
 import polars as pl
 
@@ -14,6 +15,11 @@ MANY_VALUES = 8  # enough to show what a column's cells look like
 
 # The filled cells of one row, without outer spaces, by the position of their column.
 Row = dict[int, str]
+
+
+def starts_no_number(cells: pl.Expr) -> pl.Expr:
+    """True for every word and blank, and for few numbers. Comparing texts is much quicker than a pattern."""
+    return ~(((cells >= "0") & (cells < ":")) | ((cells >= "-0") & (cells < "-:"))).fill_null(False)
 
 
 class Neighbours:
@@ -53,7 +59,8 @@ class Neighbours:
 
     def _starts_with_number(self, j: int) -> bool:
         """Most number columns show it at once, which spares a look at the whole sample."""
-        return len(self.sample) > 2 and all(is_number(row.get(j, "")) for row in self.sample[:3])
+        first = list(islice((row[j] for row in self.sample if j in row), 3))
+        return len(first) == 3 and all(map(is_number, first))
 
     def has_digits(self, j: int) -> bool:
         """Whether the column holds numbers, dates or ids, among which a word stands out."""

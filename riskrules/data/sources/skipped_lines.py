@@ -4,15 +4,16 @@ Dropping an applicant is the worse mistake. So a row is skipped only on evidence
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 import polars as pl
 
 from riskrules.data.sources.header import DASHES
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import is_unnamed
-from riskrules.data.sources.neighbours import MANY_VALUES, Neighbours, Row
+from riskrules.data.sources.neighbours import MANY_VALUES, Neighbours, Row, starts_no_number
 from riskrules.data.sources.totals import total_rows
 from riskrules.data.types.numbers import is_number
 from riskrules.data.types.units import UNIT_HEADING, is_unit
@@ -30,9 +31,7 @@ def lines_to_skip(
     # Polars reads names such as * as patterns, so the columns go by their positions.
     cells = pl.DataFrame([column.alias(str(j)) for j, column in enumerate(frame)])
     neighbours = Neighbours(cells, frame.columns, landmarks)
-    kinds = dict.fromkeys(_empty_rows(cells), "empty") | dict.fromkeys(
-        _repeated_headers(cells, frame.columns), "repeated"
-    )
+    kinds = dict.fromkeys(_empty_rows(neighbours), "empty") | dict.fromkeys(_repeated_headers(neighbours), "repeated")
     kinds |= dict.fromkeys(_unit_rows(neighbours), "title")
     kinds |= dict.fromkeys(_Titles(neighbours, ragged).positions(), "title")
     kinds |= dict.fromkeys(total_rows(neighbours, skipped=kinds.keys(), is_first=is_first, is_last=is_last), "total")
@@ -61,16 +60,22 @@ def _is_empty(column: str) -> pl.Expr:
     return pl.col(column).is_null() | (pl.col(column).str.strip_chars() == "")
 
 
-def _empty_rows(cells: pl.DataFrame) -> pl.Series:
-    fullest_first = sorted(cells.columns, key=lambda column: cells[column].null_count())
+def _unless_number(neighbours: Neighbours) -> list[pl.Expr]:
+    """A quick first test, which spares the others every row with a number in one number column."""
+    columns = [j for j in neighbours.number_columns if not is_number(neighbours.names[j])]
+    return [starts_no_number(pl.nth(j)) for j in columns[:1]]
+
+
+def _empty_rows(neighbours: Neighbours) -> pl.Series:
     # A line of dashes, which underlines a header or says that columns have no unit, holds no more.
-    return _rows_where(cells, (pl.col(column).str.strip_chars(DASHES).fill_null("") == "" for column in fullest_first))
+    tests = (pl.col(column).str.strip_chars(DASHES).fill_null("") == "" for column in neighbours.cells.columns)
+    return _rows_where(neighbours.cells, chain(_unless_number(neighbours), tests))
 
 
-def _repeated_headers(cells: pl.DataFrame, names: Sequence[str]) -> Iterable[int]:
-    named = {str(j): name for j, name in enumerate(names) if not is_unnamed(name)}
-    tests = (pl.col(column).str.strip_chars() == name for column, name in named.items())
-    return _rows_where(cells, tests) if len(named) > 1 else ()
+def _repeated_headers(neighbours: Neighbours) -> Iterable[int]:
+    named = {j: name for j, name in enumerate(neighbours.names) if not is_unnamed(name)}
+    tests = (pl.nth(j).str.strip_chars() == name for j, name in named.items())
+    return _rows_where(neighbours.cells, chain(_unless_number(neighbours), tests)) if len(named) > 1 else ()
 
 
 def _unit_rows(neighbours: Neighbours) -> Iterable[int]:
@@ -80,8 +85,7 @@ def _unit_rows(neighbours: Neighbours) -> Iterable[int]:
         return ()
 
     def tests() -> Iterator[pl.Expr]:
-        # A digit in a unit, as in "EUR 000", does not start its cell.
-        yield from (~pl.col(column).str.contains(r"^[ (+-]*[0-9.,]").fill_null(False) for column in columns)
+        yield from (starts_no_number(pl.col(column)) for column in columns)
         yield pl.any_horizontal(pl.col(columns).str.contains(UNIT_HEADING))
 
     rows = neighbours.rows(_rows_where(neighbours.cells, tests()))

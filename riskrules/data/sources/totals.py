@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from riskrules.data.sources.neighbours import Neighbours, Row
+from riskrules.data.sources.neighbours import Neighbours, Row, starts_no_number
 from riskrules.data.types.numbers import is_number, read_numbers
 from riskrules.model.schema import Array
 
@@ -47,7 +47,8 @@ def _rows_by_label(neighbours: Neighbours, skipped: Collection[int]) -> dict[tup
     if not searched:
         return {}
     # Words repeat, so searching the distinct ones is quicker.
-    texts = cells.select((pl.nth(j) if j in numbers else pl.nth(j).unique()).implode() for j in searched)
+    words = (pl.nth(j).filter(starts_no_number(pl.nth(j))) if j in numbers else pl.nth(j).unique() for j in searched)
+    texts = cells.select(column.implode() for column in words)
     has_stem = pl.element().str.contains_any(_STEMS, ascii_case_insensitive=True)
     is_short = pl.element().str.len_bytes() <= _LONGEST_LABEL
     candidates = texts.select(pl.all().list.eval(pl.element().filter(has_stem & is_short))).row(0)

@@ -125,7 +125,9 @@ class InputReader:
         return [OTHER if meaning is None else meaning for meaning in found]
 
     def _note_strangers(self, name: str, spellings: Sequence[str], meanings: Array, at: Array) -> None:
-        if (meanings >= 0).take(at).any():
+        is_known = meanings >= 0
+        # The first rows nearly always settle it.
+        if is_known.take(at[:MANY_CELLS]).any() or is_known.take(at).any():
             del self._strangers[name]
             return
         filled, examples = self._strangers[name]
