@@ -29,8 +29,7 @@ def spread(arguments: Sequence[str], *, flags: Sequence[str], positionals: int) 
             free += 1
     for _ in range(min(positionals - free, len(further))):
         further.popitem()
-    return [
-        word
-        for position, argument in enumerate(arguments)
-        for word in (*filter(None, [further.get(position)]), argument)
-    ]
+    spelt_out = []
+    for position, argument in enumerate(arguments):
+        spelt_out += [further[position], argument] if position in further else [argument]
+    return spelt_out

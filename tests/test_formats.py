@@ -37,6 +37,8 @@ def with_words(path, encoding, words):
     ("encoding", "words"),
     [
         ("cp1251", ["Аренда", "Собственность"]),
+        ("cp1251", ["Аренда", "Собственность", "С"]),
+        ("cp1252", ["Rent", "—"]),
         ("cp1250", ["Nájem", "Družstevní", "Vlastní dům"]),
         ("cp1250", ["Własność", "Służbowe"]),
         ("big5", ["自有", "租賃", "房貸"]),

@@ -39,7 +39,7 @@ class Content:
     def pieces(self, size: int = PIECE_BYTES) -> Iterator[bytes]:
         total = 0
         with self.open() as stream:
-            while piece := stream.read(size):
+            while piece := stream.read(_to_end_of_line(stream, size) if self.plain_file else size):
                 total += len(piece)
                 limits.check_unpacked(self.name, total, self.stored_bytes)
                 yield piece
@@ -58,6 +58,15 @@ class Content:
     def seekable(self) -> Path | io.BytesIO:
         """For a library that jumps about in a file: its path, or else its bytes in memory."""
         return self.plain_file or io.BytesIO(self.whole())
+
+
+def _to_end_of_line(stream: IO[bytes], size: int) -> int:
+    """A little more than `size`, so that a piece of a text file need not be cut and joined again."""
+    start = stream.tell()
+    stream.seek(start + size)
+    rest_of_line = stream.readline(_START_BYTES)
+    stream.seek(start)
+    return size + len(rest_of_line)
 
 
 def is_pipe(path: Path) -> bool:

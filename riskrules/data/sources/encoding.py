@@ -66,7 +66,7 @@ def find_encoding(content: Content, landmarks: Landmarks) -> Encoding:
     sample = _telling_bytes(content)
     texts = _readings(sample, _ENCODINGS + _RARE_ENCODINGS)
     # Statistics say little of a few words, but a known name, category or currency settles it.
-    known = {name: _known_words(text, landmarks) for name, text in texts.items()}
+    known = {name: _known_words(text, name, landmarks) for name, text in texts.items()}
     candidates = [name for name in texts if known[name] == max(known.values())]
     ranked = chardet.detect_all(
         sample,
@@ -134,6 +134,8 @@ def _readings(sample: bytes, encodings: Iterable[str]) -> dict[str, str]:
     return texts
 
 
-def _known_words(text: str, landmarks: Landmarks) -> int:
-    cells = islice((cell for cell in re.split(r"[\n|]", text) if not cell.isascii()), 500)
+def _known_words(text: str, encoding: str, landmarks: Landmarks) -> int:
+    # A rare code page has its dash or its euro sign where others have a letter, so one character proves nothing.
+    shortest = 2 if encoding in _RARE_ENCODINGS else 1
+    cells = islice((cell for cell in re.split(r"[\n|]", text) if not cell.isascii() and len(cell) >= shortest), 500)
     return sum(spelling_key(cell) in landmarks.words or is_number(cell) or is_unit(cell) for cell in cells)
