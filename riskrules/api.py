@@ -10,7 +10,7 @@ from riskrules.config import ConfigSource, load_config
 from riskrules.errors import InputError
 from riskrules.export import formats
 from riskrules.export.naming import Naming
-from riskrules.forks import check_not_stranded
+from riskrules.forks import check_polars_threads
 from riskrules.model import store
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.outputs import PathLike, write_text
@@ -39,7 +39,7 @@ class Model:
 
         Categories are compared exactly, as the SQL compares them; near misses raise a warning.
         """
-        check_not_stranded()
+        check_polars_threads()
         scores, oddities = score_frame(self.content, frame, _names(keep), prefix)
         if misses := [f"{name}: {count:,}" for (name, kind), count in oddities.counts.items() if kind == "near miss"]:
             message = (
@@ -51,7 +51,7 @@ class Model:
 
     def oddities(self, frame: Any) -> dict[str, dict[str, int]]:
         """Per column, the rows that are blank, a new category, a near miss, out of range or routed by default."""
-        check_not_stranded()
+        check_polars_threads()
         _, oddities = read_frame(self.content, frame, counts=True)
         return oddities.by_column()
 
@@ -68,7 +68,7 @@ class Model:
         keep: str | Sequence[str] = (),
     ) -> str:
         """The text that `riskrules export` prints."""
-        check_not_stranded()
+        check_polars_threads()
         naming = Naming.of(self.content, table, prefix, columns, lowercase, _names(keep))
         return formats.export(self.content, to, naming, dialect, form)
 
@@ -115,7 +115,7 @@ def run(
     """Do what `riskrules run` does. `config` is a path or a dict; a frame in `data` replaces data.path."""
     from riskrules.pipeline import run as pipeline
 
-    check_not_stranded()
+    check_polars_threads()
     folder, done = pipeline.run(load_config(config), out, data, overwrite, quick, silent)
     card = done.study.card
     return RunResult(folder, done.summary, done.document, Model(done.study.model), Model(card.card) if card else None)
@@ -125,7 +125,7 @@ def fit(frame: Any, config: ConfigSource) -> Model:
     """Grow and prune a tree on all rows of a pandas, polars or Spark frame. Writes no file."""
     from riskrules.pipeline.fitting import fit_model, opened, without_held_out
 
-    check_not_stranded()
+    check_polars_threads()
     with opened(without_held_out(load_config(config)), frame) as loans:
         return Model(fit_model(loans))
 

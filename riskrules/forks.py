@@ -20,7 +20,7 @@ def _note_fork() -> None:
     _ThisProcess.trial = None
 
 
-def check_not_stranded() -> None:
+def check_polars_threads() -> None:
     """Raise, instead of hanging, in a process that was forked after its parent had used polars."""
     if not _ThisProcess.is_forked:
         return

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from riskrules.api import fit
 from riskrules.data.sources.frames import is_frame, to_polars
 from riskrules.errors import SettingError
-from riskrules.forks import check_not_stranded
+from riskrules.forks import check_polars_threads
 from riskrules.model.schema import Array
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.scoring import read_frame
@@ -64,7 +64,7 @@ class _RuleTree(BaseEstimator):
         return frame.rename(dict(zip(frame.columns, self.columns_, strict=True)))
 
     def _checked(self, x: Any, y: Any, **checks: Any) -> tuple[pl.DataFrame, Array]:
-        check_not_stranded()
+        check_polars_threads()
         outcome = validate_data(self, y=column_or_1d(y, warn=True) if y is not None else None, **checks)
         frame = self._frame(x, reset=True)
         check_consistent_length(frame, outcome)
@@ -93,7 +93,7 @@ class _RuleTree(BaseEstimator):
     def apply(self, X: Any) -> Array:
         """Each row's rule_id."""
         check_is_fitted(self, "model_")
-        check_not_stranded()
+        check_polars_threads()
         values, oddities = read_frame(self.model_.content, self._frame(X, reset=False))
         return self._tree.rule_index(values, oddities.rows).astype(np.intp) + 1
 

@@ -52,7 +52,7 @@ _NAMES_TO_A_ROW = 25
 def reading_notes(loans: Loans) -> list[Words]:
     """What the reader found, for the user to confirm."""
     raw, fields = loans.table.raw, loans.table.fields.values()
-    notes: list[Words] = [*raw.notes, *raw.skipped_note, *excel_errors_note(loans.table.excel_errors)]
+    notes: list[Words] = [*raw.all_notes, *excel_errors_note(loans.table.excel_errors)]
     if any(field.decimal == "," for field in fields if field.type == "float"):
         notes.append(T("The decimal mark is a comma."))
     if percents := [visible(field.name) for field in fields if field.unit == "%"]:

@@ -45,21 +45,23 @@ def check_run(folder: Path, refit: bool, progress: Progress) -> list[str]:
     from riskrules.pipeline.run import refitted_models
 
     models = refitted_models(replace(load_config(summary["config"]), folder=Path(summary["config_folder"])), progress)
-    release = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
+    versions = ", ".join(f"{name} {version}" for name, version in summary["versions"].items())
     stored = {name: read_model(folder / name) for name in models if name in outputs}
     is_older = any(model.stored_hash for model in stored.values())
     if differing := [name for name, model in models.items() if not _is_same(stored.get(name), model)]:
         cause = "Are the data the same?"
         if is_older:
             cause = "An older release made the run; the changelog says where this one fits otherwise."
-        raise CheckFailed(f"The refit gives another {' and '.join(differing)}. {cause} The run used {release}.")
+        raise CheckFailed(f"The refit gives another {' and '.join(differing)}. {cause} The run used {versions}.")
     how = "rule for rule; the files have an older format" if is_older else "byte for byte"
     return [*lines, f"The refit gives the same {' and '.join(models)}, {how}."]
 
 
 def _is_same(stored: AnyModel | None, refitted: AnyModel) -> bool:
-    if stored is None or not stored.stored_hash:
-        return stored is not None and dumps(stored) == dumps(refitted)
+    if stored is None:
+        return False
+    if not stored.stored_hash:
+        return dumps(stored) == dumps(refitted)
     # An older format said less about reading, so the rules, their outputs and their counts are compared.
     columns = tuple(
         replace(column, blanks=stored.column.get(column.name, column).blanks) for column in refitted.columns

@@ -100,7 +100,9 @@ def write_config(
     except UnexplainedOutcomes as error:
         if len(error.counts) > MAX_CLASSES:
             raise
-        settings = [word for change in changes for word in ("--set", change)] + ["--overwrite"] * overwrite
+        settings = [word for change in changes for word in ("--set", change)]
+        if overwrite:
+            settings.append("--overwrite")
         typed = [str(data), "--target", config.target.column, "--out", str(out), *settings]
         raise _unexplained(error, typed, given["target"]) from None
     progress("Profiling the columns")

@@ -34,7 +34,8 @@ def monitor(model: Exportable, data: NewData, folder: Folder, day: str | None, l
     watch = _counted(model, data, loans)
     sections = [drift_section(watch), outcomes_section(watch), periods_section(watch)]
     created = now()
-    facts = [*_facts(watch, data, loans), (T("Run at"), created)]
+    notes = _reading_notes(data, loans)
+    facts = [*_facts(watch, data, loans, notes), (T("Run at"), created)]
     title = T("{name}: monitoring", name=model.about.name)
     document = Document(title, language, [summary_section(facts, sections), *sections])
     files = report_files(document)
@@ -44,7 +45,7 @@ def monitor(model: Exportable, data: NewData, folder: Folder, day: str | None, l
         "created": created,
         "model": model_hash(model),
         "exclusions": {"filtered": loans.filtered_rows} if loans.filtered_rows else {},
-        "reading": [str(note) for note in _reading_notes(data, loans)],
+        "reading": [str(note) for note in notes],
     }
     summary = add_summary(files, head, sections, language, inputs=file_hashes(data.raw.files))
     folder.write(files, data.raw.files)
@@ -69,7 +70,7 @@ def _counted(model: Exportable, data: NewData, loans: NewLoans) -> Watch:
 
 
 def _reading_notes(data: NewData, loans: NewLoans) -> list[Words]:
-    notes: list[Words] = [*data.raw.notes, *data.raw.skipped_note]
+    notes: list[Words] = [*data.raw.all_notes]
     if loans.where:
         notes.append(
             T("data.where left out {rows:,} rows: {where}.", rows=loans.filtered_rows, where=visible(loans.where.sql))
@@ -82,14 +83,13 @@ def _reading_notes(data: NewData, loans: NewLoans) -> list[Words]:
     return notes
 
 
-def _facts(watch: Watch, data: NewData, loans: NewLoans) -> list[tuple[Any, Words | None]]:
+def _facts(watch: Watch, data: NewData, loans: NewLoans, notes: list[Words]) -> list[tuple[Any, Words | None]]:
     model = watch.model
     with_outcome = int(watch.cubes["grades"].only(fate=TEST).cells.n.sum())
     source = data.raw.files[0].name if data.raw.files else data.raw.name
     size = T(
         "{file}: {rows:,} rows, {known:,} with an outcome.", file=source, rows=watch.oddities.rows, known=with_outcome
     )
-    notes = _reading_notes(data, loans)
     window = None
     if loans.spec.as_of:
         window = T(

@@ -38,8 +38,7 @@ class NewData:
     def frames(self, more_columns: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
         """The inputs and these further columns, one batch at a time."""
         columns = list(dict.fromkeys([*self.names.values(), *more_columns]))
-        for name in (name for name in columns if name in self.raw.problems):
-            raise InputError(f"{self.raw.name}: {self.raw.problems[name]}")
+        self.raw.check_usable(columns)
         blocks = self.raw.frames(columns)
         assert isinstance(blocks, LocalBlocks)
         return iter(blocks.read())
@@ -47,7 +46,7 @@ class NewData:
     @property
     def notes(self) -> list[str]:
         """How the file was read, once its frames have been."""
-        return [str(note) for note in (*self.raw.notes, *self.raw.skipped_note)]
+        return [str(note) for note in self.raw.all_notes]
 
 
 def _landmarks(models: Sequence[BaseModel], settings: Data) -> Landmarks:

@@ -1,7 +1,7 @@
 """Scoring files and frames."""
 
 import gzip
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,11 @@ def _outputs(model: BaseModel, values: Values, rows: int, passed: Sequence[str],
     return pl.DataFrame(outputs)
 
 
+def _with_passed(frame: pl.DataFrame, passed: Mapping[str, str], outputs: pl.DataFrame) -> pl.DataFrame:
+    kept = [frame.get_column(name).alias(wanted) for wanted, name in passed.items()]
+    return pl.DataFrame([*kept, *outputs])
+
+
 def _input_names(model: BaseModel, frame: Any) -> dict[str, str]:
     return locate([column.name for column in model.inputs], column_names(frame), "The frame")
 
@@ -69,8 +74,7 @@ def score_frame(model: BaseModel, frame: Any, keep: Sequence[str], prefix: str |
     values, oddities = read_frame(model, frame)
     outputs = _outputs(model, values, oddities.rows, list(passed), prefix)
     if library == "polars":
-        kept = [frame.get_column(name).alias(wanted) for wanted, name in passed.items()]
-        return pl.DataFrame([*kept, *outputs]), oddities
+        return _with_passed(frame, passed, outputs), oddities
     import pandas as pd
 
     columns = {wanted: frame.iloc[:, names.index(name)].array for wanted, name in passed.items()}
@@ -99,9 +103,7 @@ def score_file(
         sink: Any = None
         for frame in data.frames(list(passed.values())):
             outputs = _outputs(model, reader.read(frame, counts=True), len(frame), list(passed), prefix)
-            scores = pl.DataFrame(
-                [*(frame.get_column(name).alias(wanted) for wanted, name in passed.items()), *outputs]
-            )
+            scores = _with_passed(frame, passed, outputs)
             is_first = sink is None
             if name.endswith((".parquet", ".pq")):
                 from pyarrow.parquet import ParquetWriter

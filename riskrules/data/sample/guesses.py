@@ -21,11 +21,12 @@ _LATE = re.compile(
     r"|催收|回收|核销|结清|已还|实还"
 )
 _UNFINISHED = re.compile(r"(?i)current|grace|late|issued|pending|open|unknown|indeterminate|cancel|在贷|未到期|灰")
-_BAD = re.compile(
-    r"(?i)default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b|collection|repossess|foreclos"
+_BAD_WORDS = (
+    r"default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b|collection|repossess|foreclos"
     r"|fraud|unpaid|past due|dpd|non-?\s?performing|违约|逾期|坏|核销"
 )
-_DENIED = re.compile(rf"(?i)(?:\b(?:no|not|non|never)[- ]?|[未无])(?:{_BAD.pattern.removeprefix('(?i)')})")
+_BAD = re.compile(rf"(?i){_BAD_WORDS}")
+_DENIED = re.compile(rf"(?i)(?:\b(?:no|not|non|never)[- ]?|[未无])(?:{_BAD_WORDS})")
 _WEIGHT = re.compile(r"^ ((sample|sampling|case|freq|frequency) ?)?(weights?|wgt|wt) $|^ (样本)?权重 $")
 _APPLIED = re.compile(r"appl|issue|origin|open|book|start|disburs|申请|放款|^ date $")
 _AMOUNT = re.compile(

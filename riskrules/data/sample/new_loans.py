@@ -97,8 +97,7 @@ class NewLoans:
     def _settled(self, field: Field, settings: Data) -> Field:
         """Dates are read the training file's way if that fits this file, and else the one way that does."""
         name = self.names[field.name]
-        if name in self.raw.problems:
-            raise InputError(f"{self.raw.name}: {self.raw.problems[name]}")
+        self.raw.check_usable([name])
         if field.type != "date" or self.raw.schema[name].is_temporal():
             return field
         found = self.raw.frames([name]).reduce(

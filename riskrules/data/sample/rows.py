@@ -40,7 +40,8 @@ def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, ne
     if target.column in frame.columns:
         y, is_unsure = outcomes(frame.get_column(target.column), target, spec.missing, kept)
     else:
-        y, is_unsure = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
+        y = np.full(len(frame), np.nan)
+        is_unsure = np.zeros(len(frame), bool)
     month = months_of(frame.get_column(spec.date)) if spec.date else None
     exclusions = {"filtered": ~kept}
     if month is not None and (needs_date or spec.as_of):

@@ -79,9 +79,9 @@ def read_table(raw: Raw, data: Data, declared: Mapping[str, DeclaredType]) -> Ta
     batches = raw
     if raw.is_text:
         # A cast loses the spelling, so it serves only where the whole column turned out to be numbers.
-        if spoilt := {name for name in cache.cast if not fields[name].is_number}:
+        if not_numbers := {name for name in cache.cast if not fields[name].is_number}:
             cache.close()
-            _, cache = _parsed_once(raw, look, keep_as_text=spoilt)
+            _, cache = _parsed_once(raw, look, keep_as_text=not_numbers)
         batches = replace(raw, frames=local(cache.frames), in_memory=cache.is_in_memory, release=cache.close)
     finish = partial(_convert_frame, fields=fields, missing=data.missing, is_text=raw.is_text)
     table = Table(

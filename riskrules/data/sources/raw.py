@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from riskrules.book import Blocks, LocalBlocks
+from riskrules.errors import InputError
 from riskrules.text import T, Text, joined, visible
 
 BATCH_ROWS = 250_000
@@ -36,13 +37,20 @@ class Raw:
     release: Callable[[], None] = lambda: None  # frees what they hold
 
     @property
-    def skipped_note(self) -> list[Text]:
+    def all_notes(self) -> list[Text]:
+        """How the source was opened, and which lines the last scan skipped."""
         lines = [
             T("{count:,} {kind}", count=self.skipped[key], kind=kind)
             for key, kind in _SKIPPED_WORDS.items()
             if self.skipped[key]
         ]
-        return [T("Lines that are no loans were skipped: {lines}.", lines=joined(lines))] if lines else []
+        skipped = [T("Lines that are no loans were skipped: {lines}.", lines=joined(lines))] if lines else []
+        return [*self.notes, *skipped]
+
+    def check_usable(self, columns: Sequence[str]) -> None:
+        for name in columns:
+            if name in self.problems:
+                raise InputError(f"{self.name}: {self.problems[name]}")
 
 
 def excel_errors_note(errors: Mapping[tuple[str, str], int]) -> list[Text]:

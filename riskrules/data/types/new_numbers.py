@@ -138,10 +138,9 @@ def _fits_other_mark(column: Column, doubtful: Sequence[str], mark: str) -> bool
     """Whether the training values make the other decimal mark the likelier reading of these cells."""
     if column.low is None or column.high is None:
         return False
-    own, other = (
-        read_numbers(pl.Series(doubtful), reading).is_between(column.low, column.high).sum()
-        for reading in (mark, _OTHER_MARK[mark])
-    )
+    cells = pl.Series(doubtful)
+    fit_own = read_numbers(cells, mark).is_between(column.low, column.high).sum()
+    fit_other = read_numbers(cells, _OTHER_MARK[mark]).is_between(column.low, column.high).sum()
     # Three decimals are strange in a column of whole numbers, so there a draw is a doubt.
     has_strange_decimals = column.storage == "integer" and any(mark in text for text in doubtful)
-    return other > own or (other == own and has_strange_decimals)
+    return fit_other > fit_own or (fit_other == fit_own and has_strange_decimals)

@@ -62,7 +62,7 @@ class InputReader:
         self._numbers = NumberReader(number_columns, missing=self.missing, decimal=decimal)
         self._oddities = Oddities()
         # Columns in which no cell was a known category so far: their filled cells, and some of those.
-        self._strangers: dict[str, tuple[int, list[str]]] = {c.name: (0, []) for c in model.inputs if c.categories}
+        self._unmatched: dict[str, tuple[int, list[str]]] = {c.name: (0, []) for c in model.inputs if c.categories}
 
     def read(self, frame: pl.DataFrame, counts: bool = False) -> dict[str, Array]:
         """The values that the model routes. With `counts`, blanks and other oddities are counted too."""
@@ -78,7 +78,7 @@ class InputReader:
 
     def finish(self) -> Oddities:
         """What was counted. Raises if a category column as a whole is not the one that the model knows."""
-        for name, (filled, examples) in self._strangers.items():
+        for name, (filled, examples) in self._unmatched.items():
             if filled >= MANY_CELLS and self._unknown_share(name) ** filled < 1e-6:
                 known = listing(category.label for category in self.model.column[name].categories)
                 raise InputError(
@@ -108,8 +108,8 @@ class InputReader:
             _refuse_merged_codes(column, spellings)
         exact = np.array([*(column.index_of.get(spelling, OTHER) for spelling in spellings), BLANK], np.int32)
         near = np.array([*self._meanings(column, spellings), BLANK], np.int32) if OTHER in exact else exact
-        if column.name in self._strangers:
-            self._note_strangers(column.name, spellings, near, at)
+        if column.name in self._unmatched:
+            self._note_unmatched(column.name, spellings, near, at)
         # Codes and booleans have a type in a database, so there only text can be spelt wrongly.
         is_text = column.storage == "text" and not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean)
         if column.storage == "text" and (exact != near).any():
@@ -124,15 +124,15 @@ class InputReader:
         found = match_spellings(spellings, known, as_number if column.field.is_number else None)
         return [OTHER if meaning is None else meaning for meaning in found]
 
-    def _note_strangers(self, name: str, spellings: Sequence[str], meanings: Array, at: Array) -> None:
+    def _note_unmatched(self, name: str, spellings: Sequence[str], meanings: Array, at: Array) -> None:
         is_known = meanings >= 0
         # The first rows nearly always settle it.
         if is_known.take(at[:MANY_CELLS]).any() or is_known.take(at).any():
-            del self._strangers[name]
+            del self._unmatched[name]
             return
-        filled, examples = self._strangers[name]
+        filled, examples = self._unmatched[name]
         unknown = [spellings[position] for position in np.flatnonzero(meanings == OTHER)[:6]]
-        self._strangers[name] = (filled + int((meanings == OTHER).take(at).sum()), examples or unknown)
+        self._unmatched[name] = (filled + int((meanings == OTHER).take(at).sum()), examples or unknown)
 
     def _count(self, values: Values, rows: int) -> None:
         found = {(name, "routed by default"): mask for name, mask in self.model.unseen(values, rows).items()}
@@ -149,8 +149,11 @@ class InputReader:
 
 def _refuse_merged_codes(column: Column, spellings: Sequence[str]) -> None:
     """As floats, the codes 1.1 and 1.10 can no longer be told apart."""
+    labels_by_value: dict[str, list[str]] = {}
+    for category in column.categories:
+        labels_by_value.setdefault(value_key(category.label), []).append(category.label)
     for spelling in spellings:
-        alike = [category.label for category in column.categories if value_key(category.label) == value_key(spelling)]
+        alike = labels_by_value.get(value_key(spelling))
         if "." in spelling and alike and alike != [spelling]:
             raise InputError(
                 f"Column '{column.name}' holds the number {spelling}, but the model knows the codes {listing(alike)}, "
