@@ -6,7 +6,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
-from riskrules.parallel import thread_count
+from riskrules.core.parallel import thread_count
 
 TABLES = ("accuracy", "trees", "others", "reading", "scoring", "scale", "spark")
 PEERS = ("scikit-learn", "lightgbm", "optbinning", "polars", "pyspark")

@@ -14,15 +14,15 @@ from sklearn.tree import DecisionTreeClassifier
 import riskrules
 from benchmarks.book import TARGET
 from riskrules.config import load_config
-from riskrules.config.schema import Boosting, Forest
-from riskrules.learn.ensembles import fit_boosting, fit_forest
-from riskrules.learn.publish import ensemble_model
-from riskrules.learn.scorecard import fit_scorecard
-from riskrules.learn.sources import root_histograms
+from riskrules.config.schema import BoostingSettings, ForestSettings
+from riskrules.core.parallel import thread_count
+from riskrules.learn.ensemble.fitting import fit_boosting, fit_forest
+from riskrules.learn.ensemble.to_model import ensemble_model
+from riskrules.learn.scorecard.fitting import fit_scorecard
 from riskrules.learn.training import Training
-from riskrules.model.base import About, Scaling
-from riskrules.parallel import thread_count
-from riskrules.pipeline.fitting import opened, plain_outcome, training_of, without_held_out
+from riskrules.learn.tree.histograms import root_histograms
+from riskrules.model.base import Metadata, Scaling
+from riskrules.pipeline.fitting import opened, plain_statistics, training_of, without_held_out
 
 Scorer = Callable[[Any], Any]
 Learner = Callable[[Any], Scorer]
@@ -48,25 +48,25 @@ def tree(algorithm: str) -> Learner:
 
 def scorecard(train: Any) -> Scorer:
     training, config = _binned(train), load_config(TARGET).config
-    outcome, about = plain_outcome(training), About(training.target)
-    fitted = fit_scorecard(training, root_histograms(training, outcome), outcome, config, about, Scaling())
+    outcome, metadata = plain_statistics(training), Metadata(training.target)
+    fitted = fit_scorecard(training, root_histograms(training, outcome), outcome, config, metadata, Scaling())
     return lambda rows: -riskrules.Model(fitted.card).score(rows)["score"]
 
 
 def _committee(fit: Callable[[Training], Any]) -> Learner:
     def learn(train: Any) -> Scorer:
-        training = _binned(train).dealt()
-        committee = fit(training)
-        return lambda rows: _scorer(riskrules.Model(ensemble_model(committee, About(training.target))))(rows)
+        training = _binned(train).with_fold_positions()
+        ensemble = fit(training)
+        return lambda rows: _scorer(riskrules.Model(ensemble_model(ensemble, Metadata(training.target))))(rows)
 
     return learn
 
 
-forest = _committee(lambda training: fit_forest(training, Forest()))
+forest = _committee(lambda training: fit_forest(training, ForestSettings()))
 
 
 def boosting(**settings: Any) -> Learner:
-    return _committee(lambda training: fit_boosting(training, Boosting(**settings)))
+    return _committee(lambda training: fit_boosting(training, BoostingSettings(**settings)))
 
 
 def _one_hot(rows: Any) -> Any:
@@ -90,7 +90,7 @@ def sklearn_tree(train: Any) -> Scorer:
 
 
 def sklearn_forest(train: Any) -> Scorer:
-    ours, leaf = Forest(), max(3, round(len(train) * 0.0005))
+    ours, leaf = ForestSettings(), max(3, round(len(train) * 0.0005))
     model = RandomForestClassifier(
         ours.trees, max_depth=ours.max_depth, min_samples_leaf=leaf, n_jobs=thread_count(), random_state=0
     )
@@ -99,7 +99,7 @@ def sklearn_forest(train: Any) -> Scorer:
 
 def lightgbm_boosting(**settings: Any) -> Learner:
     """With our settings, and early stopping on a fifth of the rows."""
-    ours = Boosting(**settings)
+    ours = BoostingSettings(**settings)
     equal = {
         "objective": "binary",
         "learning_rate": ours.learning_rate,

@@ -8,8 +8,8 @@ import polars as pl
 
 from benchmarks.book import csv_file
 from benchmarks.measure import in_fresh_process, seconds, show
-from riskrules.book import add
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core.blocks import add
 from riskrules.data.sample.table import read_table
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.opening import open_file
@@ -17,7 +17,7 @@ from riskrules.data.sources.opening import open_file
 
 def read(path: Path) -> int:
     """Find the encoding, the layout and the types, then deliver every typed cell once."""
-    table = read_table(open_file(path, Data(), Landmarks(names=["bad"])), Data(), {})
+    table = read_table(open_file(path, DataSettings(), Landmarks(names=["bad"])), DataSettings(), {})
     return table.frames(list(table.fields)).reduce(len, add)
 
 

@@ -20,7 +20,7 @@ import riskrules
 from benchmarks.book import ONE_TREE, TARGET, book, parquet_file
 from benchmarks.measure import seconds, show
 from riskrules.config import load_config
-from riskrules.parallel import thread_count
+from riskrules.core.parallel import thread_count
 from riskrules.pipeline.run import run
 
 

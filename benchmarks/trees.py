@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import riskrules
 from benchmarks.book import ONE_TREE, TARGET, as_matrix, as_pandas, book
 from benchmarks.measure import seconds, show
-from riskrules.parallel import thread_count
+from riskrules.core.parallel import thread_count
 
 ROWS = 1_000_000
 

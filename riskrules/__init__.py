@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from riskrules.errors import CheckFailed, InputError, RiskRulesError
+from riskrules.core.errors import CheckFailed, InputError, RiskRulesError
 
 if TYPE_CHECKING:
     from riskrules.api import Model, fit, load, run

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from riskrules.config import ConfigSource, load_config
-from riskrules.errors import InputError
+from riskrules.core.errors import InputError
+from riskrules.core.forks import check_polars_threads
 from riskrules.export import formats
 from riskrules.export.naming import Naming
-from riskrules.forks import check_polars_threads
 from riskrules.model import store
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.outputs import PathLike, write_text
@@ -78,7 +78,7 @@ class Model:
     @property
     def rules(self) -> list[dict[str, Any]]:
         """A dict per leaf of a tree: its id, key, condition, training rows and outputs."""
-        from riskrules.audit.rules import rule_identities
+        from riskrules.evaluate.rules import rule_identities
 
         if not isinstance(self.content, TreeModel):
             raise InputError(f"A {self.content.type} has no rules; only a tree has.")
@@ -87,7 +87,7 @@ class Model:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def __repr__(self) -> str:
-        return f"<riskrules {self.content.type} '{self.content.about.name}' on {len(self.inputs)} inputs>"
+        return f"<riskrules {self.content.type} '{self.content.metadata.name}' on {len(self.inputs)} inputs>"
 
     def __str__(self) -> str:
         from riskrules.report.views import model_text

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from riskrules.arguments import spread
-from riskrules.errors import CheckFailed, InputError, RiskRulesError
+from riskrules.core.arguments import spread
+from riskrules.core.errors import CheckFailed, InputError, RiskRulesError
 
 app = typer.Typer(
     help="Turn a table of loans into credit rules that a bank can sign and run.",
@@ -328,7 +328,7 @@ def monitor(
 
     _check_level(fail_on)
     stored = exportable(read_model(model))
-    folder = Folder(out, "monitor", stored.about.name, overwrite)
+    folder = Folder(out, "monitor", stored.metadata.name, overwrite)
     rows = NewData.open(data, [stored], reading_settings(reading or (), more_keys=["where"]))
     _close(monitor(stored, rows, folder, as_of, language), fail_on, ["drift", "outcomes"])
 
@@ -346,12 +346,12 @@ def diff(
     from riskrules.model.store import read_model
     from riskrules.pipeline.monitor import diff
     from riskrules.pipeline.new_data import NewData
-    from riskrules.report.plain import table_text
+    from riskrules.report.render.plain import table_text
 
     models = [exportable(read_model(path)) for path in (old, new)]
     rows = NewData.open(data, models, reading_settings(reading or ())) if data else None
     tables = diff(models[0], models[1], rows)
-    _print("\n".join(table_text(table, models[1].about.language, _width()) for table in tables))
+    _print("\n".join(table_text(table, models[1].metadata.language, _width()) for table in tables))
 
 
 @app.command()
@@ -359,7 +359,7 @@ def compare(config: ConfigFile, changes: Changes = None) -> None:
     """Set the tree algorithms side by side, on the same folds."""
     from riskrules.config import load_config
     from riskrules.pipeline.compare import compare
-    from riskrules.report.plain import table_text
+    from riskrules.report.render.plain import table_text
 
     loaded = load_config(config, changes or ())
     with _progress() as progress:

@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from riskrules.api import fit
+from riskrules.core.errors import SettingError
+from riskrules.core.forks import check_polars_threads
+from riskrules.core.types import Array
 from riskrules.data.sources.frames import is_frame, to_polars
-from riskrules.errors import SettingError
-from riskrules.forks import check_polars_threads
-from riskrules.model.schema import Array
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.scoring import read_frame
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from riskrules.model.base import DECISIONS, About, Scaling
+from riskrules.model.base import DECISIONS, Metadata, Scaling
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Category, Column, Term
 from riskrules.model.scorecard import CardBin, Characteristic, Cutoffs, Scorecard
@@ -65,7 +65,7 @@ CATEGORIES = (
 SUM = Column("(score - 0.3 * order)", "number", "float", terms=(Term(1.0, "score"), Term(-0.3, "order")))
 CUTS[SUM.name] = [-3.702, 9.97, 95.0]
 INPUTS = NUMBERS + CATEGORIES
-ABOUT = About(spec=InputSpec(target=Target("y"), id="id"))
+METADATA = Metadata(spec=InputSpec(target=Target("y"), id="id"))
 
 
 def partition(rng, column, parts):
@@ -99,7 +99,7 @@ def random_tree(seed, leaves=14, oblique=False):
         Node(round(rng.uniform(0.001, 0.9), 6), decision=None if n["children"] else rng.choice(DECISIONS), **n)
         for n in nodes
     ]
-    return TreeModel(ABOUT, columns, Tree(tuple(made)))
+    return TreeModel(METADATA, columns, Tree(tuple(made)))
 
 
 def random_card(seed):
@@ -111,7 +111,7 @@ def random_card(seed):
         for c in INPUTS
     )
     middle = sum(sum(b.points for b in item.bins) for item in items) // 3
-    return Scorecard(ABOUT, INPUTS, items, 0.0, 0.1, Scaling(), cutoffs=Cutoffs(middle - 4, middle + 6))
+    return Scorecard(METADATA, INPUTS, items, 0.0, 0.1, Scaling(), cutoffs=Cutoffs(middle - 4, middle + 6))
 
 
 def awkward_rows(count, seed=0, nan=True, infinite=True):

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from support import need, program
 
-from riskrules.export.dialects import DIALECTS
+from riskrules.export.sql.dialects import DIALECTS
 
 ENGINES = [
     pytest.param(name, marks=pytest.mark.xdist_group(name))

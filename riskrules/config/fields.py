@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from riskrules.dates import read_day
-from riskrules.text import plain_number
+from riskrules.core.dates import read_day
+from riskrules.core.text import plain_number
 
 
 def key_form(key: object) -> str:

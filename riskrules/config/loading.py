@@ -14,8 +14,8 @@ from ruamel.yaml import YAML, YAMLError, nodes
 
 from riskrules.config.conflicts import conflicts
 from riskrules.config.fields import Section, key_form
-from riskrules.config.schema import Config, Data
-from riskrules.errors import InputError, SettingError, suggest
+from riskrules.config.schema import Config, DataSettings
+from riskrules.core.errors import InputError, SettingError, suggest
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -26,7 +26,7 @@ ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedConfig:
     config: Config
     folder: Path
     places: dict[str, str]  # dotted key -> "file, line n"
@@ -47,7 +47,7 @@ class Loaded:
             raise
 
 
-def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
+def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> LoadedConfig:
     """`changes` are `key=value` texts, as given to --set."""
     places: dict[str, str] = {}
     path = None
@@ -65,7 +65,7 @@ def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
             )
     for change in changes:
         _apply(given, change, places)
-    loaded = Loaded(Config.model_construct(), path.parent if path else Path(), places, path)
+    loaded = LoadedConfig(Config.model_construct(), path.parent if path else Path(), places, path)
     try:
         config = Config.model_validate(given)
     except ValidationError as error:
@@ -74,10 +74,10 @@ def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> Loaded:
         raise InputError("\n".join(lines[:10])) from None
     for key, problem in conflicts(config):
         raise InputError(f"{loaded.place(key)}{key}: {problem}")
-    return Loaded(config, loaded.folder, places, path)
+    return LoadedConfig(config, loaded.folder, places, path)
 
 
-def reading_settings(changes: Sequence[str], more_keys: Sequence[str] = ()) -> Data:
+def reading_settings(changes: Sequence[str], more_keys: Sequence[str] = ()) -> DataSettings:
     """The --set values of a command that reads new data by a stored model."""
     keys = (*_READING_KEYS, *more_keys)
     for change in changes:

@@ -48,7 +48,7 @@ Direction = Annotated[
 ]
 
 
-class Data(Section):
+class DataSettings(Section):
     path: Word | None = setting(None, "The loan table, relative to this file: text, Excel, Parquet, SAS and more.")
     url: Word | None = setting(None, "A database in place of path. ${NAME} is read from the environment.")
     query: Word | None = setting(None, "The SELECT to run at url. Order it, so that the split is reproducible.")
@@ -78,7 +78,7 @@ class Data(Section):
         return separator
 
 
-class Target(Section):
+class TargetSettings(Section):
     column: Word = setting(..., "The outcome.")
     kind: Annotated[Literal["default", "class", "amount"], Choice] = setting(
         "default", "default (good or bad), class (several classes) or amount (regression)."
@@ -99,7 +99,7 @@ class ColumnSettings(Section):
     reason: Word | None = setting(None, "The decline reason for this column, in business wording.")
 
 
-class Features(Section):
+class FeaturesSettings(Section):
     include: WordList | None = setting(None, "The inputs. null: every column without a role, less the screened ones.")
     exclude: WordList = setting((), "Columns to leave out.")
     protected: WordList = setting((), "Never inputs; used for the fairness tables.")
@@ -107,14 +107,14 @@ class Features(Section):
     columns: dict[Word, ColumnSettings] = setting({}, "Settings per column.")
 
 
-class Split(Section):
+class SplitSettings(Section):
     test: Annotated[Share, Field(lt=1)] = setting(0.3, "The stratified test share. 0 leaves the rules not validated.")
     out_of_time_from: Day | None = setting(None, "Rows from this date on form the out-of-time sample.")
     column: Word | None = setting(None, "Or a column that holds train, test and oot.")
     seed: Whole = setting(42, "Seeds every random choice.")
 
 
-class Tree(Section):
+class TreeSettings(Section):
     algorithm: Annotated[Literal["cart", "guided", "id3", "c45", "oblique"], Choice] = setting(
         "cart", "cart, guided, id3, c45 or oblique."
     )
@@ -149,7 +149,7 @@ class Tree(Section):
         return given
 
 
-class Prune(Section):
+class PruneSettings(Section):
     method: Annotated[Literal["cost_complexity", "reduced_error", "pessimistic", "none"], Choice] = setting(
         "cost_complexity", "cost_complexity, reduced_error, pessimistic or none."
     )
@@ -189,13 +189,13 @@ class Override(Section):
         return self
 
 
-class Scaling(Section):
+class ScalingSettings(Section):
     base: Number = setting(600, "The score at the base odds.")
     odds: Positive = setting(50, "The base odds, good to bad.")
     pdo: Positive = setting(20, "The points that double the odds.")
 
 
-class Scorecard(Section):
+class ScorecardSettings(Section):
     enabled: bool = setting(True, "Fit a points scorecard beside the tree.")
     max_bins: Annotated[Count, Field(ge=2)] = setting(10, "Ranges or category groups per column.")
     min_bin_share: Share = setting(0.02, "The smallest share of training rows in a range.")
@@ -207,21 +207,21 @@ class Scorecard(Section):
     )
 
 
-class Profit(Section):
+class ProfitSettings(Section):
     margin: Positive = setting(..., "What a good loan earns, as a share of its exposure.")
     loss_given_default: Annotated[Share, Field(gt=0)] = setting(..., "What a bad loan loses, as a share of it.")
     exposure: Positive | None = setting(None, "One amount for every loan, where data.exposure is not given.")
 
 
-class Decisions(Section):
+class DecisionsSettings(Section):
     decline_above: Share | None = setting(None, "Decline where the PD is higher.")
     refer_above: Share | None = setting(None, "Refer where the PD is higher, unless declined.")
     target_approval_rate: Share | None = setting(None, "Approve the safest rules until at least this share passes.")
     target_bad_rate: Share | None = setting(None, "Approve the most rules whose mean PD stays within this rate.")
-    profit: Profit | None = setting(None, "Approve the rules whose expected profit is positive.")
+    profit: ProfitSettings | None = setting(None, "Approve the rules whose expected profit is positive.")
 
     @model_validator(mode="after")
-    def _one_way(self) -> "Decisions":
+    def _one_way(self) -> "DecisionsSettings":
         ways = sum(
             w is not None for w in (self.decline_above, self.target_approval_rate, self.target_bad_rate, self.profit)
         )
@@ -238,14 +238,14 @@ class PolicyRule(Section):
     action: Decision = setting("decline", "decline, refer or approve. The first rule that hits decides.")
 
 
-class Forest(Section):
+class ForestSettings(Section):
     trees: Annotated[Whole, Field(le=5000)] = setting(100, "0 leaves the forest out.")
     max_depth: Count = setting(14, "The depth of each tree.")
     min_samples_leaf: Annotated[Count | None, OrAuto] = setting(None, "null: 0.05% of the rows, and at least 3.")
     max_features: ColumnDraw = setting("sqrt", "As tree.max_features.")
 
 
-class Boosting(Section):
+class BoostingSettings(Section):
     rounds: Annotated[Whole, Field(le=20_000)] = setting(500, "The most trees. 0 leaves boosting out.")
     learning_rate: Annotated[Share, Field(gt=0)] = setting(0.1, "The shrinkage of each tree.")
     max_depth: Count = setting(6, "The depth of each tree.")
@@ -254,15 +254,15 @@ class Boosting(Section):
     patience: Count = setting(20, "Stop after this many rounds without a gain on the validation fold.")
 
 
-class Challengers(Section):
+class ChallengersSettings(Section):
     enabled: bool = setting(True, "Set the tree beside a forest and a boosted ensemble.")
     max_rows: Count = setting(100_000, "Larger training samples are sampled down to about this.")
     save: bool = setting(False, "Write forest.json and boosting.json, which `score` accepts.")
-    forest: Forest = setting(Forest(), "The random forest.")
-    boosting: Boosting = setting(Boosting(), "Gradient boosting.")
+    forest: ForestSettings = setting(ForestSettings(), "The random forest.")
+    boosting: BoostingSettings = setting(BoostingSettings(), "Gradient boosting.")
 
 
-class Export(Section):
+class ExportSettings(Section):
     dialects: Annotated[tuple[Dialect, ...], Many] = setting(("duckdb",), "The SQL dialects written to sql/.")
     table: Word = setting("applications", "The table that the SQL reads; a dot separates a schema.")
     prefix: Word = setting("", "Put before the name of each output.")
@@ -291,7 +291,7 @@ class Thresholds(Section):
     min_group: Count = setting(30, "Smaller groups are not assessed.")
 
 
-class Report(Section):
+class ReportSettings(Section):
     language: Annotated[Literal["en", "zh"], Choice] = setting("en", "en or zh.")
     owner: Word | None = setting(None, "Who answers for the rules.")
     purpose: Word | None = setting(None, "What the rules are for.")
@@ -303,20 +303,22 @@ class Report(Section):
 class Config(Section):
     name: Word = setting("loans", "Names the run and its reports.")
     engine: Annotated[Literal["local", "spark"], Choice] = setting("local", "local or spark.")
-    data: Data = setting(Data(), "Where the loans are, and the columns with a role.")
-    target: Target = setting(..., "What is predicted.")
-    features: Features = setting(Features(), "Which columns the models may use.")
-    split: Split = setting(Split(), "Which rows are held out.")
-    tree: Tree = setting(Tree(), "How the tree grows.")
-    prune: Prune = setting(Prune(), "How it is cut back.")
+    data: DataSettings = setting(DataSettings(), "Where the loans are, and the columns with a role.")
+    target: TargetSettings = setting(..., "What is predicted.")
+    features: FeaturesSettings = setting(FeaturesSettings(), "Which columns the models may use.")
+    split: SplitSettings = setting(SplitSettings(), "Which rows are held out.")
+    tree: TreeSettings = setting(TreeSettings(), "How the tree grows.")
+    prune: PruneSettings = setting(PruneSettings(), "How it is cut back.")
     overrides: Annotated[tuple[Override, ...], Many] = setting((), "The analyst's changes to the tree.")
-    scaling: Scaling = setting(Scaling(), "How a PD becomes a score.")
-    scorecard: Scorecard = setting(Scorecard(), "The points scorecard.")
-    decisions: Decisions | None = setting(None, "Approve, refer or decline. null: no decisions.")
+    scaling: ScalingSettings = setting(ScalingSettings(), "How a PD becomes a score.")
+    scorecard: ScorecardSettings = setting(ScorecardSettings(), "The points scorecard.")
+    decisions: DecisionsSettings | None = setting(None, "Approve, refer or decline. null: no decisions.")
     policy: Annotated[tuple[PolicyRule, ...], Many] = setting((), "The rules in force today, in order.")
-    challengers: Challengers = setting(Challengers(), "Stronger, unreadable models that price the tree's simplicity.")
-    export: Export = setting(Export(), "The SQL.")
-    report: Report = setting(Report(), "The workbook and the page.")
+    challengers: ChallengersSettings = setting(
+        ChallengersSettings(), "Stronger, unreadable models that price the tree's simplicity."
+    )
+    export: ExportSettings = setting(ExportSettings(), "The SQL.")
+    report: ReportSettings = setting(ReportSettings(), "The workbook and the page.")
 
     @field_validator("scorecard", "challengers", mode="before")
     @classmethod

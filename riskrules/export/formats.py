@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
-from riskrules.errors import InputError, suggest
-from riskrules.export import jdm, pmml, python, selftest, sql
-from riskrules.export.dialects import Dialect, dialect_named
+from riskrules.core.errors import InputError, suggest
 from riskrules.export.naming import Naming
+from riskrules.export.sql import selftest
+from riskrules.export.sql import writer as sql
+from riskrules.export.sql.dialects import Dialect, dialect_named
 from riskrules.export.syntax import Exportable
+from riskrules.export.targets import jdm, pmml, python
 from riskrules.model.ensemble import Ensemble
 from riskrules.model.store import AnyModel
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from riskrules.errors import InputError, suggest
+from riskrules.core.errors import InputError, suggest
+from riskrules.core.text import spelling_key
 from riskrules.model.base import BaseModel
-from riskrules.text import spelling_key
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,16 @@ class Naming:
         keep: Sequence[str] = (),
     ) -> "Naming":
         """The model's stored settings, with any that are given here in their place."""
-        about = model.about
+        metadata = model.metadata
         passed = tuple(dict.fromkeys(filter(None, (model.spec.id, *keep))))
-        known = {spelling_key(name): name for name in (*about.offered, *(c.name for c in model.inputs), *passed)}
-        production = dict(about.production_names)
+        known = {spelling_key(name): name for name in (*metadata.offered, *(c.name for c in model.inputs), *passed)}
+        production = dict(metadata.production_names)
         for old, new in (columns or {}).items():
             if spelling_key(old) not in known:
                 raise InputError(f"The model has no column '{old}' to rename. {suggest(old, known.values())}")
             production[old if old in known.values() else known[spelling_key(old)]] = new
-        lower = about.lowercase if lowercase is None else lowercase
-        return Naming(table or about.table, about.prefix if prefix is None else prefix, production, lower, passed)
+        lower = metadata.lowercase if lowercase is None else lowercase
+        return Naming(table or metadata.table, metadata.prefix if prefix is None else prefix, production, lower, passed)
 
     def input(self, name: str) -> str:
         return self.production.get(name) or (name.lower() if self.lowercase else name)

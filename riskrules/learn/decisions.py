@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.config.schema import Decisions
-from riskrules.errors import SettingError
-from riskrules.learn.overrides import node_address
-from riskrules.learn.scorecard import FittedCard
+from riskrules.config.schema import DecisionsSettings
+from riskrules.core.errors import SettingError
+from riskrules.core.types import Array
+from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.learn.tree.overrides import node_address
 from riskrules.model.base import DECISIONS
-from riskrules.model.schema import Array
 from riskrules.model.scorecard import Cutoffs, Scorecard
 from riskrules.model.tree import Tree, TreeModel
 
 
-def pd_limits(pds: Array, volumes: Array, settings: Decisions) -> tuple[float, float]:
+def pd_limits(pds: Array, volumes: Array, settings: DecisionsSettings) -> tuple[float, float]:
     """The PDs above which to refer and to decline. Equal PDs get equal decisions."""
     levels, group = np.unique(pds, return_inverse=True)
     volume = np.bincount(group, volumes)
@@ -80,7 +80,7 @@ def decided_tree(model: TreeModel, config: Config) -> TreeModel:
     return replace(model, tree=Tree(tuple(nodes)))
 
 
-def decided_card(fitted: FittedCard, settings: Decisions) -> Scorecard:
+def decided_card(fitted: FittedCard, settings: DecisionsSettings) -> Scorecard:
     card = fitted.card
     lowest = sum(min(b.points for b in item.bins) for item in card.characteristics)
     possible = np.arange(lowest, sum(item.best for item in card.characteristics) + 1)

@@ -3,18 +3,18 @@
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.config.schema import Prune, Tree
-from riskrules.learn.estimates import score
-from riskrules.learn.outcome import Outcome, uses_medians
+from riskrules.config.schema import PruneSettings, TreeSettings
+from riskrules.core.metrics import Ranking
+from riskrules.core.types import Array
+from riskrules.learn.target_statistics import TargetStatistics, uses_medians
 from riskrules.learn.training import Training
-from riskrules.learn.trees import Fitted, fit_tree
-from riskrules.metrics import Ranking
-from riskrules.model.schema import Array
+from riskrules.learn.tree.estimates import score
+from riskrules.learn.tree.fitting import FittedTree, fit_tree
 
 _SAMPLE_ROWS = 50_000
 
 
-def strength(fitted: Fitted) -> float:
+def strength(fitted: FittedTree) -> float:
     """Cross-validated AUC, or R² for amounts; NaN without folds."""
     if not fitted.folds:
         return np.nan
@@ -26,21 +26,21 @@ def strength(fitted: Fitted) -> float:
 
 def cross_validated_strength(training: Training, config: Config) -> float:
     """The strength of a plain tree of the default size."""
-    plain = config.model_copy(update={"tree": Tree(), "prune": Prune(method="none"), "overrides": ()})
+    plain = config.model_copy(update={"tree": TreeSettings(), "prune": PruneSettings(method="none"), "overrides": ()})
     return strength(fit_tree(training, plain, with_folds=True))
 
 
-def tree_strength(fitted: Fitted, training: Training, config: Config, limit: float) -> float:
+def tree_strength(fitted: FittedTree, training: Training, config: Config, limit: float) -> float:
     """Cross-validated, unless the tree stays under `limit` even on its own training rows."""
-    kind, sapling = training.target.kind, fitted.sapling
+    kind, binned_tree = training.target.kind, fitted.binned_tree
     if uses_medians(fitted.outcome):
         return cross_validated_strength(training.sample(_SAMPLE_ROWS), config)
-    if in_sample_strength(sapling.stats[sapling.branches == 0], fitted.outcome, kind) < limit:
+    if in_sample_strength(binned_tree.stats[binned_tree.branches == 0], fitted.outcome, kind) < limit:
         return np.nan
     return strength(fitted) if fitted.folds else cross_validated_strength(training.sample(_SAMPLE_ROWS), config)
 
 
-def in_sample_strength(stats: Array, outcome: Outcome, kind: str) -> float:
+def in_sample_strength(stats: Array, outcome: TargetStatistics, kind: str) -> float:
     """The strength of giving each group its own training rate, which flatters."""
     stats = stats[stats[:, 0] > 0]
     if kind == "default":
@@ -49,7 +49,9 @@ def in_sample_strength(stats: Array, outcome: Outcome, kind: str) -> float:
     return float(1 - outcome.impurity(stats).sum() / total) if total > 0 else 0.0
 
 
-def telling_columns(training: Training, histograms: Array, outcome: Outcome, config: Config) -> dict[str, float]:
+def telling_columns(
+    training: Training, histograms: Array, outcome: TargetStatistics, config: Config
+) -> dict[str, float]:
     """The columns that reach the leak threshold alone, strongest first."""
     kind, thresholds = training.target.kind, config.report.thresholds
     limit = thresholds.leak_r2 if kind == "amount" else thresholds.leak_column_auc

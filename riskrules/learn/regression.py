@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from riskrules.core.types import Array
 from riskrules.model.ensemble import logistic
-from riskrules.model.schema import Array
 
 
 def logistic_regression(design: Array, y: Array, weight: Array, ridge: float, start: Array) -> tuple[Array, Array]:

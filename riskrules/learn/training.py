@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskrules.book import TRAIN, Batch, Blocks, Deck, LocalBlocks, add, mix, strata_of, uniform
 from riskrules.config import Config
-from riskrules.learn.bins import BY_HAND, Binned, Bins, choose_bins
-from riskrules.learn.coding import Coded, Seen, code_batch
-from riskrules.learn.cuts import BANNED, rounded_outward
-from riskrules.learn.profile import profile_batch
-from riskrules.model.schema import Array, Column
+from riskrules.core.blocks import Blocks, LocalBlocks, add
+from riskrules.core.hashing import mix, uniform
+from riskrules.core.samples import TRAIN, Batch, Stratifier, strata_of
+from riskrules.core.types import Array
+from riskrules.learn.binning.binned_rows import BinnedRows, Seen, bin_batch
+from riskrules.learn.binning.bins import BY_HAND, Binned, Bins, choose_bins
+from riskrules.learn.binning.column_statistics import column_statistics
+from riskrules.learn.binning.cuts import BANNED, rounded_outward
+from riskrules.learn.rare import fewest_rows_to_judge
+from riskrules.model.schema import Column
 from riskrules.model.spec import Target
-
-RARE_ROWS = 10
 
 
 class HeldOut(NamedTuple):
@@ -30,7 +32,7 @@ class HeldOut(NamedTuple):
     def kept_share(self) -> float:
         return 1 - (self.high - self.low)
 
-    def rows(self, block: Coded, held: bool = False) -> Array:
+    def rows(self, block: BinnedRows, held: bool = False) -> Array:
         if self.low == self.high:
             return np.arange(0 if held else len(block.y), dtype=np.int32)
         assert block.place is not None
@@ -47,16 +49,16 @@ def folds_of(count: int) -> list[HeldOut]:
 @dataclass(frozen=True)
 class Training:
     bins: Bins
-    blocks: Blocks[Coded]
+    blocks: Blocks[BinnedRows]
     rows: int
     target: Target
     y_range: tuple[float, float]
     max_weight: float | None  # None without weights
     seed: int
-    has_places: bool = False
+    has_fold_positions: bool = False
 
     @property
-    def block(self) -> Coded:
+    def block(self) -> BinnedRows:
         block = self.blocks.whole()
         assert block is not None, "this learner needs all rows in one process"
         return block
@@ -66,7 +68,7 @@ class Training:
         """Without data.customer, each row is one."""
         if self.blocks.reduce(lambda block: block.customer is None, max):
             return self.rows
-        return self.dealt().blocks.reduce(lambda block: len(np.unique(block.keys)), add)
+        return self.with_fold_positions().blocks.reduce(lambda block: len(np.unique(block.keys)), add)
 
     @property
     def rows_per_customer(self) -> float:
@@ -74,32 +76,32 @@ class Training:
         return self.rows / self.customers
 
     @cached_property
-    def _dealt(self) -> "Training":
+    def _with_fold_positions(self) -> "Training":
         kind, seed = self.target.kind, self.seed
         drawn = self.blocks.regrouped().map(lambda block: block.drawn(seed)).kept()
-        deck = drawn.reduce(lambda block: Deck.of(block.draw, strata_of(block.y, kind)), add)  # type: ignore[arg-type]
+        stratifier = drawn.reduce(lambda block: Stratifier.of(block.draw, strata_of(block.y, kind)), add)  # type: ignore[arg-type]
 
-        def placed(block: Coded) -> Coded:
+        def placed(block: BinnedRows) -> BinnedRows:
             assert block.draw is not None
             strata = strata_of(block.y, kind) if block.customer is None else None
-            return replace(block, place=deck.places(block.draw, strata))
+            return replace(block, place=stratifier.places(block.draw, strata))
 
-        return replace(self, blocks=drawn.map(placed).kept(), has_places=True)
+        return replace(self, blocks=drawn.map(placed).kept(), has_fold_positions=True)
 
-    def dealt(self) -> "Training":
+    def with_fold_positions(self) -> "Training":
         """The same rows, ready to be cut into folds."""
-        return self if self.has_places else self._dealt
+        return self if self.has_fold_positions else self._with_fold_positions
 
     def sample(self, limit: int) -> "Training":
         """About `limit` rows, or all if there are fewer, held by this process."""
-        dealt, share = self.dealt(), limit / self.rows
-        if share >= 1 and dealt.blocks.whole() is not None:
-            return dealt
-        parts = dealt.blocks.reduce(lambda b: [b.take(np.flatnonzero(uniform(mix(b.draw)) < share))], add)  # type: ignore[arg-type]
-        block = Coded.join(parts)
-        return dealt.with_block(block.take(np.argsort(block.draw, kind="stable")))  # type: ignore[arg-type]
+        with_fold_positions, share = self.with_fold_positions(), limit / self.rows
+        if share >= 1 and with_fold_positions.blocks.whole() is not None:
+            return with_fold_positions
+        parts = with_fold_positions.blocks.reduce(lambda b: [b.take(np.flatnonzero(uniform(mix(b.draw)) < share))], add)  # type: ignore[arg-type]
+        block = BinnedRows.join(parts)
+        return with_fold_positions.with_block(block.take(np.argsort(block.draw, kind="stable")))  # type: ignore[arg-type]
 
-    def with_block(self, block: Coded) -> "Training":
+    def with_block(self, block: BinnedRows) -> "Training":
         return replace(self, blocks=LocalBlocks.of(block), rows=len(block.y))
 
     def with_columns(self, positions: Sequence[int]) -> "Training":
@@ -108,7 +110,7 @@ class Training:
         numbers = [j for j, item in enumerate(self.bins.binned) if item.column.is_number]
         kept = [numbers.index(j) for j in chosen if j in numbers]
 
-        def narrowed(block: Coded) -> Coded:
+        def narrowed(block: BinnedRows) -> BinnedRows:
             raw = None if block.numbers is None else block.numbers[:, kept]
             return replace(block, codes=block.codes.take(chosen, axis=1), numbers=raw)
 
@@ -126,8 +128,8 @@ def prepare(
 ) -> Training:
     """Bin and code the training rows, in two scans. `cuts` are edges that the config names."""
     tree = config.tree
-    profile = batches.reduce(partial(profile_batch, features=features, exact=tree.max_bins is None), add)
-    rare = min(RARE_ROWS, leaf_minimum(tree.min_samples_leaf, profile.rows))
+    profile = batches.reduce(partial(column_statistics, features=features, exact=tree.max_bins is None), add)
+    rare = fewest_rows_to_judge(leaf_minimum(tree.min_samples_leaf, profile.rows))
     monotone = {
         name: 1 if settings.monotone == "increasing" else -1
         for name, settings in config.features.columns.items()
@@ -137,8 +139,8 @@ def prepare(
     oblique = tree.algorithm == "oblique"
     low, high, heaviest = profile.extremes.tolist()
 
-    def coded(batch: Batch) -> Coded:
-        block = code_batch(batch, np.flatnonzero(batch.roles.fate == TRAIN), bins, oblique)
+    def coded(batch: Batch) -> BinnedRows:
+        block = bin_batch(batch, np.flatnonzero(batch.roles.row_status == TRAIN), bins, oblique)
         # Only the ratios of weights mean something, so their scale must not reach the model.
         return block if block.weight is None else replace(block, weight=block.weight / heaviest)
 

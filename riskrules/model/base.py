@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from riskrules.core.types import Array
 from riskrules.model.condition import Condition
-from riskrules.model.schema import Array, Column, Values
+from riskrules.model.schema import Column, Values
 from riskrules.model.spec import InputSpec, Target
 
 Decision = Literal["approve", "refer", "decline"]
@@ -60,7 +61,7 @@ class TableCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class About:
+class Metadata:
     """All that later commands need besides the fitted model itself."""
 
     spec: InputSpec
@@ -82,18 +83,18 @@ class About:
 
 @dataclass(frozen=True)
 class BaseModel:
-    about: About
+    metadata: Metadata
     columns: tuple[Column, ...]
     # The SHA-256 of the file, for a model that was read from an older format and so would be written otherwise.
     stored_hash: str | None = field(default=None, kw_only=True, compare=False)
 
     @property
     def spec(self) -> InputSpec:
-        return self.about.spec
+        return self.metadata.spec
 
     @property
     def target(self) -> Target:
-        return self.about.spec.target
+        return self.metadata.spec.target
 
     @cached_property
     def column(self) -> dict[str, Column]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskrules.model.schema import Array, Column
-from riskrules.text import T, Words, joined, plain_number, visible
+from riskrules.core.text import T, Words, joined, plain_number, visible
+from riskrules.core.types import Array
+from riskrules.model.schema import Column
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from riskrules.core.types import Array
 from riskrules.model.base import BaseModel
-from riskrules.model.schema import Array, Values
+from riskrules.model.schema import Values
 from riskrules.model.tree import Tree
 
 

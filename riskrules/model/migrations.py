@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from riskrules.dates import DAY_FIRST
-from riskrules.text import number_spelling
+from riskrules.core.dates import DAY_FIRST
+from riskrules.core.text import number_spelling
 
 Body = dict[str, Any]
 

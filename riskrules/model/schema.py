@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from riskrules.core.text import plain_number, visible
+from riskrules.core.types import Array
 from riskrules.model.spec import Field
-from riskrules.text import plain_number, visible
 
-Array = np.ndarray
 # Per column: floats with NaN for a blank, or indices into Column.categories.
 Values = Mapping[str, Array]
 BLANK, OTHER = -1, -2

@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from riskrules.core.types import Array
 from riskrules.model.base import DECISIONS, REASONS, BaseModel, Scaling
 from riskrules.model.condition import Condition, bin_index, check_partition
-from riskrules.model.schema import Array, Values
+from riskrules.model.schema import Values
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from riskrules.text import number_spelling, spelling_key
+from riskrules.core.text import number_spelling, spelling_key
 
 TRUTH_WORDS = dict.fromkeys(("true", "t", "yes", "y", "1", "是", "wahr", "vrai"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "否", "falsch", "faux"), False

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from riskrules.errors import InputError
+from riskrules.core.errors import InputError
 from riskrules.model.ensemble import Ensemble
 from riskrules.model.migrations import migrated
 from riskrules.model.scorecard import Scorecard
@@ -41,6 +41,7 @@ def _sha256(text: str) -> str:
 
 def dumps(model: AnyModel) -> str:
     content = _adapter(model.type).dump_python(model, mode="json", exclude_defaults=True, exclude={"stored_hash"})
+    content = {"about": content.pop("metadata"), **content}
     return _file_text({"format_version": FORMAT_VERSION, "type": model.type, **content})
 
 
@@ -75,6 +76,7 @@ def read_model(path: Path) -> AnyModel:
         raise InputError(f"{path} is damaged or was edited: its content does not match its checksum. {restore}")
     if version < FORMAT_VERSION:
         body = migrated(body, version) | {"stored_hash": _sha256(_file_text(body))}
+    body["metadata"] = body.pop("about", None)
     try:
         return _adapter(body["type"]).validate_python(body)
     except ValidationError as error:

@@ -12,10 +12,11 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from riskrules.core.text import T, Words, spelling_key
+from riskrules.core.types import Array
 from riskrules.model.base import REASONS, BaseModel, Decision, Scaling
 from riskrules.model.condition import Condition, check_partition, merged, rule_words
-from riskrules.model.schema import Array, Column, Values
-from riskrules.text import T, Words, spelling_key
+from riskrules.model.schema import Column, Values
 
 # Below this many leaves, testing all rows at each node beats sorting the rows into branches.
 _FEW_LEAVES = 24

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from riskrules.config import load_config
-from riskrules.errors import CheckFailed, InputError
+from riskrules.core.errors import CheckFailed, InputError
 from riskrules.model.store import AnyModel, dumps, read_model
 from riskrules.pipeline.outputs import read_summary
 from riskrules.pipeline.results import Progress, checksum, file_hashes
@@ -66,4 +66,4 @@ def _is_same(stored: AnyModel | None, refitted: AnyModel) -> bool:
     columns = tuple(
         replace(column, blanks=stored.column.get(column.name, column).blanks) for column in refitted.columns
     )
-    return replace(refitted, about=stored.about, columns=columns) == stored
+    return replace(refitted, metadata=stored.metadata, columns=columns) == stored

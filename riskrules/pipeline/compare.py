@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from riskrules.audit.tables import METRIC_WORDS, Heading, Table, from_rows
-from riskrules.config import Loaded
+from riskrules.config import LoadedConfig
 from riskrules.config.conflicts import conflicts
-from riskrules.errors import SettingError
-from riskrules.learn.trees import ALGORITHMS, fit_tree
+from riskrules.core.errors import SettingError
+from riskrules.core.text import T
+from riskrules.evaluate.tables import METRIC_WORDS, Heading, Table, from_rows
+from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
 from riskrules.pipeline.fitting import opened, training_of
 from riskrules.pipeline.results import Progress
-from riskrules.text import T
 
 
-def compare(loaded: Loaded, frame: Any, progress: Progress) -> Table:
+def compare(loaded: LoadedConfig, frame: Any, progress: Progress) -> Table:
     progress("Reading the data")
     rows: list[tuple[Any, ...]] = []
     with opened(loaded, frame) as loans:
@@ -43,8 +43,8 @@ def compare(loaded: Loaded, frame: Any, progress: Progress) -> Table:
             rows.append(
                 (
                     name,
-                    np.count_nonzero(fitted.sapling.branches == 0),
-                    fitted.sapling.depth.max(),
+                    np.count_nonzero(fitted.binned_tree.branches == 0),
+                    fitted.binned_tree.depth.max(),
                     fitted.cv,
                     fitted.cv_error,
                     None,

@@ -7,26 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from riskrules.audit.drift import with_table_counts
-from riskrules.audit.importance import impurity_shares
-from riskrules.audit.study import Study
-from riskrules.book import FATES, OOT, TEST, TRAIN
-from riskrules.config import Config, Loaded
+from riskrules.config import Config, LoadedConfig
 from riskrules.config.conflicts import conflicts
+from riskrules.core.errors import InputError, SettingError, listing
+from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN
+from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans, check_ids, check_samples, open_loans
 from riskrules.data.sample.screens import Features, choose_features
 from riskrules.data.sources.frames import library_of
-from riskrules.errors import InputError, SettingError, listing
+from riskrules.evaluate.drift import with_table_counts
+from riskrules.evaluate.importance import impurity_shares
+from riskrules.evaluate.study import Study
 from riskrules.learn import leaks
-from riskrules.learn.card_bins import hand_cuts
+from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.decisions import decided_tree
-from riskrules.learn.outcome import Outcome, outcome_for
-from riskrules.learn.publish import distributions, tree_model
-from riskrules.learn.sources import root_histograms
+from riskrules.learn.scorecard.merging import hand_cuts
+from riskrules.learn.target_statistics import TargetStatistics, target_statistics_for
 from riskrules.learn.training import Training, prepare
-from riskrules.learn.trees import Fitted, fit_tree
-from riskrules.model.base import About, Scaling
-from riskrules.model.schema import Array
+from riskrules.learn.tree.fitting import FittedTree, fit_tree
+from riskrules.learn.tree.histograms import root_histograms
+from riskrules.learn.tree.to_model import tree_model
+from riskrules.model.base import Metadata, Scaling
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.results import Progress, silent
 
@@ -46,7 +47,7 @@ class SuspectedLeak(InputError):
 
 
 @contextmanager
-def opened(loaded: Loaded, frame: Any = None) -> Iterator[Loans]:
+def opened(loaded: LoadedConfig, frame: Any = None) -> Iterator[Loans]:
     with loaded.blaming_lines():
         if frame is not None and library_of(frame) == "pyspark":
             for key, problem in conflicts(loaded.config.model_copy(update={"engine": "spark"})):
@@ -58,7 +59,7 @@ def opened(loaded: Loaded, frame: Any = None) -> Iterator[Loans]:
             loans.table.raw.release()
 
 
-def without_held_out(loaded: Loaded) -> Loaded:
+def without_held_out(loaded: LoadedConfig) -> LoadedConfig:
     """The same config, with every row a training row."""
     config, split = loaded.config, loaded.config.split
     features = config.features.model_copy(update={"exclude": (*config.features.exclude, *filter(None, [split.column]))})
@@ -85,13 +86,13 @@ def training_of(loans: Loans) -> tuple[Features, Training]:
     return features, training
 
 
-def plain_outcome(training: Training) -> Outcome:
-    return outcome_for(training, "squared_error" if training.target.kind == "amount" else "entropy")
+def plain_statistics(training: Training) -> TargetStatistics:
+    return target_statistics_for(training, "squared_error" if training.target.kind == "amount" else "entropy")
 
 
-def _about(loans: Loans, features: Features) -> About:
+def _metadata(loans: Loans, features: Features) -> Metadata:
     config = loans.config
-    return About(
+    return Metadata(
         spec=loans.spec,
         name=config.name,
         language=config.report.language,
@@ -104,9 +105,9 @@ def _about(loans: Loans, features: Features) -> About:
     )
 
 
-def _published(fitted: Fitted, config: Config, about: About) -> TreeModel:
+def _published(fitted: FittedTree, config: Config, metadata: Metadata) -> TreeModel:
     return decided_tree(
-        tree_model(fitted, about, config.tree.algorithm, Scaling(**config.scaling.model_dump())), config
+        tree_model(fitted, metadata, config.tree.algorithm, Scaling(**config.scaling.model_dump())), config
     )
 
 
@@ -114,7 +115,7 @@ def fit_loans(loans: Loans, progress: Progress = silent, is_audited: bool = Fals
     config, kind = loans.config, loans.target.kind
     progress("Screening and binning the columns")
     features, training = training_of(loans)
-    outcome, about = plain_outcome(training), _about(loans, features)
+    outcome, metadata = plain_statistics(training), _metadata(loans, features)
     histograms = root_histograms(training, outcome)
     stops = config.features.include is None
     is_screened = (stops or is_audited) and kind != "class" and loans.rows(TRAIN, TEST, OOT) >= LEAK_SCREEN_ROWS
@@ -128,7 +129,7 @@ def fit_loans(loans: Loans, progress: Progress = silent, is_audited: bool = Fals
     progress("Growing and pruning the tree")
     # With no held-out rows, the audit measures importance on folds.
     fitted = fit_tree(training, config, True if is_audited and not loans.rows(TEST, OOT) else None)
-    model = with_distributions(_published(fitted, config, about), training, histograms)
+    model = with_distributions(_published(fitted, config, metadata), training, histograms)
     limit = config.report.thresholds.leak_r2 if kind == "amount" else config.report.thresholds.leak_auc
     strength = leaks.tree_strength(fitted, training, config, limit) if is_screened else np.nan
     if strength >= limit and stops:
@@ -140,14 +141,14 @@ def fit_loans(loans: Loans, progress: Progress = silent, is_audited: bool = Fals
         )
 
     def refit(rows: Training, changed: Config, with_folds: bool | None = None) -> TreeModel:
-        return _published(fit_tree(rows, changed, with_folds), changed, about)
+        return _published(fit_tree(rows, changed, with_folds), changed, metadata)
 
     return Study(loans, features, training, histograms, fitted, model, refit, telling, strength)
 
 
 def with_distributions(model: Any, training: Training, histograms: Array) -> Any:
     return replace(
-        model, about=replace(model.about, distributions=distributions(training.bins, histograms, model.columns))
+        model, metadata=replace(model.metadata, distributions=distributions(training.bins, histograms, model.columns))
     )
 
 
@@ -162,6 +163,6 @@ def count_table(study: Study) -> None:
 def fit_model(loans: Loans) -> TreeModel:
     """The tree alone. Its own counts describe the table, unless some rows could not be fitted."""
     study = fit_loans(loans)
-    if loans.rows(TRAIN, FATES.index("filtered")) < loans.counts.sum():
+    if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum():
         count_table(study)
     return study.model

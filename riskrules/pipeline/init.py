@@ -9,21 +9,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from riskrules.audit.sample import reading_notes
-from riskrules.book import TRAIN
 from riskrules.config import Config, load_config
+from riskrules.core.errors import InputError, listing
+from riskrules.core.rendering import render
+from riskrules.core.samples import TRAIN
+from riskrules.core.text import visible
 from riskrules.data.sample import guesses
 from riskrules.data.sample.loans import Loans, landmarks_of, loans_in
 from riskrules.data.sample.outcomes import MAX_CLASSES, UnexplainedOutcomes
 from riskrules.data.sample.screens import choose_features
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
-from riskrules.errors import InputError, listing
+from riskrules.evaluate.sample import reading_notes
 from riskrules.pipeline.fitting import SuspectedLeak, fit_loans
 from riskrules.pipeline.outputs import check_file, write_text
 from riskrules.pipeline.results import Progress
-from riskrules.rendering import render
-from riskrules.text import visible
 
 _PROFILE_ROWS = 200_000
 

@@ -5,21 +5,22 @@ from typing import Any
 
 import polars as pl
 
-from riskrules.audit import changes
-from riskrules.audit.backtest import outcomes_section
-from riskrules.audit.drift import Watch, drift_section, monitor_counts, periods_section
-from riskrules.audit.tables import Table, listed, sentences, summary_section
-from riskrules.book import TEST, add
+from riskrules.core.blocks import add
+from riskrules.core.dates import read_day
+from riskrules.core.errors import InputError
+from riskrules.core.samples import TEST
+from riskrules.core.text import T, Words, visible
 from riskrules.data.sample.new_loans import NewLoans
-from riskrules.dates import read_day
-from riskrules.errors import InputError
+from riskrules.evaluate import changes
+from riskrules.evaluate.backtest import outcomes_section
+from riskrules.evaluate.drift import Watch, drift_section, monitor_counts, periods_section
+from riskrules.evaluate.tables import Table, listed, sentences, summary_section
 from riskrules.export.syntax import Exportable
 from riskrules.model.store import model_hash
 from riskrules.pipeline.new_data import NewData
 from riskrules.pipeline.outputs import Folder
 from riskrules.pipeline.results import Result, add_summary, file_hashes, now, report_files
-from riskrules.report.cells import Document
-from riskrules.text import T, Words, visible
+from riskrules.report.render.cells import Document
 
 
 def monitor(model: Exportable, data: NewData, folder: Folder, day: str | None, language: str | None) -> Result:
@@ -29,19 +30,19 @@ def monitor(model: Exportable, data: NewData, folder: Folder, day: str | None, l
         raise InputError(f"--as-of {day}: {error}.") from None
     if language not in (None, "en", "zh"):
         raise InputError(f"--language takes en or zh, not '{language}'.")
-    language = language or model.about.language
+    language = language or model.metadata.language
     loans = NewLoans(data.raw, model.spec, data.settings, as_of)
     watch = _counted(model, data, loans)
     sections = [drift_section(watch), outcomes_section(watch), periods_section(watch)]
     created = now()
     notes = _reading_notes(data, loans)
     facts = [*_facts(watch, data, loans, notes), (T("Run at"), created)]
-    title = T("{name}: monitoring", name=model.about.name)
+    title = T("{name}: monitoring", name=model.metadata.name)
     document = Document(title, language, [summary_section(facts, sections), *sections])
     files = report_files(document)
     head = {
         "command": "monitor",
-        "name": model.about.name,
+        "name": model.metadata.name,
         "created": created,
         "model": model_hash(model),
         "exclusions": {"filtered": loans.filtered_rows} if loans.filtered_rows else {},
@@ -85,7 +86,7 @@ def _reading_notes(data: NewData, loans: NewLoans) -> list[Words]:
 
 def _facts(watch: Watch, data: NewData, loans: NewLoans, notes: list[Words]) -> list[tuple[Any, Words | None]]:
     model = watch.model
-    with_outcome = int(watch.cubes["grades"].only(fate=TEST).cells.n.sum())
+    with_outcome = int(watch.cubes["grades"].only(row_status=TEST).cells.n.sum())
     source = data.raw.files[0].name if data.raw.files else data.raw.name
     size = T(
         "{file}: {rows:,} rows, {known:,} with an outcome.", file=source, rows=watch.oddities.rows, known=with_outcome
@@ -98,7 +99,7 @@ def _facts(watch: Watch, data: NewData, loans: NewLoans, notes: list[Words]) -> 
     elif with_outcome:
         window = T("No as-of date was given, so young cohorts count too. They flatter the default rates.")
     return [
-        (T("Model"), f"{model.about.name} (SHA-256 {model_hash(model)[:16]}…)"),
+        (T("Model"), f"{model.metadata.name} (SHA-256 {model_hash(model)[:16]}…)"),
         (T("Data"), size),
         (T("How the file was read"), sentences(*notes) if notes else None),
         (T("Outcome window"), window),

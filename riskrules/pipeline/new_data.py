@@ -6,25 +6,25 @@ from pathlib import Path
 
 import polars as pl
 
-from riskrules.book import LocalBlocks
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core.blocks import LocalBlocks
+from riskrules.core.errors import InputError
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import locate
 from riskrules.data.sources.opening import open_file
 from riskrules.data.sources.raw import Raw
 from riskrules.data.types.new_rows import InputReader
-from riskrules.errors import InputError
 from riskrules.model.base import BaseModel
 
 
 @dataclass(frozen=True, kw_only=True)
 class NewData:
     raw: Raw
-    settings: Data  # the user's, for this file
+    settings: DataSettings  # the user's, for this file
     names: dict[str, str]  # each input's name in the file
 
     @staticmethod
-    def open(path: Path, models: Sequence[BaseModel], settings: Data) -> "NewData":
+    def open(path: Path, models: Sequence[BaseModel], settings: DataSettings) -> "NewData":
         try:
             raw = open_file(path, settings, _landmarks(models, settings))
         except FileNotFoundError as error:
@@ -49,7 +49,7 @@ class NewData:
         return [str(note) for note in self.raw.all_notes]
 
 
-def _landmarks(models: Sequence[BaseModel], settings: Data) -> Landmarks:
+def _landmarks(models: Sequence[BaseModel], settings: DataSettings) -> Landmarks:
     categories: dict[str, list[str]] = {}
     names: list[str] = []
     for model in models:
@@ -64,5 +64,5 @@ def _landmarks(models: Sequence[BaseModel], settings: Data) -> Landmarks:
         id=models[0].spec.id,
         categories=categories,
         missing=[*(word for model in models for word in model.spec.missing), *settings.missing],
-        inputs=[name for model in models for name in model.about.offered],
+        inputs=[name for model in models for name in model.metadata.offered],
     )

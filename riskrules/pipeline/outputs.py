@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from riskrules.errors import InputError, listing
+from riskrules.core.errors import InputError, listing
 
 PathLike = str | os.PathLike[str]
 _RUN_FILES = ("model.json", "rules.csv", "rules.txt", "tree.svg")

@@ -1,21 +1,21 @@
 """Back-testing the policy in force, with no fitting."""
 
-from riskrules.audit.counts import Cube
-from riskrules.audit.policy import policy_section
-from riskrules.audit.sample import definition, row_summary, waterfall
-from riskrules.audit.study import common_keys
-from riskrules.audit.tables import Section, summary_section
-from riskrules.book import add
-from riskrules.config import Loaded
-from riskrules.errors import InputError
+from riskrules.config import LoadedConfig
+from riskrules.core.blocks import add
+from riskrules.core.errors import InputError
+from riskrules.core.text import T
+from riskrules.evaluate.counts import Cube
+from riskrules.evaluate.policy import policy_section
+from riskrules.evaluate.sample import definition, row_summary, waterfall
+from riskrules.evaluate.study import common_keys
+from riskrules.evaluate.tables import Section, summary_section
 from riskrules.pipeline.fitting import opened, without_held_out
 from riskrules.pipeline.outputs import Folder, PathLike
 from riskrules.pipeline.results import Result, add_summary, file_hashes, now, report_files, resolved
-from riskrules.report.cells import Document
-from riskrules.text import T
+from riskrules.report.render.cells import Document
 
 
-def audit_policy(loaded: Loaded, out: PathLike | None, frame: object, overwrite: bool) -> Result:
+def audit_policy(loaded: LoadedConfig, out: PathLike | None, frame: object, overwrite: bool) -> Result:
     if not loaded.config.policy:
         raise InputError(
             f"{loaded.place('policy')}there is no policy to audit. List the rules in force, as in "

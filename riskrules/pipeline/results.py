@@ -10,12 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from riskrules.audit.tables import Section, plain, ranked_findings
 from riskrules.config import Config
+from riskrules.core.errors import CheckFailed, InputError, listing
+from riskrules.core.text import say
 from riskrules.data.sources.databases import masked
-from riskrules.errors import CheckFailed, InputError, listing
-from riskrules.report.cells import Document
-from riskrules.text import say
+from riskrules.evaluate.tables import Section, plain, ranked_findings
+from riskrules.report.render.cells import Document
 
 Progress = Callable[[str], None]
 Files = dict[str, bytes]
@@ -116,7 +116,7 @@ def add_summary(
 
 
 def report_files(document: Document) -> Files:
-    from riskrules.report.page import page
-    from riskrules.report.workbook import build_workbook, workbook_bytes
+    from riskrules.report.render.page import page
+    from riskrules.report.render.workbook import build_workbook, workbook_bytes
 
     return {"report.xlsx": workbook_bytes(build_workbook(document)), "report.html": page(document).encode()}

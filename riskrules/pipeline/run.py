@@ -8,38 +8,38 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from riskrules.audit import challengers, decisions, fairness, policy, record, rules, scorecard, stability
-from riskrules.audit.importance import importance_section
-from riskrules.audit.performance import Metrics, performance_section, sample_metrics
-from riskrules.audit.pruning import pruning_section
-from riskrules.audit.sample import data_section
-from riskrules.audit.study import Study
-from riskrules.audit.tables import Check, Section
-from riskrules.book import TRAIN
-from riskrules.config import Loaded
+from riskrules.config import LoadedConfig
+from riskrules.core.errors import InputError, SettingError
+from riskrules.core.samples import TRAIN
+from riskrules.core.text import NotAssessed, T
 from riskrules.data.sample.loans import Loans
-from riskrules.errors import InputError, SettingError
-from riskrules.export.dialects import DIALECTS
+from riskrules.evaluate import challengers, decisions, fairness, policy, record, rules, scorecard, stability
+from riskrules.evaluate.importance import importance_section
+from riskrules.evaluate.performance import Metrics, performance_section, sample_metrics
+from riskrules.evaluate.pruning import pruning_section
+from riskrules.evaluate.sample import data_section
+from riskrules.evaluate.study import Study
+from riskrules.evaluate.tables import Check, Section
 from riskrules.export.formats import SQL_FORMS
 from riskrules.export.naming import Naming
-from riskrules.export.sql import rule_conditions
+from riskrules.export.sql.dialects import DIALECTS
+from riskrules.export.sql.writer import rule_conditions
 from riskrules.export.syntax import Exportable
 from riskrules.learn.decisions import decided_card
-from riskrules.learn.publish import ensemble_model
-from riskrules.learn.scorecard import FittedCard, fit_scorecard
+from riskrules.learn.ensemble.to_model import ensemble_model
+from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
 from riskrules.model import store
-from riskrules.pipeline.fitting import count_table, fit_loans, opened, plain_outcome, with_distributions
+from riskrules.pipeline.fitting import count_table, fit_loans, opened, plain_statistics, with_distributions
 from riskrules.pipeline.outputs import Folder
 from riskrules.pipeline.results import Files, Progress, add_summary, file_hashes, now, resolved, sha256, versions
 from riskrules.pipeline.sql_check import check_sql
-from riskrules.report.cells import Document
-from riskrules.report.csv_cells import csv_bytes
-from riskrules.report.diagram import tree_svg
-from riskrules.report.page import page
-from riskrules.report.plain import rules_text
-from riskrules.report.try_it import add_try_it
-from riskrules.report.workbook import build_workbook, workbook_bytes
-from riskrules.text import NotAssessed, T
+from riskrules.report.render.cells import Document
+from riskrules.report.render.csv_cells import csv_bytes
+from riskrules.report.render.diagram import tree_svg
+from riskrules.report.render.page import page
+from riskrules.report.render.plain import rules_text
+from riskrules.report.render.try_it import add_try_it
+from riskrules.report.render.workbook import build_workbook, workbook_bytes
 
 Value = TypeVar("Value")
 Model = TypeVar("Model", bound=Exportable)
@@ -89,7 +89,7 @@ class _Stages:
 def fit_card(study: Study) -> FittedCard:
     config, training = study.config, study.training
     fitted = fit_scorecard(
-        training, study.histograms, plain_outcome(training), config, study.model.about, study.model.scaling
+        training, study.histograms, plain_statistics(training), config, study.model.metadata, study.model.scaling
     )
     try:
         card = decided_card(fitted, config.decisions) if config.decisions else fitted.card
@@ -105,12 +105,12 @@ def fit_card(study: Study) -> FittedCard:
     return replace(fitted, card=card)
 
 
-def _with_test_auc(model: Model, metrics: Metrics, fate: int) -> Model:
-    auc, variance = (metrics[fate].get(key, math.nan) for key in ("auc", "auc_variance"))
-    if fate == TRAIN or math.isnan(auc + variance):
+def _with_test_auc(model: Model, metrics: Metrics, row_status: int) -> Model:
+    auc, variance = (metrics[row_status].get(key, math.nan) for key in ("auc", "auc_variance"))
+    if row_status == TRAIN or math.isnan(auc + variance):
         return model
     return replace(
-        model, about=replace(model.about, test_auc=round(auc, 9), test_auc_variance=float(f"{variance:.6g}"))
+        model, metadata=replace(model.metadata, test_auc=round(auc, 9), test_auc_variance=float(f"{variance:.6g}"))
     )
 
 
@@ -125,7 +125,7 @@ def measured_models(loans: Loans, stages: _Stages) -> tuple[Study, Metrics, Metr
     stages.progress("Checking the SQL and counting the samples")
     probes = check_sql(list(_models_by_file(study).values()), loans.table)
     count_table(study)
-    metrics = {fate: sample_metrics(study, fate) for fate in study.samples}
+    metrics = {row_status: sample_metrics(study, row_status) for row_status in study.samples}
     study.model = _with_test_auc(study.model, metrics, study.judge)
     card_metrics = scorecard.card_metrics(study, study.card.card) if study.card else {}
     if study.card:
@@ -141,7 +141,7 @@ def model_files(study: Study) -> Files:
     return {name: store.dumps(model).encode() for name, model in _models_by_file(study).items()}
 
 
-def refitted_models(loaded: Loaded, progress: Progress) -> dict[str, Exportable]:
+def refitted_models(loaded: LoadedConfig, progress: Progress) -> dict[str, Exportable]:
     with opened(loaded) as loans:
         return _models_by_file(measured_models(loans, _Stages(progress, quick=True))[0])
 
@@ -180,13 +180,13 @@ def _audit(study: Study, stages: _Stages, metrics: Metrics, card_metrics: Metric
     def challenge() -> Section:
         if not config.challengers.save:
             _ = study.test_rows  # without them there is nothing to fit the challengers for
-        committees, rows = challengers.fit_challengers(study)
-        for name, committee in committees.items() if config.challengers.save else ():
-            about = replace(
-                study.model.about, distributions=(), table_counts=None, test_auc=None, test_auc_variance=None
+        ensembles, rows = challengers.fit_challengers(study)
+        for name, ensemble in ensembles.items() if config.challengers.save else ():
+            metadata = replace(
+                study.model.metadata, distributions=(), table_counts=None, test_auc=None, test_auc_variance=None
             )
-            files[f"{name}.json"] = store.dumps(ensemble_model(committee, about)).encode()
-        return challengers.challengers_section(study, committees, rows)
+            files[f"{name}.json"] = store.dumps(ensemble_model(ensemble, metadata)).encode()
+        return challengers.challengers_section(study, ensembles, rows)
 
     stages.add(stages.side(challengers.CHALLENGERS, "Fitting the challengers", challenge, config.challengers.enabled))
     refits = stages.side(
@@ -207,7 +207,7 @@ def _audit(study: Study, stages: _Stages, metrics: Metrics, card_metrics: Metric
     stages.add(stages.side(fairness.FAIRNESS, "Checking fairness", by_group, is_slow=False))
 
 
-def prepare_run(loaded: Loaded, frame: Any, quick: bool, progress: Progress, home: Path | None = None) -> Run:
+def prepare_run(loaded: LoadedConfig, frame: Any, quick: bool, progress: Progress, home: Path | None = None) -> Run:
     """`home` is the folder in which the config and its data will lie, if not where they are now."""
     stages, created = _Stages(progress, quick), now()
     progress("Reading the data")
@@ -219,7 +219,7 @@ def prepare_run(loaded: Loaded, frame: Any, quick: bool, progress: Progress, hom
         )
         _audit(study, stages, metrics, card_metrics, files)
     progress("Writing the reports")
-    samples = [rules.outcome_columns(study, fate) for fate in study.samples]
+    samples = [rules.outcome_columns(study, row_status) for row_status in study.samples]
     files |= {
         "rules.txt": rules_text(model, samples).encode(),
         "rules.csv": _rules_csv(study),
@@ -268,7 +268,9 @@ def prepare_run(loaded: Loaded, frame: Any, quick: bool, progress: Progress, hom
     return Run(study, files, summary, document, inputs)
 
 
-def run(loaded: Loaded, out: Any, frame: Any, overwrite: bool, quick: bool, progress: Progress) -> tuple[Path, Run]:
+def run(
+    loaded: LoadedConfig, out: Any, frame: Any, overwrite: bool, quick: bool, progress: Progress
+) -> tuple[Path, Run]:
     folder = Folder(out, "run", loaded.config.name, overwrite)
     done = prepare_run(loaded, frame, quick, progress)
     folder.write(done.files, done.inputs)

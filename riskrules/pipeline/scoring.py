@@ -8,17 +8,17 @@ from typing import Any
 
 import polars as pl
 
+from riskrules.core.errors import InputError
+from riskrules.core.text import visible
 from riskrules.data.sources.frames import column_names, library_of, to_polars
 from riskrules.data.sources.names import find, locate, matches
 from riskrules.data.types.new_rows import InputReader, Oddities
-from riskrules.errors import InputError
 from riskrules.export.naming import check_outputs
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Values
 from riskrules.pipeline.new_data import NewData
 from riskrules.pipeline.outputs import check_file, whole_file
-from riskrules.report.csv_cells import csv_bytes
-from riskrules.text import visible
+from riskrules.report.render.csv_cells import csv_bytes
 
 _ADVICE = {
     "routed by default": "Routed by default: training saw too little of the value, so it took the riskier (or larger) "
@@ -38,7 +38,7 @@ def _passed(model: BaseModel, names: Sequence[str], keep: Sequence[str], source:
 
 
 def _outputs(model: BaseModel, values: Values, rows: int, passed: Sequence[str], prefix: str | None) -> pl.DataFrame:
-    prefix = model.about.prefix if prefix is None else prefix
+    prefix = model.metadata.prefix if prefix is None else prefix
     outputs = {prefix + name: series for name, series in model.outputs(values, rows).items()}
     check_outputs(passed, list(outputs))
     return pl.DataFrame(outputs)
@@ -68,7 +68,7 @@ def score_frame(model: BaseModel, frame: Any, keep: Sequence[str], prefix: str |
     names = column_names(frame)
     passed = _passed(model, names, keep, "The frame")
     if library == "pyspark":
-        from riskrules.export.spark import scored_spark_frame
+        from riskrules.export.sql.spark import scored_spark_frame
 
         return scored_spark_frame(model, frame, _input_names(model, frame), passed, prefix), Oddities()
     values, oddities = read_frame(model, frame)

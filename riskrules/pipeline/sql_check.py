@@ -5,11 +5,11 @@ from functools import partial
 
 import polars as pl
 
-from riskrules.book import add
+from riskrules.core.blocks import add
+from riskrules.core.errors import CheckFailed
 from riskrules.data.sample.table import Table
 from riskrules.data.types.new_rows import InputReader
-from riskrules.errors import CheckFailed
-from riskrules.export.check import SqlCheck
+from riskrules.export.sql.check import SqlCheck
 from riskrules.export.syntax import Exportable
 from riskrules.model.probes import probe_rows
 

@@ -10,16 +10,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from riskrules.core.errors import CheckFailed, InputError, listing
+from riskrules.core.types import Array
 from riskrules.data.sources.databases import Database, one_select
 from riskrules.data.sources.names import locate, matches
 from riskrules.data.types.new_rows import InputReader
-from riskrules.errors import CheckFailed, InputError, listing
-from riskrules.export.check import differences
-from riskrules.export.dialects import DIALECTS
 from riskrules.export.naming import Naming
-from riskrules.export.sql import Sql, finished
+from riskrules.export.sql.check import differences
+from riskrules.export.sql.dialects import DIALECTS
+from riskrules.export.sql.writer import Sql, finished
 from riskrules.export.syntax import Exportable, output_types
-from riskrules.model.schema import Array, Column, number_values
+from riskrules.model.schema import Column, number_values
 from riskrules.model.tree import TreeModel
 
 Pairs = Iterator[tuple[pl.DataFrame, pl.DataFrame]]  # a batch's inputs, and the database's answers

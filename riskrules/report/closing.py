@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from riskrules.audit.performance import metrics_table, sample_metrics
-from riskrules.audit.rules import outcome_columns, rule_columns
-from riskrules.audit.sample import reading_notes, waterfall
-from riskrules.audit.study import Study
-from riskrules.audit.tables import SAMPLE_WORDS, Table, findings_table, listed, ranked_findings, sentences
-from riskrules.report.cells import Document
-from riskrules.report.plain import table_text
-from riskrules.text import T, Words
+from riskrules.core.text import T, Words
+from riskrules.evaluate.performance import metrics_table, sample_metrics
+from riskrules.evaluate.rules import outcome_columns, rule_columns
+from riskrules.evaluate.sample import reading_notes, waterfall
+from riskrules.evaluate.study import Study
+from riskrules.evaluate.tables import SAMPLE_WORDS, Table, findings_table, listed, ranked_findings, sentences
+from riskrules.report.render.cells import Document
+from riskrules.report.render.plain import table_text
 
 _MAX_RULES = 40
 
@@ -42,7 +42,9 @@ def run_text(study: Study, document: Document, folder: Path, width: int) -> str:
         T("Rules, with the figures of: {sample}", sample=SAMPLE_WORDS[study.judge]),
         rule_columns(study.model) + outcome_columns(study, study.judge),
     )
-    metrics = metrics_table(study, T("Performance"), {fate: sample_metrics(study, fate) for fate in study.samples})
+    metrics = metrics_table(
+        study, T("Performance"), {row_status: sample_metrics(study, row_status) for row_status in study.samples}
+    )
     parts = [
         Table(story.title, story.columns, sentences(*notes)),
         rules if len(study.pds) <= _MAX_RULES else T("The {count:,} rules are in rules.txt.", count=len(study.pds)),

@@ -7,8 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from riskrules.core.errors import InputError
 from riskrules.data.sources.raw import frame_of, only
-from riskrules.errors import InputError
 
 _MEMORY_BYTES = 600_000_000
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from riskrules.core.errors import SettingError
 from riskrules.data.sources.names import resolve
-from riskrules.errors import SettingError
 
 _LOCKED: dict[str, Any] = {
     "enable_external_access": False,

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from riskrules.core.types import Array
 from riskrules.data.sample.protected import name_words
 from riskrules.data.sample.screens import CUSTOMER_NAME, RAW_DATE, ROW_NUMBER, is_id_name, screen
 from riskrules.data.sources.names import is_unnamed
-from riskrules.model.schema import Array, number_values
+from riskrules.model.schema import number_values
 from riskrules.model.spec import Field
 
 _LATE = re.compile(

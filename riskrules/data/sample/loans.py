@@ -8,8 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskrules.book import FATES, OOT, TEST, TRAIN, Batch, Blocks, Deck, add, mix, strata_of, uniform
 from riskrules.config import Config
+from riskrules.core.blocks import Blocks, add
+from riskrules.core.errors import InputError, SettingError
+from riskrules.core.hashing import mix, uniform
+from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN, Batch, Stratifier, strata_of
+from riskrules.core.text import spelling_key
+from riskrules.core.types import Array
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.outcomes import count_values, resolve_target
 from riskrules.data.sample.roles import RoleReader
@@ -21,10 +26,7 @@ from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
 from riskrules.data.types.fields import DeclaredType
 from riskrules.data.types.numbers import BLANK_MARKERS
-from riskrules.errors import InputError, SettingError
-from riskrules.model.schema import Array
 from riskrules.model.spec import InputSpec, Target
-from riskrules.text import spelling_key
 
 _ROLE_TYPES: dict[str, DeclaredType] = {
     "id": "label",
@@ -55,17 +57,19 @@ class Loans:
         wanted = dict.fromkeys([*columns, *_role_columns(self.config, self.reader.where)])
         return self.table.frames(list(wanted)).numbered().map(self.reader)
 
-    def rows(self, *fates: int) -> int:
-        return int(self.counts[list(fates)].sum())
+    def rows(self, *row_statuses: int) -> int:
+        return int(self.counts[list(row_statuses)].sum())
 
-    def sample(self, columns: Sequence[str], fate: int, limit: int) -> Batch:
+    def sample(self, columns: Sequence[str], row_status: int, limit: int) -> Batch:
         """The rows of one sample, or about `limit` of them, held by this process."""
-        share = limit / max(self.rows(fate), 1)
-        return Batch.join(self.batches(columns).reduce(lambda batch: [sampled(batch, fate, share)], add))
+        share = limit / max(self.rows(row_status), 1)
+        return Batch.join(self.batches(columns).reduce(lambda batch: [sampled(batch, row_status, share)], add))
 
 
-def sampled(batch: Batch, fate: int, share: float) -> Batch:
-    return batch.take(np.flatnonzero((batch.roles.fate == fate) & (uniform(mix(batch.roles.draw, 3)) < share)))
+def sampled(batch: Batch, row_status: int, share: float) -> Batch:
+    return batch.take(
+        np.flatnonzero((batch.roles.row_status == row_status) & (uniform(mix(batch.roles.draw, 3)) < share))
+    )
 
 
 def _role_columns(config: Config, where: Expression | None) -> list[str]:
@@ -152,16 +156,16 @@ def loans_in(raw: Raw, config: Config) -> Loans:
     reader = RoleReader(config, _specification(config, target, table, where), where)
     if config.split.test and not config.split.column:
 
-        def deck_of(batch: Batch) -> Deck:
-            rows = batch.roles.fate == TRAIN
-            return Deck.of(batch.roles.draw[rows], strata_of(batch.roles.y[rows], kind))
+        def stratifier_of(batch: Batch) -> Stratifier:
+            rows = batch.roles.row_status == TRAIN
+            return Stratifier.of(batch.roles.draw[rows], strata_of(batch.roles.y[rows], kind))
 
-        reader = reader.with_deck(frames.numbered().map(reader).reduce(deck_of, add))
+        reader = reader.with_stratifier(frames.numbered().map(reader).reduce(stratifier_of, add))
     classes = {"default": 2, "class": len(target.classes), "amount": 1}[kind]
 
     def count(batch: Batch) -> Array:
-        cells = batch.roles.fate.astype(np.int64) * classes + strata_of(np.nan_to_num(batch.roles.y), kind)
-        return np.bincount(cells, minlength=len(FATES) * classes).reshape(-1, classes)
+        cells = batch.roles.row_status.astype(np.int64) * classes + strata_of(np.nan_to_num(batch.roles.y), kind)
+        return np.bincount(cells, minlength=len(ROW_STATUSES) * classes).reshape(-1, classes)
 
     return Loans(config, table, reader, policy, frames.numbered().map(reader).reduce(count, add))
 
@@ -200,7 +204,9 @@ def check_samples(loans: Loans) -> None:
     """Refuse a split that leaves a sample unable to do its job."""
     split, counts, kind = loans.config.split, loans.counts, loans.target.kind
     left_out = ", ".join(
-        f"{fate.replace('_', ' ')} {n:,}" for fate, n in zip(FATES, counts.sum(axis=1), strict=True) if n
+        f"{row_status.replace('_', ' ')} {n:,}"
+        for row_status, n in zip(ROW_STATUSES, counts.sum(axis=1), strict=True)
+        if n
     )
     key = "split.column" if split.column else "split.out_of_time_from" if split.out_of_time_from else "split.test"
     if split.out_of_time_from and not loans.rows(OOT):
@@ -228,7 +234,7 @@ def check_ids(loans: Loans) -> None:
         return
 
     def keys(batch: Batch) -> list[Array]:
-        ids = batch.frame[name].filter(batch.roles.fate != FATES.index("filtered")).drop_nulls()
+        ids = batch.frame[name].filter(batch.roles.row_status != ROW_STATUSES.index("filtered")).drop_nulls()
         return [(ids.cast(pl.String) if isinstance(ids.dtype, pl.Categorical | pl.Enum) else ids).hash().to_numpy()]
 
     ids = np.sort(np.concatenate(loans.batches([name]).reduce(keys, add)))

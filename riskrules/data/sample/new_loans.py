@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from riskrules.book import TEST, Roles, add
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core.blocks import add
+from riskrules.core.errors import InputError
+from riskrules.core.samples import TEST, Roles
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.rows import kept_rows, read_rows
 from riskrules.data.sample.table import blanked
@@ -18,7 +20,6 @@ from riskrules.data.types.dates import date_field
 from riskrules.data.types.evidence import examine_dates
 from riskrules.data.types.new_numbers import NumberReader
 from riskrules.data.types.numbers import blank_codes
-from riskrules.errors import InputError
 from riskrules.model.schema import Column
 from riskrules.model.spec import Field, InputSpec
 
@@ -26,7 +27,7 @@ from riskrules.model.spec import Field, InputSpec
 class NewLoans:
     """Each part of the specification applies if the table has its columns. `settings` are the user's for this table."""
 
-    def __init__(self, raw: Raw, spec: InputSpec, settings: Data, as_of: datetime.date | None) -> None:
+    def __init__(self, raw: Raw, spec: InputSpec, settings: DataSettings, as_of: datetime.date | None) -> None:
         self.raw = raw
         self.missing = (*spec.missing, *settings.missing)
         self.filtered_rows = 0
@@ -71,7 +72,7 @@ class NewLoans:
         facts = read_rows(frame_of([cells.alias(name) for name, cells in columns.items()], rows), self.spec, where=None)
         roles = Roles(
             y=facts.y,
-            fate=facts.with_exclusions(np.full(rows, TEST, np.uint8)),
+            row_status=facts.with_exclusions(np.full(rows, TEST, np.uint8)),
             draw=np.zeros(rows, np.uint64),
             weight=facts.weight,
             month=np.full(rows, -1, np.int32) if facts.month is None else facts.month,
@@ -85,7 +86,7 @@ class NewLoans:
         codes = {name: blank_codes(self.fields[name], self.missing) for name in numbers}
         return blanked(frame_of([*numbers.values(), *others], len(frame)), codes)
 
-    def _row_filter(self, spec: InputSpec, settings: Data) -> tuple[Expression | None, list[str]]:
+    def _row_filter(self, spec: InputSpec, settings: DataSettings) -> tuple[Expression | None, list[str]]:
         """The filter; or none, and the columns that the table lacks for it."""
         sql = settings.where if "where" in settings.model_fields_set else spec.where
         if not sql:
@@ -94,7 +95,7 @@ class NewLoans:
         absent = [name for name in where.columns.values() if name not in self.names]
         return (None if absent else where), absent
 
-    def _settled(self, field: Field, settings: Data) -> Field:
+    def _settled(self, field: Field, settings: DataSettings) -> Field:
         """Dates are read the training file's way if that fits this file, and else the one way that does."""
         name = self.names[field.name]
         self.raw.check_usable([name])

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from riskrules.config.schema import Target as TargetSettings
+from riskrules.config.schema import TargetSettings
+from riskrules.core.errors import InputError, SettingError, listing, suggest
+from riskrules.core.types import Array
 from riskrules.data.types.numbers import BLANK_MARKERS, number_key
-from riskrules.errors import InputError, SettingError, listing, suggest
-from riskrules.model.schema import Array, factorize, number_values
+from riskrules.model.schema import factorize, number_values
 from riskrules.model.spec import Field, Target
 from riskrules.model.spellings import code_key, match_spellings, value_key
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from riskrules.text import T, Text, spelling_key
+from riskrules.core.text import T, Text, spelling_key
 
 
 def name_words(name: str) -> str:

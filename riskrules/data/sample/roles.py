@@ -5,16 +5,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from riskrules.book import FATES, OOT, SAMPLES, TEST, TRAIN, Batch, Deck, Roles, mix, strata_of
 from riskrules.config import Config
+from riskrules.core.errors import SettingError, listing
+from riskrules.core.hashing import mix
+from riskrules.core.samples import OOT, ROW_STATUSES, SAMPLES, TEST, TRAIN, Batch, Roles, Stratifier, strata_of
+from riskrules.core.text import spelling_key
+from riskrules.core.types import Array
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.rows import amounts_of, read_rows
-from riskrules.errors import SettingError, listing
-from riskrules.model.schema import Array, factorize
+from riskrules.model.schema import factorize
 from riskrules.model.spec import InputSpec
-from riskrules.text import spelling_key
 
-_SAMPLE_WORDS = {name: index for index, name in enumerate(SAMPLES)} | {"": FATES.index("no_sample")}
+_SAMPLE_WORDS = {name: index for index, name in enumerate(SAMPLES)} | {"": ROW_STATUSES.index("no_sample")}
 _SAMPLE_WORDS |= {"training": TRAIN, "testing": TEST, "训练集": TRAIN, "测试集": TEST, "out of time": OOT}
 
 
@@ -35,11 +37,11 @@ class RoleReader:
     config: Config
     spec: InputSpec
     where: Expression | None
-    deck: Deck | None = None
+    stratifier: Stratifier | None = None
     known: dict[tuple[int, int], Roles] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return RoleReader, (self.config, self.spec, self.where, self.deck)
+        return RoleReader, (self.config, self.spec, self.where, self.stratifier)
 
     def __call__(self, numbered: tuple[int, pl.DataFrame]) -> Batch:
         start, frame = numbered
@@ -47,18 +49,18 @@ class RoleReader:
             self.known[start, len(frame)] = self._held_out(self._read(start, frame))
         return Batch(frame, self.known[start, len(frame)])
 
-    def with_deck(self, deck: Deck) -> "RoleReader":
-        dealing = replace(self, deck=deck, known={})
+    def with_stratifier(self, stratifier: Stratifier) -> "RoleReader":
+        dealing = replace(self, stratifier=stratifier, known={})
         dealing.known.update({key: dealing._held_out(roles) for key, roles in self.known.items()})
         return dealing
 
     def _held_out(self, roles: Roles) -> Roles:
-        if self.deck is None:
+        if self.stratifier is None:
             return roles
-        rows, fate = np.flatnonzero(roles.fate == TRAIN), roles.fate.copy()
+        rows, row_status = np.flatnonzero(roles.row_status == TRAIN), roles.row_status.copy()
         strata = strata_of(roles.y[rows], self.spec.target.kind) if roles.customer is None else None
-        fate[rows[self.deck.places(roles.draw[rows], strata) < self.config.split.test]] = TEST
-        return replace(roles, fate=fate)
+        row_status[rows[self.stratifier.places(roles.draw[rows], strata) < self.config.split.test]] = TEST
+        return replace(roles, row_status=row_status)
 
     def _read(self, start: int, frame: pl.DataFrame) -> Roles:
         data = self.config.data
@@ -76,7 +78,7 @@ class RoleReader:
             samples[(frame[data.date] >= split.out_of_time_from).fill_null(False).to_numpy()] = OOT
         return Roles(
             y=facts.y,
-            fate=facts.with_exclusions(samples),
+            row_status=facts.with_exclusions(samples),
             draw=mix(position if customer is None else customer, split.seed + 11),
             weight=facts.weight,
             exposure=exposure,
@@ -87,8 +89,8 @@ class RoleReader:
 
 def _named_samples(series: pl.Series, used: Array) -> Array:
     spellings, at = factorize(series)
-    fate = np.array([_SAMPLE_WORDS.get(spelling_key(s), 255) for s in (*spellings, "")], np.uint8).take(at)
-    if (unknown := np.unique(at[used & (fate == 255)])).size:
+    row_status = np.array([_SAMPLE_WORDS.get(spelling_key(s), 255) for s in (*spellings, "")], np.uint8).take(at)
+    if (unknown := np.unique(at[used & (row_status == 255)])).size:
         found = listing(spellings[i] for i in unknown)
         raise SettingError("split.column", f"column '{series.name}' may hold train, test and oot, but holds {found}.")
-    return fate
+    return row_status

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from riskrules.book import FATES
+from riskrules.core.errors import SettingError, listing
+from riskrules.core.samples import ROW_STATUSES
+from riskrules.core.types import Array
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.outcomes import outcomes
-from riskrules.errors import SettingError, listing
-from riskrules.model.schema import Array, number_values
+from riskrules.model.schema import number_values
 from riskrules.model.spec import InputSpec
 
 
@@ -27,10 +28,10 @@ class RowFacts:
 
     def with_exclusions(self, samples: Array) -> Array:
         """Each row's index into FATES: its exclusion, or else the given sample."""
-        fates = samples.copy()
+        row_statuses = samples.copy()
         for name, rows in reversed(self.exclusions.items()):
-            fates[rows] = FATES.index(name)
-        return fates
+            row_statuses[rows] = ROW_STATUSES.index(name)
+        return row_statuses
 
 
 def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, needs_date: bool = False) -> RowFacts:

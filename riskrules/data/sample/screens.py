@@ -6,20 +6,21 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from riskrules import parallel
-from riskrules.book import TRAIN, Batch, add
 from riskrules.config import Config
 from riskrules.config.schema import ColumnSettings
+from riskrules.core import parallel
+from riskrules.core.blocks import add
+from riskrules.core.dates import YEAR_AND_MONTH, YEAR_FIRST, parse_date
+from riskrules.core.errors import InputError, SettingError, listing
+from riskrules.core.samples import TRAIN, Batch
+from riskrules.core.text import T, Text
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.protected import name_words, protected_ground
 from riskrules.data.sample.table import Table
 from riskrules.data.sources.names import is_unnamed
 from riskrules.data.types.cells import as_text
-from riskrules.dates import YEAR_AND_MONTH, YEAR_FIRST, parse_date
-from riskrules.errors import InputError, SettingError, listing
 from riskrules.model.schema import Column, number_values
 from riskrules.model.spec import Field
-from riskrules.text import T, Text
 
 SCREENED_ROWS = 10_000
 _ID_NAME = re.compile(

@@ -8,19 +8,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from riskrules import parallel
-from riskrules.book import Blocks, LocalBlocks, add
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core import parallel
+from riskrules.core.blocks import Blocks, LocalBlocks, add
+from riskrules.core.errors import InputError
+from riskrules.core.text import plain_number
 from riskrules.data.sample.batch_cache import BatchCache
 from riskrules.data.sources.raw import Raw, frame_of, local, only
 from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
 from riskrules.data.types.evidence import Evidence, examine, examine_dates, examine_spellings
 from riskrules.data.types.fields import DeclaredType, decide, table_decimal, typed_field
 from riskrules.data.types.numbers import blank_codes
-from riskrules.errors import InputError
 from riskrules.model.schema import without_codes
 from riskrules.model.spec import Field
-from riskrules.text import plain_number
 
 Examined = tuple[dict[str, Evidence], pl.DataFrame]
 
@@ -52,7 +52,7 @@ def blanked(frame: pl.DataFrame, codes: Mapping[str, Sequence[str]]) -> pl.DataF
     return frame_of(columns, len(frame))
 
 
-def read_table(raw: Raw, data: Data, declared: Mapping[str, DeclaredType]) -> Table:
+def read_table(raw: Raw, data: DataSettings, declared: Mapping[str, DeclaredType]) -> Table:
     """Type the columns from all their cells."""
     fields = {name: typed_field(name, dtype) for name, dtype in raw.schema.items()}
     doubtful = [

@@ -17,9 +17,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
+from riskrules.core.errors import InputError, SettingError, listing
 from riskrules.data.sources import limits
 from riskrules.data.sources.names import matches
-from riskrules.errors import InputError, SettingError, listing
 
 PIECE_BYTES = 2**23
 _START_BYTES = 2**16

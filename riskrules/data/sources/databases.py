@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl, unquote
 
 import polars as pl
 
+from riskrules.core.errors import InputError, import_extra
 from riskrules.data.sources.frames import series_of
 from riskrules.data.sources.names import check_distinct
-from riskrules.errors import InputError, import_extra
 
 _DIALECTS = {"sqlite": "sqlite", "duckdb": "duckdb", "postgresql": "postgres", "postgres": "postgres"}
 _DIALECTS |= {"mysql": "mysql", "mariadb": "mysql"}

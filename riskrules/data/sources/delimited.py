@@ -8,7 +8,9 @@ from itertools import chain, islice, pairwise
 
 import polars as pl
 
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core.errors import InputError
+from riskrules.core.text import T, Text, visible
 from riskrules.data.sources.content import PIECE_BYTES, Content
 from riskrules.data.sources.csv_parser import OpenQuote, Parsed, Parser
 from riskrules.data.sources.encoding import Encoding, find_encoding, named_encoding
@@ -19,14 +21,12 @@ from riskrules.data.sources.names import matches
 from riskrules.data.sources.raw import Raw, local, only
 from riskrules.data.sources.separator import find_separator
 from riskrules.data.sources.skipped_lines import lines_to_skip, without_rows
-from riskrules.errors import InputError
-from riskrules.text import T, Text, visible
 
 _SEPARATOR_NAMES = {"\t": T("tab"), " ": T("space")}
 _PIECES_IN_A_BATCH = 4
 
 
-def read_delimited(content: Content, data: Data, landmarks: Landmarks) -> Raw:
+def read_delimited(content: Content, data: DataSettings, landmarks: Landmarks) -> Raw:
     encoding = named_encoding(data.encoding) if data.encoding else find_encoding(content, landmarks)
     lines = first_lines(content, encoding.name, HEAD_ROWS + (data.header_row or 0))
     if "\0" in lines[0]:

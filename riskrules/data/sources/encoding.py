@@ -10,12 +10,12 @@ from itertools import islice
 import chardet
 import polars as pl
 
+from riskrules.core.errors import SettingError
+from riskrules.core.text import spelling_key, visible
 from riskrules.data.sources.content import Content
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.types.numbers import is_number
 from riskrules.data.types.units import is_unit
-from riskrules.errors import SettingError
-from riskrules.text import spelling_key, visible
 
 # Unicode, and the code pages in which Windows saves a CSV file.
 _ENCODINGS = (

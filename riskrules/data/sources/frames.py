@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskrules import parallel
+from riskrules.core import parallel
+from riskrules.core.errors import InputError
 from riskrules.data.sources.limits import check_columns
 from riskrules.data.sources.names import check_distinct
 from riskrules.data.sources.raw import frame_of
-from riskrules.errors import InputError
 from riskrules.model.schema import spell
 
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from riskrules.core.errors import InputError, SettingError
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.limits import check_columns
 from riskrules.data.sources.names import check_distinct, is_unnamed
 from riskrules.data.types.numbers import is_number
 from riskrules.data.types.units import is_unit
-from riskrules.errors import InputError, SettingError
 
 HEAD_ROWS = 100
 _ROWS_COMPARED = 30

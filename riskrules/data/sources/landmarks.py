@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from riskrules.core.text import spelling_key
 from riskrules.data.types.numbers import is_number, marker_keys
-from riskrules.text import spelling_key
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The stated limits on input, each well above what a loan table needs."""
 
-from riskrules.errors import InputError
+from riskrules.core.errors import InputError
 
 MAX_COLUMNS = 10_000
 MAX_CELL = 100_000  # characters

@@ -4,9 +4,9 @@ import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from riskrules.core.errors import InputError, SettingError
 from riskrules.data.sources import limits
 from riskrules.data.sources.content import Content
-from riskrules.errors import InputError, SettingError
 
 _HEAD_PIECE_BYTES = 2**17
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from riskrules.errors import InputError, SettingError, listing, suggest
-from riskrules.text import spelling_key
+from riskrules.core.errors import InputError, SettingError, listing, suggest
+from riskrules.core.text import spelling_key
 
 
 def matches(wanted: str, names: Iterable[str]) -> list[str]:

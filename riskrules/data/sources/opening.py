@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core.errors import InputError, SettingError, suggest
 from riskrules.data.sources.content import content_of, is_pipe, unpacked
 from riskrules.data.sources.databases import Database
 from riskrules.data.sources.frames import library_of, to_polars
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.raw import Raw, held
 from riskrules.data.sources.typed_files import TYPED_FORMATS
-from riskrules.errors import InputError, SettingError, suggest
 
 _EXPORT_IT = "Export the table as CSV or Parquet."
 # Formats that are not read: a pattern for their first bytes, their name, and what to do.
@@ -33,7 +33,7 @@ _OTHER_FORMATS = (
 )
 
 
-def open_source(data: Data, folder: Path, landmarks: Landmarks, frame: Any = None) -> Raw:
+def open_source(data: DataSettings, folder: Path, landmarks: Landmarks, frame: Any = None) -> Raw:
     if frame is not None and library_of(frame) == "pyspark":
         from riskrules.data.sources.spark import read_spark
 
@@ -51,7 +51,7 @@ def open_source(data: Data, folder: Path, landmarks: Landmarks, frame: Any = Non
         raise SettingError("data.path", str(error)) from None
 
 
-def open_file(path: Path, data: Data, landmarks: Landmarks) -> Raw:
+def open_file(path: Path, data: DataSettings, landmarks: Landmarks) -> Raw:
     """The content decides the format, whatever the extension says. Each format's library loads on first use."""
     if path.is_dir():
         from riskrules.data.sources.parquet import read_parquet_folder

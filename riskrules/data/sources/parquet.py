@@ -9,10 +9,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
+from riskrules.core.errors import InputError, listing
 from riskrules.data.sources.frames import from_arrow
 from riskrules.data.sources.limits import check_columns
 from riskrules.data.sources.raw import BATCH_ROWS, Raw, local, only
-from riskrules.errors import InputError, listing
 
 Part = Path | bytes
 

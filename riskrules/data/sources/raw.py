@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from riskrules.book import Blocks, LocalBlocks
-from riskrules.errors import InputError
-from riskrules.text import T, Text, joined, visible
+from riskrules.core.blocks import Blocks, LocalBlocks
+from riskrules.core.errors import InputError
+from riskrules.core.text import T, Text, joined, visible
 
 BATCH_ROWS = 250_000
 _SKIPPED_WORDS = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import clevercsv
 
+from riskrules.core.errors import InputError, SettingError
 from riskrules.data.sources.landmarks import Landmarks
-from riskrules.errors import InputError, SettingError
 
 _SEPARATORS = ",;\t| "
 _SNIFFED_LINES = 30

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskrules.book import Block, Blocks, Keyed, Out
 from riskrules.config import Config
+from riskrules.core.blocks import Block, Blocks, Keyed, Out
+from riskrules.core.errors import InputError, RiskRulesError, SettingError, import_extra
 from riskrules.data.sources.frames import column_names, from_arrow
 from riskrules.data.sources.parquet import parquet_files
 from riskrules.data.sources.raw import BATCH_ROWS, Raw, only
-from riskrules.errors import InputError, RiskRulesError, SettingError, import_extra
 
 
 def _guarded(step: Callable[..., Any]) -> Callable[..., Any]:

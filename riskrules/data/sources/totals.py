@@ -7,9 +7,9 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from riskrules.core.types import Array
 from riskrules.data.sources.neighbours import Neighbours, Row, starts_no_number
 from riskrules.data.types.numbers import is_number, read_numbers
-from riskrules.model.schema import Array
 
 _NEVER_A_CATEGORY = (
     r"\b(?:sub[- ]?totals?|grand totals?|sous[- ]total|zwischensumme|gesamtsumme)\b|合 ?计|总 ?计|小 ?计"

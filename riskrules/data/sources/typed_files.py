@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from riskrules.core.errors import InputError, import_extra
 from riskrules.data.sources.content import Content
 from riskrules.data.sources.frames import from_arrow, to_polars
 from riskrules.data.sources.raw import Raw, held
-from riskrules.errors import InputError, import_extra
 
 Reader = Callable[[bytes, str | None], pl.DataFrame]  # from the file, and data.encoding
 

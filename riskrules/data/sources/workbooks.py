@@ -11,6 +11,8 @@ from dataclasses import replace
 import polars as pl
 import python_calamine as calamine
 
+from riskrules.core.errors import InputError, SettingError, listing, suggest
+from riskrules.core.text import T, plain_number
 from riskrules.data.sources import limits
 from riskrules.data.sources.content import Content
 from riskrules.data.sources.header import HEAD_ROWS, find_header
@@ -18,8 +20,6 @@ from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import matches
 from riskrules.data.sources.raw import Raw, excel_errors_note, held
 from riskrules.data.sources.skipped_lines import lines_to_skip, without_rows
-from riskrules.errors import InputError, SettingError, listing, suggest
-from riskrules.text import T, plain_number
 
 _MAX_CELLS = 200_000_000
 # A formula and its value, where that is absent, empty, or the 0 that some programs write in its place.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from riskrules.core.errors import InputError
 from riskrules.data.types.dates import local_days, read_dates
 from riskrules.data.types.numbers import read_numbers
-from riskrules.errors import InputError
 from riskrules.model.spec import Field
 from riskrules.model.spellings import TRUTH_WORDS
 

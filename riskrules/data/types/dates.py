@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from riskrules.data.types.numbers import marker_keys
-from riskrules.dates import (
+from riskrules.core.dates import (
     DAY_FIRST,
     MONTH_FIRST,
     MONTH_NAMES,
@@ -17,7 +16,8 @@ from riskrules.dates import (
     fitting_readings,
     parse_date,
 )
-from riskrules.errors import listing
+from riskrules.core.errors import listing
+from riskrules.data.types.numbers import marker_keys
 from riskrules.model.spec import Field
 
 _MONTH = f"(?:{'|'.join(MONTH_NAMES)})[a-z]*"

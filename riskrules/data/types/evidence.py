@@ -9,10 +9,10 @@ from itertools import islice
 
 import polars as pl
 
+from riskrules.core.text import number_spelling, spelling_key
 from riskrules.data.types.dates import LOOKS_LIKE_DATE, date_texts, without_time
 from riskrules.data.types.numbers import EXCEL_ERRORS, dissect, is_number, marker_keys
 from riskrules.model.schema import largest_size, without_codes
-from riskrules.text import number_spelling, spelling_key
 
 EXAMPLES = 13
 # So many cells must show a decimal mark before it is taken for more than a slip.

@@ -5,12 +5,12 @@ from typing import Literal
 
 import polars as pl
 
-from riskrules.config.schema import Data
+from riskrules.config.schema import DataSettings
+from riskrules.core.errors import listing
 from riskrules.data.types.dates import date_field
 from riskrules.data.types.evidence import EXAMPLES, Evidence
 from riskrules.data.types.numbers import read_numbers
 from riskrules.data.types.units import are_one_unit
-from riskrules.errors import listing
 from riskrules.model.spec import Field, FieldType
 from riskrules.model.spellings import code_key
 
@@ -42,7 +42,13 @@ def table_decimal(evidence: Iterable[Evidence], usual: str | None) -> str | None
 
 
 def decide(
-    name: str, evidence: Evidence, *, declared: DeclaredType | None, data: Data, decimal: str | None, is_file: bool
+    name: str,
+    evidence: Evidence,
+    *,
+    declared: DeclaredType | None,
+    data: DataSettings,
+    decimal: str | None,
+    is_file: bool,
 ) -> Field:
     """`decimal` is the table's mark. `is_file` says that the cells are text only because the format has no types."""
     counts = evidence.counts

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from riskrules import parallel
-from riskrules.book import add
+from riskrules.core import parallel
+from riskrules.core.blocks import add
+from riskrules.core.errors import InputError, listing
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.evidence import CONVINCING_CELLS, Evidence, examine
 from riskrules.data.types.fields import mark_problem, unit_problem
 from riskrules.data.types.numbers import blank_codes, read_numbers
 from riskrules.data.types.units import are_one_unit
-from riskrules.errors import InputError, listing
 from riskrules.model.schema import Column, largest_size, without_codes
 from riskrules.model.spellings import TRUTH_WORDS, truth_of
 

@@ -9,13 +9,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from riskrules import parallel
+from riskrules.core import parallel
+from riskrules.core.errors import InputError, listing
+from riskrules.core.types import Array
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.new_numbers import NumberReader
 from riskrules.data.types.numbers import BLANK_MARKERS, blank_codes, number_key
-from riskrules.errors import InputError, listing
 from riskrules.model.base import BaseModel
-from riskrules.model.schema import BLANK, OTHER, Array, Column, Values, factorize, with_sums, without_codes
+from riskrules.model.schema import BLANK, OTHER, Column, Values, factorize, with_sums, without_codes
 from riskrules.model.spellings import match_spellings, value_key
 
 # If none of this many filled cells is a known category, the column is coded otherwise, or is another column.
@@ -92,7 +93,7 @@ class InputReader:
 
     def _unknown_share(self, name: str) -> float:
         """The share of filled training cells that were too rare to be categories of their own."""
-        for distribution in self.model.about.distributions:
+        for distribution in self.model.metadata.distributions:
             if distribution.column == name:
                 _, rare, *known = distribution.rows
                 return rare / max(rare + sum(known), 1)

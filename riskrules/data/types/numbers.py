@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from riskrules.core.text import number_spelling, plain_number, spelling_key
 from riskrules.data.types.units import UNIT, UNIT_BEFORE, are_one_unit
 from riskrules.model.spec import Field
-from riskrules.text import number_spelling, plain_number, spelling_key
 
 EXCEL_ERRORS = ("#N/A", "#NA", "#NV", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?")
 # These mean a blank among numbers, dates and booleans. Among categories they are categories.

@@ -1,0 +1,1 @@
+"""SQL in every dialect and form, and the checks that execute it."""

@@ -1,0 +1,1 @@
+"""Exports other than SQL: a Python module, PMML and ZEN's decision model."""

@@ -1,0 +1,1 @@
+"""Training rows become bin codes: column statistics, round cuts and bins."""

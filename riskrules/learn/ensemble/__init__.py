@@ -1,0 +1,1 @@
+"""The challengers: a random forest and gradient boosting."""

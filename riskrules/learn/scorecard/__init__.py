@@ -1,0 +1,1 @@
+"""Fitting the points scorecard: merged bins, selection and regression."""

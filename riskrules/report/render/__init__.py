@@ -1,0 +1,1 @@
+"""Tables are drawn here: as a workbook, a page or plain text."""

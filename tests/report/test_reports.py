@@ -1,0 +1,177 @@
+"""What people see: the workbook through LibreOffice, the page in Chromium, and both languages."""
+
+import ast
+import getpass
+import json
+import re
+import string
+import subprocess
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+from support import libreoffice, loans, program
+
+import riskrules
+from riskrules.core.text import T, catalogue
+from riskrules.evaluate.tables import Section, from_rows
+from riskrules.report.render.cells import Document
+from riskrules.report.render.workbook import build_workbook
+
+HOSTILE = ["=1+1", "=<30 days", "#N/A", "R&D<1", "<script>alert(1)</script>", "tab\vbed", "{name}"]
+
+
+def test_the_workbook_has_numbers_charts_and_frozen_headings(demo):
+    book, rules = openpyxl.load_workbook(demo / "report.xlsx"), pl.read_csv(demo / "rules.csv")
+    assert book.sheetnames[:6] == ["Summary", "Rules", "Tree", "Pruning", "Importance", "Data"] and {
+        "SQL",
+        "Try it",
+    } <= {*book.sheetnames}
+    for sheet in (sheet for sheet in book if sheet.sheet_state == "visible"):
+        assert sheet.freeze_panes and sheet.page_setup.fitToWidth == 1
+        assert sheet.page_setup.fitToHeight == (1 if sheet.title == "Try it" else 0)
+    assert all(book[name]._charts for name in ("Rules", "Pruning", "Importance", "Bins"))
+    rows = [row for row in book["Rules"].iter_rows() if isinstance(row[0].value, int)]
+    assert [(row[1].value, row[2].value, row[2].number_format) for row in rows] == [
+        (r, pd, "0.00%") for r, pd in rules["rule", "pd"].rows()
+    ]
+
+
+@pytest.fixture
+def hostile(run):
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, len(HOSTILE), 4000)
+    columns = {
+        "=cmd()": np.array(HOSTILE)[kind],
+        "<b>x</b>": rng.random(4000),
+        "ref": [f"SECRET{n}" for n in range(4000)],
+        "sex": np.array(HOSTILE)[kind % 3],
+    }
+    frame = pl.DataFrame(columns | {"y": rng.random(4000) < 0.05 + kind / 10})
+    frame[5, "=cmd()"] = frame[6, "sex"] = "SECRET note"
+    policy = [{"name": "@<i>", "when": '"<b>x</b>" > 0.9'}]
+    return run(
+        frame,
+        name="=<title>",
+        data={"id": "ref"},
+        policy=policy,
+        decisions={"decline_above": 0.3},
+        report={"owner": "=A1", "bootstraps": 3},
+        quick=False,
+    ).folder
+
+
+def test_users_text_stays_text_and_no_row_gets_out(hostile, tmp_path):
+    book = openpyxl.load_workbook(hostile / "report.xlsx")
+    cells = [
+        cell for sheet in book if sheet.title not in ("Try it", "Workings") for row in sheet.iter_rows() for cell in row
+    ]
+    assert {cell.data_type for cell in cells} == {"s", "n"} and any(
+        "tab\\u000bbed" in str(cell.value) for cell in cells
+    )
+    assert not any(
+        "cmd" in cell.value or "1+1" in cell.value
+        for name in ("Try it", "Workings")
+        for row in book[name]
+        for cell in row
+        if cell.data_type == "f"
+    )
+    page = (hostile / "report.html").read_text()
+    assert "R&amp;D&lt;1" in page and not re.search("<(script|b|i)>", page)
+    assert "R&D<1" in "".join(ElementTree.parse(hostile / "tree.svg").getroot().itertext())
+    libreoffice(tmp_path, "xlsx", hostile / "rules.csv")
+    assert all(cell.data_type != "f" for row in openpyxl.load_workbook(tmp_path / "rules.xlsx").active for cell in row)
+    archive = zipfile.ZipFile(hostile / "report.xlsx")
+    assert not any(
+        b"SECRET" in content
+        for content in [*map(archive.read, archive.namelist()), *(p.read_bytes() for p in hostile.rglob("*.*"))]
+    )
+
+
+def test_text_too_long_for_a_cell_continues_on_further_rows():
+    text = "x" * 40_000
+    sheet = build_workbook(
+        Document("", "en", [Section("sql", T("SQL"), [from_rows(T("SQL"), [T("Line")], [[text]])])])
+    ).active
+    parts = [cell.value for cell in sheet["A"] if str(cell.value).startswith("x")]
+    assert "".join(parts).replace("\n", "") == text and max(map(len, parts)) < 32_767
+
+
+def test_chromium_shows_the_page_with_no_error_and_no_request(hostile, tmp_path):
+    quiet = (
+        "--headless --disable-gpu --disable-quic --no-first-run "
+        "--disable-background-networking --disable-component-update --disable-sync"
+    )
+    options = [
+        f"--user-data-dir={tmp_path / 'profile'}",
+        f"--log-net-log={tmp_path / 'net.json'}",
+        "--enable-logging=stderr",
+        *(["--no-sandbox"] if getpass.getuser() == "root" else []),  # Chromium refuses to sandbox as root
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
+    browser = subprocess.run(
+        [
+            program("chromium", "google-chrome"),
+            *quiet.split(),
+            *options,
+            "--dump-dom",
+            (hostile / "report.html").as_uri(),
+        ],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=120,
+    )
+    assert "CONSOLE" not in browser.stderr and browser.stdout.count("<svg") > 8 and "<script" not in browser.stdout
+    # The browser's own background calls have no initiator; a page's requests have one.
+    started = [event.get("params", {}) for event in json.loads((tmp_path / "net.json").read_text())["events"]]
+    assert not [p["url"] for p in started if "url" in p and p.get("initiator", "not an origin") != "not an origin"]
+    assert not re.search(r"""(src|href)="(?!#|data:)|url\(|@import""", browser.stdout)
+
+
+def messages():
+    for path in Path(riskrules.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "T":
+                yield ast.literal_eval(node.args[0])
+
+
+def test_the_catalogue_holds_exactly_the_messages_with_their_fields():
+    def fields(text):
+        return sorted((name, form) for _, name, form, _ in string.Formatter().parse(text) if name)
+
+    assert set(messages()) == set(catalogue("zh"))
+    assert all(fields(english) == fields(chinese) for english, chinese in catalogue("zh").items())
+
+
+def test_a_chinese_report_has_no_english(run):
+    frame = loans(3000).with_columns(
+        pl.col("job").replace({"Office": "职员", "Sales": "销售", "Self": "个体", "Other": "其他"}),
+        性别=pl.int_range(3000) % 2,
+    )
+    frame = frame.rename(
+        {"debt": "负债率", "late": "逾期次数", "job": "职业", "months": "工龄", "noise": "噪声", "y": "违约"}
+    )
+    config = {
+        "name": "贷款",
+        "target": {"column": "违约"},
+        "decisions": {"decline_above": 0.2},
+        "policy": [{"name": "高负债", "when": "负债率 > 55"}],
+    }
+    folder = run(frame, config, report={"language": "zh", "bootstraps": 3}, quick=False).folder
+    book = openpyxl.load_workbook(folder / "report.xlsx")
+    page = re.sub(
+        r'(?s)<style>.*?</style>|<section id="(sql|record)">.*?</section>|<[^>]*>|&\w+;',
+        " ",
+        (folder / "report.html").read_text(),
+    )
+    cells = (c.value for sheet in book.worksheets[:-4] for row in sheet for c in row if c.data_type == "s")
+    text = " ".join([page, (folder / "rules.txt").read_text(), *book.sheetnames, *cells])
+    names = (
+        "cart|best|alpha|Gini|Brier|DeLong|Jeffreys|Fisher|Holm|Pluto|Tasche|Cram|DuckDB|SELECT|NULL|LIFT|one_se|guided"
+    )
+    assert not set(re.findall(r"[A-Za-z]{4,}", re.sub(rf"[a-z_]+\.[a-z_]+|{names}", "", text)))
