@@ -21,7 +21,8 @@ from riskrules.learn.ensemble.to_model import ensemble_model
 from riskrules.learn.scorecard.fitting import fit_scorecard
 from riskrules.learn.training import Training
 from riskrules.learn.tree.histograms import root_histograms
-from riskrules.model.base import Metadata, Scaling
+from riskrules.model.metadata import Metadata
+from riskrules.model.scaling import Scaling
 from riskrules.pipeline.fitting import opened, plain_statistics, training_of, without_held_out
 
 Scorer = Callable[[Any], Any]

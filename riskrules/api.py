@@ -12,6 +12,7 @@ from riskrules.core.forks import check_polars_threads
 from riskrules.export import formats
 from riskrules.export.naming import Naming
 from riskrules.model import store
+from riskrules.model.base import BaseModel
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.outputs import PathLike, write_text
 from riskrules.pipeline.results import Result, silent
@@ -26,7 +27,7 @@ def _names(given: str | Sequence[str]) -> Sequence[str]:
 class Model:
     """A tree, a scorecard or a saved challenger."""
 
-    def __init__(self, content: store.AnyModel) -> None:
+    def __init__(self, content: BaseModel) -> None:
         self.content = content
 
     @property
@@ -81,13 +82,13 @@ class Model:
         from riskrules.evaluate.rules import rule_identities
 
         if not isinstance(self.content, TreeModel):
-            raise InputError(f"A {self.content.type} has no rules; only a tree has.")
+            raise InputError(f"A {self.content.type_name} has no rules; only a tree has.")
         columns = rule_identities(self.content) | self.content.results
         columns["train_n"] = [rule.node.rows for rule in self.content.rules]
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def __repr__(self) -> str:
-        return f"<riskrules {self.content.type} '{self.content.metadata.name}' on {len(self.inputs)} inputs>"
+        return f"<riskrules {self.content.type_name} '{self.content.metadata.name}' on {len(self.inputs)} inputs>"
 
     def __str__(self) -> str:
         from riskrules.report.views import model_text

@@ -7,12 +7,15 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from riskrules.model.base import DECISIONS, Metadata, Scaling
 from riskrules.model.condition import Condition
+from riskrules.model.decisions import DECISIONS, Cutoffs
+from riskrules.model.metadata import Metadata
+from riskrules.model.nodes import Node, Tree
+from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Category, Column, Term
-from riskrules.model.scorecard import CardBin, Characteristic, Cutoffs, Scorecard
+from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
 from riskrules.model.spec import InputSpec, Target
-from riskrules.model.tree import Node, Tree, TreeModel
+from riskrules.model.tree import TreeModel
 
 WORDS = [
     "Rent",
@@ -176,7 +179,7 @@ def walked(model, row):
         (at,) = (
             c for c in nodes[at].children if _meets(nodes[c].condition, model.column[nodes[c].condition.column], row)
         )
-    return next(rule.id for rule in model.rules if rule.trail[-1] == at)
+    return next(rule.id for rule in model.leaves if rule.trail[-1] == at)
 
 
 def added_up(card, row):

@@ -10,9 +10,9 @@ from riskrules.core.text import T, Words, joined
 from riskrules.evaluate.scorecard import band_names
 from riskrules.evaluate.tables import DECISION_WORDS, Heading, Table, facts, from_rows
 from riskrules.export.syntax import Exportable
-from riskrules.model.condition import rule_words
 from riskrules.model.schema import Values, spell
 from riskrules.model.tree import TreeModel
+from riskrules.model.wording import condition_words, rule_words
 
 # Rows by their place and decision before, and their place and decision after.
 Moves = Counter[tuple[str, str | None, str, str | None]]
@@ -27,7 +27,9 @@ class _Entry(NamedTuple):
 def _entries(model: Exportable) -> dict[str, _Entry]:
     """Each rule or bin, by what it selects."""
     if not isinstance(model, TreeModel):
-        bins = ((b, b.condition.words(model.column[c.column])) for c in model.characteristics for b in c.bins)
+        bins = (
+            (b, condition_words(b.condition, model.column[c.column])) for c in model.characteristics for b in c.bins
+        )
         return {str(words): _Entry(T("Points"), words, str(b.points)) for b, words in bins}
     entries = {}
     for rule, _, *values in zip(model.rules, *model.results.values(), strict=True):

@@ -23,7 +23,7 @@ from riskrules.evaluate.tables import (
     Table,
     from_rows,
 )
-from riskrules.model.base import DECISIONS, REASONS
+from riskrules.model.decisions import DECISIONS, REASONS
 
 REASON_WORDS = {name: T("Reason {number}", number=k) for k, name in enumerate(REASONS, 1)}
 _MAX_CUTOFFS = 40

@@ -30,8 +30,8 @@ from riskrules.evaluate.tables import (
     sentences,
 )
 from riskrules.export.syntax import Exportable
-from riskrules.model.base import TableCounts
 from riskrules.model.condition import bin_index
+from riskrules.model.metadata import TableCounts
 from riskrules.model.schema import Values
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel

@@ -24,8 +24,8 @@ from riskrules.evaluate.tables import (
     rate_bars,
     sentences,
 )
-from riskrules.model.condition import rule_words
 from riskrules.model.tree import TreeModel
+from riskrules.model.wording import rule_words
 
 THIN = Check(
     "thin_leaves", T("Thin rules"), T("Rely on the upper bound in the Rates table, or raise tree.min_samples_leaf.")

@@ -25,6 +25,7 @@ from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
 from riskrules.model.scorecard import Characteristic, Scorecard
+from riskrules.model.wording import condition_words
 
 SCORECARD = Check("scorecard", T("Scorecard"), T("Use fewer bins or columns (scorecard.max_bins, scorecard.min_iv)."))
 
@@ -37,7 +38,7 @@ def band_names(card: Scorecard) -> list[str]:
 
 def bin_name(condition: Condition, column: Column) -> Words:
     """For a list of all of a column's bins, in which the one for other categories need not name the rest."""
-    return T("any other value") if condition.rest and not column.is_number else condition.words(column)
+    return T("any other value") if condition.rest and not column.is_number else condition_words(condition, column)
 
 
 def _characteristic(study: Study, card: Scorecard, item: Characteristic) -> Table:

@@ -18,6 +18,7 @@ from riskrules.evaluate.tables import METRIC_WORDS, Chart, Check, Col, Heading, 
 from riskrules.learn.ensemble.fitting import DISTINCT_SHARE, bootstrapped
 from riskrules.learn.tree.to_model import branch_conditions
 from riskrules.model.tree import TreeModel
+from riskrules.model.wording import condition_words
 
 STABILITY = Check(
     "stability",
@@ -103,7 +104,7 @@ def runners_up(study: Study) -> Table:
             *(binned_tree.rivals[node] or ()),
         ]
         for rank, (column, cut, routes, gain) in enumerate(options):
-            words = branch_conditions(bins.binned[column], cut, routes)[0].words(bins.binned[column].column)
+            words = condition_words(branch_conditions(bins.binned[column], cut, routes)[0], bins.binned[column].column)
             rows.append(
                 (
                     None if rank else tree.node_name(trail),

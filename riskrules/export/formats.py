@@ -9,8 +9,7 @@ from riskrules.export.sql import writer as sql
 from riskrules.export.sql.dialects import Dialect, dialect_named
 from riskrules.export.syntax import Exportable
 from riskrules.export.targets import jdm, pmml, python
-from riskrules.model.ensemble import Ensemble
-from riskrules.model.store import AnyModel
+from riskrules.model.base import BaseModel
 
 # Each form, and how its file's name ends in a run folder.
 SQL_FORMS: dict[str, tuple[Callable[[Exportable, Dialect, Naming], str], str]] = {
@@ -28,13 +27,13 @@ OTHER_FORMATS: dict[str, Callable[[Exportable, Naming], str]] = {
 }
 
 
-def exportable(model: AnyModel) -> Exportable:
-    if isinstance(model, Ensemble):
+def exportable(model: BaseModel) -> Exportable:
+    if not isinstance(model, Exportable):
         raise InputError("A challenger can be scored, but it has no rules. Give model.json or scorecard.json.")
     return model
 
 
-def export(model: AnyModel, to: str, naming: Naming, dialect: str = "duckdb", form: str = "select") -> str:
+def export(model: BaseModel, to: str, naming: Naming, dialect: str = "duckdb", form: str = "select") -> str:
     to, form = to.strip().lower(), form.strip().lower()
     if to in OTHER_FORMATS:
         return OTHER_FORMATS[to](exportable(model), naming)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from riskrules.model.base import REASONS, BaseModel
+from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.decisions import REASONS
 from riskrules.model.schema import Column
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel

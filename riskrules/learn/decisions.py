@@ -11,9 +11,10 @@ from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
 from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.learn.tree.overrides import node_address
-from riskrules.model.base import DECISIONS
-from riskrules.model.scorecard import Cutoffs, Scorecard
-from riskrules.model.tree import Tree, TreeModel
+from riskrules.model.decisions import DECISIONS, Cutoffs
+from riskrules.model.nodes import Tree
+from riskrules.model.scorecard import Scorecard
+from riskrules.model.tree import TreeModel
 
 
 def pd_limits(pds: Array, volumes: Array, settings: DecisionsSettings) -> tuple[float, float]:
@@ -51,23 +52,23 @@ def pd_limits(pds: Array, volumes: Array, settings: DecisionsSettings) -> tuple[
 def decided_tree(model: TreeModel, config: Config) -> TreeModel:
     if not config.decisions:
         return model
-    nodes, leaves = list(model.tree.nodes), [rule.node for rule in model.rules]
+    nodes, leaves = list(model.tree.nodes), [rule.node for rule in model.leaves]
     refer, decline = pd_limits(
         np.array([n.value for n in leaves]), np.array([n.weight for n in leaves]), config.decisions
     )
-    for rule in model.rules:
+    for rule in model.leaves:
         decision = DECISIONS[int(rule.node.value > refer) + int(rule.node.value > decline)]
         nodes[rule.trail[-1]] = replace(rule.node, decision=decision)
     for index, override in enumerate(config.overrides):
         if not override.decision:
             continue
         if override.rule:
-            named = [rule for rule in model.rules if override.rule.strip().lower() in (str(rule.id), rule.key)]
+            named = [rule for rule in model.leaves if override.rule.strip().lower() in (str(rule.id), rule.key)]
         else:
             address = node_address(index, override)
             named = [
                 r
-                for r in model.rules
+                for r in model.leaves
                 if address == "root" or f"{model.tree.address(r.trail)}.".startswith(f"{address}.")
             ]
         if not named:

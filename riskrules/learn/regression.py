@@ -3,7 +3,7 @@
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.model.ensemble import logistic
+from riskrules.model.scaling import logistic
 
 
 def logistic_regression(design: Array, y: Array, weight: Array, ridge: float, start: Array) -> tuple[Array, Array]:

@@ -1,1 +1,1 @@
-"""Immutable models: the input schema, conditions, trees, scorecards, ensembles and their JSON store."""
+"""Immutable models. Each is its rule tables and the steps that combine them; no other package asks for its kind."""

@@ -1,92 +1,49 @@
-"""What trees, scorecards and ensembles have in common."""
+"""What every kind of model offers. Scoring, evaluation, monitoring and the exports use nothing else."""
 
-import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar
 
-import numpy as np
-import polars as pl
-
+from riskrules.core.errors import InputError
 from riskrules.core.types import Array
-from riskrules.model.condition import Condition
+from riskrules.model.metadata import Metadata
+from riskrules.model.rule_table import Hits, RuleTable
 from riskrules.model.schema import Column, Values
+from riskrules.model.segments import Segments
 from riskrules.model.spec import InputSpec, Target
-
-Decision = Literal["approve", "refer", "decline"]
-DECISIONS: tuple[Decision, ...] = ("approve", "refer", "decline")
-REASONS = tuple(f"reason_{k}" for k in range(1, 5))
+from riskrules.model.steps import Outputs, Step
 
 
 @dataclass(frozen=True)
-class Scaling:
-    base: float = 600
-    odds: float = 50
-    pdo: float = 20
+class BaseModel(ABC):
+    """A new kind is a frozen dataclass with a `type_name`, `tables`, `segments` and, if it needs any, `steps`.
 
-    @property
-    def factor(self) -> float:
-        return self.pdo / math.log(2)
+    Its fields are what its file stores.
+    """
 
-    @property
-    def offset(self) -> float:
-        return self.base - self.factor * math.log(self.odds)
+    type_name: ClassVar[str]
+    view_suffix: ClassVar[str] = "scored"  # ends the name of its SQL view
 
-    def score(self, pd: float) -> int:
-        return round(self.offset + self.factor * math.log((1 - pd) / pd))
-
-    def pd(self, score: Array) -> Array:
-        return 1 / (1 + np.exp((score - self.offset) / self.factor))
-
-
-@dataclass(frozen=True)
-class Distribution:
-    """Training rows in frozen bins of one input. Blanks come first; for a category, then any other."""
-
-    bins: tuple[Condition, ...]
-    rows: tuple[int, ...]
-
-    @property
-    def column(self) -> str:
-        return self.bins[0].column
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableCounts:
-    """Per rule or score band, all loans that the row filter kept when the model was built, fitted or not."""
-
-    rows: tuple[int, ...]
-    defaults: tuple[int, ...]
-    weighted_rate: float | None = None  # of defaults, where the loans have weights
-
-
-@dataclass(frozen=True, kw_only=True)
-class Metadata:
-    """All that later commands need besides the fitted model itself."""
-
-    spec: InputSpec
-    name: str = "loans"
-    language: str = "en"
-    offered: tuple[str, ...] = ()  # every feature that the learner could choose from
-    # Defaults for exports.
-    table: str = "applications"
-    prefix: str = ""
-    production_names: dict[str, str] = field(default_factory=dict)
-    lowercase: bool = False
-    # The references for monitoring.
-    distributions: tuple[Distribution, ...] = ()
-    table_counts: TableCounts | None = None
-    test_auc: float | None = None
-    test_auc_variance: float | None = None
-    thresholds: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class BaseModel:
     metadata: Metadata
     columns: tuple[Column, ...]
     # The SHA-256 of the file, for a model that was read from an older format and so would be written otherwise.
     stored_hash: str | None = field(default=None, kw_only=True, compare=False)
+
+    @property
+    @abstractmethod
+    def tables(self) -> tuple[RuleTable, ...]:
+        """The only part of a model that reads the inputs."""
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """How the outputs of the tables combine, in order."""
+        return ()
+
+    @property
+    @abstractmethod
+    def segments(self) -> Segments: ...
 
     @property
     def spec(self) -> InputSpec:
@@ -102,17 +59,49 @@ class BaseModel:
 
     @property
     def inputs(self) -> list[Column]:
-        """The columns that a table must hold."""
+        """The columns that a table of loans must hold."""
         return [column for column in self.columns if not column.terms]
 
-    def outputs(self, values: Values, rows: int) -> dict[str, pl.Series]:
-        raise NotImplementedError
+    @cached_property
+    def output_types(self) -> dict[str, type]:
+        """The outputs in order, each with the type of its values."""
+        types: dict[str, type] = {}
+        for step in self.steps:
+            types |= step.output_types
+        for table in self.tables:
+            types |= table.output_types
+        return types
+
+    @property
+    def has_decisions(self) -> bool:
+        return "decision" in self.output_types
+
+    def outputs(self, values: Values, rows: int) -> Outputs:
+        """Scores loans whose inputs are encoded as `values`."""
+        return self.combine(self.hits(values, rows), values, rows=rows, wanted=self.output_types)
+
+    def hits(self, values: Values, rows: int) -> list[Hits]:
+        """The first half of scoring: per table, the rules that the loans hit."""
+        return [table.hits(values, rows) for table in self.tables]
+
+    def combine(self, hits: Sequence[Hits], values: Values, *, rows: int, wanted: Collection[str]) -> Outputs:
+        """The second half. It stops at the last step that the wanted outputs need."""
+        outputs: Outputs = {}
+        for table, own_hits in zip(self.tables, hits, strict=True):
+            outputs |= table.outputs(own_hits, rows)
+        for step in self.steps:
+            if any(name not in outputs for name in wanted):
+                outputs |= step.compute(outputs)
+        return {name: outputs[name] for name in wanted}
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
-        """Per column, the rows routed by default because training saw too little of their value."""
+        """Per column, the loans routed by default because training saw too little of their value."""
         return {}
 
+    def weights_of_evidence(self, values: Values, rows: int) -> dict[str, Array]:
+        """Per input, the WoE of each loan's bin."""
+        raise InputError(f"This {self.type_name} has no weights of evidence; only a scorecard has.")
 
-def published_pd(rate: float) -> float:
-    """The one rounding that a PD gets; it is never 0 or 1."""
-    return min(max(round(float(rate), 6), 1e-6), 0.999999)
+    def require_rules(self) -> None:
+        if not self.tables:
+            raise InputError("A challenger can be scored, but it has no rules. Give model.json or scorecard.json.")

@@ -1,14 +1,12 @@
 """The one condition type. The model, the printed rule and every export are rendered from it."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.core.types import Array
-from riskrules.model.schema import Column
+from riskrules.model.schema import BLANK, OTHER, Column
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,18 @@ class Condition:
     high: float | None = None
 
     def __and__(self, other: "Condition") -> "Condition":
-        low = max((b for b in (self.low, other.low) if b is not None), default=None)
-        high = min((b for b in (self.high, other.high) if b is not None), default=None)
-        rest = self.rest and other.rest and (low is None or high is None or low < high)
-        listed = tuple(i for i in self.listed if i in other.listed)
-        bounds = (low, high) if rest else (None, None)
-        return Condition(self.column, listed, self.missing and other.missing, rest, *bounds)
+        low = max((bound for bound in (self.low, other.low) if bound is not None), default=None)
+        high = min((bound for bound in (self.high, other.high) if bound is not None), default=None)
+        ranges_meet = low is None or high is None or low < high
+        rest = self.rest and other.rest and ranges_meet
+        return Condition(
+            column=self.column,
+            listed=tuple(position for position in self.listed if position in other.listed),
+            missing=self.missing and other.missing,
+            rest=rest,
+            low=low if rest else None,
+            high=high if rest else None,
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -58,10 +62,12 @@ class Condition:
         return [i for i in range(len(column.categories)) if (i in self.listed) != self.rest]
 
     def mask(self, column: Column, values: Array) -> Array:
+        """Which of a column's encoded values the condition takes."""
         if not column.is_number:
             taken = np.zeros(len(column.categories) + 2, bool)
             taken[list(self.listed)] = True
-            taken[-2:] = self.rest, self.missing
+            taken[OTHER] = self.rest
+            taken[BLANK] = self.missing
             return taken.take(values)
         mask = self._range_mask(values)
         for code in self.codes_added(column):
@@ -72,58 +78,17 @@ class Condition:
 
     def _range_mask(self, values: Array) -> Array:
         if not self.is_bounded:
-            return np.full(len(values), self.rest) if self.rest == self.missing else np.isnan(values) ^ self.rest
-        # NaN fails every comparison, so the complement of the outside takes the blanks for free.
+            if self.rest == self.missing:
+                return np.full(len(values), self.rest)
+            return np.isnan(values) if self.missing else ~np.isnan(values)
+        # NaN fails every comparison, so "not outside" takes the blanks, and "inside" leaves them, at no cost.
+        if self.low is None:
+            return ~(values > self.high) if self.missing else values <= self.high
+        if self.high is None:
+            return ~(values <= self.low) if self.missing else values > self.low
         if self.missing:
-            if self.low is None or self.high is None:
-                return ~(values > self.high if self.low is None else values <= self.low)
             return ~((values <= self.low) | (values > self.high))
-        if self.low is None or self.high is None:
-            return values <= self.high if self.low is None else values > self.low
         return (values > self.low) & (values <= self.high)
-
-    def alternatives(self, column: Column, name: str) -> list[Words]:
-        """The parts of the condition in words; a value that meets one of them is taken."""
-        parts = self._number_words(column, name) if column.is_number else self._category_words(column, name)
-        if self.missing:
-            short = T("missing") if column.is_number else T("is missing")
-            parts.append(short if parts else T("{name} is missing", name=name))
-        return parts or [T("{name} has no such value", name=name)]
-
-    def _number_words(self, column: Column, name: str) -> list[Words]:
-        low, high = (None if bound is None else plain_number(bound) for bound in (self.low, self.high))
-        parts: list[Words] = []
-        if low and high:
-            parts.append(f"{low} < {name} <= {high}")
-        elif low or high:
-            parts.append(f"{name} > {low}" if low else f"{name} <= {high}")
-        elif self.rest:
-            parts.append(T("{name} has a value", name=name))
-        if removed := self.codes_removed(column):
-            parts[0] = T("{range} except codes [{codes}]", range=parts[0], codes=joined(map(plain_number, removed)))
-        if added := self.codes_added(column):
-            parts.append(T("{name} is in codes [{codes}]", name=name, codes=joined(map(plain_number, added))))
-        return parts
-
-    def _category_words(self, column: Column, name: str) -> list[Words]:
-        labels = [column.categories[i].label for i in self.named(column)]
-        shown = joined(visible(json.dumps(x, ensure_ascii=False)) if column.storage == "text" else x for x in labels)
-        if not labels:
-            return [T("{name} has a value", name=name)] if self.rest else []
-        if len(labels) == 1:
-            return [
-                T("{name} is not {value}", name=name, value=shown)
-                if self.rest
-                else T("{name} is {value}", name=name, value=shown)
-            ]
-        if self.rest:
-            return [T("{name} is none of [{values}]", name=name, values=shown)]
-        return [T("{name} is one of [{values}]", name=name, values=shown)]
-
-    def words(self, column: Column, bracketed: bool = False) -> Words:
-        parts = self.alternatives(column, column.title)
-        text = joined(parts, T(" or "))
-        return T("({condition})", condition=text) if bracketed and len(parts) > 1 else text
 
 
 def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
@@ -134,31 +99,31 @@ def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(by_column.values())
 
 
-def rule_words(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -> Words:
-    if not conditions:
-        return T("every loan")
-    return joined((c.words(columns[c.column], len(conditions) > 1) for c in conditions), T(" and "))
-
-
-def bin_index(bins: Iterable[Condition], column: Column, values: Array) -> Array:
+def bin_index(bins: Sequence[Condition], column: Column, values: Array) -> Array:
     """The position of the one bin that takes each value."""
-    index = np.zeros(len(values), np.int32)
-    for position, condition in enumerate(bins):
-        if position:
-            index += condition.mask(column, values) * np.int32(position)
+    return sole_position((condition.mask(column, values) for condition in bins[1:]), rows=len(values))
+
+
+def sole_position(later_masks: Iterable[Array], rows: int) -> Array:
+    """Which of several masks holds, where exactly one does. The first need not be given, as it takes the rest."""
+    index = np.zeros(rows, np.uint32)
+    for position, mask in enumerate(later_masks, 1):
+        # Adding is several times faster than assigning through the mask.
+        index += mask * np.uint32(position)
     return index
 
 
 def check_partition(conditions: tuple[Condition, ...], column: Column) -> None:
     """Raise unless each value of the column meets exactly one of the conditions."""
-    listed = sorted(i for condition in conditions for i in condition.listed)
-    ranges = sorted(
-        (-np.inf if c.low is None else c.low, np.inf if c.high is None else c.high) for c in conditions if c.rest
-    )
-    if (
-        any(condition.column != column.name for condition in conditions)
-        or listed != list(range(len(column.special or column.categories)))
-        or sum(condition.missing for condition in conditions) != 1
-        or [-np.inf, *(high for _, high in ranges)] != [*(low for low, _ in ranges), np.inf]
-    ):
+    listed = sorted(position for condition in conditions for position in condition.listed)
+    ranged = [condition for condition in conditions if condition.rest]
+    ranges = sorted((-np.inf if c.low is None else c.low, np.inf if c.high is None else c.high) for c in ranged)
+    lows = [low for low, _ in ranges]
+    highs = [high for _, high in ranges]
+
+    is_one_column = all(condition.column == column.name for condition in conditions)
+    lists_each_once = listed == list(range(len(column.special or column.categories)))
+    takes_blanks_once = sum(condition.missing for condition in conditions) == 1
+    ranges_adjoin = [-np.inf, *highs] == [*lows, np.inf]
+    if not (is_one_column and lists_each_once and takes_blanks_once and ranges_adjoin):
         raise ValueError(f"the conditions on {column.name} overlap or leave a gap")

@@ -1,38 +1,59 @@
 """A forest or a boosted ensemble: a challenger that can be saved and scored, but not read or signed."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from riskrules.core.types import Array
 from riskrules.model.base import BaseModel
+from riskrules.model.nodes import Tree
+from riskrules.model.rule_table import Hits, RuleTable
+from riskrules.model.scaling import HIGHEST_PD, LOWEST_PD, logistic
 from riskrules.model.schema import Values
-from riskrules.model.tree import Tree
+from riskrules.model.segments import Segments
+from riskrules.model.steps import Outputs
 
 
 @dataclass(frozen=True)
 class Ensemble(BaseModel):
     """The leaf values of all trees add up, from `start`, to a mean or to log odds."""
 
+    type_name: ClassVar[str] = "ensemble"
+
     trees: tuple[Tree, ...]
     start: float
     log_odds: bool
-    type: Literal["ensemble"] = "ensemble"
 
     def __post_init__(self) -> None:
         for tree in self.trees:
             tree.check(self.column)
 
-    def outputs(self, values: Values, rows: int) -> dict[str, pl.Series]:
+    @property
+    def tables(self) -> tuple[RuleTable, ...]:
+        return ()
+
+    @property
+    def segments(self) -> Segments:
+        return Segments.bands(self._output, edges=(), training_rows=(0,))
+
+    @cached_property
+    def output_types(self) -> dict[str, type]:
+        return {self._output: float}
+
+    @property
+    def _output(self) -> str:
+        return "prediction" if self.target.kind == "amount" else "pd"
+
+    def combine(self, hits: Sequence[Hits], values: Values, *, rows: int, wanted: Collection[str]) -> Outputs:
         total = np.full(rows, self.start)
         for tree in self.trees:
-            total += np.array([node.value for node in tree.nodes]).take(tree.route(self.column, values, rows))
-        if self.target.kind == "amount":
-            return {"prediction": pl.Series(total)}
-        return {"pd": pl.Series(np.clip(logistic(total) if self.log_odds else total, 1e-6, 1 - 1e-6))}
-
-
-def logistic(log_odds: Array) -> Array:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -500, 500)))
+            node_values = np.array([node.value for node in tree.nodes])
+            total += node_values.take(tree.route(self.column, values, rows))
+        if self.log_odds:
+            total = logistic(total)
+        if self.target.kind != "amount":
+            total = np.clip(total, LOWEST_PD, HIGHEST_PD)
+        return {self._output: pl.Series(total)}

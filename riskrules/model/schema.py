@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal, cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,11 @@ from riskrules.model.spec import Field
 
 # Per column: floats with NaN for a blank, or indices into Column.categories.
 Values = Mapping[str, Array]
-BLANK, OTHER = -1, -2
+
+# The indices of a blank and of a category that the model does not know.
+BLANK = -1
+OTHER = -2
+
 
 Storage = Literal["float", "integer", "text", "boolean"]
 
@@ -55,8 +59,18 @@ class Column:
     def is_number(self) -> bool:
         return self.kind == "number"
 
+    @property
+    def reason_wording(self) -> str:
+        return self.reason or self.label or self.name
+
+    @property
+    def input_names(self) -> list[str]:
+        """The inputs that make the column: the terms of a sum, or else itself."""
+        return [term.column for term in self.terms] or [self.name]
+
     @cached_property
     def index_of(self) -> dict[str, int]:
+        """What each known spelling means: a position in `categories`, or BLANK."""
         listed = {spelling: i for i, category in enumerate(self.categories) for spelling in category.spellings}
         return dict.fromkeys(self.blanks, BLANK) | listed
 
@@ -67,29 +81,27 @@ class Column:
     @cached_property
     def blank_codes(self) -> list[float]:
         """The numbers that count as a blank. Whole ones are ints, which stay exact however long they are."""
-        return [int(code) if _whole(code) else float(code) for code in self.blanks] if self.is_number else []
+        return [_number(code) for code in self.blanks] if self.is_number else []
 
     def typed(self, spelling: str) -> str | int | float | bool:
         """A category's spelling as the value that a database holds."""
         if self.storage == "text":
             return spelling
-        return (
-            spelling == "true" if self.storage == "boolean" else int(spelling) if _whole(spelling) else float(spelling)
-        )
+        if self.storage == "boolean":
+            return spelling == "true"
+        return _number(spelling)
 
     def encode(self, series: pl.Series) -> Array:
         """The values that the model routes, from those that a database would hold."""
         if self.is_number:
             return number_values(without_codes(series, self.blanks))
-        return self._category_indices(series)
-
-    def _category_indices(self, series: pl.Series) -> Array:
-        spellings, at = factorize(series)
-        return np.array([*(self.index_of.get(s, OTHER) for s in spellings), BLANK], np.int32).take(at)
+        spellings, positions = factorize(series)
+        indices = [self.index_of.get(spelling, OTHER) for spelling in spellings]
+        return np.array([*indices, BLANK], np.int32).take(positions)
 
 
-def _whole(spelling: str) -> bool:
-    return spelling.lstrip("-").isdigit()
+def _number(spelling: str) -> int | float:
+    return int(spelling) if spelling.lstrip("-").isdigit() else float(spelling)
 
 
 def spell(value: object) -> str:
@@ -106,16 +118,20 @@ def factorize(series: pl.Series) -> tuple[list[str], Array]:
     elif series.dtype.is_decimal() or series.dtype.is_float():
         series = pl.Series(number_values(series), nan_to_null=True)
     if isinstance(series.dtype, pl.Enum):
-        spellings, at = series.dtype.categories.to_list(), series.to_physical()
+        spellings = series.dtype.categories.to_list()
+        positions = series.to_physical()
     else:
-        series = series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Null, pl.Int128) else series
+        if series.dtype in (pl.Categorical, pl.Null, pl.Int128):
+            series = series.cast(pl.String)
         encoded = series.to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
-        spellings, at = [spell(value) for value in encoded.dictionary.to_pylist()], pl.Series(encoded.indices)
-    return spellings, at.cast(pl.UInt32).fill_null(len(spellings)).to_numpy()
+        spellings = [spell(value) for value in encoded.dictionary.to_pylist()]
+        positions = pl.Series(encoded.indices)
+    return spellings, positions.cast(pl.UInt32).fill_null(len(spellings)).to_numpy()
 
 
 def largest_size(numbers: pl.Series) -> float:
-    ends: tuple[Any, Any] = (numbers.min() or 0, numbers.max() or 0)
+    """The largest absolute value, or 0 if all are blank."""
+    ends = cast(list[float], [numbers.min() or 0, numbers.max() or 0])
     return max(map(abs, ends))
 
 
@@ -147,15 +163,19 @@ def weighted_sum(column: Column, values: Values, columns: Mapping[str, Column]) 
     total: Array | float = 0.0
     with np.errstate(invalid="ignore", over="ignore"):
         for term in column.terms:
-            x = values[term.column]
-            total = total + term.weight * np.where(np.isin(x, columns[term.column].special), np.nan, x)
+            numbers = values[term.column]
+            is_special = np.isin(numbers, columns[term.column].special)
+            total = total + term.weight * np.where(is_special, np.nan, numbers)
     return np.asarray(total)
 
 
 def with_sums(values: Values, columns: Mapping[str, Column]) -> dict[str, Array]:
-    return {**values, **{c.name: weighted_sum(c, values, columns) for c in columns.values() if c.terms}}
+    """The values of the inputs, and of the oblique sums among these columns."""
+    sums = {column.name: weighted_sum(column, values, columns) for column in columns.values() if column.terms}
+    return {**values, **sums}
 
 
 def encode(columns: Iterable[Column], frame: pl.DataFrame) -> dict[str, Array]:
     by_name = {column.name: column for column in columns}
-    return with_sums({c.name: c.encode(frame[c.name]) for c in by_name.values() if not c.terms}, by_name)
+    inputs = {name: column.encode(frame[name]) for name, column in by_name.items() if not column.terms}
+    return with_sums(inputs, by_name)

@@ -1,15 +1,20 @@
-"""A points scorecard: the score is the sum of the printed whole points."""
+"""A points scorecard: a rule table for each column, whose printed whole points add up to the score."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
-import polars as pl
 
 from riskrules.core.types import Array
-from riskrules.model.base import DECISIONS, REASONS, BaseModel, Scaling
-from riskrules.model.condition import Condition, bin_index, check_partition
+from riskrules.model.base import BaseModel
+from riskrules.model.condition import Condition, check_partition
+from riskrules.model.decisions import Cutoffs
+from riskrules.model.rule_table import Rule, RuleTable
+from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values
+from riskrules.model.segments import Segments
+from riskrules.model.steps import AddPoints, DecideByScore, RankReasons, Reason, ScoreToPd, Step
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class CardBin:
 
 @dataclass(frozen=True)
 class Characteristic:
+    """One column of the card."""
+
     column: str
     bins: tuple[CardBin, ...]
     iv: float
@@ -30,7 +37,7 @@ class Characteristic:
 
     @property
     def best(self) -> int:
-        return max(b.points for b in self.bins)
+        return max(card_bin.points for card_bin in self.bins)
 
     @property
     def output(self) -> str:
@@ -38,19 +45,10 @@ class Characteristic:
 
 
 @dataclass(frozen=True)
-class Cutoffs:
-    decline_below: int
-    refer_below: int
-
-    @property
-    def limits(self) -> dict[str, int]:
-        """The score under which each adverse decision applies, in the order of testing."""
-        refers = {"refer": self.refer_below} if self.refer_below > self.decline_below else {}
-        return {"decline": self.decline_below, **refers}
-
-
-@dataclass(frozen=True)
 class Scorecard(BaseModel):
+    type_name: ClassVar[str] = "scorecard"
+    view_suffix: ClassVar[str] = "points"
+
     characteristics: tuple[Characteristic, ...]
     intercept: float
     intercept_error: float
@@ -58,68 +56,79 @@ class Scorecard(BaseModel):
     band_edges: tuple[int, ...] = ()  # a band holds the scores up to its edge
     band_rows: tuple[int, ...] = ()
     cutoffs: Cutoffs | None = None
-    type: Literal["scorecard"] = "scorecard"
 
     def __post_init__(self) -> None:
         for item in self.characteristics:
             if item.column not in self.column:
                 raise ValueError(f"the card uses the unknown column {item.column}")
-            check_partition(tuple(b.condition for b in item.bins), self.column[item.column])
+            check_partition(tuple(card_bin.condition for card_bin in item.bins), self.column[item.column])
 
-    @property
-    def has_decisions(self) -> bool:
-        return self.cutoffs is not None
+    @cached_property
+    def tables(self) -> tuple[RuleTable, ...]:
+        return tuple(self._table(number, item) for number, item in enumerate(self.characteristics, 1))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        steps: list[Step] = [
+            AddPoints(points=tuple(item.output for item in self.characteristics)),
+            ScoreToPd(scaling=self.scaling),
+        ]
+        if self.cutoffs:
+            steps.append(DecideByScore(cutoffs=self.cutoffs))
+            steps.append(RankReasons(reasons=self._reasons(), adverse_below=self.cutoffs.refer_below))
+        return tuple(steps)
+
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments.bands("score", edges=self.band_edges, training_rows=self.band_rows)
 
     @property
     def reason_groups(self) -> dict[str, list[Characteristic]]:
-        """Columns that share a wording count as one reason."""
-        groups: dict[str, list[Characteristic]] = {}
-        for item in self.characteristics:
-            column = self.column[item.column]
-            groups.setdefault(column.reason or column.label or column.name, []).append(item)
-        return groups
+        return {r.wording: [c for c in self.characteristics if c.output in r.points] for r in self._reasons()}
 
     def bin_indices(self, values: Values) -> list[Array]:
-        return [
-            bin_index((b.condition for b in item.bins), self.column[item.column], values[item.column])
-            for item in self.characteristics
-        ]
-
-    def points(self, values: Values) -> dict[str, Array]:
-        return {
-            item.output: np.array([b.points for b in item.bins]).take(index)
-            for item, index in zip(self.characteristics, self.bin_indices(values), strict=True)
-        }
+        return [table.rule_index(values, len(values[table.name])) for table in self.tables]
 
     def score(self, values: Values) -> Array:
-        return np.sum(list(self.points(values).values()), axis=0)
+        return self.outputs(values, len(values[self.tables[0].name]))["score"].to_numpy()
 
     def decision_index(self, score: Array) -> Array:
         assert self.cutoffs
         return (score < self.cutoffs.refer_below).astype(np.uint32) + (score < self.cutoffs.decline_below)
 
-    def outputs(self, values: Values, rows: int) -> dict[str, pl.Series]:
-        points = self.points(values)
-        score = np.sum(list(points.values()), axis=0)
-        outputs = {"score": pl.Series(score), "pd": pl.Series(self.scaling.pd(score))}
-        if self.cutoffs:
-            decision = self.decision_index(score)
-            outputs["decision"] = pl.Series(DECISIONS).gather(decision)
-            outputs |= self._reasons(points, decision > 0)
-        return outputs | {name: pl.Series(column) for name, column in points.items()}
-
-    def _reasons(self, points: dict[str, Array], adverse: Array) -> dict[str, pl.Series]:
-        groups = self.reason_groups
-        shortfalls = np.zeros((len(adverse), max(len(groups), len(REASONS))), np.int32)
-        for position, items in enumerate(groups.values()):
-            shortfalls[:, position] = sum(item.best - points[item.output] for item in items) * adverse
-        ranked = np.argsort(-shortfalls, axis=1, kind="stable")[:, : len(REASONS)]
-        ranked[np.take_along_axis(shortfalls, ranked, axis=1) <= 0] = len(groups)
-        wordings = pl.Series([*groups, None])
-        return {name: wordings.gather(ranked[:, k]) for k, name in enumerate(REASONS)}
-
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
-        return {
-            item.column: np.array([b.unseen for b in item.bins]).take(index)
-            for item, index in zip(self.characteristics, self.bin_indices(values), strict=True)
-        }
+        return self._bin_attribute("unseen", values, rows)
+
+    def weights_of_evidence(self, values: Values, rows: int) -> dict[str, Array]:
+        return self._bin_attribute("woe", values, rows)
+
+    def _bin_attribute(self, attribute: str, values: Values, rows: int) -> dict[str, Array]:
+        """Per column, this attribute of each loan's bin."""
+        found = {}
+        for item, table in zip(self.characteristics, self.tables, strict=True):
+            by_bin = np.array([getattr(card_bin, attribute) for card_bin in item.bins])
+            found[item.column] = by_bin.take(table.rule_index(values, rows))
+        return found
+
+    def _table(self, number: int, item: Characteristic) -> RuleTable:
+        rules = tuple(
+            Rule(
+                title=f"Input {number}, bin {row}: {card_bin.points} points",
+                conditions=(card_bin.condition,),
+                values={item.output: card_bin.points},
+            )
+            for row, card_bin in enumerate(item.bins, 1)
+        )
+        return RuleTable(
+            name=item.column, hit_policy="unique", columns=self.column, output_types={item.output: int}, rules=rules
+        )
+
+    def _reasons(self) -> tuple[Reason, ...]:
+        """Columns that share a wording count as one reason."""
+        by_wording: dict[str, list[Characteristic]] = {}
+        for item in self.characteristics:
+            by_wording.setdefault(self.column[item.column].reason_wording, []).append(item)
+        return tuple(
+            Reason(wording=wording, points=tuple(item.output for item in items), best=sum(item.best for item in items))
+            for wording, items in by_wording.items()
+        )

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from riskrules.config import load_config
 from riskrules.core.errors import CheckFailed, InputError
-from riskrules.model.store import AnyModel, dumps, read_model
+from riskrules.model.base import BaseModel
+from riskrules.model.store import dumps, read_model
 from riskrules.pipeline.outputs import read_summary
 from riskrules.pipeline.results import Progress, checksum, file_hashes
 
@@ -57,7 +58,7 @@ def check_run(folder: Path, refit: bool, progress: Progress) -> list[str]:
     return [*lines, f"The refit gives the same {' and '.join(models)}, {how}."]
 
 
-def _is_same(stored: AnyModel | None, refitted: AnyModel) -> bool:
+def _is_same(stored: BaseModel | None, refitted: BaseModel) -> bool:
     if stored is None:
         return False
     if not stored.stored_hash:

@@ -9,7 +9,7 @@ import polars as pl
 
 from riskrules.config import load_config
 from riskrules.core.rendering import render
-from riskrules.model.ensemble import logistic
+from riskrules.model.scaling import logistic
 from riskrules.pipeline.outputs import Folder, PathLike
 from riskrules.pipeline.results import Progress
 from riskrules.pipeline.run import Run, prepare_run

@@ -27,7 +27,8 @@ from riskrules.learn.training import Training, prepare
 from riskrules.learn.tree.fitting import FittedTree, fit_tree
 from riskrules.learn.tree.histograms import root_histograms
 from riskrules.learn.tree.to_model import tree_model
-from riskrules.model.base import Metadata, Scaling
+from riskrules.model.metadata import Metadata
+from riskrules.model.scaling import Scaling
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.results import Progress, silent
 

@@ -9,9 +9,9 @@ from riskrules.core.blocks import add
 from riskrules.core.errors import CheckFailed
 from riskrules.data.sample.table import Table
 from riskrules.data.types.new_rows import InputReader
+from riskrules.export.probes import probe_rows
 from riskrules.export.sql.check import SqlCheck
 from riskrules.export.syntax import Exportable
-from riskrules.model.probes import probe_rows
 
 
 def check_sql(models: Sequence[Exportable], table: Table) -> int:

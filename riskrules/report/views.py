@@ -4,21 +4,21 @@ from riskrules.core.text import T
 from riskrules.evaluate.rules import rule_columns
 from riskrules.evaluate.scorecard import points_table
 from riskrules.evaluate.tables import Table
+from riskrules.model.base import BaseModel
 from riskrules.model.scorecard import Scorecard
-from riskrules.model.store import AnyModel
 from riskrules.model.tree import TreeModel
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import fragment
 from riskrules.report.render.plain import rules_text, table_text
 
 
-def model_text(model: AnyModel) -> str | None:
+def model_text(model: BaseModel) -> str | None:
     if isinstance(model, Scorecard):
         return table_text(points_table(model), model.metadata.language)
     return rules_text(model) if isinstance(model, TreeModel) else None
 
 
-def model_html(model: AnyModel) -> str | None:
+def model_html(model: BaseModel) -> str | None:
     if isinstance(model, TreeModel):
         return fragment(Table(T("Rules"), rule_columns(model)), model.metadata.language, tree_svg(model))
     return fragment(points_table(model), model.metadata.language) if isinstance(model, Scorecard) else None

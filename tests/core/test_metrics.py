@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from riskrules.core import metrics
-from riskrules.model.base import Scaling
+from riskrules.model.scaling import Scaling
 
 array = np.array
 

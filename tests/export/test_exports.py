@@ -20,8 +20,9 @@ from support import in_duckdb, program, tiny
 from riskrules import InputError, Model
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.model.condition import Condition
+from riskrules.model.nodes import Node, Tree
 from riskrules.model.schema import Category, Column
-from riskrules.model.tree import Node, Tree, TreeModel
+from riskrules.model.tree import TreeModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rows that differ from a known category")
 on_every_engine = pytest.mark.parametrize("engine", ENGINES, indirect=True)

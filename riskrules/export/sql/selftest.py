@@ -7,10 +7,10 @@ import polars as pl
 
 from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.export.naming import Naming
+from riskrules.export.probes import expected_outputs, probe_rows
 from riskrules.export.sql.dialects import Dialect
 from riskrules.export.sql.writer import STORAGE_TYPES, Sql
 from riskrules.export.syntax import Exportable, output_types
-from riskrules.model.probes import expected_outputs, probe_rows
 from riskrules.model.schema import Column
 from riskrules.model.scorecard import Scorecard
 

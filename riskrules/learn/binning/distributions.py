@@ -6,7 +6,7 @@ import numpy as np
 
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import Binned, Bins
-from riskrules.model.base import Distribution
+from riskrules.model.metadata import Distribution
 from riskrules.model.schema import Column
 
 _REFERENCE_RANGES = 10

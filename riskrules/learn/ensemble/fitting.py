@@ -20,7 +20,7 @@ from riskrules.learn.tree.criteria import NEWTON, RIDGE, Measure
 from riskrules.learn.tree.grower import Grower, Limits
 from riskrules.learn.tree.histograms import MemorySource
 from riskrules.learn.tree.splitter import Cart
-from riskrules.model.ensemble import logistic
+from riskrules.model.scaling import logistic
 
 DISTINCT_SHARE = 1 - math.exp(-1)  # of the rows, in a bootstrap sample
 _MAX_DRAWS = 12

@@ -3,9 +3,9 @@
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.ensemble.fitting import BinnedEnsemble
 from riskrules.learn.tree.to_model import shaped_tree
-from riskrules.model.base import Metadata
 from riskrules.model.ensemble import Ensemble
-from riskrules.model.tree import Node
+from riskrules.model.metadata import Metadata
+from riskrules.model.nodes import Node
 
 
 def ensemble_model(ensemble: BinnedEnsemble, metadata: Metadata) -> Ensemble:

@@ -16,7 +16,8 @@ from riskrules.learn.regression import logistic_regression
 from riskrules.learn.scorecard.merging import Grouping, group_column
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.training import Training, leaf_minimum
-from riskrules.model.base import Metadata, Scaling
+from riskrules.model.metadata import Metadata
+from riskrules.model.scaling import Scaling
 from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
 
 REGRESSION_ROWS = 250_000

@@ -10,9 +10,11 @@ from riskrules.learn.target_statistics import uses_medians
 from riskrules.learn.tree.binned_tree import BinnedTree, branch_by_code
 from riskrules.learn.tree.estimates import estimates
 from riskrules.learn.tree.fitting import FittedTree
-from riskrules.model.base import Metadata, Scaling, published_pd
 from riskrules.model.condition import Condition
-from riskrules.model.tree import Node, Tree, TreeModel
+from riskrules.model.metadata import Metadata
+from riskrules.model.nodes import Node, Tree
+from riskrules.model.scaling import Scaling, published_pd
+from riskrules.model.tree import TreeModel
 
 
 def branch_conditions(binned: Binned, cut: int, routes: Array) -> list[Condition]:

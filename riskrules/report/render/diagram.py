@@ -26,7 +26,7 @@ def _risk_colour(share: float) -> str:
 
 
 def _box_lines(model: TreeModel) -> dict[int, list[tuple[str, dict[str, Any]]]]:
-    language, nodes, ids = model.metadata.language, model.tree.nodes, {rule.trail: rule.id for rule in model.rules}
+    language, nodes, ids = model.metadata.language, model.tree.nodes, {rule.trail: rule.id for rule in model.leaves}
     values, lines = texts(prediction_column(model, (node.value for node in nodes)), language), {}
     for trail in model.tree.walk():
         node, shown = nodes[trail[-1]], values[trail[-1]]
@@ -57,7 +57,7 @@ def _box_lines(model: TreeModel) -> dict[int, list[tuple[str, dict[str, Any]]]]:
 
 def tree_svg(model: TreeModel, standalone: bool = False) -> str:
     nodes, language = model.tree.nodes, model.metadata.language
-    if len(model.rules) > _MAX_LEAVES:
+    if len(model.leaves) > _MAX_LEAVES:
         canvas = Canvas(say(T("The tree has too many leaves to draw; see its table."), language), 540, 30)
         canvas.text(4, 18, canvas.title)
         return canvas.svg(standalone)

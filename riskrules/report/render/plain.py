@@ -25,7 +25,7 @@ def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
 
     outputs, by_sample = figures(rule_columns(model)[2:]), [(sample[0].group, figures(sample)) for sample in samples]
     lines: list[tuple[int, Words]] = []
-    ids = {rule.trail: rule.id for rule in model.rules}
+    ids = {rule.trail: rule.id for rule in model.leaves}
     for trail in tree.walk():
         depth = len(trail) - 1
         if depth:

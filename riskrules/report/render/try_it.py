@@ -14,10 +14,11 @@ from riskrules.evaluate.decisions import REASON_WORDS
 from riskrules.evaluate.tables import DECISION_WORDS
 from riskrules.export.sql.selftest import expectation
 from riskrules.export.syntax import Exportable, Syntax, stages
-from riskrules.model.condition import Condition, rule_words
+from riskrules.model.condition import Condition
 from riskrules.model.schema import Column, spell
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
+from riskrules.model.wording import rule_words
 from riskrules.report.render.cells import Document, wrapped
 from riskrules.report.render.sheet_style import BOLD, FONT, NOTE, SUBTITLE, TITLE, put_text, set_up_page
 

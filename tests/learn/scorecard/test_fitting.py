@@ -11,13 +11,14 @@ from support import finding, in_duckdb, loans, tiny_config
 
 import riskrules
 from riskrules.model.schema import encode
+from riskrules.model.wording import condition_words
 
 EVERY_ROW = {"split": {"test": 0}}
 
 
 def points(card, column):
     (item,) = (item for item in card.content.characteristics if item.column == column)
-    return {str(b.condition.words(card.content.column[column])): b for b in item.bins}
+    return {str(condition_words(b.condition, card.content.column[column])): b for b in item.bins}
 
 
 def test_the_coefficients_agree_with_statsmodels(run):

@@ -9,7 +9,7 @@ from support import libreoffice
 import riskrules
 from riskrules.core.text import T
 from riskrules.evaluate.tables import Section, facts
-from riskrules.model.probes import probe_rows
+from riskrules.export.probes import probe_rows
 from riskrules.report.render.cells import Document
 from riskrules.report.render.try_it import add_try_it
 

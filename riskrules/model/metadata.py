@@ -1,0 +1,46 @@
+"""What a model file holds besides the fitted model: names, export settings and the references for monitoring."""
+
+from dataclasses import dataclass, field
+
+from riskrules.model.condition import Condition
+from riskrules.model.spec import InputSpec
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Training rows in frozen bins of one input. Blanks come first; for a category, then any other."""
+
+    bins: tuple[Condition, ...]
+    rows: tuple[int, ...]
+
+    @property
+    def column(self) -> str:
+        return self.bins[0].column
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableCounts:
+    """Per segment, all loans that the row filter kept when the model was built, fitted or not."""
+
+    rows: tuple[int, ...]
+    defaults: tuple[int, ...]
+    weighted_rate: float | None = None  # of defaults, where the loans have weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    spec: InputSpec
+    name: str = "loans"
+    language: str = "en"
+    offered: tuple[str, ...] = ()  # every feature that the learner could choose from
+    # Defaults for exports.
+    table: str = "applications"
+    prefix: str = ""
+    production_names: dict[str, str] = field(default_factory=dict)
+    lowercase: bool = False
+    # The references for monitoring.
+    distributions: tuple[Distribution, ...] = ()
+    table_counts: TableCounts | None = None
+    test_auc: float | None = None
+    test_auc_variance: float | None = None
+    thresholds: dict[str, float] = field(default_factory=dict)

@@ -1,0 +1,38 @@
+"""The groups in which a model's loans are reported and monitored: its rules, or bands of its score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from riskrules.core.types import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segments:
+    """Ranges of one output. A segment holds the values up to its edge, and the last one all above."""
+
+    key: str  # of the column that names the segments in a result table
+    names: Sequence[int] | Sequence[str]
+    output: str
+    edges: Sequence[int]
+    training_rows: Sequence[int]
+    # Where all loans of a segment get the same: the PD, the amount or the position of the class.
+    predictions: Sequence[float] = ()
+    class_shares: Sequence[Sequence[float]] = ()  # [segment][class]; good and bad count as two classes
+
+    @staticmethod
+    def bands(output: str, *, edges: Sequence[int], training_rows: Sequence[int]) -> "Segments":
+        names = ["–"]
+        if edges:
+            middle = [f"{low + 1} – {high}" for low, high in pairwise(edges)]
+            names = [f"≤ {edges[0]}", *middle, f"≥ {edges[-1] + 1}"]
+        return Segments(key="score_band", names=names, output=output, edges=edges, training_rows=training_rows)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def index(self, output: Array) -> Array:
+        """The position of the segment that holds each value."""
+        return np.searchsorted(self.edges, output)

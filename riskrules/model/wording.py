@@ -1,0 +1,80 @@
+"""Conditions in words."""
+
+import json
+from collections.abc import Mapping
+
+from riskrules.core.text import T, Words, joined, plain_number, visible
+from riskrules.model.condition import Condition
+from riskrules.model.schema import Column
+
+
+def rule_words(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -> Words:
+    if not conditions:
+        return T("every loan")
+    parts = [condition_words(c, columns[c.column], bracketed=len(conditions) > 1) for c in conditions]
+    return joined(parts, T(" and "))
+
+
+def condition_words(condition: Condition, column: Column, *, bracketed: bool = False) -> Words:
+    """`bracketed` puts alternatives in brackets, for a condition that stands beside others."""
+    alternatives = _number_words(condition, column) if column.is_number else _category_words(condition, column)
+    if condition.missing and alternatives:
+        alternatives.append(T("missing") if column.is_number else T("is missing"))
+    elif condition.missing:
+        alternatives.append(T("{name} is missing", name=column.title))
+    elif not alternatives:
+        alternatives.append(T("{name} has no such value", name=column.title))
+
+    text = joined(alternatives, T(" or "))
+    return T("({condition})", condition=text) if bracketed and len(alternatives) > 1 else text
+
+
+def bin_words(condition: Condition, column: Column) -> Words:
+    """For a list of all of a column's bins, in which the one for other categories need not name the rest."""
+    if condition.rest and not column.is_number:
+        return T("any other value")
+    return condition_words(condition, column)
+
+
+def _number_words(condition: Condition, column: Column) -> list[Words]:
+    alternatives: list[Words] = []
+    if condition.rest:
+        in_range = _range_words(condition, column.title)
+        removed = condition.codes_removed(column)
+        if removed:
+            in_range = T("{range} except codes [{codes}]", range=in_range, codes=joined(map(plain_number, removed)))
+        alternatives.append(in_range)
+    added = condition.codes_added(column)
+    if added:
+        alternatives.append(
+            T("{name} is in codes [{codes}]", name=column.title, codes=joined(map(plain_number, added)))
+        )
+    return alternatives
+
+
+def _range_words(condition: Condition, name: str) -> Words:
+    if condition.low is not None and condition.high is not None:
+        return f"{plain_number(condition.low)} < {name} <= {plain_number(condition.high)}"
+    if condition.low is not None:
+        return f"{name} > {plain_number(condition.low)}"
+    if condition.high is not None:
+        return f"{name} <= {plain_number(condition.high)}"
+    return T("{name} has a value", name=name)
+
+
+def _category_words(condition: Condition, column: Column) -> list[Words]:
+    name = column.title
+    labels = [column.categories[position].label for position in condition.named(column)]
+    if column.storage == "text":
+        labels = [visible(json.dumps(label, ensure_ascii=False)) for label in labels]
+    shown = joined(labels)
+
+    if not labels:
+        return [T("{name} has a value", name=name)] if condition.rest else []
+    if len(labels) == 1 and condition.rest:
+        return [T("{name} is not {value}", name=name, value=shown)]
+    if len(labels) == 1:
+        return [T("{name} is {value}", name=name, value=shown)]
+    if condition.rest:
+        return [T("{name} is none of [{values}]", name=name, values=shown)]
+    return [T("{name} is one of [{values}]", name=name, values=shown)]
