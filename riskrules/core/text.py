@@ -33,7 +33,7 @@ Words = Text | Joined | str
 
 
 class NotAssessed(Exception):
-    """A side stage cannot judge these data. The run goes on, and reports the reason."""
+    """A side stage cannot assess these data. The run goes on, and reports the reason."""
 
     def __init__(self, reason: Text) -> None:
         super().__init__(reason)
@@ -41,6 +41,7 @@ class NotAssessed(Exception):
 
 
 def T(template: str, /, **values: object) -> Text:
+    """A message. Write the template as a literal, so that it can be checked against the catalogue."""
     return Text(template, values)
 
 
@@ -48,8 +49,24 @@ def joined(parts: Iterable[Words], separator: Text | None = None) -> Joined:
     return Joined(tuple(parts), separator or T(", "))
 
 
+def listed(items: Iterable[Words | int], limit: int = 12) -> Words:
+    """The first `limit` items, and an ellipsis if there are more; or the word none."""
+    words = [item if isinstance(item, Words) else str(item) for item in items]
+    if not words:
+        return T("none")
+    if len(words) > limit:
+        return joined([*words[:limit], "…"])
+    return joined(words)
+
+
+def sentences(*parts: Words | None) -> Words:
+    """The parts that are given, one after another."""
+    return joined([part for part in parts if part], separator=T(" "))
+
+
 @cache
 def catalogue(language: str) -> dict[str, str]:
+    """Each English template's translation."""
     if language == "en":
         return {}
     return tomllib.loads(files("riskrules.templates").joinpath(f"{language}.toml").read_text(encoding="utf-8"))
@@ -60,8 +77,12 @@ def say(words: Words, language: str) -> str:
         return words
     if isinstance(words, Joined):
         return say(words.separator, language).join(say(part, language) for part in words.parts)
-    values = {k: say(v, language) if isinstance(v, Text | Joined) else v for k, v in words.values.items()}
-    return catalogue(language).get(words.template, words.template).format(**values)
+    template = catalogue(language).get(words.template, words.template)
+    values = {
+        name: say(value, language) if isinstance(value, Text | Joined) else value
+        for name, value in words.values.items()
+    }
+    return template.format(**values)
 
 
 def plain_number(value: float) -> str:
@@ -77,12 +98,11 @@ def plain_number(value: float) -> str:
 def number_spelling(word: str) -> str | None:
     """The one spelling of the number that a word is, with whole numbers exact; None for any other word."""
     try:
-        return str(int(word)) if word.strip().lstrip("+-").isdigit() else _float_spelling(float(word))
+        if word.strip().lstrip("+-").isdigit():
+            return str(int(word))
+        value = float(word)
     except ValueError:
         return None
-
-
-def _float_spelling(value: float) -> str | None:
     return None if math.isnan(value) else plain_number(value)
 
 
@@ -97,10 +117,16 @@ def visible(text: str, keep: str = "") -> str:
     """Show control characters as escapes, since workbooks, XML and terminals cannot hold them."""
     if text.isprintable():
         return text
-    hidden = ("Cc", "Cf", "Cs", "Cn", "Zl", "Zp")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden and c not in keep else c for c in text)
+    return "".join(character if character in keep else _escaped_if_hidden(character) for character in text)
+
+
+def _escaped_if_hidden(character: str) -> str:
+    is_hidden = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Cn", "Zl", "Zp")
+    return ascii(character).strip("'") if is_hidden else character
 
 
 def display_width(text: str) -> int:
     """Width in Latin letters; a Chinese character takes two."""
-    return len(text) if text.isascii() else sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(character) in ("W", "F") else 1 for character in text)
