@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 from support import loans
 
-from riskrules.data.sample.guesses import likely_meaning, special_codes
+from riskrules.data.sample.guesses import likely_meaning
+from riskrules.data.sample.special_codes import special_codes
 
 
 def summary(cli):

@@ -60,6 +60,9 @@ class BatchCache:
 
 
 def _write(file: IO[bytes], cells: pl.Series) -> tuple[int, int]:
+    """Append a column, and say where it starts and how many bytes it takes."""
     # The oldest layout copies each text, where the newest could carry the whole parsed buffer along.
     packed = cells.rechunk().to_frame().write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
-    return file.tell(), file.write(packed.getbuffer())
+    start = file.tell()
+    size = file.write(packed.getbuffer())
+    return start, size

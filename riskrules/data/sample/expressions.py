@@ -4,90 +4,56 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from riskrules.core.errors import SettingError
 from riskrules.data.sources.names import resolve
 
-_LOCKED: dict[str, Any] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-    "memory_limit": "2GB",
-    "temp_directory": "",
-    "lock_configuration": True,
-}
+if TYPE_CHECKING:
+    import duckdb
+
+# A node of the syntax tree that DuckDB gives as JSON.
+Node = dict[str, Any]
+
 _NOT_ROW_BY_ROW = {"SUBQUERY": "a subquery", "WINDOW": "a window", "STAR": "*", "PARAMETER": "a parameter"}
-_OUTSIDE = re.compile(
+# Functions whose result or effect lies outside the row.
+_BANNED_FUNCTION = re.compile(
     r"(?i)^(getenv|getvariable|current_\w+|now|today|version|sleep\w*|pg_\w+|random|setseed|\w*uuid\w*|nextval|write_log)$"
 )
 
 
-def sandbox() -> Any:
-    import duckdb
-
-    return duckdb.connect(config=_LOCKED)
-
-
-def _parts(node: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(node, dict):
-        yield node
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _parts(child)
-
-
-def _parsed(sql: str) -> dict[str, Any]:
-    with sandbox() as connection:
-        return json.loads(connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchone()[0])
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Expression:
-    key: str
+    key: str  # the setting that holds it
     sql: str
     columns: dict[str, str]  # the name as written -> the table's
 
     @staticmethod
     def parse(key: str, sql: str, names: Sequence[str]) -> "Expression":
-        tree, plain = _parsed(f"SELECT {sql}\n"), _parsed("SELECT 1")["statements"][0]["node"]
-        if tree["error"] and "Only SELECT" not in tree["error_message"]:
-            raise SettingError(
-                key,
-                f"{sql!r} is not valid SQL: {tree['error_message']}. Write one condition, with text in single quotes "
-                "and odd column names in double quotes.",
-            )
-        node = tree["statements"][0]["node"] if len(tree.get("statements", ())) == 1 else {}
-        found = node.get("select_list", ())
-        is_bare = all(node.get(part) == value for part, value in plain.items() if part != "select_list")
-        if not is_bare or len(found) != 1 or found[0]["alias"] or _parsed(f"SELECT ({sql}\n)")["error"]:
-            raise SettingError(key, f"{sql!r} must be one condition on the table's columns, such as amount > 1000.")
+        """Check that `sql` is one condition on a row of the columns `names`, and find those that it reads."""
         columns = {}
-        for part in _parts(found):
-            called = part.get("function_name", "")
-            if banned := _NOT_ROW_BY_ROW.get(part.get("class", "")) or (_OUTSIDE.match(called) and f"{called}()"):
+        for node in _nodes_in(_one_condition(key, sql)):
+            if banned := _banned_use(node):
                 raise SettingError(key, f"{sql!r} uses {banned}. A condition may read only the columns of its own row.")
-            if part.get("class") == "COLUMN_REF":
-                written = ".".join(part["column_names"])
+            if node.get("class") == "COLUMN_REF":
+                written = ".".join(node["column_names"])
                 columns[written] = resolve(key, written, names)
-        if len({name.lower() for name in columns.values()}) < len(set(columns.values())):
+        used = set(columns.values())
+        if len({name.lower() for name in used}) < len(used):
             raise SettingError(key, "uses two columns whose names differ only in case, which SQL cannot tell apart.")
-        return Expression(key, sql, columns)
+        return Expression(key=key, sql=sql, columns=columns)
 
     def evaluate(self, frame: pl.DataFrame) -> pl.Series:
         """True, false or null for each row. NaN is a blank, as everywhere."""
         import duckdb
 
-        inputs = {written.lower(): frame[name] for written, name in self.columns.items()}
-        inputs = {name: s.fill_nan(None) if s.dtype.is_float() else s for name, s in inputs.items()}
-        table = pl.DataFrame(inputs or {"row": pl.int_range(len(frame), eager=True)})
-        table = table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
+        inputs = self._inputs(frame)
         try:
-            with sandbox() as connection:
+            with _sandbox() as connection:
                 # Loaded first, since filters pushed into an Arrow scan follow other rules.
-                connection.from_arrow(table.to_arrow()).create("loans")
+                connection.from_arrow(inputs.to_arrow()).create("loans")
                 result = connection.sql(f"SELECT ({self.sql}\n) FROM loans").pl().to_series()
         except duckdb.Error as error:
             raise SettingError(self.key, f"{self.sql!r} cannot be run: {str(error).splitlines()[0]}") from None
@@ -96,3 +62,82 @@ class Expression:
                 self.key, f"{self.sql!r} is not true or false for each row. Add a comparison, as in > 0."
             )
         return result
+
+    def _inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The columns that the condition reads, under the names that it writes."""
+        if not self.columns:
+            return pl.DataFrame({"row": pl.int_range(len(frame), eager=True)})  # a table needs a column
+        inputs = {}
+        for written, name in self.columns.items():
+            cells = frame[name]
+            inputs[written.lower()] = cells.fill_nan(None) if cells.dtype.is_float() else cells
+        return pl.DataFrame(inputs).with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
+
+
+def _sandbox() -> "duckdb.DuckDBPyConnection":
+    """An empty database that can reach no file, network, extension or Python variable."""
+    import duckdb
+
+    return duckdb.connect(
+        config={
+            "enable_external_access": False,
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "memory_limit": "2GB",
+            "temp_directory": "",
+            "lock_configuration": True,
+        }
+    )
+
+
+def _syntax_tree(query: str) -> Node:
+    with _sandbox() as connection:
+        ((tree,),) = connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    return json.loads(tree)
+
+
+def _one_condition(key: str, sql: str) -> Node:
+    """The syntax tree of `sql`, which must be one expression and no more."""
+    # The line break ends any comment in the user's text.
+    tree = _syntax_tree(f"SELECT {sql}\n")
+    if tree["error"] and "Only SELECT" not in tree["error_message"]:
+        raise SettingError(
+            key,
+            f"{sql!r} is not valid SQL: {tree['error_message']}. Write one condition, with text in single quotes "
+            "and odd column names in double quotes.",
+        )
+    statements = tree.get("statements", ())
+    is_one_expression = len(statements) == 1 and _selects_one_expression(statements[0]["node"])
+    # It will be run in brackets, so it must parse in them too.
+    if not is_one_expression or _syntax_tree(f"SELECT ({sql}\n)")["error"]:
+        raise SettingError(key, f"{sql!r} must be one condition on the table's columns, such as amount > 1000.")
+    return statements[0]["node"]["select_list"][0]
+
+
+def _selects_one_expression(select: Node) -> bool:
+    """Whether it differs from SELECT 1 only in its expression: no alias, FROM, UNION or other clause."""
+    plain = _syntax_tree("SELECT 1")["statements"][0]["node"]
+    if any(select.get(clause) != value for clause, value in plain.items() if clause != "select_list"):
+        return False
+    expressions = select.get("select_list", ())
+    return len(expressions) == 1 and not expressions[0]["alias"]
+
+
+def _nodes_in(value: object) -> Iterator[Node]:
+    """Every node of a syntax tree, parents first."""
+    if isinstance(value, dict):
+        yield value
+        for child in value.values():
+            yield from _nodes_in(child)
+    elif isinstance(value, list):
+        for child in value:
+            yield from _nodes_in(child)
+
+
+def _banned_use(node: Node) -> str | None:
+    """How to name this node to the user, if it reaches beyond its row."""
+    if node.get("class") in _NOT_ROW_BY_ROW:
+        return _NOT_ROW_BY_ROW[node["class"]]
+    function = node.get("function_name", "")
+    return f"{function}()" if _BANNED_FUNCTION.match(function) else None

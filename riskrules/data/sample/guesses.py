@@ -2,17 +2,28 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from riskrules.core.types import Array
+from riskrules.core.text import Text
+from riskrules.data.sample.column_screens import RAW_DATE, ROW_NUMBER, is_customer_name, is_id_name, screen
 from riskrules.data.sample.protected import name_words
-from riskrules.data.sample.screens import CUSTOMER_NAME, RAW_DATE, ROW_NUMBER, is_id_name, screen
-from riskrules.data.sources.names import is_unnamed
+from riskrules.data.sources.names import any_named, is_unnamed
 from riskrules.model.schema import number_values
 from riskrules.model.spec import Field
 
+# Patterns for outcomes, as they are written.
+_UNFINISHED = re.compile(r"(?i)current|grace|late|issued|pending|open|unknown|indeterminate|cancel|在贷|未到期|灰")
+_BAD_WORDS = (
+    r"default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b|collection|repossess|foreclos"
+    r"|fraud|unpaid|past due|dpd|non-?\s?performing|违约|逾期|坏|核销"
+)
+_BAD = re.compile(rf"(?i){_BAD_WORDS}")
+_DENIED = re.compile(rf"(?i)(?:\b(?:no|not|non|never)[- ]?|[未无])(?:{_BAD_WORDS})")
+
+# Patterns for column names, as `name_words` writes them.
 _LATE = re.compile(
     r"recover|charge ?d? ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)"
     r"|settlement|hardship|foreclos|repossess"
@@ -21,24 +32,25 @@ _LATE = re.compile(
     r"| (lgd|ead) | loss (amount|given) | pymnt plan "
     r"|催收|回收|核销|结清|已还|实还"
 )
-_UNFINISHED = re.compile(r"(?i)current|grace|late|issued|pending|open|unknown|indeterminate|cancel|在贷|未到期|灰")
-_BAD_WORDS = (
-    r"default|charge[d ]*off|writ(e|ten)[ -]?off|bankrupt|delinquen|\bbad\b|\bloss\b|collection|repossess|foreclos"
-    r"|fraud|unpaid|past due|dpd|non-?\s?performing|违约|逾期|坏|核销"
-)
-_BAD = re.compile(rf"(?i){_BAD_WORDS}")
-_DENIED = re.compile(rf"(?i)(?:\b(?:no|not|non|never)[- ]?|[未无])(?:{_BAD_WORDS})")
 _WEIGHT = re.compile(r"^ ((sample|sampling|case|freq|frequency) ?)?(weights?|wgt|wt) $|^ (样本)?权重 $")
-_APPLIED = re.compile(r"appl|issue|origin|open|book|start|disburs|申请|放款|^ date $")
+_APPLICATION = re.compile(r"appl|申请")
+_LOAN_START = re.compile(r"appl|issue|origin|open|book|start|disburs|申请|放款|^ date $")
 _AMOUNT = re.compile(
     r"^ (loan|amount|principal|exposure|(loan|funded|credit) (amnt|amount|amt)|amt credit|贷款金额|放款金额|借款金额) $"
 )
 _FEW_VALUES = 30
-_MOST_CODES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoleGuesses:
+    """Columns by their key in the config's data section."""
+
+    confident: dict[str, str]  # to be set
+    hints: dict[str, str]  # only to be suggested
 
 
 def sounds_late(name: str) -> bool:
-    """Known only after the loan was made."""
+    """Whether the name suggests something that is known only after the loan was made."""
     return bool(_LATE.search(name_words(name)))
 
 
@@ -49,79 +61,67 @@ def likely_meaning(outcome: str) -> str:
     return "indeterminate" if _UNFINISHED.search(outcome) else "good"
 
 
-def roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) -> tuple[dict[str, str], dict[str, str]]:
-    """The roles to set, and those only to suggest."""
-    has_header = not all(map(is_unnamed, fields))
-    reasons = {
-        name: screen(sample[name], field, table_rows=table_rows, is_described=False, has_header=has_header)
-        for name, field in fields.items()
-    }
-    customers = [name for name in fields if CUSTOMER_NAME.search(name_words(name)) and fields[name].type != "empty"]
+def guess_roles(sample: pl.DataFrame, fields: Mapping[str, Field], table_rows: int) -> RoleGuesses:
+    """The likeliest weight, id, customer, date and exposure, from a sample of the table's rows."""
+    has_header = any_named(fields)
+    screened: dict[str, Text] = {}
+    for name, field in fields.items():
+        if reason := screen(sample[name], field, table_rows=table_rows, is_described=False, has_header=has_header):
+            screened[name] = reason
+    numbers = [name for name, field in fields.items() if field.is_number]
+    weights = [name for name in numbers if _could_be_weight(sample[name])]
+    dates = [name for name, reason in screened.items() if reason == RAW_DATE and _could_date_the_loan(name)]
+    customers = [name for name, field in fields.items() if is_customer_name(name) and field.type != "empty"]
+
+    confident = _first_of_each(
+        weight=[name for name in weights if _is_sampling_weight(sample[name])],
+        id=_ids(sample, screened, customers=customers, table_rows=table_rows),
+        customer=[name for name in customers if _FEW_VALUES < sample[name].n_unique() < len(sample)],
+        date=_application_dates(dates, fields),
+    )
+    possible = _first_of_each(
+        weight=weights, date=dates, exposure=[name for name in numbers if _AMOUNT.search(name_words(name))]
+    )
+    hints = {role: name for role, name in possible.items() if role not in confident}
+    return RoleGuesses(confident=confident, hints=hints)
+
+
+def _first_of_each(**candidates: list[str]) -> dict[str, str]:
+    return {role: names[0] for role, names in candidates.items() if names}
+
+
+def _ids(sample: pl.DataFrame, screened: Mapping[str, Text], *, customers: list[str], table_rows: int) -> list[str]:
+    """The columns that could name each row: a loan's own id first, then a customer's or a row number."""
     unique = [
-        name for name in fields if reasons[name] and sample[name].n_unique() == sample[name].count() == table_rows
+        name
+        for name in screened
+        if not is_unnamed(name) and sample[name].n_unique() == sample[name].count() == table_rows
     ]
-    ids = [name for name in unique if is_id_name(name) and name not in customers] + [
-        n for n in unique if n in customers or reasons[n] == ROW_NUMBER
-    ]
-    dates = [
-        name for name in fields if reasons[name] == RAW_DATE and not sounds_late(name) and "birth" not in name.lower()
-    ]
-    applied = [name for name in dates if _APPLIED.search(name_words(name)) and not fields[name].problem]
-    applied.sort(key=lambda name: not re.search(r"appl|申请", name_words(name)))
-    weights = [name for name in fields if fields[name].is_number and _could_be_weight(sample[name])]
-    found = {
-        "weight": [name for name in weights if _is_sampling_weight(sample[name])],
-        "id": [name for name in ids if not is_unnamed(name)],
-        "customer": [name for name in customers if _FEW_VALUES < sample[name].n_unique() < len(sample)],
-        # Digits alone can be read in several ways, so such a date is only suggested.
-        "date": [name for name in applied if fields[name].type == "date"],
-    }
-    hints = {
-        "weight": [] if found["weight"] else weights,
-        "date": [] if found["date"] else dates,
-        "exposure": [name for name in fields if fields[name].is_number and _AMOUNT.search(name_words(name))],
-    }
-    return {role: names[0] for role, names in found.items() if names}, {
-        role: names[0] for role, names in hints.items() if names
-    }
+    loan_ids = [name for name in unique if is_id_name(name) and name not in customers]
+    others = [name for name in unique if name in customers or screened[name] == ROW_NUMBER]
+    return loan_ids + others
+
+
+def _could_date_the_loan(name: str) -> bool:
+    return not sounds_late(name) and "birth" not in name.lower()
+
+
+def _application_dates(dates: list[str], fields: Mapping[str, Field]) -> list[str]:
+    """The dates that are named for the start of the loan; those of the application come first."""
+    # Digits alone can be read in several ways, so such a date is only suggested.
+    readable = [name for name in dates if fields[name].type == "date" and not fields[name].problem]
+    starts = [name for name in readable if _LOAN_START.search(name_words(name))]
+    applications = [name for name in starts if _APPLICATION.search(name_words(name))]
+    return applications + [name for name in starts if name not in applications]
 
 
 def _could_be_weight(cells: pl.Series) -> bool:
+    if not _WEIGHT.search(name_words(cells.name)):
+        return False
     numbers = number_values(cells)
-    return bool(_WEIGHT.search(name_words(cells.name)) and (np.isfinite(numbers) & (numbers >= 0)).all())
+    return bool((np.isfinite(numbers) & (numbers >= 0)).all())
 
 
 def _is_sampling_weight(cells: pl.Series) -> bool:
     """A car or a person has a weight too; but a sampling design gives only a few, and takes some loans nearly whole."""
     return "sampl" in cells.name.lower() or (cells.n_unique() <= _FEW_VALUES and number_values(cells).min() <= 2)
-
-
-def special_codes(cells: pl.Series) -> list[float]:
-    """Repeated whole values at either end of a column that stand apart from all the others."""
-    numbers = number_values(cells)
-    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    low = _codes_at_start(values, counts)
-    # Without the low codes, which would stretch the range that the high ones are judged against.
-    high = _codes_at_start(values[len(low) :][::-1], counts[len(low) :][::-1])
-    return sorted([*low, *high])
-
-
-def _codes_at_start(values: Array, counts: Array) -> list[float]:
-    """The longest run of the first values that looks like codes."""
-    for length in range(min(_MOST_CODES, len(values) - 4), 0, -1):
-        codes = values[:length]
-        rest = values[length:]
-        if (codes % 1 != 0).any() or not codes.all() or counts[:length].sum() < max(5, 2 * length):
-            continue
-        gap = abs(rest[0] - codes[-1])
-        spread = abs(rest[-1] - rest[0])
-        are_repeated = counts[:length].min() >= 2
-        are_nines = all(re.fullmatch(r"-?9+\d|-9", f"{code:.0f}") for code in codes)
-        are_the_negatives = codes[-1] < 0 <= rest[0]
-        # Credit bureaus number their reasons for a blank, as -7, -8 and -9, well clear of a count that starts at 0.
-        are_numbered = np.ptp(codes) <= _MOST_CODES and gap > 3 and (are_repeated or length > 1)
-        if are_the_negatives and (are_numbered or (are_nines and are_repeated)):
-            return codes.tolist()
-        if are_repeated and (gap > 3 * spread or (are_nines and gap > spread and codes[-1] > 0)):
-            return codes.tolist()
-    return []

@@ -1,6 +1,7 @@
 """New loans with their outcomes, for monitoring: filtered, dated and weighted as the training table was."""
 
 import datetime
+import operator
 from dataclasses import replace
 
 import numpy as np
@@ -31,30 +32,33 @@ class NewLoans:
         self.raw = raw
         self.missing = (*spec.missing, *settings.missing)
         self.filtered_rows = 0
-        wanted = [*(field.name for field in spec.fields), spec.target.column]
-        self.names = {name: found for name in wanted if (found := find(name, raw.schema))}
+        self.names = _names_in_table(spec, raw)
         self.where, self.absent_filter_columns = self._row_filter(spec, settings)
         date = spec.date if spec.date in self.names else None
         weight = spec.weight if spec.weight in self.names else None
         self.absent_weight = None if weight else spec.weight
         if as_of and not (date and spec.target.window_months):
             raise InputError("--as-of needs the date column in the data, and a model fitted with target.window_months.")
-        used = {date, weight, *(self.where.columns.values() if self.where else ())}
-        self.fields = {f.name: self._settled(f, settings) for f in spec.fields if f.name in used}
+        used = {date, weight}
+        if self.where:
+            used.update(self.where.columns.values())
+        self.fields = {field.name: self._settled(field, settings) for field in spec.fields if field.name in used}
         self.outcome = self.names.get(spec.target.column) if spec.target.kind == "default" else None
-        as_of = as_of or (self._training_as_of(spec) if date else None)
+        if date and not as_of:
+            as_of = self._training_as_of(spec)
         self.spec = replace(spec, missing=self.missing, date=date, weight=weight, as_of=as_of)
         numbers = [
-            Column(f.name, "number", "float", unit=f.unit, decimal=f.decimal)
-            for f in self.fields.values()
-            if f.is_number
+            Column(name=field.name, kind="number", storage="float", unit=field.unit, decimal=field.decimal)
+            for field in self.fields.values()
+            if field.is_number
         ]
         self._numbers = NumberReader(numbers, missing=self.missing, decimal=settings.decimal)
 
     @property
     def columns(self) -> list[str]:
         """What `read` needs, by the table's names."""
-        return [*(self.names[name] for name in self.fields), *filter(None, [self.outcome])]
+        columns = [self.names[name] for name in self.fields]
+        return [*columns, self.outcome] if self.outcome else columns
 
     def read(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Roles]:
         """The rows that the filter keeps. Those whose outcome counts are given as test rows."""
@@ -69,7 +73,8 @@ class NewLoans:
             outcome = frame.get_column(self.outcome)
             columns[self.spec.target.column] = as_text(outcome) if outcome.dtype == pl.Binary else outcome
         rows = len(frame)
-        facts = read_rows(frame_of([cells.alias(name) for name, cells in columns.items()], rows), self.spec, where=None)
+        role_cells = frame_of([cells.alias(name) for name, cells in columns.items()], rows)
+        facts = read_rows(role_cells, self.spec, where=None)
         roles = Roles(
             y=facts.y,
             row_status=facts.with_exclusions(np.full(rows, TEST, np.uint8)),
@@ -82,7 +87,9 @@ class NewLoans:
     def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
         cells = {name: frame.get_column(self.names[name]).alias(name) for name in self.fields}
         numbers = self._numbers.read({name: cells[name] for name in self._numbers.columns})
-        others = [convert(cells[name], f, self.missing) for name, f in self.fields.items() if not f.is_number]
+        others = [
+            convert(cells[name], field, self.missing) for name, field in self.fields.items() if not field.is_number
+        ]
         codes = {name: blank_codes(self.fields[name], self.missing) for name in numbers}
         return blanked(frame_of([*numbers.values(), *others], len(frame)), codes)
 
@@ -93,7 +100,9 @@ class NewLoans:
             return None, []
         where = Expression.parse("data.where", sql, [field.name for field in spec.fields])
         absent = [name for name in where.columns.values() if name not in self.names]
-        return (None if absent else where), absent
+        if absent:
+            return None, absent
+        return where, []
 
     def _settled(self, field: Field, settings: DataSettings) -> Field:
         """Dates are read the training file's way if that fits this file, and else the one way that does."""
@@ -119,4 +128,12 @@ class NewLoans:
         def has_later_loans(frame: pl.DataFrame) -> bool:
             return bool((convert(frame.to_series(), field, self.missing) > spec.as_of).any())
 
-        return None if self.raw.frames([self.names[spec.date]]).reduce(has_later_loans, max) else spec.as_of
+        is_later_table = self.raw.frames([self.names[spec.date]]).reduce(has_later_loans, operator.or_)
+        return None if is_later_table else spec.as_of
+
+
+def _names_in_table(spec: InputSpec, raw: Raw) -> dict[str, str]:
+    """The table's name for each column of the specification that it has."""
+    wanted = [*(field.name for field in spec.fields), spec.target.column]
+    found = {name: find(name, raw.schema) for name in wanted}
+    return {name: table_name for name, table_name in found.items() if table_name}

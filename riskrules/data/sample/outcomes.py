@@ -1,7 +1,7 @@
 """Reading the outcome column: which values are bad, good, classes or amounts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,10 @@ from riskrules.model.spellings import code_key, match_spellings, value_key
 MAX_CLASSES = 50
 _MAX_VALUES = 1000
 # What a cell can mean besides a class, whose meaning is its position.
-_BLANK, _INDETERMINATE, _UNKNOWN = -1, -2, -3
+_BLANK = -1
+_INDETERMINATE = -2
+_UNKNOWN = -3
+_SAME_TRUTH = {"1": "true", "0": "false", "true": "1", "false": "0"}
 
 
 class UnexplainedOutcomes(SettingError):
@@ -36,127 +39,169 @@ class UnexplainedOutcomes(SettingError):
         self.args = (column, counts)  # so that it survives a trip between processes
 
 
-def count_values(series: pl.Series, rows: Array) -> dict[str, int]:
-    spellings, at = factorize(series)
-    counts = np.bincount(at[rows], minlength=len(spellings)).tolist()
-    return dict([(s, count) for s, count in zip(spellings, counts, strict=False) if count][:_MAX_VALUES])
+def count_values(cells: pl.Series, is_kept: Array) -> dict[str, int]:
+    """The kept rows of each spelling that has any, up to a limit that no list of outcomes reaches."""
+    spellings, spelling_of_row = factorize(cells)
+    counts = np.bincount(spelling_of_row[is_kept], minlength=len(spellings)).tolist()
+    # Blanks are counted after the last spelling, and so drop out here.
+    found = [(spelling, count) for spelling, count in zip(spellings, counts, strict=False) if count]
+    return dict(found[:_MAX_VALUES])
 
 
-class _Values:
+class _OutcomeValues:
     """The outcomes in a column, by the key that the spellings of one value share; the most frequent first."""
 
     def __init__(self, field: Field, counts: Mapping[str, int], missing: Sequence[str]) -> None:
         self.column = field.name
-        self.key = value_key if field.is_number else code_key
-        self.spelling: dict[str, str] = {}
+        self.key_of = value_key if field.is_number else code_key
+        self.spellings: dict[str, str] = {}  # the commonest of each
         self.rows: Counter[str] = Counter()
-        blank = {"", *map(self.key, missing)}
+        blank_keys = {"", *map(self.key_of, missing)}
         for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
-            if (key := self.key(spelling)) not in blank:
-                self.spelling.setdefault(key, spelling.strip())
+            key = self.key_of(spelling)
+            if key not in blank_keys:
+                self.spellings.setdefault(key, spelling.strip())
                 self.rows[key] += counts[spelling]
 
     def named(self, words: Sequence[str]) -> dict[str, str]:
-        """The config's words, spelt as in the column where it holds them. 1 and true stand for each other."""
-        twins = {"1": "true", "0": "false", "true": "1", "false": "0"}
-        keys = [
-            twins[key] if key not in self.spelling and twins.get(key) in self.spelling else key
-            for key in map(self.key, words)
-        ]
-        return {key: self.spelling.get(key, word) for key, word in zip(keys, words, strict=True)}
+        """The config's words by key, spelt as in the column where it holds them. 1 and true stand for each other."""
+        named = {}
+        for word in words:
+            key = self.key_of(word)
+            if key not in self.spellings and _SAME_TRUTH.get(key) in self.spellings:
+                key = _SAME_TRUTH[key]
+            named[key] = self.spellings.get(key, word)
+        return named
+
+    def holds_any(self, keys: Iterable[str]) -> bool:
+        return any(key in self.spellings for key in keys)
+
+    def listing(self, limit: int = 12) -> str:
+        return listing(self.spellings.values(), limit)
 
 
 def resolve_target(settings: TargetSettings, field: Field, counts: Mapping[str, int], missing: Sequence[str]) -> Target:
-    """Check the config against the values in the column, and spell out what it left implicit."""
-    values = _Values(field, counts, missing)
+    """Check the config against the rows of each value in the column, and spell out what it left implicit."""
+    values = _OutcomeValues(field, counts, missing)
     name = field.name
-    target = partial(
+    target_with = partial(
         Target, name, settings.kind, indeterminate=settings.indeterminate, window_months=settings.window_months
     )
     if settings.kind == "amount":
         if not field.is_number:
-            found = listing(values.spelling.values())
-            raise SettingError("target.kind", f"amount needs numbers, but column '{name}' holds {found}.")
-        return target(storage="float")
-    if not values.spelling:
+            raise SettingError("target.kind", f"amount needs numbers, but column '{name}' holds {values.listing(6)}.")
+        return target_with(storage="float")
+    if not values.spellings:
         raise SettingError(
             "target.column", f"column '{name}' holds no outcome in any row that is kept. Check data.where."
         )
-    unsure = set(map(values.key, settings.indeterminate))
+    indeterminate = set(map(values.key_of, settings.indeterminate))
     if settings.kind == "class":
-        keys = sorted(values.spelling.keys() - unsure, key=lambda key: (float(key) if field.is_number else 0, key))
-        if not 2 <= len(keys) <= MAX_CLASSES:
-            raise SettingError(
-                "target.kind",
-                f"class takes 2 to {MAX_CLASSES} classes, and column '{name}' has {len(keys)}. For numbers use amount.",
-            )
         storage = field.type if field.type in ("integer", "float", "boolean") else "text"
-        return target(classes=tuple(values.spelling[key] for key in keys), storage=storage)
-    bad, good = _bad_and_good(settings, values, unsure)
-    return target(bad=bad, good=good)
+        return target_with(classes=_classes(values, indeterminate, are_numbers=field.is_number), storage=storage)
+    bad, good = _bad_and_good(settings, values, indeterminate)
+    return target_with(bad=bad, good=good)
+
+
+def _classes(values: _OutcomeValues, indeterminate: set[str], are_numbers: bool) -> tuple[str, ...]:
+    """Their spellings, in order."""
+    keys = sorted(values.spellings.keys() - indeterminate)
+    if are_numbers:
+        keys.sort(key=float)
+    if not 2 <= len(keys) <= MAX_CLASSES:
+        raise SettingError(
+            "target.kind",
+            f"class takes 2 to {MAX_CLASSES} classes, and column '{values.column}' has {len(keys)}. "
+            "For numbers use amount.",
+        )
+    return tuple(values.spellings[key] for key in keys)
 
 
 def _bad_and_good(
-    settings: TargetSettings, values: _Values, unsure: set[str]
+    settings: TargetSettings, values: _OutcomeValues, indeterminate: set[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    name = values.column
-    found = values.spelling
+    """The spellings of the bad values and of the good ones. Raises unless every value in the column is explained."""
+    found = values.spellings
     bad = values.named(settings.bad)
     good = values.named(settings.good)
-    shown = listing(found.values(), 12)
-    if twice := bad.keys() & good.keys() or (bad.keys() | good.keys()) & unsure:
-        raise SettingError("target", f"{listing(sorted(twice))} is listed under two of bad, good and indeterminate.")
+    listed_twice = (bad.keys() & good.keys()) or ((bad.keys() | good.keys()) & indeterminate)
+    if listed_twice:
+        raise SettingError(
+            "target", f"{listing(sorted(listed_twice))} is listed under two of bad, good and indeterminate."
+        )
     if not bad:
-        rest = found.keys() - unsure
-        if not (rest <= {"0", "1"} or rest <= {"true", "false"}):
-            raise SettingError(
-                "target.bad",
-                f"column '{name}' holds {shown}. List the values that mean a default in target.bad and, if more than "
-                "one value is left, the others in target.good or target.indeterminate. For classes or amounts, set "
-                "target.kind.",
-            )
-        bad = {key: found[key] for key in sorted(rest - good.keys() if good else rest & {"1", "true"})}
-    elif not bad.keys() & found.keys() and len(found) > 1:
+        bad = _implied_bad(values, good, indeterminate)
+    elif not values.holds_any(bad) and len(found) > 1:
         mend = suggest(settings.bad[0], found.values())
-        raise SettingError("target.bad", f"column '{name}' never holds {listing(settings.bad)}. {mend}")
-    left = [key for key in found if key not in bad and key not in good and key not in unsure]
-    # One value may go without saying, as the good one.
-    if len(left) > (0 if good else 1):
-        raise UnexplainedOutcomes(name, {found[key]: values.rows[key] for key in left})
-    good |= {key: found[key] for key in left}
-    if not (bad.keys() & found.keys() and good.keys() & found.keys()):
+        raise SettingError("target.bad", f"column '{values.column}' never holds {listing(settings.bad)}. {mend}")
+
+    unlisted = [key for key in found if key not in bad and key not in good and key not in indeterminate]
+    if len(unlisted) == 1 and not good:
+        # One value may go without saying, as the good one.
+        good = {key: found[key] for key in unlisted}
+    elif unlisted:
+        raise UnexplainedOutcomes(values.column, {found[key]: values.rows[key] for key in unlisted})
+    if not values.holds_any(bad) or not values.holds_any(good):
         raise SettingError(
             "target.column",
-            f"column '{name}' has only one class ({shown}), and rules need both good and bad loans. Check "
-            "target.bad, target.good and data.where.",
+            f"column '{values.column}' has only one class ({values.listing()}), and rules need both good and bad "
+            "loans. Check target.bad, target.good and data.where.",
         )
     return tuple(bad.values()), tuple(good.values())
 
 
-def outcomes(series: pl.Series, target: Target, missing: Sequence[str], rows: Array) -> tuple[Array, Array]:
-    """Each row's outcome (NaN without one), and whether it is indeterminate. Values in `rows` must be known."""
+def _implied_bad(values: _OutcomeValues, good: Mapping[str, str], indeterminate: set[str]) -> dict[str, str]:
+    """Without target.bad the column must be a flag. Its bad value is the one that is not good, or else 1 or true."""
+    keys = values.spellings.keys() - indeterminate
+    if not (keys <= {"0", "1"} or keys <= {"true", "false"}):
+        raise SettingError(
+            "target.bad",
+            f"column '{values.column}' holds {values.listing()}. List the values that mean a default in target.bad "
+            "and, if more than one value is left, the others in target.good or target.indeterminate. For classes or "
+            "amounts, set target.kind.",
+        )
+    bad_keys = keys - good.keys() if good else keys & {"1", "true"}
+    return {key: values.spellings[key] for key in sorted(bad_keys)}
+
+
+def outcomes(cells: pl.Series, target: Target, missing: Sequence[str], is_kept: Array) -> tuple[Array, Array]:
+    """Each row's outcome (NaN without one), and whether it is indeterminate. A kept row's value must be known."""
     if target.kind == "amount":
-        y = number_values(series)
-        unsure = pl.Series(target.indeterminate, dtype=pl.String).cast(pl.Float64, strict=False)
-        is_unsure = np.isin(y, unsure.to_numpy())
-        if (np.abs(y) > 1e100).any():
-            raise InputError(f"Column '{target.column}' holds an infinite amount. Mend it, or drop it with data.where.")
-        return np.where(is_unsure, np.nan, y), is_unsure
-    groups: list[tuple[str, ...]] = [(word,) for word in target.classes] or [target.good, target.bad]
-    known = {word: position for position, words in enumerate(groups) for word in words}
-    known |= dict.fromkeys(("", *missing), _BLANK) | dict.fromkeys(target.indeterminate, _INDETERMINATE)
-    spellings, at = factorize(series)
-    found = match_spellings(spellings, known, partial(number_key, decimal="."))
-    # A word such as None is a blank only where it is no outcome.
-    meanings = [
-        (_BLANK if code_key(spelling) in BLANK_MARKERS else _UNKNOWN) if meaning is None else meaning
-        for spelling, meaning in zip(spellings, found, strict=True)
-    ]
-    coded = np.array([*meanings, _BLANK], float).take(at)
-    if (unknown := np.unique(at[rows & (coded == _UNKNOWN)])).size:
+        return _amounts(cells, target)
+    words_by_class = [(word,) for word in target.classes] if target.classes else [target.good, target.bad]
+    known = {word: position for position, words in enumerate(words_by_class) for word in words}
+    known |= dict.fromkeys(("", *missing), _BLANK)
+    known |= dict.fromkeys(target.indeterminate, _INDETERMINATE)
+
+    spellings, spelling_of_row = factorize(cells)
+    meaning = np.array([*_meanings(spellings, known), _BLANK], float).take(spelling_of_row)
+    unknown = np.unique(spelling_of_row[is_kept & (meaning == _UNKNOWN)])
+    if unknown.size:
+        found = listing(spellings[position] for position in unknown)
+        expected = listing(word for words in words_by_class for word in words)
         raise InputError(
-            f"Column '{target.column}' holds outcomes that the model does not know: "
-            f"{listing(spellings[i] for i in unknown)}. It knows {listing(w for words in groups for w in words)}. "
+            f"Column '{target.column}' holds outcomes that the model does not know: {found}. It knows {expected}. "
             "Blank the others, or map them to these."
         )
-    return np.where(coded < 0, np.nan, coded), coded == _INDETERMINATE
+    return np.where(meaning < 0, np.nan, meaning), meaning == _INDETERMINATE
+
+
+def _amounts(cells: pl.Series, target: Target) -> tuple[Array, Array]:
+    amounts = number_values(cells)
+    if (np.abs(amounts) > 1e100).any():
+        raise InputError(f"Column '{target.column}' holds an infinite amount. Mend it, or drop it with data.where.")
+    indeterminate = pl.Series(target.indeterminate, dtype=pl.String).cast(pl.Float64, strict=False)
+    is_indeterminate = np.isin(amounts, indeterminate.to_numpy())
+    return np.where(is_indeterminate, np.nan, amounts), is_indeterminate
+
+
+def _meanings(spellings: Sequence[str], known: dict[str, int]) -> list[int]:
+    """What each spelling means: a class's position, a blank, an indeterminate outcome, or nothing known."""
+    matched = match_spellings(spellings, known, partial(number_key, decimal="."))
+    meanings = []
+    for spelling, meaning in zip(spellings, matched, strict=True):
+        if meaning is None:
+            # A word such as None is a blank only where it is no outcome.
+            meaning = _BLANK if code_key(spelling) in BLANK_MARKERS else _UNKNOWN
+        meanings.append(meaning)
+    return meanings

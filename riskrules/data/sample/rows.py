@@ -17,8 +17,8 @@ from riskrules.model.spec import InputSpec
 
 @dataclass(frozen=True, kw_only=True)
 class RowFacts:
-    y: Array
-    month: Array | None
+    y: Array  # NaN without an outcome
+    month: Array | None  # year * 12 + month - 1, or -1 without a date
     weight: Array | None
     exclusions: dict[str, Array]  # the rows to which each applies; the first that does names the row's exclusion
 
@@ -27,7 +27,7 @@ class RowFacts:
         return ~np.any(list(self.exclusions.values()), axis=0)
 
     def with_exclusions(self, samples: Array) -> Array:
-        """Each row's index into FATES: its exclusion, or else the given sample."""
+        """Each row's index into ROW_STATUSES: its exclusion, or else the given sample."""
         row_statuses = samples.copy()
         for name, rows in reversed(self.exclusions.items()):
             row_statuses[rows] = ROW_STATUSES.index(name)
@@ -39,17 +39,17 @@ def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, ne
     kept = kept_rows(where, frame)
     target = spec.target
     if target.column in frame.columns:
-        y, is_unsure = outcomes(frame.get_column(target.column), target, spec.missing, kept)
+        y, is_indeterminate = outcomes(frame.get_column(target.column), target, spec.missing, kept)
     else:
         y = np.full(len(frame), np.nan)
-        is_unsure = np.zeros(len(frame), bool)
+        is_indeterminate = np.zeros(len(frame), bool)
     month = months_of(frame.get_column(spec.date)) if spec.date else None
     exclusions = {"filtered": ~kept}
     if month is not None and (needs_date or spec.as_of):
         exclusions["no_date"] = month < 0
     if month is not None and spec.as_of and target.window_months:
         exclusions["immature"] = month > last_mature_month(spec.as_of, target.window_months)
-    exclusions |= {"indeterminate": is_unsure, "no_outcome": np.isnan(y)}
+    exclusions |= {"indeterminate": is_indeterminate, "no_outcome": np.isnan(y)}
     facts = RowFacts(y=y, month=month, weight=None, exclusions=exclusions)
     if not spec.weight:
         return facts
@@ -58,6 +58,7 @@ def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, ne
 
 
 def kept_rows(where: Expression | None, frame: pl.DataFrame) -> Array:
+    """Whether each row passes the filter. As in SQL, a row for which it is null does not."""
     return where.evaluate(frame).fill_null(False).to_numpy() if where else np.ones(len(frame), bool)
 
 
@@ -67,18 +68,25 @@ def months_of(dates: pl.Series) -> Array:
 
 def last_mature_month(as_of: datetime.date, window: int) -> int:
     """The youngest cohort whose every loan has had its whole window."""
-    after = as_of + datetime.timedelta(days=1)
-    return after.year * 12 + after.month - 2 - window
+    next_day = as_of + datetime.timedelta(days=1)
+    first_unfinished_month = next_day.year * 12 + next_day.month - 1
+    last_finished_month = first_unfinished_month - 1
+    return last_finished_month - window
 
 
-def amounts_of(series: pl.Series, key: str, rows: Array, blanks_allowed: bool) -> Array:
+def amounts_of(series: pl.Series, key: str, is_used: Array, *, blanks_allowed: bool) -> Array:
+    """The weights or exposures that the setting `key` names, with 0 for a blank and for a row that is not used."""
     values = number_values(series)
-    wrong = rows & ((values < 0) | (values > 1e100) | (np.isnan(values) & (not blanks_allowed)))
-    if wrong.any():
-        shown = listing(("a blank" if np.isnan(v) else f"{v:g}" for v in np.unique(values[wrong])), 3)
+    is_blank = np.isnan(values)
+    is_wrong = (values < 0) | (values > 1e100)
+    if not blanks_allowed:
+        is_wrong |= is_blank
+    wrong_values = np.unique(values[is_used & is_wrong])
+    if wrong_values.size:
+        shown = listing(("a blank" if np.isnan(value) else f"{value:g}" for value in wrong_values), limit=3)
         raise SettingError(
             key,
             f"column '{series.name}' must hold numbers of 0 or more, but holds {shown}. "
             "Mend those rows, or drop them with data.where.",
         )
-    return np.where(rows & ~np.isnan(values), values, 0.0)
+    return np.where(is_used & ~is_blank, values, 0.0)

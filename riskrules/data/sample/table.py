@@ -54,58 +54,76 @@ def blanked(frame: pl.DataFrame, codes: Mapping[str, Sequence[str]]) -> pl.DataF
 
 def read_table(raw: Raw, data: DataSettings, declared: Mapping[str, DeclaredType]) -> Table:
     """Type the columns from all their cells."""
-    fields = {name: typed_field(name, dtype) for name, dtype in raw.schema.items()}
-    doubtful = [
-        name
-        for name, field in fields.items()
-        if raw.schema[name] in (pl.String, pl.Binary)
-        or (declared.get(name) == "date" and field.type != "date")
-        or (declared.get(name) == "number" and field.type == "text")
-    ]
-    look = partial(_examine_frame, declared=declared, missing=data.missing)
+    examine_frame = partial(_examine_frame, declared=declared, missing=data.missing)
+    untyped = [name for name, dtype in raw.schema.items() if _needs_typing(name, dtype, declared.get(name))]
     if raw.is_text:
-        evidence, cache = _parsed_once(raw, look)
-    else:
-        evidence = raw.frames(doubtful).reduce(lambda frame: look(frame)[0], add) if doubtful else {}
-    decimal = table_decimal(evidence.values(), raw.usual_decimal)
-    for name in doubtful:
-        if evidence[name].counts["bytes"]:
-            fields[name] = Field(name, "other")
-            continue
-        fields[name] = decide(
-            name, evidence[name], declared=declared.get(name), data=data, decimal=decimal, is_file=raw.is_text
-        )
-    fields |= {name: Field(name, "text", problem=problem) for name, problem in raw.problems.items()}
-    batches = raw
-    if raw.is_text:
+        evidence, cache = _parsed_once(raw, examine_frame)
+        fields = _fields(raw, untyped, evidence, declared=declared, data=data)
         # A cast loses the spelling, so it serves only where the whole column turned out to be numbers.
-        if not_numbers := {name for name in cache.cast if not fields[name].is_number}:
+        wrongly_cast = {name for name in cache.cast if not fields[name].is_number}
+        if wrongly_cast:
             cache.close()
-            _, cache = _parsed_once(raw, look, keep_as_text=not_numbers)
-        batches = replace(raw, frames=local(cache.frames), in_memory=cache.is_in_memory, release=cache.close)
-    finish = partial(_convert_frame, fields=fields, missing=data.missing, is_text=raw.is_text)
+            _, cache = _parsed_once(raw, examine_frame, keep_as_text=wrongly_cast)
+        source = replace(raw, frames=local(cache.frames), in_memory=cache.is_in_memory, release=cache.close)
+    else:
+        evidence = raw.frames(untyped).reduce(lambda frame: examine_frame(frame)[0], add) if untyped else {}
+        fields = _fields(raw, untyped, evidence, declared=declared, data=data)
+        source = raw
+
+    convert_frame = partial(_convert_frame, fields=fields, missing=data.missing, is_text=raw.is_text)
+    numbers = [name for name, field in fields.items() if field.is_number]
     table = Table(
-        raw=batches,
+        raw=source,
         fields=fields,
-        stored=lambda columns: batches.frames(columns).map(finish),
-        blank_codes={
-            name: _blank_codes(field, raw.schema[name], data.missing)
-            for name, field in fields.items()
-            if field.is_number
-        },
-        excel_errors=Counter(
-            {
-                (name, error): count
-                for name, found in evidence.items()
-                if fields[name].type != "text"
-                for error, count in found.excel_errors.items()
-            }
-        ),
+        stored=lambda columns: source.frames(columns).map(convert_frame),
+        blank_codes={name: _blank_codes(fields[name], raw.schema[name], data.missing) for name in numbers},
+        excel_errors=_excel_errors(evidence, fields),
     )
-    if not batches.in_memory:
+    if not source.in_memory:
         return table
+    # A table that fits in memory is converted once, and its unconverted batches are let go.
     whole = pl.concat(table.stored(list(fields)).reduce(lambda frame: [frame], add))
     return replace(table, raw=raw, stored=lambda columns: LocalBlocks.of(only(whole, columns)))
+
+
+def _needs_typing(name: str, dtype: pl.DataType, declared: DeclaredType | None) -> bool:
+    """Whether the column's cells decide its type: the source holds it as text, or otherwise than the config says."""
+    if dtype in (pl.String, pl.Binary):
+        return True
+    source_type = typed_field(name, dtype).type
+    return (declared == "date" and source_type != "date") or (declared == "number" and source_type == "text")
+
+
+def _fields(
+    raw: Raw,
+    untyped: Sequence[str],
+    evidence: Mapping[str, Evidence],
+    *,
+    declared: Mapping[str, DeclaredType],
+    data: DataSettings,
+) -> dict[str, Field]:
+    """Each column's type: from its evidence if it is `untyped`, and else the source's own."""
+    fields = {name: typed_field(name, dtype) for name, dtype in raw.schema.items()}
+    decimal = table_decimal(evidence.values(), raw.usual_decimal)
+    for name in untyped:
+        if evidence[name].counts["bytes"]:
+            fields[name] = Field(name, "other")
+        else:
+            fields[name] = decide(
+                name, evidence[name], declared=declared.get(name), data=data, decimal=decimal, is_file=raw.is_text
+            )
+    for name, problem in raw.problems.items():
+        fields[name] = Field(name, "text", problem=problem)
+    return fields
+
+
+def _excel_errors(evidence: Mapping[str, Evidence], fields: Mapping[str, Field]) -> Counter[tuple[str, str]]:
+    """The error cells that were read as blanks. In a text column they stay text."""
+    errors: Counter[tuple[str, str]] = Counter()
+    for name, found in evidence.items():
+        if fields[name].type != "text":
+            errors.update({(name, error): count for error, count in found.excel_errors.items()})
+    return errors
 
 
 def _blank_codes(field: Field, dtype: pl.DataType, missing: Sequence[str]) -> tuple[str, ...]:
@@ -120,7 +138,7 @@ def _blank_codes(field: Field, dtype: pl.DataType, missing: Sequence[str]) -> tu
 def _examine_frame(frame: pl.DataFrame, declared: Mapping[str, DeclaredType], missing: Sequence[str]) -> Examined:
     """The evidence, and the frame with its plainly numeric columns already cast."""
 
-    def look(cells: pl.Series) -> tuple[Evidence, pl.Series]:
+    def examine_column(cells: pl.Series) -> tuple[Evidence, pl.Series]:
         try:
             texts = as_text(cells)
         except NotText:
@@ -130,9 +148,11 @@ def _examine_frame(frame: pl.DataFrame, declared: Mapping[str, DeclaredType], mi
         evidence, values = examine(texts, missing)
         if declared.get(cells.name) == "category" and evidence.has_marks:
             evidence += examine_spellings(texts)
-        return evidence, cells if values is None or declared.get(cells.name) == "text" else values
+        if values is None or declared.get(cells.name) == "text":
+            return evidence, cells
+        return evidence, values
 
-    found = parallel.each(look, frame.get_columns())
+    found = parallel.each(examine_column, frame.get_columns())
     return {cells.name: evidence for evidence, cells in found}, pl.DataFrame([cells for _, cells in found])
 
 
@@ -151,14 +171,15 @@ def _convert_frame(
 
 
 def _parsed_once(
-    raw: Raw, look: Callable[[pl.DataFrame], Examined], keep_as_text: Collection[str] = ()
+    raw: Raw, examine_frame: Callable[[pl.DataFrame], Examined], keep_as_text: Collection[str] = ()
 ) -> tuple[dict[str, Evidence], BatchCache]:
     """One parse of a text file gives both its evidence and its batches."""
     cache = BatchCache()
 
-    def look_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
-        evidence, cast = look(frame)
-        cache.put(frame_of([frame[cells.name] if cells.name in keep_as_text else cells for cells in cast], len(frame)))
+    def examine_and_keep(frame: pl.DataFrame) -> dict[str, Evidence]:
+        evidence, cast = examine_frame(frame)
+        columns = [frame[cells.name] if cells.name in keep_as_text else cells for cells in cast]
+        cache.put(frame_of(columns, len(frame)))
         return evidence
 
-    return raw.frames(raw.schema.names()).reduce(look_and_keep, add), cache
+    return raw.frames(raw.schema.names()).reduce(examine_and_keep, add), cache

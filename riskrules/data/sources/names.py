@@ -24,26 +24,32 @@ def is_unnamed(name: str) -> bool:
     return bool(re.fullmatch(r"(?:column_|unnamed: |level_)\d+(?:\.\d+)?|__index_level_\d+__|", spelling_key(name)))
 
 
+def any_named(names: Iterable[str]) -> bool:
+    """Whether the table has a header, so that a column without a name is an exception."""
+    return not all(map(is_unnamed, names))
+
+
 def locate(wanted: Sequence[str], names: Sequence[str], source: str) -> dict[str, str]:
     """Each wanted column's name in this table."""
     found = {name: matches(name, names) for name in wanted}
     for name, options in found.items():
         if len(options) > 1:
             raise InputError(f"{source}: '{name}' could be any of the columns {listing(options)}. Rename one.")
-    if absent := [name for name, options in found.items() if not options]:
+    absent = [name for name, options in found.items() if not options]
+    if absent:
         mend = suggest(absent[0], [name for name in names if name not in wanted] or names)
-        raise InputError(
-            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)}. Add or rename it. {mend}"
-        )
+        noun = "columns" if len(absent) > 1 else "column"
+        raise InputError(f"{source} lacks the {noun} {listing(absent, 20)}. Add or rename it. {mend}")
     return {name: options[0] for name, options in found.items()}
 
 
-def resolve(key: str, wanted: str, names: Sequence[str], hint: str = "") -> str:
+def resolve(key: str, wanted: str, names: Sequence[str]) -> str:
+    """The table's name for a column that the setting `key` names."""
     found = matches(wanted, names)
     if len(found) > 1:
         raise SettingError(key, f"'{wanted}' could be any of the columns {listing(found)}. Spell one exactly.")
     if not found:
-        raise SettingError(key, f"there is no column '{wanted}'. {suggest(wanted, names)}{hint}")
+        raise SettingError(key, f"there is no column '{wanted}'. {suggest(wanted, names)}")
     return found[0]
 
 

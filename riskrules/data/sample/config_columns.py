@@ -1,0 +1,103 @@
+"""What a config says about the table's columns: their names, their roles and their types."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from riskrules.config import Config
+from riskrules.core.errors import SettingError
+from riskrules.core.text import spelling_key
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sources.landmarks import Landmarks
+from riskrules.data.sources.names import resolve
+from riskrules.data.types.fields import DeclaredType
+from riskrules.data.types.numbers import BLANK_MARKERS
+
+_ROLE_TYPES: dict[str, DeclaredType] = {
+    "id": "label",
+    "customer": "label",
+    "date": "date",
+    "exposure": "number",
+    "weight": "number",
+}
+# The settings that name columns, by their section.
+_COLUMN_SETTINGS = {
+    "target": ("column",),
+    "data": tuple(_ROLE_TYPES),
+    "split": ("column",),
+    "features": ("include", "exclude", "protected", "allow_protected", "columns"),
+    "scorecard": ("bins",),
+    "export": ("columns",),
+}
+
+
+def with_table_names(config: Config, names: Sequence[str]) -> Config:
+    """The config with each column name replaced by the table's spelling of it."""
+    settings = config.model_dump()
+    for section, keys in _COLUMN_SETTINGS.items():
+        for key in keys:
+            settings[section][key] = _respelt(f"{section}.{key}", settings[section][key], names)
+    for index, override in enumerate(settings["overrides"]):
+        for key in ("split", "ban"):
+            override[key] = _respelt(f"overrides.{index}.{key}", override[key], names)
+    return Config.model_validate(settings)
+
+
+def _respelt(key: str, value: str | Sequence[str] | dict[str, Any] | None, names: Sequence[str]) -> object:
+    """One setting, which holds a column name, a list of them, or a mapping from them to further settings."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return resolve(key, value, names)
+    if isinstance(value, dict):
+        respelt = {resolve(f"{key}.{name}", name, names): item for name, item in value.items()}
+        if len(respelt) < len(value):
+            raise SettingError(key, "names one column twice, in two spellings. Keep one.")
+        return respelt
+    return tuple(resolve(f"{key}.{index}", name, names) for index, name in enumerate(value))
+
+
+def role_columns(config: Config, where: Expression | None) -> list[str]:
+    """The columns that settle a row's outcome, weight and sample, each once."""
+    data = config.data
+    named = (config.target.column, data.customer, data.date, data.exposure, data.weight, config.split.column)
+    columns = [name for name in named if name]
+    if where:
+        columns += where.columns.values()
+    return list(dict.fromkeys(columns))
+
+
+def landmarks_of(config: Config) -> Landmarks:
+    target = config.target
+    return Landmarks(
+        names=[*role_columns(config, where=None), *(config.features.include or ())],
+        id=config.data.id,
+        categories={target.column: (*target.bad, *target.good, *target.indeterminate)},
+        missing=config.data.missing,
+    )
+
+
+def declared_types(config: Config) -> dict[str, DeclaredType]:
+    """The type of each column for which the config states or implies one. A later line here overrules an earlier."""
+    declared: dict[str, DeclaredType] = {}
+    for role, role_type in _ROLE_TYPES.items():
+        if name := getattr(config.data, role):
+            declared[name] = role_type
+    for name, column in config.features.columns.items():
+        if column.type:
+            declared[name] = column.type
+        elif column.special or column.monotone:
+            declared[name] = "number"
+    declared[config.target.column] = _outcome_type(config)
+    if config.split.column:
+        declared[config.split.column] = "label"
+    return declared
+
+
+def _outcome_type(config: Config) -> DeclaredType:
+    target = config.target
+    if target.kind == "amount":
+        return "number"
+    # Among numbers a word such as None is a blank, unless the config makes it an outcome.
+    if any(spelling_key(word) in BLANK_MARKERS for word in (*target.bad, *target.good)):
+        return "text"
+    return "category"

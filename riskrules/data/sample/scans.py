@@ -1,0 +1,57 @@
+"""The passes over the role columns that opening a table takes: its outcomes, its strata, and its counts."""
+
+import numpy as np
+import polars as pl
+
+from riskrules.config import Config
+from riskrules.core.blocks import Blocks, add
+from riskrules.core.errors import InputError, SettingError
+from riskrules.core.samples import ROW_STATUSES, TRAIN, Batch, Stratifier, strata_of
+from riskrules.core.types import Array
+from riskrules.data.sample.config_columns import role_columns
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.outcomes import count_values
+from riskrules.data.sample.rows import kept_rows
+from riskrules.data.sample.table import Table
+from riskrules.model.spec import Target
+
+
+def count_outcomes(table: Table, config: Config, where: Expression | None) -> dict[str, int]:
+    """The kept rows of each value in the outcome column; nothing for amounts. Raises if no row is kept."""
+    column = config.target.column
+    holds_amounts = config.target.kind == "amount" and table.fields[column].is_number
+
+    def count(frame: pl.DataFrame) -> tuple[int, int, dict[str, int]]:
+        is_kept = kept_rows(where, frame)
+        outcomes = {} if holds_amounts else count_values(frame[column], is_kept)
+        return len(frame), int(is_kept.sum()), outcomes
+
+    rows_read, rows_kept, outcomes = table.frames(role_columns(config, where)).reduce(count, add)
+    if not rows_read:
+        raise InputError(f"{table.raw.name} has column names but no rows. Export it again.")
+    if not rows_kept:
+        raise SettingError("data.where", f"{config.data.where!r} keeps none of the {rows_read:,} rows. Loosen it.")
+    return outcomes
+
+
+def stratify(batches: Blocks[Batch], target: Target) -> Stratifier:
+    """The random keys of the training rows, by outcome class."""
+
+    def stratifier_of(batch: Batch) -> Stratifier:
+        roles = batch.roles
+        is_training = roles.row_status == TRAIN
+        return Stratifier.of(roles.draw[is_training], strata_of(roles.y[is_training], target.kind))
+
+    return batches.reduce(stratifier_of, add)
+
+
+def count_rows(batches: Blocks[Batch], target: Target) -> Array:
+    """Rows by [row status, class]. Amounts are one class, and a row without an outcome counts in the first."""
+    classes = {"default": 2, "class": len(target.classes), "amount": 1}[target.kind]
+
+    def count(batch: Batch) -> Array:
+        row_class = strata_of(np.nan_to_num(batch.roles.y), target.kind)
+        cell = batch.roles.row_status.astype(np.int64) * classes + row_class
+        return np.bincount(cell, minlength=len(ROW_STATUSES) * classes).reshape(-1, classes)
+
+    return batches.reduce(count, add)
