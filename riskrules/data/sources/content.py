@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 
 from riskrules.core.errors import InputError, SettingError, listing
 from riskrules.data.sources import limits
@@ -26,6 +26,8 @@ _START_BYTES = 2**16
 _TABLE_ENDINGS = (".csv", ".tsv")
 _WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, OSError, EOFError, NotImplementedError)
+
+Decompress = Callable[[IO[bytes]], io.BufferedIOBase]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +41,13 @@ class Content:
     def pieces(self, size: int = PIECE_BYTES) -> Iterator[bytes]:
         total = 0
         with self.open() as stream:
-            while piece := stream.read(_to_end_of_line(stream, size) if self.plain_file else size):
+            while piece := self._next_piece(stream, size):
                 total += len(piece)
                 limits.check_unpacked(self.name, total, self.stored_bytes)
                 yield piece
+
+    def _next_piece(self, stream: IO[bytes], size: int) -> bytes:
+        return stream.read(_to_end_of_line(stream, size) if self.plain_file else size)
 
     def start(self) -> bytes:
         with self.open() as stream:
@@ -91,13 +96,13 @@ def content_of(path: Path) -> Content:
     return Content(name="The piped input", open=rewound, stored_bytes=size)
 
 
-def _by_arrow(codec: str) -> Callable[[IO[bytes]], Any]:
+def _by_arrow(codec: str) -> Decompress:
     import pyarrow as pa
 
     return lambda stream: pa.CompressedInputStream(stream, codec)
 
 
-def _decompressor(start: bytes) -> Callable[[IO[bytes]], Any] | None:
+def _decompressor(start: bytes) -> Decompress | None:
     if start.startswith(b"\x1f\x8b"):
         return gzip.open
     if re.match(rb"BZh[1-9]1AY&SY", start):
@@ -131,11 +136,11 @@ def unpacked(content: Content, wanted: str | None) -> tuple[Content, str | None]
     raise InputError(f"{content.name} is packed more than {limits.MAX_PACKING_DEPTH} times, the limit. Unpack it.")
 
 
-def _decompressed(content: Content, decompress: Callable[[IO[bytes]], Any]) -> Content:
+def _decompressed(content: Content, decompress: Decompress) -> Content:
     @contextmanager
     def opened() -> Iterator[IO[bytes]]:
         with content.open() as stream, _unpacking(content.name):
-            yield decompress(stream)
+            yield cast(IO[bytes], decompress(stream))
 
     return replace(content, open=opened, is_packed=True)
 
@@ -151,7 +156,8 @@ def _from_zip(content: Content, wanted: str | None) -> tuple[Content, str | None
     name, sheet = _choose_member(content.name, archive.namelist(), wanted)
     member = archive.getinfo(name)
     limits.check_unpacked(content.name, member.file_size, content.stored_bytes)
-    if member.flag_bits & 1:
+    is_encrypted = member.flag_bits & 1
+    if is_encrypted:
         raise InputError(f"{content.name} is protected by a password. Unpack it first.")
 
     @contextmanager
@@ -186,7 +192,8 @@ def _choose_member(archive: str, names: list[str], wanted: str | None) -> tuple[
     workbooks = [name for name in names if name.lower().endswith(_WORKBOOK_ENDINGS)]
     if wanted and not matches(wanted, names) and len(workbooks) == 1:
         return workbooks[0], wanted
-    found = matches(wanted, names) if wanted else tables or workbooks or names
+    likeliest = tables or workbooks or names
+    found = matches(wanted, names) if wanted else likeliest
     if len(found) != 1:
         raise SettingError("data.sheet", f"name the one file to read from {archive}. It holds {listing(names)}.")
     return found[0], None

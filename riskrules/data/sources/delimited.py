@@ -39,9 +39,9 @@ def read_delimited(content: Content, data: DataSettings, landmarks: Landmarks) -
     file = _File(content=content, encoding=encoding, parser=parser, header=header, landmarks=landmarks)
     skipped: Counter[str] = Counter()
     return Raw(
-        content.name,
-        pl.Schema(dict.fromkeys(header.names, pl.String)),
-        local(lambda columns: file.frames(columns, skipped)),
+        name=content.name,
+        schema=pl.Schema(dict.fromkeys(header.names, pl.String)),
+        frames=local(lambda columns: file.frames(columns, skipped)),
         is_text=True,
         usual_decimal="." if separator == "," else None,
         notes=_notes(encoding, separator, header, head_rows),
@@ -78,9 +78,11 @@ class _File:
         """A short last batch joins the one before, so that a footer is judged beside loans."""
         pieces = self._pieces()
         batch = list(islice(pieces, _PIECES_IN_A_BATCH))
-        while len(ahead := list(islice(pieces, 2))) == 2:
+        ahead = list(islice(pieces, 2))
+        while len(ahead) == 2:
             yield batch
             batch = ahead + list(islice(pieces, _PIECES_IN_A_BATCH - 2))
+            ahead = list(islice(pieces, 2))
         yield batch + ahead
 
     def _pieces(self) -> Iterator[_Piece]:
@@ -108,13 +110,15 @@ class _File:
     def _loans(self, pieces: list[_Piece], *, is_first: bool, is_last: bool, skipped: Counter[str]) -> pl.DataFrame:
         above = self.header.rows if is_first else 0
         frame = pl.concat([piece.parsed.frame for piece in pieces]).slice(above)
-        ragged: dict[int, tuple[_Piece, int]] = {}
+        ragged: dict[int, tuple[_Piece, int]] = {}  # position in the batch -> its piece, and its position there
         start = -above
         for piece in pieces:
             ragged |= {start + at: (piece, at) for at in piece.parsed.ragged if start + at >= 0}
             start += len(piece.parsed.frame)
         kinds = lines_to_skip(frame, self.landmarks, ragged=ragged.keys(), is_first=is_first, is_last=is_last)
-        for piece, at in (place for position, place in ragged.items() if position not in kinds):
+        ragged_loans = [place for position, place in ragged.items() if position not in kinds]
+        if ragged_loans:
+            piece, at = ragged_loans[0]
             raise InputError(
                 f"{self.content.name}, line {piece.first_line + piece.parsed.line_of(at)}, has "
                 f"{piece.parsed.ragged[at]} cells where the header has {frame.width}. Mend that line (is a separator "

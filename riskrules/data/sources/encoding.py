@@ -76,11 +76,10 @@ def find_encoding(content: Content, landmarks: Landmarks) -> Encoding:
         empty_input_encoding=candidates[0],
         compat_names=False,
     )
-    likelihood = {
-        name: found["confidence"] / (_RARITY if name in _RARE_ENCODINGS else 1)
-        for found in ranked
-        if (name := found["encoding"] or candidates[0])
-    }
+    likelihood = {}
+    for found in ranked:
+        name = found["encoding"] or candidates[0]
+        likelihood[name] = found["confidence"] / (_RARITY if name in _RARE_ENCODINGS else 1)
     best, *others = sorted(likelihood, key=lambda name: -likelihood[name])
     lead = _WESTERN_LEAD if best == "cp1252" else _CLEAR_LEAD
     close = [best, *(name for name in others if likelihood[name] * lead > likelihood[best])]

@@ -39,9 +39,7 @@ def find_header(source: str, rows: Sequence[Row], landmarks: Landmarks, header_r
     usual_size = sizes[len(sizes) * 3 // 4]
     full = [at for at, row in enumerate(rows) if _filled(row) > usual_size / 2]
     at = header_row - 1 if header_row else _best_named(rows, full, landmarks)
-    last = at
-    while last < min(at + 2, len(rows) - 2) and _is_heading(rows, last + 1, rows[at], landmarks):
-        last += 1
+    last = _last_heading(rows, at, landmarks)
     if header_row is None and not landmarks.names_in(rows[at]):
         at = last
     names = _names(rows, at, last)
@@ -55,7 +53,8 @@ def find_header(source: str, rows: Sequence[Row], landmarks: Landmarks, header_r
             "and so on; or give the number of the row that holds the names.",
         )
     check_distinct(source, names)
-    return Header(names=names, rows=last + 1, titles=sum(bool(_filled(row)) for row in rows[: last + 1]) - 1)
+    filled_rows = [row for row in rows[: last + 1] if _filled(row)]
+    return Header(names=names, rows=last + 1, titles=len(filled_rows) - 1)
 
 
 def _filled(row: Row) -> int:
@@ -67,6 +66,14 @@ def _best_named(rows: Sequence[Row], positions: Sequence[int], landmarks: Landma
     if landmarks.are_all_in(rows[positions[0]]):
         return positions[0]
     return max(positions, key=lambda at: (landmarks.names_in(rows[at]), -at))
+
+
+def _last_heading(rows: Sequence[Row], at: int, landmarks: Landmarks) -> int:
+    """Up to two rows under the header at `at` may hold further names or units. The position of the last."""
+    last = at
+    while last < min(at + 2, len(rows) - 2) and _is_heading(rows, last + 1, rows[at], landmarks):
+        last += 1
+    return last
 
 
 def _no_header(rows: Sequence[Row]) -> Header:
@@ -81,7 +88,8 @@ def _names(rows: Sequence[Row], at: int, last: int) -> list[str]:
     body = [row for row in rows[last + 1 :] if _filled(row) > 1]
     width = max(len(rows[at]), min(map(len, body), default=0) if last > at else 0)
     names = [cell.strip() for cell in rows[at]] + [""] * (width - len(rows[at]))
-    for j in (j for j, name in enumerate(names) if not name):
+    unnamed = [j for j, name in enumerate(names) if not name]
+    for j in unnamed:
         spare = next((row[j].strip() for row in neighbours if j < len(row) and row[j].strip()), "")
         names[j] = spare if spare and spare not in names else f"column_{j + 1}"
     return names

@@ -19,11 +19,14 @@ def whole_lines(content: Content, encoding: str, piece_bytes: int) -> Iterator[b
     rest = b""
     try:
         for number, piece in enumerate(pieces):
-            piece = piece if number else piece.removeprefix(codecs.BOM_UTF8)
+            if number == 0:
+                piece = piece.removeprefix(codecs.BOM_UTF8)
             end = _end_of_last_row(piece, open_quotes=rest.count(b'"'))
             if end:
                 yield _checked(rest + piece[:end])
-            rest = piece[end:] if end else rest + piece
+                rest = piece[end:]
+            else:
+                rest += piece
             if len(rest) > limits.MAX_LINE:
                 raise InputError(f"{content.name} has a line longer than {limits.MAX_LINE:,} characters, the limit.")
         # Old programs end a file with Ctrl-Z.
@@ -37,9 +40,11 @@ def whole_lines(content: Content, encoding: str, piece_bytes: int) -> Iterator[b
 
 
 def _end_of_last_row(text: bytes, open_quotes: int) -> int:
+    """Where the last whole row ends, or 0. `open_quotes` counts the quotes of the first row before this text."""
     # The very last byte may be the first half of a Windows line end.
     line_end = b"\n" if b"\n" in text else b"\r"
-    last = text.rfind(line_end, 0, len(text) - (line_end == b"\r")) + 1
+    searched = len(text) - 1 if line_end == b"\r" else len(text)
+    last = text.rfind(line_end, 0, searched) + 1
     if b'"' not in text:
         return last
     # After an odd number of quotes, the line break is likely to be inside a cell. The parser has the last word.

@@ -1,14 +1,14 @@
-"""The one door for data: a file of any supported format, a database query or a frame."""
+"""Opening any source: a file of any supported format, a database query or a frame."""
 
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from riskrules.config.schema import DataSettings
 from riskrules.core.errors import InputError, SettingError, suggest
+from riskrules.core.types import Frame
 from riskrules.data.sources.content import content_of, is_pipe, unpacked
 from riskrules.data.sources.databases import Database
 from riskrules.data.sources.frames import library_of, to_polars
@@ -33,7 +33,8 @@ _OTHER_FORMATS = (
 )
 
 
-def open_source(data: DataSettings, folder: Path, landmarks: Landmarks, frame: Any = None) -> Raw:
+def open_source(data: DataSettings, folder: Path, landmarks: Landmarks, frame: "Frame | None" = None) -> Raw:
+    """The frame if there is one, or else what the settings name. Relative paths start at `folder`."""
     if frame is not None and library_of(frame) == "pyspark":
         from riskrules.data.sources.spark import read_spark
 
@@ -58,7 +59,8 @@ def open_file(path: Path, data: DataSettings, landmarks: Landmarks) -> Raw:
 
         return read_parquet_folder(path)
     if not path.exists() and not is_pipe(path):
-        near = [p.name for p in path.parent.iterdir() if p.suffix == path.suffix] if path.parent.is_dir() else []
+        siblings = path.parent.iterdir() if path.parent.is_dir() else ()
+        near = [sibling.name for sibling in siblings if sibling.suffix == path.suffix]
         mend = suggest(path.name, near) if near else "Check the path."
         raise FileNotFoundError(f"there is no file at {path}. {mend}")
     content, sheet = unpacked(content_of(path), data.sheet)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 import pyarrow as pa
@@ -60,13 +61,15 @@ def read_parquet(name: str, parts: Sequence[Part], *, files: Sequence[Path], by_
     step = max(10_000, min(BATCH_ROWS, 50 * BATCH_ROWS // max(len(schema), 1)))
 
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        chosen = scan.select(pl.nth([schema.names().index(column) for column in columns] or [0]))
+        # Even if none is wanted, one is read for the number of rows.
+        positions = [schema.names().index(column) for column in columns] or [0]
+        chosen = scan.select(pl.nth(positions))
         for start in range(0, max(rows, 1), step):
             with _explained(name):
                 frame = chosen.slice(start, step).collect()
             yield only(frame, columns)
 
-    return Raw(name, schema, local(read), files=files)
+    return Raw(name=name, schema=schema, frames=local(read), files=files)
 
 
 def _for_arrow(part: Part) -> Path | pa.BufferReader:
@@ -86,5 +89,7 @@ def _scan(name: str, parts: Sequence[Part], by_folders: bool) -> pl.LazyFrame:
             # Polars knows no zone that is only an offset, such as +05:30.
             scans += [from_arrow(pyarrow.parquet.read_table(_for_arrow(part))).lazy() for part in alike]
         else:
-            scans.append(pl.scan_parquet(alike, glob=False, hive_partitioning=by_folders))  # type: ignore[arg-type]
+            scans.append(
+                pl.scan_parquet(cast("list[Path] | list[bytes]", alike), glob=False, hive_partitioning=by_folders)
+            )
     return scans[0] if len(scans) == 1 else pl.concat(scans, how="diagonal_relaxed")

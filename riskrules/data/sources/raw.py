@@ -21,7 +21,7 @@ _SKIPPED_WORDS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Raw:
     name: str
     schema: pl.Schema
@@ -63,11 +63,19 @@ def excel_errors_note(errors: Mapping[tuple[str, str], int]) -> list[Text]:
 
 
 def local(read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]) -> Callable[[Sequence[str]], Blocks[pl.DataFrame]]:
+    """`Raw.frames` for a source that this process reads anew on each scan."""
     return lambda columns: LocalBlocks(lambda: read(columns))
 
 
 def held(name: str, frame: pl.DataFrame, files: Sequence[Path] = ()) -> Raw:
-    return Raw(name, frame.schema, lambda columns: LocalBlocks.of(only(frame, columns)), files=files, in_memory=True)
+    """A source that is in memory already."""
+    return Raw(
+        name=name,
+        schema=frame.schema,
+        frames=lambda columns: LocalBlocks.of(only(frame, columns)),
+        files=files,
+        in_memory=True,
+    )
 
 
 def only(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:

@@ -21,7 +21,9 @@ def find_separator(source: str, lines: Sequence[str], landmarks: Landmarks) -> s
     if not filled:
         raise InputError(f"{source} is empty. Check the path.")
     candidates = list(_SEPARATORS)
-    if header := max(filter(name_as_cell.search, filled), key=lambda line: _header_fit(line, name_as_cell), default=""):
+    lines_with_names = [line for line in filled if name_as_cell.search(line)]
+    if lines_with_names:
+        header = max(lines_with_names, key=lambda line: _header_fit(line, name_as_cell))
         filled = filled[filled.index(header) :]
         candidates = [separator for separator in candidates if separator in name_as_cell.sub("", header)]
     # With one candidate there is little to tell apart, and wide lines are slow to judge.

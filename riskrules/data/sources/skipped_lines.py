@@ -31,7 +31,8 @@ def lines_to_skip(
     # Polars reads names such as * as patterns, so the columns go by their positions.
     cells = pl.DataFrame([column.alias(str(j)) for j, column in enumerate(frame)])
     neighbours = Neighbours(cells, frame.columns, landmarks)
-    kinds = dict.fromkeys(_empty_rows(neighbours), "empty") | dict.fromkeys(_repeated_headers(neighbours), "repeated")
+    kinds = dict.fromkeys(_empty_rows(neighbours), "empty")
+    kinds |= dict.fromkeys(_repeated_headers(neighbours), "repeated")
     kinds |= dict.fromkeys(_unit_rows(neighbours), "title")
     kinds |= dict.fromkeys(_Titles(neighbours, ragged).positions(), "title")
     kinds |= dict.fromkeys(total_rows(neighbours, skipped=kinds.keys(), is_first=is_first, is_last=is_last), "total")
@@ -51,7 +52,10 @@ def _rows_where(cells: pl.DataFrame, tests: Iterable[pl.Expr]) -> pl.Series:
     """The positions of the rows that pass every test. Most fail the first, so the rest see few rows."""
     tests = iter(tests)
     suspects = cells.select(next(tests)).to_series().arg_true()
-    if not len(suspects) or not (others := list(tests)):
+    if not len(suspects):
+        return suspects
+    others = list(tests)
+    if not others:
         return suspects
     return suspects.filter(cells[suspects].select(pl.all_horizontal(others)).to_series())
 

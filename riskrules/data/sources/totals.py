@@ -54,7 +54,8 @@ def _rows_by_label(neighbours: Neighbours, skipped: Collection[int]) -> dict[tup
     candidates = texts.select(pl.all().list.eval(pl.element().filter(has_stem & is_short))).row(0)
     found: dict[tuple[int, str], list[int]] = {}
     for j, own in zip(searched, candidates, strict=True):
-        if labels := [text for text in set(own) if _LABEL.search(text.strip()) and not neighbours.is_known(j, text)]:
+        labels = [text for text in set(own) if _LABEL.search(text.strip()) and not neighbours.is_known(j, text)]
+        if labels:
             column = cells.to_series(j)
             positions = column.is_in(labels).arg_true()
             for position, label in zip(positions.to_list(), column.gather(positions).to_list(), strict=True):
@@ -142,19 +143,23 @@ class _Totals:
 
     def _adds_up(self, position: int, numbers: Row, sums_only: bool = False) -> bool:
         """Whether each number sums up the loans above: all of them, or those since the last odd row."""
-        above = bisect_left(self.odd_rows, position)
-        while above and self.odd_rows[above - 1] == position - 1:
-            above -= 1
-            position -= 1
-        starts = {0, self.odd_rows[above - 1] + 1 if above else 0}
-        return bool(numbers.keys() - {self.neighbours.id_column}) and any(
-            all(
-                _sums_up(cell, mark, _finite(self._loans_in(j, mark)[start:position]), sums_only)
+        if not numbers.keys() - {self.neighbours.id_column}:
+            return False
+        # Odd rows directly above, such as other totals, do not end the group of loans.
+        odd_rows_above = bisect_left(self.odd_rows, position)
+        stop = position
+        while odd_rows_above and self.odd_rows[odd_rows_above - 1] == stop - 1:
+            odd_rows_above -= 1
+            stop -= 1
+        group_start = self.odd_rows[odd_rows_above - 1] + 1 if odd_rows_above else 0
+
+        def all_sum_up(start: int, mark: str) -> bool:
+            return all(
+                _sums_up(cell, mark, _finite(self._loans_in(j, mark)[start:stop]), sums_only)
                 for j, cell in numbers.items()
             )
-            for start in starts
-            for mark in ".,"
-        )
+
+        return any(all_sum_up(start, mark) for start in {0, group_start} for mark in ".,")
 
 
 def _finite(values: Array) -> Array:
@@ -171,7 +176,8 @@ def _sums_up(cell: str, mark: str, loans: Array, sums_only: bool) -> bool:
     if written is None or len(loans) < 2:
         return False
     decimals = len(re.sub(r"\D", "", cell.rpartition(mark)[2])) if mark in cell else 0
-    last_digit = 10.0 ** -(decimals + 2 * ("%" in cell))
+    places = decimals + 2 if "%" in cell else decimals
+    last_digit = 10.0**-places
     rounding = (0.5 if decimals else 0.005) * last_digit + 1e-9 * abs(written)
     expected = [loans.sum()] if sums_only else [loans.sum(), loans.mean(), len(loans)]
     return any(abs(written - value) <= rounding for value in expected)

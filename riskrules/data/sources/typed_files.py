@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from riskrules.core.errors import InputError, import_extra
+from riskrules.core.types import Frame
 from riskrules.data.sources.content import Content
 from riskrules.data.sources.frames import from_arrow, to_polars
 from riskrules.data.sources.raw import Raw, held
@@ -34,7 +35,7 @@ class TypedFormat:
         return held(content.name, to_polars(frame), content.files)
 
 
-def _without_empty_texts(frame: object) -> pl.DataFrame:
+def _without_empty_texts(frame: Frame) -> pl.DataFrame:
     """Statistics programs have no other way to write a blank text."""
     return to_polars(frame).fill_nan(None).with_columns(pl.col(pl.String).replace("", None))
 
@@ -77,7 +78,9 @@ def _arff(content: bytes, encoding: str | None) -> pl.DataFrame:
 
     records, _ = loadarff(io.StringIO(content.decode(encoding or "utf-8-sig"), newline=None))
     columns = {name: records[name] for name in records.dtype.names}
-    frame = pl.DataFrame({name: x.astype(str) if x.dtype.kind == "S" else x for name, x in columns.items()})
+    frame = pl.DataFrame(
+        {name: cells.astype(str) if cells.dtype.kind == "S" else cells for name, cells in columns.items()}
+    )
     return frame.fill_nan(None).with_columns(pl.col(pl.String).replace("?", None))
 
 

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -15,7 +15,7 @@ from riskrules.core.errors import InputError, SettingError, listing, suggest
 from riskrules.core.text import T, plain_number
 from riskrules.data.sources import limits
 from riskrules.data.sources.content import Content
-from riskrules.data.sources.header import HEAD_ROWS, find_header
+from riskrules.data.sources.header import HEAD_ROWS, Header, find_header
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import matches
 from riskrules.data.sources.raw import Raw, excel_errors_note, held
@@ -41,30 +41,42 @@ def read_workbook(content: Content, sheet_name: str | None, landmarks: Landmarks
     body = [[cell or None for cell in row] for row in rows[header.rows :]]
     frame = pl.DataFrame(body, dict.fromkeys(header.names, pl.String), orient="row")
     kinds = lines_to_skip(frame, landmarks, is_first=True, is_last=True)
-    errors = Counter(
-        (header.names[j], cell.value)
-        for position, row in enumerate(cells[header.rows :])
-        for j, cell in enumerate(row)
-        if type(cell) is calamine.CellError and position not in kinds
-    )
-    # A row of such formulas alone looks empty.
-    unsaved = Counter(
-        header.names[j]
-        for row, j in _unsaved_formulas(source, sheet.name)
-        if row >= header.rows and j < frame.width and kinds.get(row - header.rows, "empty") == "empty"
-    )
-    problems = {
-        name: f"Column '{name}' holds {count:,} formulas with no saved value. Open the workbook in a spreadsheet "
-        "program and save it, so that they are calculated."
-        for name, count in unsaved.items()
-    }
+    errors = _error_cells(cells[header.rows :], header.names, skipped=kinds)
     return replace(
         held(content.name, without_rows(frame, kinds), content.files),
         is_text=True,
         notes=[T("Sheet '{sheet}'.", sheet=sheet.name), *excel_errors_note(errors)],
         skipped=Counter(kinds.values()) + Counter(title=header.titles),
-        problems=problems,
+        problems=_formula_problems(_unsaved_formulas(source, sheet.name), header, skipped=kinds),
     )
+
+
+def _error_cells(
+    body: Sequence[Sequence[object]], names: Sequence[str], skipped: Mapping[int, str]
+) -> Counter[tuple[str, str]]:
+    """The loans' cells such as #N/A, by their column and the error's name."""
+    return Counter(
+        (names[j], cell.value)
+        for position, row in enumerate(body)
+        for j, cell in enumerate(row)
+        if type(cell) is calamine.CellError and position not in skipped
+    )
+
+
+def _formula_problems(unsaved: Sequence[tuple[int, int]], header: Header, skipped: Mapping[int, str]) -> dict[str, str]:
+    """Why each column with unsaved formulas cannot be used. `skipped` gives the kind of each skipped line."""
+    counts: Counter[str] = Counter()
+    for row, j in unsaved:
+        position = row - header.rows
+        # A row of such formulas alone looks empty.
+        is_loan = position >= 0 and skipped.get(position) in (None, "empty")
+        if is_loan and j < len(header.names):
+            counts[header.names[j]] += 1
+    return {
+        name: f"Column '{name}' holds {count:,} formulas with no saved value. Open the workbook in a spreadsheet "
+        "program and save it, so that they are calculated."
+        for name, count in counts.items()
+    }
 
 
 def _check_size(content: Content, source: bytes) -> None:
@@ -100,11 +112,11 @@ def _choose_sheet(name: str, source: bytes, wanted: str | None, landmarks: Landm
     return best[0]
 
 
-def _fit(sheet: calamine.CalamineSheet, landmarks: Landmarks) -> int:
-    """How many wanted names stand in one row that is a header, not a line of a data dictionary."""
+def _fit(sheet: calamine.CalamineSheet, landmarks: Landmarks) -> tuple[int, bool]:
+    """The most wanted names in one row; and whether there are numbers, which a data dictionary lacks."""
     rows = [[_text(cell) for cell in row] for row in sheet.to_python(nrows=HEAD_ROWS)] if sheet.height else []
     has_numbers = any(re.fullmatch(r"[-\d.,]+", cell) for row in rows for cell in row)
-    return 2 * max(map(landmarks.names_in, rows), default=0) + has_numbers
+    return max(map(landmarks.names_in, rows), default=0), has_numbers
 
 
 def _text(cell: object) -> str:
@@ -127,7 +139,8 @@ def _unsaved_formulas(source: bytes, sheet_name: str) -> list[tuple[int, int]]:
         parts = archive.namelist()
         # A program that writes 0 for every formula also asks for them all to be calculated on opening.
         is_uncalculated = "xl/workbook.xml" in parts and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
-        pattern = re.compile(_UNSAVED_FORMULA % (rb"|<v>0</v>" * is_uncalculated))
+        or_zero = rb"|<v>0</v>" if is_uncalculated else b""
+        pattern = re.compile(_UNSAVED_FORMULA % or_zero)
         sheets = (archive.read(part) for part in parts if re.fullmatch(r"xl/worksheets/[^/]*\.xml", part))
         if not any(pattern.search(sheet) for sheet in sheets if b"<f" in sheet):
             return []

@@ -21,11 +21,15 @@ from riskrules.data.types.numbers import marker_keys
 from riskrules.model.spec import Field
 
 _MONTH = f"(?:{'|'.join(MONTH_NAMES)})[a-z]*"
-LOOKS_LIKE_DATE = (
-    r"(?i)^(?:\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d\d? ?日?|(?:19|20)\d\d ?[-/年] ?(?:0?[1-9]|1[0-2]) ?月?"
-    r"|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})|\d\d?/(?:19|20)\d\d"
-    rf"|(?:\d\d?[-/. ]*)?{_MONTH}[-/. ]*(?:\d\d?,? )?(?:\d\d|\d{{4}})|\d{{2,4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?)$"
+_DATE_SHAPES = (
+    r"\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d\d? ?日?",  # 2018-05-01, 2018年5月1日
+    r"(?:19|20)\d\d ?[-/年] ?(?:0?[1-9]|1[0-2]) ?月?",  # 2018-05
+    r"\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})",  # 01/05/2018, 1.5.18
+    r"\d\d?/(?:19|20)\d\d",  # 05/2018
+    rf"(?:\d\d?[-/. ]*)?{_MONTH}[-/. ]*(?:\d\d?,? )?(?:\d\d|\d{{4}})",  # 01MAY2018, May 1, 2018 and May-18
+    rf"\d{{2,4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?",  # 2018-May-01
 )
+LOOKS_LIKE_DATE = f"(?i)^(?:{'|'.join(_DATE_SHAPES)})$"
 
 
 def without_time(cells: pl.Series) -> pl.Series:
@@ -45,33 +49,40 @@ def date_field(name: str, texts: Collection[str], date_format: str | None, is_bi
         date_format = None
     try:
         readings = fitting_readings(texts, [date_format] if date_format else READINGS)
+    except (NoDates, UnclearOrder, UnclearCentury) as error:
+        return Field(name, "date", problem=_problem(name, error, date_format))
+    if DAY_FIRST in readings and MONTH_FIRST in readings:
         # Dates that fit day-first and month-first alike say nothing about a later file's.
-        return Field(name, "date", date_format=None if {DAY_FIRST, MONTH_FIRST} <= set(readings) else readings[0])
-    except NoDates as error:
+        return Field(name, "date", date_format=None)
+    return Field(name, "date", date_format=readings[0])
+
+
+def _problem(name: str, error: NoDates | UnclearOrder | UnclearCentury, date_format: str | None) -> str:
+    if isinstance(error, NoDates):
         form = f" of the form {date_format}" if date_format else ""
-        problem = (
+        return (
             f"Column '{name}' holds cells that are no dates{form}: {listing(error.texts)}. "
             "Mend them, list them in data.missing, or set data.date_format, as in '%d/%m/%Y'."
         )
-    except UnclearOrder as error:
+    examples = listing(error.texts, limit=3)
+    if isinstance(error, UnclearOrder):
         settings = " or ".join(f"data.date_format: '{reading}'" for reading in error.readings)
-        problem = (
+        return (
             f"The dates in column '{name}' could be day-first or month-first, or hold the year elsewhere: "
-            f"{listing(error.texts, 3)}. Set {settings}."
+            f"{examples}. Set {settings}."
         )
-    except UnclearCentury as error:
-        problem = (
-            f"The dates in column '{name}' could lie in this century or the last: {listing(error.texts, 3)}. "
-            "Write their years with four digits."
-        )
-    return Field(name, "date", problem=problem)
+    return (
+        f"The dates in column '{name}' could lie in this century or the last: {examples}. "
+        "Write their years with four digits."
+    )
 
 
 def read_dates(cells: pl.Series, date_format: str | None, missing: Sequence[str]) -> pl.Series:
+    """Text as dates, with null for a blank. Each distinct day is parsed once."""
     texts = date_texts(cells, missing)
-    dates = pl.Series([parse_date(text, date_format or DAY_FIRST) for text in texts], dtype=pl.Date)
-    if not len(texts):
+    if texts.is_empty():
         return pl.repeat(None, len(cells), dtype=pl.Date, eager=True).alias(cells.name)
+    dates = pl.Series([parse_date(text, date_format or DAY_FIRST) for text in texts], dtype=pl.Date)
     return without_time(cells).replace_strict(texts, dates, default=None, return_dtype=pl.Date)
 
 
@@ -81,4 +92,5 @@ def local_days(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
     if not missing:
         return days
     placeholders = without_time(pl.Series(missing)).str.to_date("%Y-%m-%d", strict=False).drop_nulls()
-    return days.scatter(days.is_in(placeholders.implode()).arg_true(), None)
+    blank_rows = days.is_in(placeholders.implode()).arg_true()
+    return days.scatter(blank_rows, None)

@@ -100,7 +100,8 @@ def examine(cells: pl.Series, missing: Sequence[str]) -> tuple[Evidence, pl.Seri
     if values.count() == filled:
         return evidence, values
     odd = _examine_closely(cells.filter(values.is_null()), missing)
-    return evidence + odd, None if odd.counts["number"] or odd.counts["word"] else values
+    are_blanks = not odd.counts["number"] and not odd.counts["word"]
+    return evidence + odd, (values if are_blanks else None)
 
 
 def _plain_cast(cells: pl.Series, head: pl.Series, has_fractions: bool) -> pl.Series | None:
@@ -117,7 +118,8 @@ def _plain_cast(cells: pl.Series, head: pl.Series, has_fractions: bool) -> pl.Se
 
 
 def _examine_plain(cells: pl.Series, values: pl.Series, missing: Sequence[str]) -> Evidence:
-    numbers = without_codes(values, [code for word in missing if (code := number_spelling(word))])
+    codes = [code for code in map(number_spelling, missing) if code]
+    numbers = without_codes(values, codes)
     count = numbers.count()
     if not count:
         return Evidence()
@@ -126,7 +128,8 @@ def _examine_plain(cells: pl.Series, values: pl.Series, missing: Sequence[str]) 
     shown = tuple(islice(dict.fromkeys(readable.to_list()), EXAMPLES))
     # A zero is the same in every unit.
     is_bare = any(first.to_list()) or (numbers != 0).any()
-    return Evidence(counts=Counter(number=count, bare=count * is_bare), examples={"number": shown, "bare": shown})
+    counts = Counter(number=count, bare=count if is_bare else 0)
+    return Evidence(counts=counts, examples={"number": shown, "bare": shown})
 
 
 def _examine_closely(cells: pl.Series, missing: Sequence[str]) -> Evidence:

@@ -57,16 +57,29 @@ def decide(
         no_dates = {word for word in words if not any(map(str.isdigit, word))}
         return date_field(name, evidence.dates | no_dates, data.date_format, is_binding=declared == "date")
     if not counts["number"] and not counts["word"]:
-        return Field(name, "float" if declared == "number" else "text" if declared else "empty")
+        return Field(name, _type_of_blanks(declared))
     if is_file and not counts["number"] and counts["boolean"] == counts["word"] and declared not in ("number", "text"):
         return Field(name, "boolean")
-    mark = data.decimal or ("." if counts["dot"] else "," if counts["comma"] else decimal)
+    mark = data.decimal or _shown_mark(evidence) or decimal
     if declared != "number" and _stays_text(evidence, declared, mark, is_file):
         return Field(name, "text")
     if problem := number_problem(name, evidence, mark):
         return Field(name, "text", problem=problem)
     is_whole = not evidence.has_marks and not counts["dressed"] and not counts["long"]
     return Field(name, "integer" if is_whole else "float", unit=min(evidence.units, default=""), decimal=mark)
+
+
+def _type_of_blanks(declared: DeclaredType | None) -> FieldType:
+    """For a column with no filled cell."""
+    if declared is None:
+        return "empty"
+    return "float" if declared == "number" else "text"
+
+
+def _shown_mark(evidence: Evidence) -> str | None:
+    if evidence.counts["dot"]:
+        return "."
+    return "," if evidence.counts["comma"] else None
 
 
 def _mostly_dates(evidence: Evidence) -> bool:
@@ -122,7 +135,8 @@ def number_problem(name: str, evidence: Evidence, mark: str | None) -> str | Non
             f"In column '{name}', cells such as {listing(examples['either'], 3)} could hold a decimal mark or a "
             "thousands mark. Set data.decimal: '.' or data.decimal: ','."
         )
-    return (mark and mark_problem(name, evidence, mark)) or unit_problem(name, evidence)
+    problem = mark_problem(name, evidence, mark) if mark else None
+    return problem or unit_problem(name, evidence)
 
 
 def mark_problem(name: str, evidence: Evidence, mark: str) -> str | None:

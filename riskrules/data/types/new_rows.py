@@ -63,7 +63,9 @@ class InputReader:
         self._numbers = NumberReader(number_columns, missing=self.missing, decimal=decimal)
         self._oddities = Oddities()
         # Columns in which no cell was a known category so far: their filled cells, and some of those.
-        self._unmatched: dict[str, tuple[int, list[str]]] = {c.name: (0, []) for c in model.inputs if c.categories}
+        self._unmatched: dict[str, tuple[int, list[str]]] = {
+            column.name: (0, []) for column in model.inputs if column.categories
+        }
 
     def read(self, frame: pl.DataFrame, counts: bool = False) -> dict[str, Array]:
         """The values that the model routes. With `counts`, blanks and other oddities are counted too."""
@@ -104,19 +106,19 @@ class InputReader:
             return column.encode(without_codes(cells, blank_codes(column.field, self.more_missing)))
         if cells.dtype.is_nested():
             raise InputError(f"Column '{column.name}' holds {cells.dtype}, but the model expects categories.")
-        spellings, at = factorize(as_text(cells) if cells.dtype == pl.Binary else cells)
+        spellings, spelling_of_row = factorize(as_text(cells) if cells.dtype == pl.Binary else cells)
         if cells.dtype.is_float() and column.storage == "text":
             _refuse_merged_codes(column, spellings)
         exact = np.array([*(column.index_of.get(spelling, OTHER) for spelling in spellings), BLANK], np.int32)
         near = np.array([*self._meanings(column, spellings), BLANK], np.int32) if OTHER in exact else exact
         if column.name in self._unmatched:
-            self._note_unmatched(column.name, spellings, near, at)
+            self._note_unmatched(column.name, spellings, near, spelling_of_row)
         # Codes and booleans have a type in a database, so there only text can be spelt wrongly.
         is_text = column.storage == "text" and not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean)
         if column.storage == "text" and (exact != near).any():
             kind = "near miss" if self.is_exact and is_text else "respelled"
-            self._oddities.counts[column.name, kind] += int((exact != near).take(at).sum())
-        return (exact if self.is_exact and is_text else near).take(at)
+            self._oddities.counts[column.name, kind] += int((exact != near).take(spelling_of_row).sum())
+        return (exact if self.is_exact and is_text else near).take(spelling_of_row)
 
     def _meanings(self, column: Column, spellings: Sequence[str]) -> list[int]:
         blank_words = ("", *self.missing) if column.storage == "text" else (*BLANK_MARKERS, *self.missing)
@@ -125,26 +127,26 @@ class InputReader:
         found = match_spellings(spellings, known, as_number if column.field.is_number else None)
         return [OTHER if meaning is None else meaning for meaning in found]
 
-    def _note_unmatched(self, name: str, spellings: Sequence[str], meanings: Array, at: Array) -> None:
+    def _note_unmatched(self, name: str, spellings: Sequence[str], meanings: Array, spelling_of_row: Array) -> None:
         is_known = meanings >= 0
         # The first rows nearly always settle it.
-        if is_known.take(at[:MANY_CELLS]).any() or is_known.take(at).any():
+        if is_known.take(spelling_of_row[:MANY_CELLS]).any() or is_known.take(spelling_of_row).any():
             del self._unmatched[name]
             return
         filled, examples = self._unmatched[name]
         unknown = [spellings[position] for position in np.flatnonzero(meanings == OTHER)[:6]]
-        self._unmatched[name] = (filled + int((meanings == OTHER).take(at).sum()), examples or unknown)
+        self._unmatched[name] = (filled + int((meanings == OTHER).take(spelling_of_row).sum()), examples or unknown)
 
     def _count(self, values: Values, rows: int) -> None:
         found = {(name, "routed by default"): mask for name, mask in self.model.unseen(values, rows).items()}
         for column in self.model.inputs:
-            x = values[column.name]
-            found[column.name, "blank"] = np.isnan(x) if column.is_number else x == BLANK
+            cells = values[column.name]
+            found[column.name, "blank"] = np.isnan(cells) if column.is_number else cells == BLANK
             if not column.is_number:
-                found[column.name, "new category"] = x == OTHER
+                found[column.name, "new category"] = cells == OTHER
             elif column.low is not None:
-                is_outside = (x < column.low) | (x > column.high)
-                found[column.name, "out of range"] = is_outside & ~np.isin(x, column.special)
+                is_outside = (cells < column.low) | (cells > column.high)
+                found[column.name, "out of range"] = is_outside & ~np.isin(cells, column.special)
         self._oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})
 
 

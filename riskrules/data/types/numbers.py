@@ -115,7 +115,8 @@ def number_key(text: str, decimal: str) -> str | None:
     """The plainest spelling of the number in one cell, or None for a word."""
     if not is_number(text):
         return None
-    if (plain := number_spelling(text)) and (decimal == "." or "." not in text):
+    plain = number_spelling(text)
+    if plain and (decimal == "." or "." not in text):
         return plain
     value = read_numbers(pl.Series([text]), decimal).item()
     return None if value is None else plain_number(value)
