@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from riskrules.config.schema import DataSettings
+from riskrules.core.blocks import add
 from riskrules.data.sample.table import read_table
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.opening import open_source
@@ -23,22 +24,32 @@ CLEAN = pl.DataFrame(
 )
 
 
-def read(path, wishes=None, **settings):
+def read(path, declared=None, **settings):
+    """The whole typed table. `declared` gives columns' types, and `settings` are the config's data section."""
     data = DataSettings(path=str(path) if path else None, **settings)
-    typed = read_table(open_source(data, Path(), Landmarks(names=["y"])), data, wishes or {})
-    for name in typed.fields:
-        typed.require(name)
-    return pl.concat(typed.frames(list(typed.fields)).reduce(lambda frame: [frame], list.__add__))
+    table = read_table(open_source(data, Path(), Landmarks(names=["y"])), data, declared or {})
+    for name in table.fields:
+        table.require(name)
+    return pl.concat(table.frames(list(table.fields)).reduce(lambda frame: [frame], add))
 
 
-def as_text(separator=",", decimal_comma=False, above=(), below=(), second=None, pad=False, ending="\n", every=None):
-    rows = [["" if cell is None else str(cell) for cell in row] for row in CLEAN.rows()]
-    for row in rows if decimal_comma else ():
-        row[3] = row[3].replace(".", ",")
-    rows[10:10] = [every] if every is not None else []
-    rows = [*above, CLEAN.columns, *([second] if second else []), *rows, *below]
+def as_text(separator=",", decimal_comma=False, above=(), below=(), second=None, pad=False, ending="\n", among=None):
+    """CLEAN as delimited text.
+
+    `above` and `below` are rows around the table, `second` is a row under the header, and `among` one among the loans.
+    With `pad`, every row is filled up with empty cells, as a spreadsheet program does.
+    """
+    loans = [["" if cell is None else str(cell) for cell in row] for row in CLEAN.rows()]
+    if decimal_comma:
+        income = CLEAN.columns.index("income")
+        for row in loans:
+            row[income] = row[income].replace(".", ",")
+    if among is not None:
+        loans.insert(10, among)
+    header = [CLEAN.columns, second] if second else [CLEAN.columns]
+    rows = [*above, *header, *loans, *below]
+    if pad:
+        rows = [row + [""] * (7 - len(row)) for row in rows]
     buffer = io.StringIO()
-    csv.writer(buffer, delimiter=separator, lineterminator=ending).writerows(
-        [*row, *[""] * (7 - len(row))] if pad else row for row in rows
-    )
+    csv.writer(buffer, delimiter=separator, lineterminator=ending).writerows(rows)
     return buffer.getvalue()

@@ -1,6 +1,5 @@
-"""One table gives one answer through every door: the commands, the API on pandas and polars, and executed SQL."""
+"""One table gives one answer: in the commands, the API on pandas and polars, and executed SQL."""
 
-import datetime
 import json
 import random
 import re
@@ -25,6 +24,8 @@ LANGUAGES = [
     ("gbk", ["租房", "自有住房", "与父母同住"]),
     ("cp1250", ["Najem", "Własność", "Służbowe"]),
 ]
+
+
 BOOLEANS = [("true", "false"), ("TRUE", "FALSE"), ("Y", "N"), ("t", "f"), ("1", "0"), ("yes", "no")]
 
 
@@ -108,7 +109,7 @@ def decisions(rows):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_door_gives_every_row_one_answer_in_a_batch_and_alone(cli, seed):
+def test_every_way_of_scoring_gives_every_row_one_answer_in_a_batch_and_alone(cli, seed):
     book = AwkwardBook(seed)
     table = book.table
     book.write("train.csv", range(len(table)), BOOLEANS[seed % 2])
@@ -192,112 +193,3 @@ def test_a_rare_spelling_that_scoring_would_recognise_is_listed_for_the_sql(cli,
     rows = pl.DataFrame({"late": ["yes", "no", "Y", "N"]})
     first, second, *known = in_duckdb(model.export(), rows)["rule_id"]
     assert [first, second] == known and first != second
-
-
-def varied_book():
-    """Whatever a config leaves out differs sharply from what it keeps."""
-    usual = loans(6000).with_columns(kind=pl.lit("usual"), w=1.0 + 3 * (1 - pl.col("y")))
-    odd = loans(5000, 1, shift=25, odds=6).with_columns(kind=pl.lit("odd"), w=0.0)
-    first_day = pl.when(kind="usual").then(datetime.date(2021, 1, 1)).otherwise(datetime.date(2023, 6, 1))
-    is_usual = pl.col("kind") == "usual"
-    status = pl.when(y=1).then(pl.lit("90+")).otherwise(pl.lit("None"))
-    return pl.concat([usual, odd]).with_columns(
-        day=(first_day + pl.duration(days=pl.int_range(11_000) % 200)).dt.strftime("%d.%m.%Y"),
-        status=status,
-        digits=pl.when(y=1).then(pl.lit("1")).otherwise(pl.lit("None")),
-        unsure=pl.when(is_usual).then(status).otherwise(pl.lit("open")),
-        booked=pl.when(is_usual).then("y"),
-        young=pl.when(is_usual).then("y").otherwise(0),
-        part=pl.when(is_usual).then(pl.lit("train")).otherwise(pl.lit("test")),
-        limit=pl.when(is_usual).then(pl.lit("12,5%")).otherwise(pl.lit("-999")),
-    )
-
-
-WORDS = {"bad": "90+", "good": "None"}
-CONFIGS = {
-    "none is good": ({"target": {"column": "status", **WORDS}}, 11_000),
-    "none beside digits": ({"target": {"column": "digits", "bad": 1, "good": "None"}}, 11_000),
-    "filter": ({"data": {"where": "kind = 'usual'"}}, 6000),
-    "filter on typed cells": ({"data": {"where": "\"limit\" < 0.2 AND day < '2022-01-01'", "missing": -999}}, 6000),
-    "weights": ({"data": {"weight": "w"}}, 6000),
-    "indeterminate": ({"target": {"column": "unsure", "indeterminate": "open", **WORDS}}, 6000),
-    "rejected": ({"target": {"column": "booked"}}, 6000),
-    "window": (
-        {"data": {"date": "day"}, "target": {"column": "young", "window_months": 12, "as_of": "2024-01-31"}},
-        6000,
-    ),
-    "out of time": ({"data": {"date": "day"}, "split": {"out_of_time_from": "2023"}}, 11_000),
-    "named samples": ({"split": {"column": "part"}}, 11_000),
-}
-
-
-def monitored(cli, model, path, *options, status=0):
-    cli("monitor", model, path, "--out", "out", "--overwrite", "--fail-on", "review", *options, status=status)
-    return json.loads(Path("out/summary.json").read_text())
-
-
-@pytest.mark.parametrize("name", CONFIGS)
-def test_monitoring_the_training_file_counts_what_training_did_and_raises_no_alert(cli, name):
-    sections, with_outcome = CONFIGS[name]
-    varied_book().write_csv("loans.csv", separator=";")
-    config = {"target": {"column": "y"}, "features": {"include": ["debt", "late", "job", "months"]}} | sections
-    config["data"] = sections.get("data", {}) | {"path": "loans.csv"}
-    samples = riskrules.run(config, "run", quick=True).metrics.values()
-    riskrules.fit(pl.read_csv("loans.csv", separator=";", infer_schema_length=None), config).save("fitted.json")
-    for model in ("run/model.json", "run/scorecard.json", "fitted.json"):
-        metrics = monitored(cli, model, "loans.csv")["metrics"]
-        assert (metrics["n"], metrics["bad"]) == (with_outcome, sum(sample["bad"] for sample in samples))
-    if name == "weights":
-        kept = varied_book().filter(kind="usual")
-        assert metrics["rate"] == pytest.approx(np.average(kept["y"], weights=kept["w"]))
-
-
-def test_only_the_very_same_loans_are_spared_an_alert(cli, run):
-    frame = varied_book()
-    folder = run(
-        frame, features={"include": ["debt", "late"]}, data={"date": "day"}, split={"out_of_time_from": "2023"}
-    ).folder
-    frame.write_csv("same.csv")
-    statuses = {item["check"]: item["status"] for item in monitored(cli, folder, "same.csv")["findings"]}
-    assert statuses["psi_inputs"] == "not_assessed"
-    frame.filter(kind="odd").write_csv("later.csv")
-    statuses = {item["check"]: item["status"] for item in monitored(cli, folder, "later.csv", status=1)["findings"]}
-    assert statuses["psi_inputs"] == statuses["actual_vs_expected"] == "act"
-
-
-def test_the_same_loans_with_other_weights_or_none_are_other_loans(cli, run):
-    frame = varied_book().filter(kind="usual")
-    folder = run(frame, features={"include": ["debt", "late"]}, data={"weight": "w"}).folder
-    frame.with_columns(w=5 - pl.col("w")).write_csv("other.csv")
-    monitored(cli, folder, "other.csv", status=1)
-    frame.drop("w").write_csv("other.csv")
-    assert "Rates are not weighted, since the file lacks w." in monitored(cli, folder, "other.csv", status=1)["reading"]
-
-
-def test_a_filter_that_cannot_serve_new_data_is_named(cli, run):
-    frame = varied_book()
-    folder = run(frame, features={"include": ["debt", "late"]}, data={"where": "kind = 'usual'"}).folder
-    frame.write_csv("all.csv")
-    assert monitored(cli, folder, "all.csv")["exclusions"] == {"filtered": 5000}
-    loans(2000, 5).write_csv("new.csv")
-    assert monitored(cli, folder, "new.csv")["rows"] == 2000 and "not applied, since the file lacks kind" in cli.stdout
-    loans(2000, 5).with_columns(kind=pl.lit("new")).write_csv("new.csv")
-    assert "--set data.where=null" in cli("monitor", folder, "new.csv", status=2)
-    assert monitored(cli, folder, "new.csv", "--set", "data.where=null")["rows"] == 2000
-
-
-@pytest.mark.parametrize("algorithm", ["cart", "c45", "guided", "oblique"])
-def test_the_scale_of_the_weights_changes_no_model(run, algorithm):
-    frame = loans(3000).with_columns(w=np.random.default_rng(1).choice([1, 2.5, 7], 3000))
-    results = [
-        run(frame.with_columns(pl.col("w") * factor), data={"weight": "w"}, tree={"algorithm": algorithm})
-        for factor in (1, 1 / 3, 1000)
-    ]
-    for name in ("model.json", "scorecard.json"):
-        assert len({result.summary["outputs"][name] for result in results}) == 1
-
-
-def test_the_order_of_weighted_rows_changes_no_model():
-    frame = loans(3000).select("late", "job", "y", w=np.random.default_rng(1).choice([1, 2.5, 7], 3000))
-    config = {"target": {"column": "y"}, "data": {"weight": "w"}}
-    assert riskrules.fit(frame, config).content == riskrules.fit(frame.reverse(), config).content

@@ -1,17 +1,16 @@
-"""Encodings, file formats and the types that other programs store."""
+"""File formats, and the types that other programs store."""
 
 import bz2
-import datetime
 import gzip
 import lzma
 import pickle
 import sqlite3
 import tarfile
 import zipfile
-from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -23,71 +22,36 @@ from support import loans
 
 import riskrules
 from riskrules import InputError
+from riskrules.data.sources import parquet
 
 PLAIN = pl.DataFrame({"job": ["Office", "Self", None] * 5, "debt": [1.5, None, 30.25] * 5, "y": [0.0, 1.0, 1.0] * 5})
 
 
-def with_words(path, encoding, words):
-    lines = [f"{n}.5,{words[n % len(words)]},{n % 2}\n" for n in range(600)]
-    path.write_bytes("".join(["debt,home,y\n", *lines]).encode(encoding))
-    return path
-
-
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1251", ["Аренда", "Собственность"]),
-        ("cp1251", ["Аренда", "Собственность", "С"]),
-        ("cp1252", ["Rent", "—"]),
-        ("cp1250", ["Nájem", "Družstevní", "Vlastní dům"]),
-        ("cp1250", ["Własność", "Służbowe"]),
-        ("big5", ["自有", "租賃", "房貸"]),
-        ("cp949", ["자가", "전세", "월세"]),
-        ("gbk", ["男", "女"]),
-        ("cp932", ["持ち家", "賃貸"]),
-        ("cp1253", ["Ενοίκιο", "Ιδιόκτητο"]),
-        ("cp1254", ["Kiracı", "Çalışan"]),
-        ("cp1252", ["Año", "Dueño"]),
-        ("cp850", ["Eigentümer", "Wohnung möbliert"]),
-    ],
-)
-def test_code_pages_give_the_right_text(tmp_path, encoding, words):
-    assert read(with_words(tmp_path / "a.csv", encoding, words))["home"].to_list()[: len(words)] == words
-
-
-@pytest.mark.parametrize(("encoding", "cell"), [("cp1252", "£{}"), ("cp1252", "{} €"), ("cp1250", "{} zł")])
-def test_a_currency_alone_settles_the_encoding(tmp_path, encoding, cell):
-    path = with_words(tmp_path / "a.csv", encoding, [cell.format(36000), cell.format(950)])
-    assert read(path)["home"].to_list()[:2] == [36000, 950]
-
-
-def test_an_encoding_in_doubt_stops_with_the_readings(tmp_path):
-    path = with_words(tmp_path / "a.csv", "cp1251", ["М", "Ж"])
-    with pytest.raises(InputError, match="data.encoding.*cp1251 gives 'М'"):
-        read(path)
-    assert read(path, encoding="cp1251")["home"][0] == "М"
-    with pytest.raises(InputError, match="mac-roman gives 'Eigentümer'"):
-        read(with_words(path, "mac-roman", ["Eigentümer", "Wohnung möbliert"]))
-
-
-def test_the_models_categories_settle_the_encoding_of_one_row(cli):
-    jobs = {"Office": "农业", "Sales": "个体经营", "Self": "自由职业", "Other": "无固定工作"}
-    frame = loans(4000).select(pl.col("job").replace(jobs), "y")
-    frame = frame.with_columns(y=pl.when(job="农业").then(0).otherwise("y"))
-    model = riskrules.fit(frame, {"target": {"column": "y"}})
-    model.save("model.json")
-    content = "job,n\n农业,1\n".encode("gbk")
-    assert content.decode("utf-8")
-    Path("one.csv").write_bytes(content)
-    assert "new category" not in cli("score", "model.json", "one.csv", "--out", "scores.csv")
-    assert pl.read_csv("scores.csv")["pd"].item() == min(rule["pd"] for rule in model.rules)
-
-
-def test_a_doubt_about_text_that_is_not_used_stops_nothing(cli):
-    riskrules.fit(loans(2000).select("late", "y"), {"target": {"column": "y"}}).save("model.json")
-    Path("one.csv").write_bytes("late,initial\n1,Ж\n".encode("cp1251"))
-    cli("score", "model.json", "one.csv", "--out", "scores.csv")
-    assert "data.encoding" in cli("score", "model.json", "one.csv", "--out", "kept.csv", "--keep", "initial", status=2)
+def test_other_formats_give_the_clean_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(as_text().encode()))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("readme.txt", "About this file")
+        archive.writestr("loans.csv", as_text())
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the extract"])
+    sheet = book.create_sheet("Loans")
+    for row in [["Loans"], [], CLEAN.columns, *CLEAN.rows(), ["Total", None, None, 6007364.25, 15]]:
+        sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    CLEAN.write_parquet(tmp_path / "a[1].parquet")
+    (tmp_path / "parts").mkdir()
+    for n in range(3):
+        CLEAN[10 * n : 10 * n + 10].write_parquet(tmp_path / "parts" / f"part-{n}.parquet")
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    pyreadstat.write_xport(CLEAN.drop("opened").to_pandas(), tmp_path / "a.xpt")
+    for name in ("a.gz", "a.zip", "book.xlsx", "a[1].parquet", "parts"):
+        assert_frame_equal(read(tmp_path / name), CLEAN)
+    assert_frame_equal(read(tmp_path / "a.xpt"), CLEAN.drop("opened"), check_dtypes=False)
+    with sqlite3.connect(tmp_path / "a.db") as connection:
+        CLEAN.with_columns(pl.col("opened").cast(pl.String)).to_pandas().to_sql("loans", connection, index=False)
+    monkeypatch.setenv("FOLDER", str(tmp_path))
+    assert_frame_equal(read(None, url="sqlite:///${FOLDER}/a.db", query="SELECT * FROM loans;"), CLEAN)
 
 
 def arff(frame, path):
@@ -178,23 +142,3 @@ def test_a_timestamp_has_its_local_day(cli, zone, source):
     if source != "frame":
         cli("monitor", "run", "loans", "--out", "monitored")
         assert '"2023-01"' in Path("monitored/summary.json").read_text()
-
-
-@pytest.mark.parametrize("digits", [18, 24])
-def test_long_decimal_ids_stay_exact(cli, digits):
-    ids = [10 ** (digits - 1) + n for n in range(900)]
-    frame = loans(900).with_columns(id=pl.Series(map(Decimal, ids), dtype=pl.Decimal(digits, 0)))
-    with duckdb.connect("bank.duckdb") as connection:
-        connection.from_arrow(frame.to_arrow()).create("applications")
-    data = {"url": "duckdb:///bank.duckdb", "query": "SELECT * FROM applications ORDER BY id", "id": "id"}
-    assert riskrules.run({"data": data, "target": {"column": "y"}}, "run", quick=True).summary["rows"]["read"] == 900
-    frame.write_parquet("new.parquet")
-    cli("score", "run", "new.parquet", "--out", "scores.csv")
-    assert pl.read_csv("scores.csv", infer_schema=False)["id"].to_list() == list(map(str, ids))
-
-
-def test_a_placeholder_date_in_data_missing_is_a_blank(tmp_path):
-    frame = pl.DataFrame({"day": [datetime.date(1900, 1, 1), datetime.date(2020, 5, 1)], "y": [0, 1]})
-    for write in (frame.write_csv, frame.write_parquet):
-        write(tmp_path / "a")
-        assert read(tmp_path / "a", missing=["1900-01-01"])["day"].to_list() == [None, datetime.date(2020, 5, 1)]

@@ -39,7 +39,13 @@ def write(path, rows):
 
 @pytest.fixture
 def rated(cli):
-    rating = pl.col("debt").cut([35, 45], labels=["Good", "Average", "Poor"]).cast(pl.String)
+    rating = (
+        pl.when(pl.col("debt") <= 35)
+        .then(pl.lit("Good"))
+        .when(pl.col("debt") <= 45)
+        .then(pl.lit("Average"))
+        .otherwise(pl.lit("Poor"))
+    )
     frame = loans(3000).select("late", "y", id=pl.int_range(3000), rating=rating)
     return lambda **data: riskrules.fit(frame, {"target": {"column": "y"}, "data": data}).save("model.json")
 
