@@ -1,17 +1,19 @@
-"""A loan book as blocks of rows. Stages see only `Blocks`, so memory, files and Spark share their code."""
+"""A loan table as blocks of rows. Stages see only `Blocks`, so memory, files and Spark share their code."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
-from typing import Any, Protocol, Self, TypeVar
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from riskrules.core.types import Array
 
 Block = TypeVar("Block")
 Out = TypeVar("Out")
+# Whatever has a `+`, or a dict or tuple of such things.
+Partial = TypeVar("Partial", bound=Any)
 
 
 class Keyed(Protocol):
-    """A block whose rows can be dealt out by key."""
+    """A block whose rows can be moved between blocks by their keys."""
 
     @property
     def keys(self) -> Array: ...
@@ -19,36 +21,36 @@ class Keyed(Protocol):
     def take(self, rows: Array) -> Self: ...
 
     @classmethod
-    def join(cls, parts: Sequence[Any]) -> Self: ...
+    def join(cls, parts: Sequence[Self]) -> Self: ...
 
 
 class Blocks(Protocol[Block]):
     """At least one block of rows, held wherever the engine holds them."""
 
     def map(self, step: Callable[[Block], Out]) -> "Blocks[Out]":
-        """Lazily change each block."""
+        """Change each block. The step is lazy, and runs again in every scan."""
 
     def reduce(self, step: Callable[[Block], Out], merge: Callable[[Out, Out], Out]) -> Out:
-        """Scan all blocks for one small result."""
+        """Scan the blocks: `step` gives a small result for each, and `merge` makes one result of two."""
 
     def numbered(self) -> "Blocks[tuple[int, Block]]":
-        """Pair each frame with the position of its first row."""
+        """Pair each block, which must be a frame, with the position of its first row."""
 
     def joined(self) -> "Blocks[Block]":
         """Keep `Keyed` blocks for many scans, in as few pieces as the engine can without moving rows."""
 
     def regrouped(self) -> "Blocks[Block]":
-        """Bring rows of equal keys into one block."""
+        """Bring the rows of `Keyed` blocks together, so that rows with equal keys share a block."""
 
     def kept(self) -> "Blocks[Block]":
-        """Keep the blocks for many scans."""
+        """Keep the blocks for many scans, so that the steps before run once."""
 
     def whole(self) -> Block | None:
-        """The only block, if this process holds all rows."""
+        """The only block of joined blocks, or None if other processes hold the rows."""
 
 
 class LocalBlocks(Blocks[Block]):
-    """Blocks that this process reads one at a time."""
+    """Blocks that this process reads one at a time. Each call of `read` starts at the first block."""
 
     def __init__(self, read: Callable[[], Iterable[Block]]) -> None:
         self.read = read
@@ -61,23 +63,24 @@ class LocalBlocks(Blocks[Block]):
         return LocalBlocks(lambda: map(step, self.read()))
 
     def reduce(self, step: Callable[[Block], Out], merge: Callable[[Out, Out], Out]) -> Out:
-        return reduce(merge, map(step, self.read()))
+        return functools.reduce(merge, map(step, self.read()))
 
     def numbered(self) -> "Blocks[tuple[int, Block]]":
-        def read() -> Iterable[tuple[int, Any]]:
+        def read() -> Iterator[tuple[int, Block]]:
             start = 0
-            frames: Iterable[Any] = self.read()
-            for frame in frames:
+            for frame in self.read():
                 yield start, frame
-                start += len(frame)
+                start += len(cast(Sized, frame))
 
         return LocalBlocks(read)
 
     def joined(self) -> "Blocks[Block]":
-        parts: list[Any] = list(self.read())
-        return LocalBlocks.of(parts[0] if len(parts) == 1 else parts[0].join(parts))
+        parts = cast(list[Keyed], list(self.read()))
+        whole = parts[0] if len(parts) == 1 else parts[0].join(parts)
+        return LocalBlocks.of(cast(Block, whole))
 
-    regrouped = joined
+    def regrouped(self) -> "Blocks[Block]":
+        return self.joined()
 
     def kept(self) -> "Blocks[Block]":
         return LocalBlocks.of(*self.read())
@@ -87,10 +90,13 @@ class LocalBlocks(Blocks[Block]):
         return block
 
 
-def add(first: Any, second: Any) -> Any:
-    """Merge two partial results: numbers and arrays add, lists chain, dicts and tuples merge by part."""
+def add(first: Partial, second: Partial) -> Partial:
+    """Merge two partial results: numbers and arrays add, lists chain, dicts and tuples merge part by part."""
     if isinstance(first, dict):
-        return first | {key: add(first[key], part) if key in first else part for key, part in second.items()}
+        merged = dict(first)
+        for key, part in second.items():
+            merged[key] = add(first[key], part) if key in first else part
+        return cast(Partial, merged)
     if isinstance(first, tuple):
-        return tuple(add(a, b) for a, b in zip(first, second, strict=True))
+        return cast(Partial, tuple(add(own, other) for own, other in zip(first, second, strict=True)))
     return first + second

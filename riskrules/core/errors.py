@@ -7,7 +7,7 @@ from types import ModuleType
 
 
 class RiskRulesError(Exception):
-    """An error whose message names its cause and its mend."""
+    """An error whose message says what is wrong and how to put it right."""
 
     exit_status = 2
 
@@ -19,7 +19,7 @@ class InputError(RiskRulesError, ValueError):
 class SettingError(InputError):
     """A setting that does not fit the data. The config loader can add its file and line."""
 
-    place = ""
+    place = ""  # such as "config.yaml, line 4: "
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(key, problem)
@@ -40,7 +40,9 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists the first few."""
     by_key = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(word.casefold(), by_key, n=1, cutoff=0.6)
-    return f"Did you mean '{by_key[close[0]]}'?" if close else f"Choose from: {listing(by_key.values(), 12)}."
+    if close:
+        return f"Did you mean '{by_key[close[0]]}'?"
+    return f"Choose from: {listing(by_key.values(), limit=12)}."
 
 
 def listing(items: Iterable[object], limit: int = 6) -> str:

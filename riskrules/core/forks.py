@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 2.0
 
 class _ThisProcess:
     is_forked = False
-    trial: threading.Thread | None = None  # a trifle of work for polars, which ends only if its pool does work
+    trial: threading.Thread | None = None  # runs `_use_polars`, and so ends only if polars' threads are there
 
 
 def _note_fork() -> None:
@@ -20,12 +20,17 @@ def _note_fork() -> None:
     _ThisProcess.trial = None
 
 
+def _use_polars() -> None:
+    """A tiny job that polars hands to its pool of threads."""
+    pl.Series([1, None]).fill_null(0)
+
+
 def check_polars_threads() -> None:
     """Raise, instead of hanging, in a process that was forked after its parent had used polars."""
     if not _ThisProcess.is_forked:
         return
     if _ThisProcess.trial is None:
-        _ThisProcess.trial = threading.Thread(target=lambda: pl.Series([1, None]).fill_null(0), daemon=True)
+        _ThisProcess.trial = threading.Thread(target=_use_polars, daemon=True)
         _ThisProcess.trial.start()
         _ThisProcess.trial.join(_PATIENCE_SECONDS)
     if _ThisProcess.trial.is_alive():

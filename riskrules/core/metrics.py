@@ -1,7 +1,11 @@
-"""Credit statistics on grouped counts. Groups add up over batches, so no measure needs the rows."""
+"""Credit statistics on grouped counts. Groups add up over batches, so no measure needs the rows.
+
+Throughout, `bad` counts a group's defaults, `n` its loans, and `pd` is its predicted default rate.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,84 +20,153 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Array:
         return np.where(np.asarray(bottom) != 0, np.divide(top, bottom), np.nan)
 
 
+def effective_size(weights: Array) -> float:
+    """Kish's effective sample size."""
+    return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
+
+
+# Intervals and tests of rates
+
+
 def jeffreys_interval(bad: ArrayLike, n: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
-    bad, n = np.asarray(bad, float), np.asarray(n, float)
-    low, high = (special.betaincinv(bad + 0.5, n - bad + 0.5, q) for q in ((1 - level) / 2, (1 + level) / 2))
-    return np.where(n > 0, np.where(bad > 0, low, 0.0), np.nan), np.where(n > 0, np.where(bad < n, high, 1.0), np.nan)
+    """The lower and upper bound of each rate; NaN without loans. It reaches 0 without bads, 1 without goods."""
+    bad = np.asarray(bad, float)
+    n = np.asarray(n, float)
+    low = special.betaincinv(bad + 0.5, n - bad + 0.5, (1 - level) / 2)
+    high = special.betaincinv(bad + 0.5, n - bad + 0.5, (1 + level) / 2)
+    low = np.where(bad > 0, low, 0.0)
+    high = np.where(bad < n, high, 1.0)
+    return np.where(n > 0, low, np.nan), np.where(n > 0, high, np.nan)
 
 
 def jeffreys_p(bad: ArrayLike, n: ArrayLike, pd: ArrayLike) -> Array:
-    """Small when the PD is too low for the defaults seen."""
+    """The p value of Jeffreys' test, which is small when the PD is too low for the defaults seen."""
     return special.betainc(np.add(bad, 0.5), np.subtract(n, bad) + 0.5, pd)
 
 
 def binomial_p(bad: ArrayLike, n: ArrayLike, pd: ArrayLike) -> Array:
-    """P(X >= bad)."""
-    return np.where(np.asarray(bad) > 0, special.betainc(np.maximum(bad, 1e-12), np.subtract(n, bad) + 1, pd), 1.0)
+    """The chance of at least `bad` defaults, if the PD is right."""
+    tail = special.betainc(np.maximum(bad, 1e-12), np.subtract(n, bad) + 1, pd)
+    return np.where(np.asarray(bad) > 0, tail, 1.0)
 
 
 def hosmer_lemeshow(bad: Array, n: Array, pd: Array) -> tuple[float, float]:
     """The statistic and its p value. The PDs are frozen, so each filled group is a degree of freedom."""
-    bad, n, pd = bad[n > 0], n[n > 0], pd[n > 0]
-    statistic = float(np.sum((bad - n * pd) ** 2 / (n * pd * (1 - pd))))
-    return statistic, float(special.chdtrc(len(n), statistic))
+    filled = n > 0
+    expected = n[filled] * pd[filled]
+    variance = expected * (1 - pd[filled])
+    statistic = float(np.sum((bad[filled] - expected) ** 2 / variance))
+    return statistic, float(special.chdtrc(len(expected), statistic))
 
 
 def fisher_p(hits_a: float, n_a: float, hits_b: float, n_b: float) -> float:
     """Fisher's exact test of two rates, two-sided. Effective counts are rounded."""
-    a, n_a, b, n_b = (round(float(count)) for count in (hits_a, n_a, hits_b, n_b))
-    if not n_a or not n_b:
+    size_a = round(float(n_a))
+    size_b = round(float(n_b))
+    observed = round(float(hits_a))
+    hits = observed + round(float(hits_b))
+    if not size_a or not size_b:
         return math.nan
-    hits = a + b
-    k = np.arange(max(0, hits - n_b), min(hits, n_a) + 1)
-    log_mass = -sum(special.gammaln(x + 1) for x in (k, n_a - k, hits - k, n_b - hits + k))
-    mass = special.softmax(log_mass)
-    return min(1.0, float(mass[mass <= mass[a - k[0]] * (1 + 1e-7)].sum()))
+    # Every table with these margins, by its hits in the first group.
+    in_a = np.arange(max(0, hits - size_b), min(hits, size_a) + 1)
+    in_b = hits - in_a
+    cells = (in_a, size_a - in_a, in_b, size_b - in_b)
+    chance = special.softmax(-sum(special.gammaln(cell + 1) for cell in cells))
+    # The margin keeps a table that is just as likely from being lost to rounding.
+    as_extreme = chance <= chance[observed - in_a[0]] * (1 + 1e-7)
+    return min(1.0, float(chance[as_extreme].sum()))
 
 
 def holm(p_values: ArrayLike) -> Array:
     """P values adjusted for testing many leaves at once. NaN stays NaN, and is not counted."""
     p = np.asarray(p_values, float)
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    tests = np.count_nonzero(~np.isnan(p))
+    smallest_first = np.argsort(p)[:tests]  # NaN sorts last
+    scaled = p[smallest_first] * np.arange(tests, 0, -1)
     adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    adjusted[smallest_first] = np.minimum(1, np.maximum.accumulate(scaled))
     return adjusted
 
 
 def pluto_tasche(bad: Array, n: Array, level: float = 0.9) -> Array:
-    """Upper bounds for grades listed riskiest first, each pooled with all riskier ones."""
-    bad, n = np.cumsum(bad), np.cumsum(n)
-    return np.where(n > bad, special.betaincinv(bad + 1, np.maximum(n - bad, 1e-9), level), 1.0)
+    """Upper bounds of the PD for grades listed riskiest first, each pooled with all riskier ones."""
+    pooled_bad = np.cumsum(bad)
+    pooled_good = np.cumsum(n) - pooled_bad
+    bound = special.betaincinv(pooled_bad + 1, np.maximum(pooled_good, 1e-9), level)
+    return np.where(pooled_good > 0, bound, 1.0)
+
+
+def normal_tail(z: float) -> float:
+    """The chance that a standard normal value exceeds z."""
+    return float(special.ndtr(-z))
+
+
+# Distributions and association
 
 
 def concentration(volumes: Array) -> float:
     """The ECB's adjusted Herfindahl index: 0 when grades are equal, 1 when one holds everything."""
-    k = len(volumes)
-    if k < 2:
+    grades = len(volumes)
+    if grades < 2:
         return 1.0
-    cv_squared = k * float(np.sum((volumes / volumes.sum() - 1 / k) ** 2))
-    return 1 + math.log((cv_squared + 1) / k) / math.log(k)
+    cv_squared = grades * float(np.sum((volumes / volumes.sum() - 1 / grades) ** 2))
+    return 1 + math.log((cv_squared + 1) / grades) / math.log(grades)
 
 
 def psi(expected: Array, actual: Array) -> float:
-    """Population stability index of two counts. A bin that is empty on one side gets half a row there."""
+    """Population stability index of two counts per bin. A bin that is empty on one side gets half a row there."""
     used = (expected > 0) | (actual > 0)
-    e, a = (np.where(side[used] > 0, side[used], 0.5) / side.sum() for side in (expected, actual))
-    return float(np.sum((a - e) * np.log(a / e)))
+
+    def shares(counts: Array) -> Array:
+        return np.where(counts[used] > 0, counts[used], 0.5) / counts.sum()
+
+    before = shares(expected)
+    after = shares(actual)
+    return float(np.sum((after - before) * np.log(after / before)))
 
 
 def psi_critical(bins: int, n: float, m: float, level: float = 0.95) -> float:
-    """The PSI that two samples of one population stay under."""
+    """The PSI that two samples of one population, with n and m rows, stay under."""
     return (1 / n + 1 / m) * float(special.chdtri(max(bins - 1, 1), 1 - level))
 
 
-def normal_tail(z: float) -> float:
-    return float(special.ndtr(-z))
+def crosstab(first: Array, second: Array, rows: int = 0) -> Array:
+    """[first, second]: the count of each pair of small whole numbers. The table has at least `rows` rows."""
+    height = max(rows, int(first.max()) + 1)
+    width = int(second.max()) + 1
+    cells = first.astype(np.int64) * width + second
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
+
+
+def cramers_v(counts: Array) -> float:
+    """Association in a contingency table, from 0 to 1, with Bergsma's correction for chance."""
+    filled_rows = counts.sum(axis=1) > 0
+    filled_columns = counts.sum(axis=0) > 0
+    counts = counts[filled_rows][:, filled_columns]
+    rows, columns = counts.shape
+    n = counts.sum()
+    if min(rows, columns) < 2 or n <= max(rows, columns):
+        return 0.0
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n
+    chi_square = np.sum((counts - expected) ** 2 / expected)
+    phi_squared = chi_square / n - (rows - 1) * (columns - 1) / (n - 1)
+    shorter_side = min(k - (k - 1) ** 2 / (n - 1) for k in (rows, columns))
+    return math.sqrt(max(phi_squared, 0) / (shorter_side - 1))
+
+
+# Discrimination and accuracy
+
+
+class Placements(NamedTuple):
+    """DeLong's placement values at each distinct risk. A tie counts half."""
+
+    of_bads: Array  # the share of goods that a bad at this risk outranks
+    of_goods: Array  # the share of bads that outrank a good at this risk
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Good and bad weight at each distinct risk, safest first. Both classes must be present."""
+    """Good and bad weight at each distinct risk, safest first. AUC and KS are NaN unless both classes are present."""
 
     risk: Array
     good: Array
@@ -101,24 +174,32 @@ class Ranking:
 
     @classmethod
     def of(cls, risk: ArrayLike, good: ArrayLike, bad: ArrayLike) -> "Ranking":
-        levels, group = np.unique(np.asarray(risk, float), return_inverse=True)
-        return cls(levels, *(np.bincount(group, np.asarray(side, float), len(levels)) for side in (good, bad)))
+        """From rows or groups in any order, each with its risk and its good and bad weight."""
+        levels, level_of = np.unique(np.asarray(risk, float), return_inverse=True)
+        return cls(
+            risk=levels,
+            good=np.bincount(level_of, weights=np.asarray(good, float), minlength=len(levels)),
+            bad=np.bincount(level_of, weights=np.asarray(bad, float), minlength=len(levels)),
+        )
 
     @property
     def has_both(self) -> bool:
         return bool(self.good.sum() > 0 and self.bad.sum() > 0)
 
-    def placements(self) -> tuple[Array, Array]:
-        """At each risk: the share of goods that a bad outranks, and of bads that outrank a good."""
+    def placements(self) -> Placements:
         goods_below = (np.cumsum(self.good) - self.good / 2) / self.good.sum()
-        return goods_below, 1 - (np.cumsum(self.bad) - self.bad / 2) / self.bad.sum()
+        bads_below = (np.cumsum(self.bad) - self.bad / 2) / self.bad.sum()
+        return Placements(of_bads=goods_below, of_goods=1 - bads_below)
 
     @property
     def auc(self) -> float:
-        return float(np.sum(self.bad * self.placements()[0]) / self.bad.sum()) if self.has_both else math.nan
+        if not self.has_both:
+            return math.nan
+        return float(np.sum(self.bad * self.placements().of_bads) / self.bad.sum())
 
     @property
     def gaps(self) -> Array:
+        """Up to each risk, the share of goods less the share of bads."""
         return np.cumsum(self.good) / self.good.sum() - np.cumsum(self.bad) / self.bad.sum()
 
     @property
@@ -130,64 +211,50 @@ class Ranking:
         if min(n_good, n_bad) <= 1:
             return math.nan
         of_bads, of_goods = self.placements()
-        return _mean_variance(of_bads, self.bad, n_bad) + _mean_variance(of_goods, self.good, n_good)
-
-
-def _mean_variance(values: Array, weights: Array, n: float) -> float:
-    return float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)) / (n - 1)
-
-
-def effective_size(weights: Array) -> float:
-    """Kish's effective sample size."""
-    return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
+        return _variance_of_mean(of_bads, self.bad, n_bad) + _variance_of_mean(of_goods, self.good, n_good)
 
 
 def auc_gap(first: Array, second: Array, y: Array, weight: Array) -> tuple[float, float]:
-    """AUC of `first` minus that of `second` on the same rows, and its standard error (paired DeLong)."""
-    bad = y == 1
-    placed = []
-    for risk in (first, second):
-        ranking = Ranking.of(risk, weight * ~bad, weight * bad)
-        of_bads, of_goods = ranking.placements()
-        at = np.searchsorted(ranking.risk, risk)
-        placed.append(np.where(bad, of_bads[at], of_goods[at]))
-    change = placed[0] - placed[1]
-    variance = sum(_mean_variance(change[s], weight[s], max(effective_size(weight[s]), 2)) for s in (bad, ~bad))
-    return float(np.average(change[bad], weights=weight[bad])), math.sqrt(variance)
+    """AUC of the risks `first` minus that of `second` on the same rows, and its standard error (paired DeLong)."""
+    is_bad = y == 1
+    change = _row_placements(first, is_bad, weight) - _row_placements(second, is_bad, weight)
+    variance = 0.0
+    for rows in (is_bad, ~is_bad):
+        size = max(effective_size(weight[rows]), 2)
+        variance += _variance_of_mean(change[rows], weight[rows], size)
+    return float(np.average(change[is_bad], weights=weight[is_bad])), math.sqrt(variance)
+
+
+def _row_placements(risk: Array, is_bad: Array, weight: Array) -> Array:
+    ranking = Ranking.of(risk, good=np.where(is_bad, 0, weight), bad=np.where(is_bad, weight, 0))
+    of_bads, of_goods = ranking.placements()
+    level = np.searchsorted(ranking.risk, risk)
+    return np.where(is_bad, of_bads[level], of_goods[level])
+
+
+def _variance_of_mean(values: Array, weights: Array, n: float) -> float:
+    mean = np.average(values, weights=weights)
+    return float(np.average((values - mean) ** 2, weights=weights)) / (n - 1)
 
 
 def class_score(metric: str, shares: Array, weights: Array) -> float:
-    """One measure of predicted class shares against observed class weights, each a row per group."""
-    total = weights.sum()
+    """The auc, accuracy, log_loss or brier of predicted `shares` against observed `weights`, both [group, class]."""
     if metric == "auc":
-        return Ranking.of(shares[:, 1], weights[:, 0], weights[:, 1]).auc
+        return Ranking.of(shares[:, 1], good=weights[:, 0], bad=weights[:, 1]).auc
+    total = weights.sum()
     if not total:
         return math.nan
     if metric == "accuracy":
-        return float(weights[np.arange(len(shares)), shares.argmax(axis=1)].sum() / total)
+        predicted = shares.argmax(axis=1)
+        return float(weights[np.arange(len(shares)), predicted].sum() / total)
     if metric == "log_loss":
         return float(-np.sum(weights * np.log(np.maximum(shares, 1e-15))) / total)
-    brier = float(np.sum(weights * (1 - 2 * shares + np.sum(shares**2, axis=1, keepdims=True))) / total)
+    squared_errors = 1 - 2 * shares + np.sum(shares**2, axis=1, keepdims=True)
+    brier = float(np.sum(weights * squared_errors) / total)
+    # With two classes, the usual Brier score counts the error of only one of them.
     return brier / 2 if shares.shape[1] == 2 else brier
 
 
 def better_sign(metric: str) -> int:
     """1 where a higher value of the metric is better, else -1."""
     return 1 if metric in ("auc", "accuracy") else -1
-
-
-def cramers_v(counts: Array) -> float:
-    """Association in a contingency table, from 0 to 1, with Bergsma's correction for chance."""
-    counts = counts[counts.sum(axis=1) > 0][:, counts.sum(axis=0) > 0]
-    (rows, columns), n = counts.shape, counts.sum()
-    if min(rows, columns) < 2 or n <= max(rows, columns):
-        return 0.0
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n
-    phi = np.sum((counts - expected) ** 2 / expected) / n - (rows - 1) * (columns - 1) / (n - 1)
-    return math.sqrt(max(phi, 0) / (min(k - (k - 1) ** 2 / (n - 1) for k in (rows, columns)) - 1))
-
-
-def crosstab(first: Array, second: Array, rows: int = 0) -> Array:
-    """Counts of the pairs of two arrays of small whole numbers."""
-    rows, width = max(rows, int(first.max()) + 1), int(second.max()) + 1
-    return np.bincount(first.astype(np.int64) * width + second, minlength=rows * width).reshape(rows, width)

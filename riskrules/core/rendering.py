@@ -18,4 +18,5 @@ def _environment() -> Environment:
 
 
 def render(template: str, /, **values: object) -> str:
+    """Fill in the file of this name in templates/. A value that it names and does not get is an error."""
     return _environment().get_template(template).render(**values)

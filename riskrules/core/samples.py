@@ -1,7 +1,8 @@
 """The sample or exclusion of each row, and the stratified draw that assigns it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -9,19 +10,40 @@ import polars as pl
 from riskrules.core.hashing import uniform
 from riskrules.core.types import Array
 
-# Every row gets exactly one of these; all but the first three are exclusions.
 SAMPLES = ("train", "test", "oot")
 EXCLUSIONS = ("filtered", "no_date", "immature", "no_outcome", "indeterminate", "no_weight", "no_sample")
+# Every row has exactly one of these, stored as its position here.
 ROW_STATUSES = SAMPLES + EXCLUSIONS
-TRAIN, TEST, OOT = range(3)
+TRAIN, TEST, OOT = range(len(SAMPLES))
+
+MAX_LISTED_KEYS = 200_000
 
 
 @dataclass(frozen=True)
-class Roles:
-    """What each row is for. Arrays that the config does not ask for are None."""
+class RowArrays:
+    """A base for records in which every array has one entry per row."""
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def take(self, rows: Array) -> Self:
+        taken: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
+        return replace(self, **taken)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all parts, in order. Fields that are no arrays come from the first part."""
+        names = parts[0]._arrays()
+        joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return replace(parts[0], **joined)
+
+
+@dataclass(frozen=True)
+class Roles(RowArrays):
+    """What each row is for. Every array is [row]; those that the config does not ask for are None."""
 
     y: Array  # 0 or 1, a class index, or an amount; NaN without an outcome
-    row_status: Array  # an index into FATES
+    row_status: Array  # an index into ROW_STATUSES
     draw: Array  # a seeded random key: the customer's, or else that of the row's position
     weight: Array | None = None
     exposure: Array | None = None
@@ -30,24 +52,22 @@ class Roles:
 
     @property
     def weights(self) -> Array:
+        """`weight`, or ones where there is none."""
         return np.ones(len(self.y)) if self.weight is None else self.weight
-
-    def take(self, rows: Array) -> "Roles":
-        return Roles(*(None if (a := getattr(self, f.name)) is None else a[rows] for f in fields(self)))  # type: ignore[arg-type]
-
-    @staticmethod
-    def join(parts: Sequence["Roles"]) -> "Roles":
-        columns = ([getattr(part, f.name) for part in parts] for f in fields(Roles))
-        return Roles(*(None if arrays[0] is None else np.concatenate(arrays) for arrays in columns))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Some rows of the table, with their roles."""
+
     frame: pl.DataFrame
     roles: Roles
 
     def take(self, rows: Array) -> "Batch":
-        return self if len(rows) == len(self.roles.y) else Batch(self.frame[rows], self.roles.take(rows))
+        """The rows at these positions, which must rise: as many as there are rows are taken to be all of them."""
+        if len(rows) == len(self.roles.y):
+            return self
+        return Batch(self.frame[rows], self.roles.take(rows))
 
     def only(self, *row_statuses: int) -> "Batch":
         return self.take(np.flatnonzero(np.isin(self.roles.row_status, row_statuses)))
@@ -59,44 +79,61 @@ class Batch:
 
 @dataclass(frozen=True)
 class Stratifier:
-    """The random keys of each outcome class, for dealing rows into parts that mirror the class shares.
+    """Spreads the rows of each stratum evenly over [0, 1), so that any interval of it mirrors the class shares.
 
-    A class too large to list (None) is dealt by its keys alone, which is as even at that size.
+    It takes two scans: add up `Stratifier.of` each block, and then ask for each block's `places`.
     """
 
+    # Per stratum, its rows' random keys. None where there are over MAX_LISTED_KEYS: at that size, keys are even enough
+    # without being ranked.
     keys: dict[int, Array | None]
-
-    LIMIT = 200_000
 
     @staticmethod
     def of(keys: Array, strata: Array) -> "Stratifier":
-        sizes = {stratum: size for stratum, size in enumerate(np.bincount(strata).tolist()) if size}
-        return Stratifier({s: keys[strata == s] if size <= Stratifier.LIMIT else None for s, size in sizes.items()})
+        listed: dict[int, Array | None] = {}
+        for stratum, size in enumerate(np.bincount(strata).tolist()):
+            if size > MAX_LISTED_KEYS:
+                listed[stratum] = None
+            elif size:
+                listed[stratum] = keys[strata == stratum]
+        return Stratifier(listed)
 
     def __add__(self, other: "Stratifier") -> "Stratifier":
         merged = self.keys | other.keys
         for stratum in self.keys.keys() & other.keys.keys():
-            a, b = self.keys[stratum], other.keys[stratum]
-            fits = a is not None and b is not None and len(a) + len(b) <= Stratifier.LIMIT
-            merged[stratum] = np.concatenate([a, b]) if fits else None
+            first = self.keys[stratum]
+            second = other.keys[stratum]
+            if first is None or second is None or len(first) + len(second) > MAX_LISTED_KEYS:
+                merged[stratum] = None
+            else:
+                merged[stratum] = np.concatenate([first, second])
         return Stratifier(merged)
 
     def places(self, keys: Array, strata: Array | None) -> Array:
-        """Each row's place in [0, 1) within its class.
+        """Each row's place in [0, 1): the middle rank of its key within its stratum, as a share.
 
-        Without `strata` the keys are customers', and one with rows in several classes counts in the last.
+        Without `strata` the keys are customers'. One with rows in several strata counts in the highest, so that all
+        of a customer's rows get one place.
         """
-        places, taken = uniform(keys), np.empty(0, np.uint64)
-        for stratum, listed in sorted(self.keys.items(), reverse=True):
+        places = uniform(keys)
+        placed_keys = np.empty(0, np.uint64)
+        for stratum in sorted(self.keys, reverse=True):
+            listed = self.keys[stratum]
             if listed is None:
                 continue
-            own = np.sort(listed if strata is not None else listed[~np.isin(listed, taken)])
-            rows = np.flatnonzero(np.isin(keys, own) if strata is None else strata == stratum)
-            first, last = (np.searchsorted(own, keys[rows], side) for side in ("left", "right"))
-            places[rows] = (first + last) / (2 * max(len(own), 1))
-            taken = np.concatenate([taken, own])
+            if strata is None:
+                ranked = np.sort(listed[~np.isin(listed, placed_keys)])
+                rows = np.flatnonzero(np.isin(keys, ranked))
+                placed_keys = np.concatenate([placed_keys, ranked])
+            else:
+                ranked = np.sort(listed)
+                rows = np.flatnonzero(strata == stratum)
+            below = np.searchsorted(ranked, keys[rows], side="left")
+            up_to = np.searchsorted(ranked, keys[rows], side="right")
+            places[rows] = (below + up_to) / (2 * max(len(ranked), 1))
         return places
 
 
 def strata_of(y: Array, kind: str) -> Array:
+    """Each row's stratum: its class. Amounts have no classes, and form one stratum."""
     return np.zeros(len(y), np.int64) if kind == "amount" else y.astype(np.int64)
