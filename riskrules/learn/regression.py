@@ -5,25 +5,37 @@ import numpy as np
 from riskrules.core.types import Array
 from riskrules.model.scaling import logistic
 
+_MAX_STEPS = 100
+_CONVERGED_GAIN = 1e-14
+# A loss that rises by a smaller share is rounding noise, not a step too far.
+_NOISE = 1e-9
+
 
 def logistic_regression(design: Array, y: Array, weight: Array, ridge: float, start: Array) -> tuple[Array, Array]:
-    """Coefficients and their covariance. `design` has a row per coefficient; `ridge` keeps separated data finite."""
+    """The coefficients and their covariance, found from the coefficients `start`.
 
-    def likelihood(beta: Array) -> tuple[float, Array]:
+    `design` is [coefficient, row], and `y` and `weight` are [row]. `ridge` keeps separated data finite.
+    """
+
+    def loss_and_log_odds(beta: Array) -> tuple[float, Array]:
         log_odds = np.einsum("j,ji->i", beta, design)
-        loss = np.sum(weight * (np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds))) - y * log_odds))
-        return -float(loss + ridge * beta @ beta / 2), log_odds
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))  # log(1 + e^x) without overflow
+        return float(np.sum(weight * (softplus - y * log_odds)) + ridge * beta @ beta / 2), log_odds
 
     beta = start
-    value, log_odds = likelihood(beta)
-    for _ in range(100):
+    loss, log_odds = loss_and_log_odds(beta)
+    for _ in range(_MAX_STEPS):
         p = logistic(log_odds)
         gradient = np.einsum("ji,i->j", design, weight * (y - p)) - ridge * beta
         information = (design * (weight * p * (1 - p))) @ design.T + ridge * np.eye(len(beta))
         step = np.linalg.solve(information, gradient)
-        if gradient @ step < 1e-14:
+        if gradient @ step < _CONVERGED_GAIN:
             break
-        while (trial := likelihood(beta + step))[0] < value - 1e-9 * abs(value):
+        # Far from the optimum a whole step can overshoot, so it is halved until the loss does not rise.
+        highest_allowed = loss + _NOISE * abs(loss)
+        loss, log_odds = loss_and_log_odds(beta + step)
+        while loss > highest_allowed:
             step = step / 2
-        beta, (value, log_odds) = beta + step, trial
+            loss, log_odds = loss_and_log_odds(beta + step)
+        beta = beta + step
     return beta, np.linalg.inv(information)

@@ -14,12 +14,14 @@ from riskrules.core.hashing import mix, uniform
 from riskrules.core.samples import TRAIN, Batch, Stratifier, strata_of
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows, Seen, bin_batch
-from riskrules.learn.binning.bins import BY_HAND, Binned, Bins, choose_bins
-from riskrules.learn.binning.column_statistics import column_statistics
-from riskrules.learn.binning.cuts import BANNED, rounded_outward
+from riskrules.learn.binning.bins import Binned, Bins, choose_bins
+from riskrules.learn.binning.column_statistics import SAMPLE_ROWS, column_statistics
+from riskrules.learn.binning.cuts import BANNED, BY_HAND, rounded_outward
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.model.schema import Column
 from riskrules.model.spec import Target
+
+_MONOTONE_SIGNS = {"increasing": 1, "decreasing": -1}
 
 
 class HeldOut(NamedTuple):
@@ -30,24 +32,29 @@ class HeldOut(NamedTuple):
 
     @property
     def kept_share(self) -> float:
+        """The share of the rows that the learner gets."""
         return 1 - (self.high - self.low)
 
     def rows(self, block: BinnedRows, held: bool = False) -> Array:
+        """The positions of the rows that the learner gets or, with `held`, of those that it does not."""
         if self.low == self.high:
             return np.arange(0 if held else len(block.y), dtype=np.int32)
-        assert block.place is not None
-        return np.flatnonzero(((block.place >= self.low) & (block.place < self.high)) == held).astype(np.int32)
+        assert block.place is not None, "folds need Training.with_fold_positions"
+        is_held = (block.place >= self.low) & (block.place < self.high)
+        return np.flatnonzero(is_held if held else ~is_held).astype(np.int32)
 
 
 NOTHING = HeldOut()
 
 
 def folds_of(count: int) -> list[HeldOut]:
-    return [HeldOut(k / count, (k + 1) / count) for k in range(count)]
+    return [HeldOut(low=fold / count, high=(fold + 1) / count) for fold in range(count)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Training:
+    """All that a learner gets. It holds only training rows, so no other row can influence a model."""
+
     bins: Bins
     blocks: Blocks[BinnedRows]
     rows: int
@@ -59,15 +66,17 @@ class Training:
 
     @property
     def block(self) -> BinnedRows:
+        """All rows, for a learner that cannot work block by block."""
         block = self.blocks.whole()
         assert block is not None, "this learner needs all rows in one process"
         return block
 
     @cached_property
     def customers(self) -> int:
-        """Without data.customer, each row is one."""
+        """How many customers there are. Without data.customer, each row is one."""
         if self.blocks.reduce(lambda block: block.customer is None, max):
             return self.rows
+        # With fold positions, each customer's rows are in one block.
         return self.with_fold_positions().blocks.reduce(lambda block: len(np.unique(block.keys)), add)
 
     @property
@@ -75,90 +84,127 @@ class Training:
         """A customer's rows may all say the same, so tests of significance count customers."""
         return self.rows / self.customers
 
+    def with_fold_positions(self) -> "Training":
+        """The same rows, with the `draw` and `place` that samples and folds need."""
+        return self if self.has_fold_positions else self._with_fold_positions
+
     @cached_property
     def _with_fold_positions(self) -> "Training":
-        kind, seed = self.target.kind, self.seed
-        drawn = self.blocks.regrouped().map(lambda block: block.drawn(seed)).kept()
-        stratifier = drawn.reduce(lambda block: Stratifier.of(block.draw, strata_of(block.y, kind)), add)  # type: ignore[arg-type]
-
-        def placed(block: BinnedRows) -> BinnedRows:
-            assert block.draw is not None
-            strata = strata_of(block.y, kind) if block.customer is None else None
-            return replace(block, place=stratifier.places(block.draw, strata))
-
-        return replace(self, blocks=drawn.map(placed).kept(), has_fold_positions=True)
-
-    def with_fold_positions(self) -> "Training":
-        """The same rows, ready to be cut into folds."""
-        return self if self.has_fold_positions else self._with_fold_positions
+        blocks = _with_places(self.blocks, kind=self.target.kind, seed=self.seed)
+        return replace(self, blocks=blocks, has_fold_positions=True)
 
     def sample(self, limit: int) -> "Training":
         """About `limit` rows, or all if there are fewer, held by this process."""
-        with_fold_positions, share = self.with_fold_positions(), limit / self.rows
-        if share >= 1 and with_fold_positions.blocks.whole() is not None:
-            return with_fold_positions
-        parts = with_fold_positions.blocks.reduce(lambda b: [b.take(np.flatnonzero(uniform(mix(b.draw)) < share))], add)  # type: ignore[arg-type]
-        block = BinnedRows.join(parts)
-        return with_fold_positions.with_block(block.take(np.argsort(block.draw, kind="stable")))  # type: ignore[arg-type]
+        training = self.with_fold_positions()
+        share = limit / self.rows
+        if share >= 1 and training.blocks.whole() is not None:
+            return training
+
+        def sampled(block: BinnedRows) -> list[BinnedRows]:
+            # Mixed again, or the sample would be the first folds.
+            chance = uniform(mix(_draws(block)))
+            return [block.take(np.flatnonzero(chance < share))]
+
+        block = BinnedRows.join(training.blocks.reduce(sampled, add))
+        # Sorted, so that the order of the rows is the same on every engine.
+        return training.with_block(block.take(np.argsort(_draws(block), kind="stable")))
 
     def with_block(self, block: BinnedRows) -> "Training":
+        """Other rows in the same bins."""
         return replace(self, blocks=LocalBlocks.of(block), rows=len(block.y))
 
     def with_columns(self, positions: Sequence[int]) -> "Training":
+        """The same rows, with only the columns at these positions."""
         chosen = list(positions)
-        bins = Bins(tuple(self.bins.binned[j] for j in chosen), self.bins.monotone)
-        numbers = [j for j, item in enumerate(self.bins.binned) if item.column.is_number]
-        kept = [numbers.index(j) for j in chosen if j in numbers]
+        bins = replace(self.bins, binned=tuple(self.bins.binned[position] for position in chosen))
+        number_columns = [position for position, item in enumerate(self.bins.binned) if item.column.is_number]
+        chosen_numbers = [number_columns.index(position) for position in chosen if position in number_columns]
 
         def narrowed(block: BinnedRows) -> BinnedRows:
-            raw = None if block.numbers is None else block.numbers[:, kept]
-            return replace(block, codes=block.codes.take(chosen, axis=1), numbers=raw)
+            numbers = None if block.numbers is None else block.numbers[:, chosen_numbers]
+            return replace(block, codes=block.codes.take(chosen, axis=1), numbers=numbers)
 
         return replace(self, bins=bins, blocks=self.blocks.map(narrowed).kept())
 
 
+def _with_places(blocks: Blocks[BinnedRows], *, kind: str, seed: int) -> Blocks[BinnedRows]:
+    drawn = blocks.regrouped().map(lambda block: block.with_draws(seed)).kept()
+    stratifier = drawn.reduce(lambda block: Stratifier.of(_draws(block), strata_of(block.y, kind)), add)
+
+    def placed(block: BinnedRows) -> BinnedRows:
+        strata = strata_of(block.y, kind) if block.customer is None else None
+        return replace(block, place=stratifier.places(_draws(block), strata))
+
+    return drawn.map(placed).kept()
+
+
+def _draws(block: BinnedRows) -> Array:
+    assert block.draw is not None, "draws come from BinnedRows.with_draws"
+    return block.draw
+
+
 def leaf_minimum(setting: float | None, rows: int) -> int:
+    """The fewest rows in a leaf, from `tree.min_samples_leaf`: a count, a share below 1, or None for automatic."""
     if setting is None:
-        return max(1, math.ceil(0.05 * rows)) if rows < 600 else max(30, math.ceil(rows / 100))
-    return math.ceil(round(setting * rows, 9)) if setting < 1 else int(setting)
+        if rows < 600:
+            return max(1, math.ceil(0.05 * rows))
+        return max(30, math.ceil(rows / 100))
+    if setting < 1:
+        # Rounded first, since 0.07 * 100 is a little over 7 in floats.
+        return math.ceil(round(setting * rows, 9))
+    return int(setting)
 
 
 def prepare(
     batches: Blocks[Batch], features: Sequence[Column], target: Target, config: Config, cuts: Mapping[str, list[float]]
 ) -> Training:
-    """Bin and code the training rows, in two scans. `cuts` are edges that the config names."""
+    """Choose the bins in one scan, and bin the training rows in a second. `cuts` are edges that the config names."""
     tree = config.tree
-    profile = batches.reduce(partial(column_statistics, features=features, exact=tree.max_bins is None), add)
-    rare = fewest_rows_to_judge(leaf_minimum(tree.min_samples_leaf, profile.rows))
-    monotone = {
-        name: 1 if settings.monotone == "increasing" else -1
-        for name, settings in config.features.columns.items()
-        if settings.monotone
-    }
-    bins = Bins(choose_bins(features, profile, tree.max_bins, rare, cuts), monotone)
-    oblique = tree.algorithm == "oblique"
-    low, high, heaviest = profile.extremes.tolist()
+    sample_rows = None if tree.max_bins is None else SAMPLE_ROWS
+    statistics = batches.reduce(partial(column_statistics, features=features, sample_rows=sample_rows), add)
+    min_rows = fewest_rows_to_judge(leaf_minimum(tree.min_samples_leaf, statistics.rows))
+    binned = choose_bins(features, statistics, max_bins=tree.max_bins, min_category_rows=min_rows, by_hand=cuts)
+    columns = config.features.columns
+    monotone = {name: _MONOTONE_SIGNS[settings.monotone] for name, settings in columns.items() if settings.monotone}
+    bins = Bins(binned=binned, monotone=monotone)
 
-    def coded(batch: Batch) -> BinnedRows:
-        block = bin_batch(batch, np.flatnonzero(batch.roles.row_status == TRAIN), bins, oblique)
-        # Only the ratios of weights mean something, so their scale must not reach the model.
-        return block if block.weight is None else replace(block, weight=block.weight / heaviest)
-
-    blocks = batches.map(coded).joined()
-    checked = with_seen(bins.binned, blocks.reduce(lambda block: block.seen, add))
-    weight_limit = 1.0 if config.data.weight else None
+    bin_rows = partial(
+        _bin_training_rows, bins=bins, with_numbers=tree.algorithm == "oblique", weight_unit=statistics.highest_weight
+    )
+    blocks = batches.map(bin_rows).joined()
+    seen = blocks.reduce(lambda block: block.seen, add)
     return Training(
-        Bins(checked, monotone), blocks, profile.rows, target, (-low, high), weight_limit, config.split.seed
+        bins=replace(bins, binned=with_seen(binned, seen)),
+        blocks=blocks,
+        rows=statistics.rows,
+        target=target,
+        y_range=(statistics.lowest_y, statistics.highest_y),
+        max_weight=1.0 if config.data.weight else None,
+        seed=config.split.seed,
     )
 
 
+def _bin_training_rows(batch: Batch, *, bins: Bins, with_numbers: bool, weight_unit: float) -> BinnedRows:
+    block = bin_batch(batch, np.flatnonzero(batch.roles.row_status == TRAIN), bins, with_numbers=with_numbers)
+    if block.weight is None:
+        return block
+    # Only the ratios of weights mean something, so their scale must not reach the model.
+    return replace(block, weight=block.weight / weight_unit)
+
+
 def with_seen(binned: Sequence[Binned], seen: Seen) -> tuple[Binned, ...]:
-    """Note each column's range, and ban edges that a value outside the binning sample turned out to lie on."""
+    """Note each column's range, and ban the edges that a value outside the binning sample made unsafe.
+
+    An edge is unsafe if a value lies on it and float32 changes it: a database could put that value on the other side.
+    """
     checked = []
-    for item, (low, high), on_edge in zip(binned, seen.extremes.tolist(), seen.on_edge, strict=True):
+    for position, item in enumerate(binned):
         with np.errstate(over="ignore"):
-            fragile = on_edge[: len(item.edges)] & (item.edges.astype(np.float32) != item.edges)
-        roundness = np.where(fragile & (item.roundness != BY_HAND), np.int16(BANNED), item.roundness)
-        low, high = rounded_outward(-low, high) if math.isfinite(high) else (None, None)
-        checked.append(Binned(replace(item.column, low=low, high=high), item.edges, roundness))
+            changes_in_float32 = item.edges.astype(np.float32) != item.edges
+        is_unsafe = seen.on_edge[position, : len(item.edges)] & changes_in_float32
+        roundness = np.where(is_unsafe & (item.roundness != BY_HAND), np.int16(BANNED), item.roundness)
+        low = high = None
+        if math.isfinite(seen.highest[position]):
+            low, high = rounded_outward(float(seen.lowest[position]), float(seen.highest[position]))
+        checked.append(replace(item, column=replace(item.column, low=low, high=high), roundness=roundness))
     return tuple(checked)

@@ -5,7 +5,7 @@ A category column's codes are: 0 for a blank, 1 for any other, then its categori
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,160 +14,188 @@ import numpy as np
 from riskrules.core import parallel
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
+from riskrules.learn.binning.categories import with_categories
 from riskrules.learn.binning.column_statistics import ColumnStatistics
-from riskrules.learn.binning.cuts import BANNED, round_edges
+from riskrules.learn.binning.cuts import BANNED, BY_HAND, round_edges
 from riskrules.model.condition import Condition
-from riskrules.model.schema import BLANK, Category, Column
-from riskrules.model.spellings import match_spellings
+from riskrules.model.schema import Column
 
+BLANK_CODE = 0
+FIRST_SPECIAL_CODE = 1
 OTHER_CODE = 1
-BY_HAND = 999  # the roundness of an edge that the config names
+FIRST_CATEGORY_CODE = 2
+
+_CODES_IN_A_BYTE = 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Binned:
+    """One column's bins. A category column has no edges: its bins are `column.categories`."""
+
     column: Column
-    edges: Array
-    roundness: Array
+    edges: Array = field(default_factory=lambda: np.empty(0))  # [edge], rising; a value on one is in the range below
+    roundness: Array = field(default_factory=lambda: np.empty(0, np.int16))  # [edge]; see the module `cuts`
 
     @property
     def listed(self) -> int:
-        """How many codes have no order."""
-        return 1 + len(self.column.special) if self.column.is_number else 2 + len(self.column.categories)
+        """How many codes have no order. They come first, so this is also the code of the lowest range."""
+        if self.column.is_number:
+            return FIRST_SPECIAL_CODE + len(self.column.special)
+        return FIRST_CATEGORY_CODE + len(self.column.categories)
 
     @property
     def width(self) -> int:
-        return self.listed + (len(self.edges) + 1) * self.column.is_number
+        """How many codes there are."""
+        ranges = len(self.edges) + 1 if self.column.is_number else 0
+        return self.listed + ranges
 
     def condition(self, taken: Array) -> Condition:
-        """The values that have one of these codes. The ranges among them must be adjacent."""
-        name, missing = self.column.name, bool(taken[0])
+        """The values whose code is set in the mask `taken` [code]. The ranges among them must be adjacent."""
+        name = self.column.name
+        missing = bool(taken[BLANK_CODE])
         if not self.column.is_number:
-            return Condition(name, tuple(np.flatnonzero(taken[2 : self.width]).tolist()), missing, bool(taken[1]))
-        special = tuple(np.flatnonzero(taken[1 : self.listed]).tolist())
+            categories = np.flatnonzero(taken[FIRST_CATEGORY_CODE : self.width]).tolist()
+            return Condition(column=name, listed=tuple(categories), missing=missing, rest=bool(taken[OTHER_CODE]))
+        special = tuple(np.flatnonzero(taken[FIRST_SPECIAL_CODE : self.listed]).tolist())
         ranges = np.flatnonzero(taken[self.listed : self.width])
         if not len(ranges):
-            return Condition(name, special, missing)
-        low = float(self.edges[ranges[0] - 1]) if ranges[0] else None
+            return Condition(column=name, listed=special, missing=missing)
+        low = float(self.edges[ranges[0] - 1]) if ranges[0] > 0 else None
         high = float(self.edges[ranges[-1]]) if ranges[-1] < len(self.edges) else None
-        return Condition(name, special, missing, True, low, high)
+        return Condition(column=name, listed=special, missing=missing, rest=True, low=low, high=high)
 
     def code_up_to(self, cut: float) -> int:
         """The code of the range that ends at this edge."""
         return self.listed + int(np.searchsorted(self.edges, cut))
 
     def code_of(self, word: str) -> int | None:
-        keys = [spelling_key(category.label) for category in self.column.categories]
-        return 2 + keys.index(spelling_key(word)) if spelling_key(word) in keys else None
+        """The code of the category with this label, in any case; None if there is none."""
+        wanted = spelling_key(word)
+        for code, category in enumerate(self.column.categories, FIRST_CATEGORY_CODE):
+            if spelling_key(category.label) == wanted:
+                return code
+        return None
 
     def coarse_edges(self, rows: Array, parts: int) -> list[int]:
-        """Positions of round edges that cut the ranges, which hold `rows`, into about equal parts."""
-        below = np.cumsum(rows)[:-1]
-        usable = np.flatnonzero((self.roundness != BANNED) & (below > 0) & (below < rows.sum()))
-        nearest = np.rint(below[usable] / max(rows.sum(), 1) * parts)
-        return [int(near[self.roundness[near].argmax()]) for near in (usable[nearest == k] for k in np.unique(nearest))]
+        """Positions of round edges that cut the ranges, which hold `rows` [range], into about equal parts."""
+        total = rows.sum()
+        rows_below = np.cumsum(rows)[:-1]
+        usable = np.flatnonzero((self.roundness != BANNED) & (rows_below > 0) & (rows_below < total))
+        nearest_quantile = np.rint(rows_below[usable] / max(total, 1) * parts)
+        chosen = []
+        for quantile in np.unique(nearest_quantile):
+            candidates = usable[nearest_quantile == quantile]
+            chosen.append(int(candidates[self.roundness[candidates].argmax()]))
+        return chosen
 
 
 class Layout(NamedTuple):
     """The bins as arrays, for kernels."""
 
-    widths: Array
-    listed: Array
-    roundness: Array  # [column, code]: of the edge above that range
-    monotone: Array
+    widths: Array  # [column]
+    listed: Array  # [column]
+    roundness: Array  # [column, code]: of the edge above that range; BANNED where there is none
+    monotone: Array  # [column]: 1, -1 or 0
 
 
 @dataclass(frozen=True)
 class Bins:
+    """The bins of all inputs, in the order of the columns of `BinnedRows.codes`."""
+
     binned: tuple[Binned, ...]
-    monotone: Mapping[str, int]
+    monotone: Mapping[str, int]  # 1 where the outcome may only rise with the column, -1 where it may only fall
 
     @cached_property
     def position(self) -> dict[str, int]:
-        return {item.column.name: j for j, item in enumerate(self.binned)}
+        return {item.column.name: position for position, item in enumerate(self.binned)}
 
     @cached_property
     def ranks(self) -> tuple[int, ...]:
-        """An order of the columns by their bins, so that moving or renaming a column does not redraw the folds."""
-        marks = [
-            (b.edges.tolist(), [spelling_key(c.label) for c in b.column.categories], spelling_key(b.column.name))
-            for b in self.binned
-        ]
-        return tuple(np.argsort(sorted(range(len(marks)), key=marks.__getitem__)).tolist())
+        """Each column's rank by its bins, so that moving or renaming a column does not redraw the folds."""
+
+        def sort_key(position: int) -> tuple[list[float], list[str], str]:
+            item = self.binned[position]
+            labels = [spelling_key(category.label) for category in item.column.categories]
+            return item.edges.tolist(), labels, spelling_key(item.column.name)
+
+        in_order = sorted(range(len(self.binned)), key=sort_key)
+        return tuple(np.argsort(in_order).tolist())
 
     @cached_property
     def layout(self) -> Layout:
         widths = np.array([item.width for item in self.binned])
         roundness = np.full((len(widths), widths.max()), BANNED, np.int16)
-        for j, item in enumerate(self.binned):
-            roundness[j, item.listed : item.listed + len(item.edges)] = item.roundness
-        monotone = np.array([self.monotone.get(item.column.name, 0) for item in self.binned])
-        return Layout(widths, np.array([item.listed for item in self.binned]), roundness, monotone)
+        for position, item in enumerate(self.binned):
+            roundness[position, item.listed : item.listed + len(item.edges)] = item.roundness
+        return Layout(
+            widths=widths,
+            listed=np.array([item.listed for item in self.binned]),
+            roundness=roundness,
+            monotone=np.array([self.monotone.get(item.column.name, 0) for item in self.binned]),
+        )
 
     @property
     def dtype(self) -> type:
-        return np.uint8 if max(item.width for item in self.binned) <= 256 else np.uint32
+        """The integer type that holds every code."""
+        return np.uint8 if max(item.width for item in self.binned) <= _CODES_IN_A_BYTE else np.uint32
+
+
+def choose_bins(
+    features: Sequence[Column],
+    statistics: ColumnStatistics,
+    *,
+    max_bins: int | None,
+    min_category_rows: int,
+    by_hand: Mapping[str, Sequence[float]],
+) -> tuple[Binned, ...]:
+    """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges."""
+    # A low max_bins makes ranges coarser, but need not drop categories that a byte has room for.
+    max_categories = None if max_bins is None else max(_CODES_IN_A_BYTE - FIRST_CATEGORY_CODE, max_bins - 1)
+    sample = statistics.numbers
+
+    def choose(column: Column) -> Binned:
+        name = column.name
+        if column.is_number:
+            return bin_numbers(column, sample.values[name], sample.counts, max_bins, by_hand=by_hand.get(name, ()))
+        counts = statistics.spellings[name]
+        return Binned(column=with_categories(column, counts, min_rows=min_category_rows, limit=max_categories))
+
+    return tuple(parallel.each(choose, features))
 
 
 def bin_numbers(
     column: Column, values: Array, counts: Array, max_bins: int | None, by_hand: Sequence[float] = ()
 ) -> Binned:
-    usable = np.isfinite(values) & ~np.isin(values, column.special)
-    values, counts = values[usable], counts[usable]
+    """A number column's bins, from `values` in any order, each of which stands for `counts` rows."""
+    is_ordinary = np.isfinite(values) & ~np.isin(values, column.special)
+    distinct, totals = _distinct_values(values[is_ordinary], counts[is_ordinary])
+    ranges_in_a_byte = _CODES_IN_A_BYTE - FIRST_SPECIAL_CODE
+    if max_bins and max_bins <= ranges_in_a_byte:
+        # Special codes and cuts by hand must not push the codes beyond one byte.
+        max_bins = max(2, min(max_bins, ranges_in_a_byte - len(column.special) - len(by_hand)))
+    edges, roundness = round_edges(distinct, totals, max_bins)
+
+    # Cuts by hand come first, so that they are the ones kept where an edge is in both lists.
+    edges = np.concatenate([by_hand, edges])
+    roundness = np.concatenate([np.full(len(by_hand), BY_HAND, np.int16), roundness])
+    edges, first = np.unique(edges, return_index=True)
+    return Binned(column=column, edges=edges, roundness=roundness[first])
+
+
+def _distinct_values(values: Array, counts: Array) -> tuple[Array, Array]:
+    """The sorted distinct values, and the sum of the counts of each."""
+    # Nearly all counts are 1, so it is quickest to count entries and then add what the others hold beyond that.
     distinct, totals = np.unique(values, return_counts=True)
     repeated = counts > 1
     np.add.at(totals, np.searchsorted(distinct, values[repeated]), counts[repeated] - 1)
-    if max_bins and max_bins <= 255:
-        # Keeps the codes within one byte.
-        max_bins = max(2, min(max_bins, 255 - len(column.special) - len(by_hand)))
-    edges, roundness = round_edges(distinct, totals, max_bins)
-    edges, first = np.unique(np.concatenate([by_hand, edges]), return_index=True)
-    return Binned(column, edges, np.concatenate([np.full(len(by_hand), BY_HAND, np.int16), roundness])[first])
-
-
-def _bin_categories(column: Column, counts: Mapping[str, int], rare: int, limit: int | None) -> Binned:
-    groups: dict[str, list[str]] = {}
-    for spelling in counts:
-        groups.setdefault(spelling_key(spelling), []).append(spelling)
-    seen_blanks = [spelling for word in column.blanks for spelling in groups.pop(spelling_key(word), ())]
-    blanks = {*column.blanks, *seen_blanks}
-    sizes = {key: size for key, group in groups.items() if (size := sum(counts[s] for s in group)) >= rare}
-    frequent = sorted(sizes, key=lambda key: (-sizes[key], key))[:limit]
-    in_order = sorted(frequent, key=lambda key: (float(key) if column.storage in ("integer", "float") else 0, key))
-    labels = {key: min(groups[key], key=lambda s: (-counts[s], s)).strip() for key in in_order}
-    # The label is a spelling too, or a printed rule would miss the very word that it shows.
-    members = [{labels[key], *groups.pop(key)} for key in in_order]
-    # Scoring reads a rare 'yes' as a known 'Y', so the exports must list it there.
-    known = dict.fromkeys(blanks, BLANK) | {spelling: i for i, own in enumerate(members) for spelling in own}
-    rare_spellings = [spelling for group in groups.values() for spelling in group]
-    for spelling, meaning in zip(rare_spellings, match_spellings(rare_spellings, known), strict=True):
-        if meaning is not None:
-            (blanks if meaning == BLANK else members[meaning]).add(spelling)
-    categories = tuple(Category(labels[key], tuple(sorted(own))) for key, own in zip(in_order, members, strict=True))
-    column = replace(column, categories=categories, blanks=tuple(sorted(blanks)))
-    return Binned(column, np.empty(0), np.empty(0, np.int16))
-
-
-def choose_bins(
-    features: Sequence[Column],
-    profile: ColumnStatistics,
-    max_bins: int | None,
-    rare: int,
-    by_hand: Mapping[str, Sequence[float]],
-) -> tuple[Binned, ...]:
-    sample = dict(zip((c.name for c in features if c.is_number), profile.numbers.values, strict=True))
-
-    def choose(column: Column) -> Binned:
-        if column.is_number:
-            return bin_numbers(
-                column, sample[column.name], profile.numbers.counts, max_bins, by_hand.get(column.name, ())
-            )
-        return _bin_categories(column, profile.levels[column.name], rare, max_bins and max(254, max_bins - 1))
-
-    return tuple(parallel.each(choose, features))
+    return distinct, totals
 
 
 def used_columns(bins: Bins, positions: Iterable[int]) -> tuple[Column, ...]:
-    used = [bins.binned[j].column for j in positions]
-    names = {column.name for column in used} | {term.column for column in used for term in column.terms}
+    """The columns at these positions and those that their sums are made of, in the order of the bins."""
+    names = set()
+    for position in positions:
+        column = bins.binned[position].column
+        names.add(column.name)
+        names.update(term.column for term in column.terms)
     return tuple(item.column for item in bins.binned if item.column.name in names)

@@ -1,9 +1,10 @@
 """The first pass: category counts, and a sample of the numbers that no row order or batch size can change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from riskrules.core import parallel
 from riskrules.core.blocks import add
@@ -12,106 +13,131 @@ from riskrules.core.hashing import mix
 from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
-from riskrules.learn.compiled import hot
+from riskrules.learn.binning.kernels import add_value_hashes, read_only
 from riskrules.model.schema import Column, factorize, number_values
 
 SAMPLE_ROWS = 50_000
-MAX_LEVELS = 1_000_000
+MAX_CATEGORIES = 1_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NumberSample:
-    """The distinct rows with the smallest content hashes, and how often each occurs."""
+    """Of the distinct rows of the number columns, those with the smallest hashes."""
 
-    keys: Array
-    counts: Array
-    values: list[Array]
-    limit: int | None
+    hashes: Array  # [row], rising
+    counts: Array  # [row]: how often it occurs
+    values: dict[str, Array]  # per column, [row]
+    limit: int | None  # the most rows to keep
 
     def __add__(self, other: "NumberSample") -> "NumberSample":
-        keys, first, group = np.unique(np.concatenate([self.keys, other.keys]), return_index=True, return_inverse=True)
-        counts = np.bincount(group, np.concatenate([self.counts, other.counts]), len(keys)).astype(np.int64)
-        values = [np.concatenate(pair)[first[: self.limit]] for pair in zip(self.values, other.values, strict=True)]
-        return NumberSample(keys[: self.limit], counts[: self.limit], values, self.limit)
+        all_hashes = np.concatenate([self.hashes, other.hashes])
+        all_counts = np.concatenate([self.counts, other.counts])
+        hashes, first_row, distinct_row = np.unique(all_hashes, return_index=True, return_inverse=True)
+        counts = np.bincount(distinct_row, weights=all_counts, minlength=len(hashes)).astype(np.int64)
+        kept = first_row[: self.limit]
+        values = {name: np.concatenate([own, other.values[name]])[kept] for name, own in self.values.items()}
+        return NumberSample(hashes=hashes[: self.limit], counts=counts[: self.limit], values=values, limit=self.limit)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ColumnStatistics:
+    """What choosing the bins needs to know of the training rows. Those of two batches add up."""
+
     rows: int
-    levels: dict[str, dict[str, int]]  # every spelling in the table, with its training rows
+    spellings: dict[str, dict[str, int]]  # per category column: every spelling in the table, with its training rows
     numbers: NumberSample
-    extremes: Array  # the largest of -y, y and the weight
+    lowest_y: float
+    highest_y: float
+    highest_weight: float
 
     def __add__(self, other: "ColumnStatistics") -> "ColumnStatistics":
-        levels = add(self.levels, other.levels)
-        for name, spellings in levels.items():
-            _check_levels(name, len(spellings))
+        spellings = add(self.spellings, other.spellings)
+        for name, counts in spellings.items():
+            _check_category_count(name, len(counts))
         return ColumnStatistics(
-            self.rows + other.rows, levels, self.numbers + other.numbers, np.maximum(self.extremes, other.extremes)
+            rows=self.rows + other.rows,
+            spellings=spellings,
+            numbers=self.numbers + other.numbers,
+            lowest_y=min(self.lowest_y, other.lowest_y),
+            highest_y=max(self.highest_y, other.highest_y),
+            highest_weight=max(self.highest_weight, other.highest_weight),
         )
 
 
-def _check_levels(name: str, count: int) -> None:
-    if count > MAX_LEVELS:
-        raise InputError(
-            f"Column '{name}' has more than {MAX_LEVELS:,} categories, the limit. Add it to features.exclude."
-        )
-
-
-def column_statistics(batch: Batch, features: Sequence[Column], exact: bool) -> ColumnStatistics:
+def column_statistics(batch: Batch, features: Sequence[Column], *, sample_rows: int | None) -> ColumnStatistics:
+    """The statistics of one batch's training rows. With None for `sample_rows`, every distinct row is kept."""
     rows = np.flatnonzero(batch.roles.row_status == TRAIN)
-    everything = slice(None) if len(rows) == len(batch.roles.y) else rows
-
-    def count(column: Column) -> dict[str, int]:
-        spellings, at = factorize(batch.frame[column.name])
-        _check_levels(column.name, len(spellings))
-        return dict(zip(spellings, np.bincount(at[everything], minlength=len(spellings)).tolist(), strict=False))
-
-    categories = [column for column in features if not column.is_number]
-    names = [column.name for column in features if column.is_number]
-    numbers = parallel.each(lambda name: number_values(batch.frame[name]), names)
-    y, weights = batch.roles.y[everything], batch.roles.weights[everything]
+    # A slice takes all rows without copying them.
+    training = slice(None) if len(rows) == len(batch.roles.y) else rows
+    category_names = [column.name for column in features if not column.is_number]
+    number_names = [column.name for column in features if column.is_number]
+    spellings = parallel.each(lambda name: _count_spellings(batch.frame[name], training), category_names)
+    numbers = parallel.each(lambda name: number_values(batch.frame[name]), number_names)
+    y = batch.roles.y[training]
     return ColumnStatistics(
-        len(rows),
-        {column.name: counts for column, counts in zip(categories, parallel.each(count, categories), strict=True)},
-        _sample(numbers, names, rows, None if exact else SAMPLE_ROWS),
-        np.array([side.max(initial=-np.inf) for side in (-y, y, weights)]),
+        rows=len(rows),
+        spellings=dict(zip(category_names, spellings, strict=True)),
+        numbers=_sample_numbers(dict(zip(number_names, numbers, strict=True)), rows, sample_rows),
+        lowest_y=float(y.min(initial=np.inf)),
+        highest_y=float(y.max(initial=-np.inf)),
+        highest_weight=float(batch.roles.weights[training].max(initial=-np.inf)),
     )
 
 
-def _sample(columns: list[Array], names: list[str], rows: Array, limit: int | None) -> NumberSample:
+def _count_spellings(cells: pl.Series, rows: Array | slice) -> dict[str, int]:
+    spellings, spelling_of_row = factorize(cells)
+    _check_category_count(cells.name, len(spellings))
+    counts = np.bincount(spelling_of_row[rows], minlength=len(spellings))
+    # One more count, after the last spelling's, is that of the blanks.
+    return dict(zip(spellings, counts[: len(spellings)].tolist(), strict=True))
+
+
+def _check_category_count(name: str, count: int) -> None:
+    if count > MAX_CATEGORIES:
+        raise InputError(
+            f"Column '{name}' has more than {MAX_CATEGORIES:,} categories, the limit. Add it to features.exclude."
+        )
+
+
+def _sample_numbers(columns: Mapping[str, Array], rows: Array, limit: int | None) -> NumberSample:
     if not columns:
-        return NumberSample(np.empty(0, np.uint64), np.empty(0, np.int64), [], limit)
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    # By name, so that the order of the columns does not change the sample.
-    factors = mix(np.argsort(np.argsort([spelling_key(name) for name in names], kind="stable"))) | np.uint64(1)
+        return NumberSample(hashes=np.empty(0, np.uint64), counts=np.empty(0, np.int64), values={}, limit=limit)
+    hashes = _row_hashes(columns)
+    if len(rows) < len(hashes):
+        hashes = hashes[rows]
+    hashes = mix(hashes)
+    positions, counts = _smallest_distinct(hashes, limit)
+    kept = rows[positions]
+    values = parallel.each(lambda column: column.take(kept), columns.values())
+    return NumberSample(
+        hashes=hashes[positions], counts=counts, values=dict(zip(columns, values, strict=True)), limit=limit
+    )
+
+
+def _row_hashes(columns: Mapping[str, Array]) -> Array:
+    # Factors go by name, so that the order of the columns does not change the sample.
+    by_name = np.argsort([spelling_key(name) for name in columns], kind="stable")
+    rank_of_name = np.argsort(by_name)
+    factors = mix(rank_of_name) | np.uint64(1)
+    arrays = list(columns.values())
+    hashes = np.zeros(len(arrays[0]), np.uint64)
 
     def hash_range(start: int, stop: int) -> None:
-        for values, factor in zip(columns, factors, strict=True):
-            _add_hash(frozen(values[start:stop]), factor, hashes[start:stop])
+        for values, factor in zip(arrays, factors, strict=True):
+            add_value_hashes(read_only(values[start:stop]), factor, hashes[start:stop])
 
-    parallel.in_ranges(hash_range, len(hashes), len(hashes) * len(columns))
-    keys = mix(hashes if len(rows) == len(hashes) else hashes[rows])
-    # Sorting only the rows that are likely to be kept is far quicker; with many duplicates it falls short.
-    for share in (1.1 * limit / len(keys), 1) if limit and len(keys) > 2 * limit else (1,):
-        near = np.flatnonzero(keys <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
-        distinct, first, counts = np.unique(keys[near], return_index=True, return_counts=True)
-        if limit and len(distinct) >= limit:
-            break
-    kept = rows[near[first[:limit]]]
-    return NumberSample(distinct[:limit], counts[:limit], parallel.each(lambda v: v.take(kept), columns), limit)
+    parallel.in_ranges(hash_range, size=len(hashes), cost=len(hashes) * len(arrays))
+    return hashes
 
 
-def frozen(values: Array) -> Array:
-    """A read-only view, so that a kernel is compiled once whatever the array's origin."""
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return view
-
-
-@hot
-def _add_hash(values: Array, factor: int, hashes: Array) -> None:
-    bits = values.view(np.uint64)
-    for row in range(len(values)):
-        word = bits[row] if values[row] == values[row] else np.uint64(1)  # all NaNs are one blank
-        hashes[row] += (word ^ (word >> np.uint64(32))) * factor
+def _smallest_distinct(hashes: Array, limit: int | None) -> tuple[Array, Array]:
+    """For the `limit` smallest distinct hashes: where each occurs first, and how often it occurs."""
+    if limit and len(hashes) > 2 * limit:
+        # Sorting only the hashes that are likely to be kept is far quicker. With many duplicates they are too few.
+        share = 1.1 * limit / len(hashes)
+        likely = np.flatnonzero(hashes <= np.uint64(int(share * 2**64)))
+        _, first, counts = np.unique(hashes[likely], return_index=True, return_counts=True)
+        if len(first) >= limit:
+            return likely[first[:limit]], counts[:limit]
+    _, first, counts = np.unique(hashes, return_index=True, return_counts=True)
+    return first[:limit], counts[:limit]

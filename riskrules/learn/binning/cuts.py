@@ -1,95 +1,130 @@
-"""Round cuts. They are chosen before fitting, so no cut is ever rounded afterwards."""
+"""Round cuts. They are chosen before fitting, so no cut is ever rounded afterwards.
+
+An edge's roundness is the rank of the largest step that it is a multiple of: 0 for a step of 1, 1 for 5, 2 for 10,
+3 for 50, and -1 for 0.5. Of two cuts that part the rows alike, learners take the rounder.
+"""
 
 import math
 
 import numpy as np
 
+from riskrules.core.types import Array
 from riskrules.learn.compiled import kernel
 
-Array = np.ndarray
+# Roundness beyond the ranks of steps, from the least to the most preferred.
+BANNED = -30_000  # an edge that may not be a cut
+_NOT_ROUND = -1000
+BY_HAND = 999  # an edge that the config names
+_ZERO = 1000
 
-BANNED = -30_000  # the roundness of an edge that may not be a cut
+_RANKS_TRIED = 30  # two for each of the 15 digits that a float holds
 _MAX_DECIMALS = 4
-_CONTINUOUS = -1
+_CONTINUOUS = -1  # in place of the decimals, where values have more than _MAX_DECIMALS
 
 
 def round_edges(values: Array, counts: Array, max_bins: int | None) -> tuple[Array, Array]:
-    """Edges for sorted distinct values, and how round each one is."""
+    """Edges between sorted distinct `values`, which occur `counts` times, and the roundness of each edge.
+
+    A value that lies on an edge belongs to the bin below it.
+    """
     if max_bins is None or len(values) <= max_bins:
-        first = np.arange(max(len(values) - 1, 0))
-        last = first + 1
+        window_ends = np.arange(len(values))
     else:
-        first, last = _windows(counts, max_bins)
-    return _roundest(values, first, last, _decimals(values))
-
-
-def _decimals(values: Array) -> int:
-    """The decimals that the data are written with."""
-    for decimals in range(_MAX_DECIMALS + 1):
-        if all(np.array_equal(np.round(part, decimals), part) for part in (values[:: len(values) // 50 + 1], values)):
-            return decimals
-    return _CONTINUOUS
-
-
-def _windows(counts: Array, max_bins: int) -> tuple[Array, Array]:
-    """Stretches of about equal weight that get one cut each. A heavily tied value gets a cut on both sides."""
-    fair_share = counts.sum() / max_bins
-    heavy = np.flatnonzero(counts >= 2 * fair_share)
-    heavy = heavy[np.argsort(-counts[heavy], kind="stable")[: max_bins // 16]]
-    cuts = max_bins - 1 - 3 * len(heavy)
-    # Capped, so that ties do not use up the windows that they cannot fill.
-    cumulative = np.cumsum(np.minimum(counts, max(np.minimum(counts, fair_share).sum() / max_bins, 1)))
-    marks = np.searchsorted(cumulative, (np.arange(cuts + 1) + 0.5) / (cuts + 1) * cumulative[-1])
-    marks = np.unique(np.concatenate([marks, heavy - 1, heavy, heavy + 1]).clip(0, len(counts) - 1))
-    return marks[:-1], marks[1:]
-
-
-@kernel
-def _is_safe(cut: float, values: Array, decimals: int) -> bool:
-    """Whether the data stay on their side of the cut when a database stores them as float32."""
-    above = np.searchsorted(values, cut, side="right")
-    single = np.float32(cut)
-    if single == np.float32(values[above]):
-        return False
-    if single == cut:
-        return True
-    on_grid = decimals > 0 and np.rint(cut * 10.0**decimals) / 10.0**decimals == cut
-    return not on_grid and single != np.float32(values[above - 1])
-
-
-@kernel
-def _roundest(values: Array, first: Array, last: Array, decimals: int) -> tuple[Array, Array]:
-    edges, roundness = np.empty(len(first)), np.empty(len(first), np.int16)
-    for window in range(len(first)):
-        low, high = values[first[window]], values[last[window]]
-        middle = low / 2 + high / 2
-        edges[window], roundness[window] = (middle if low < middle < high else low), -1000
-        top = math.floor(math.log10(max(abs(low), abs(high)))) + 1
-        found = False
-        for careful in (True, False):
-            # Steps of 1000, 500, 100, 50 and so on; within each, the multiples nearest the middle.
-            for rank in range(2 * top, 2 * top - 30, -1):
-                exponent, unit = rank // 2, 5.0 if rank % 2 else 1.0
-                up, down = math.pow(10.0, max(exponent, 0)), math.pow(10.0, max(-exponent, 0))
-                nearest = np.ceil(middle * down / (unit * up) - 0.5)
-                for shift in (0, -1, 1, -2, 2):
-                    cut = (nearest + shift) * unit * up / down + 0.0
-                    if low <= cut < high and (_is_safe(cut, values, decimals) if careful else cut > low):
-                        edges[window], roundness[window], found = cut, 1000 if cut == 0 else rank, True
-                        break
-                if found:
-                    break
-            if found:
-                break
-    return edges, roundness
+        window_ends = _window_ends(counts, max_bins)
+    return _roundest_edges(values, window_ends, _decimals(values))
 
 
 def rounded_outward(low: float, high: float) -> tuple[float, float]:
     """The range, widened to two significant digits."""
+    limit = 1e308  # rounding a larger float outward could overflow
+    widened_low = _rounded_down(max(low, -limit))
+    widened_high = -_rounded_down(-min(high, limit))
+    return widened_low, widened_high + 0.0  # adding 0.0 turns -0.0 into 0.0
 
-    def down(value: float) -> float:
-        near = float(f"{value:.1e}")
-        return near if near <= value else float(f"{near - 10.0 ** (math.floor(math.log10(abs(value))) - 1):.1e}")
 
-    limit = 1e308
-    return down(max(low, -limit)), -down(-min(high, limit)) + 0.0
+def _rounded_down(value: float) -> float:
+    nearest = float(f"{value:.1e}")
+    if nearest <= value:
+        return nearest
+    second_digit = 10.0 ** (math.floor(math.log10(abs(value))) - 1)
+    return float(f"{nearest - second_digit:.1e}")
+
+
+def _decimals(values: Array) -> int:
+    """The decimals that the data are written with."""
+    # Most guesses fail on a few values already, which spares rounding them all.
+    few = values[:: len(values) // 50 + 1]
+    for decimals in range(_MAX_DECIMALS + 1):
+        if np.array_equal(np.round(few, decimals), few) and np.array_equal(np.round(values, decimals), values):
+            return decimals
+    return _CONTINUOUS
+
+
+def _window_ends(counts: Array, max_bins: int) -> Array:
+    """Positions of values that divide the rows about evenly. The window between two neighbours gets one edge.
+
+    A heavily tied value ends a window on both sides, and so gets a bin of its own.
+    """
+    fair_share = counts.sum() / max_bins
+    tied = np.flatnonzero(counts >= 2 * fair_share)
+    heaviest_first = np.argsort(-counts[tied], kind="stable")
+    tied = tied[heaviest_first[: max_bins // 16]]
+    even_ends = max_bins - 3 * len(tied)
+
+    # Counts are capped, so that ties do not use up windows that they cannot fill.
+    cap = max(np.minimum(counts, fair_share).sum() / max_bins, 1)
+    cumulative = np.cumsum(np.minimum(counts, cap))
+    quantiles = (np.arange(even_ends) + 0.5) / even_ends
+    ends = np.searchsorted(cumulative, quantiles * cumulative[-1])
+    ends = np.concatenate([ends, tied - 1, tied, tied + 1])
+    return np.unique(ends.clip(0, len(counts) - 1))
+
+
+@kernel
+def _roundest_edges(values: Array, window_ends: Array, decimals: int) -> tuple[Array, Array]:
+    windows = max(len(window_ends) - 1, 0)
+    edges = np.empty(windows)
+    roundness = np.empty(windows, np.int16)
+    for window in range(windows):
+        low = values[window_ends[window]]
+        high = values[window_ends[window + 1]]
+        edges[window], roundness[window] = _roundest_cut(low, high, values, decimals)
+    return edges, roundness
+
+
+@kernel
+def _roundest_cut(low: float, high: float, values: Array, decimals: int) -> tuple[float, int]:
+    """A cut with low <= cut < high, and its roundness. One that float32 keeps is preferred to any other."""
+    middle = low / 2 + high / 2
+    digits_before_point = math.floor(math.log10(max(abs(low), abs(high)))) + 1
+    top_rank = 2 * digits_before_point
+    for must_survive_float32 in (True, False):
+        for rank in range(top_rank, top_rank - _RANKS_TRIED, -1):
+            # The step is unit * up / down. Dividing by 10 gives the float nearest 0.3; multiplying by 0.1 does not.
+            exponent = rank // 2
+            unit = 5.0 if rank % 2 else 1.0
+            up = math.pow(10.0, max(exponent, 0))
+            down = math.pow(10.0, max(-exponent, 0))
+            nearest_multiple = np.ceil(middle * down / (unit * up) - 0.5)
+            for shift in (0, -1, 1, -2, 2):
+                cut = (nearest_multiple + shift) * unit * up / down + 0.0
+                if not low <= cut < high:
+                    continue
+                is_usable = _survives_float32(cut, values, decimals) if must_survive_float32 else cut > low
+                if is_usable:
+                    return cut, _ZERO if cut == 0 else rank
+    return middle if low < middle < high else low, _NOT_ROUND
+
+
+@kernel
+def _survives_float32(cut: float, values: Array, decimals: int) -> bool:
+    """Whether the data stay on their side of the cut when a database stores them as float32."""
+    above = np.searchsorted(values, cut, side="right")
+    narrowed = np.float32(cut)
+    if narrowed == np.float32(values[above]):
+        return False
+    if narrowed == cut:
+        return True
+    # No value may lie on a cut that float32 changes: neither one in the data, nor one that could come later.
+    could_be_a_value = decimals > 0 and np.rint(cut * 10.0**decimals) / 10.0**decimals == cut
+    return not could_be_a_value and narrowed != np.float32(values[above - 1])

@@ -10,26 +10,39 @@ from riskrules.model.metadata import Distribution
 from riskrules.model.schema import Column
 
 _REFERENCE_RANGES = 10
-
-
-def coarse_groups(binned: Binned, rows: Array) -> Array:
-    """Each code's bin in a reference distribution: unordered codes alone, and about ten ranges."""
-    groups = np.arange(binned.width)
-    ranges = rows[binned.listed : binned.width]
-    edges = np.array(binned.coarse_edges(ranges, _REFERENCE_RANGES) if len(ranges) else [], int)
-    below = np.cumsum(ranges)[edges]
-    # A sliver at either end would make the PSI jumpy.
-    edges = edges[np.minimum(below, ranges.sum() - below) >= 0.02 * ranges.sum()]
-    groups[binned.listed :] = binned.listed + np.searchsorted(edges, np.arange(len(ranges)))
-    return groups
+# A smaller range at either end would make the PSI jumpy.
+_MIN_END_SHARE = 0.02
 
 
 def distributions(bins: Bins, histograms: Array, columns: Sequence[Column]) -> tuple[Distribution, ...]:
+    """The distribution of each of `columns` that is no sum of others.
+
+    `histograms` is [column, code, channel] over all training rows; its first channel counts rows.
+    """
     found = []
-    for j in (bins.position[column.name] for column in columns if not column.terms):
-        binned = bins.binned[j]
-        rows = histograms[j, : binned.width, 0]
-        groups = coarse_groups(binned, rows)
-        conditions = tuple(binned.condition(groups == group) for group in range(groups.max() + 1))
-        found.append(Distribution(conditions, tuple(np.bincount(groups, rows).astype(int).tolist())))
+    for column in columns:
+        if column.terms:
+            continue
+        position = bins.position[column.name]
+        binned = bins.binned[position]
+        found.append(_distribution(binned, rows=histograms[position, : binned.width, 0]))
     return tuple(found)
+
+
+def _distribution(binned: Binned, rows: Array) -> Distribution:
+    """From `rows` [code]. Each unordered code keeps a bin of its own, and the ranges are pooled into about ten."""
+    bin_of_code = np.arange(binned.width)
+    if binned.column.is_number:
+        bin_of_code[binned.listed :] = binned.listed + _pooled_ranges(binned, rows[binned.listed :])
+    rows_in_bin = np.bincount(bin_of_code, weights=rows).astype(int)
+    conditions = [binned.condition(bin_of_code == index) for index in range(len(rows_in_bin))]
+    return Distribution(bins=tuple(conditions), rows=tuple(rows_in_bin.tolist()))
+
+
+def _pooled_ranges(binned: Binned, rows: Array) -> Array:
+    """For each fine range, which holds `rows` [range], the number of its coarse range."""
+    edges = np.array(binned.coarse_edges(rows, _REFERENCE_RANGES), int)
+    below = np.cumsum(rows)[edges]
+    above = rows.sum() - below
+    edges = edges[np.minimum(below, above) >= _MIN_END_SHARE * rows.sum()]
+    return np.searchsorted(edges, np.arange(len(rows)))

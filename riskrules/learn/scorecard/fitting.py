@@ -1,19 +1,19 @@
-"""Fitting the points scorecard: selection, logistic regression on WoE, and whole points."""
+"""Fitting the points scorecard: merge each column's bins, select columns by regression, and give whole points."""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from riskrules.config import Config
 from riskrules.core.blocks import add
-from riskrules.core.text import NotAssessed, T, Text
+from riskrules.core.text import Text
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.rare import fewest_rows_to_judge
-from riskrules.learn.regression import logistic_regression
-from riskrules.learn.scorecard.merging import Grouping, group_column
+from riskrules.learn.scorecard.merging import group_column
+from riskrules.learn.scorecard.selection import Candidate, Selection, select_columns
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.training import Training, leaf_minimum
 from riskrules.model.metadata import Metadata
@@ -21,18 +21,26 @@ from riskrules.model.scaling import Scaling
 from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
 
 REGRESSION_ROWS = 250_000
-_RIDGE = 1e-4
 _BANDS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FittedCard:
+    """The card, and what the report and the decisions need to know of its fit."""
+
     card: Scorecard
     iv: dict[str, float]  # of every column offered
-    dropped: dict[str, Text]
+    dropped: dict[str, Text]  # the reason for each column that is not on the card
     regression_rows: int
-    scores: Array  # each score in the training rows
-    volumes: Array  # and its weight
+    scores: Array  # [score]: each score that a training row has, rising
+    volumes: Array  # [score]: the weight of the training rows with it
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScoreCounts:
+    scores: Array  # [score], rising
+    rows: Array  # [score]
+    volumes: Array  # [score]
 
 
 def fit_scorecard(
@@ -43,108 +51,113 @@ def fit_scorecard(
     metadata: Metadata,
     scaling: Scaling,
 ) -> FittedCard:
-    settings, binned = config.scorecard, training.bins.binned
-    weights = outcome.class_weights(histograms)
-    counts = np.concatenate([histograms[..., :1], weights * training.rows / weights[0].sum()], axis=-1)
-    rare = fewest_rows_to_judge(leaf_minimum(config.tree.min_samples_leaf, training.rows))
-    names = [item.column.name for item in binned]
-    groupings = [
-        group_column(
-            item, counts[j, : item.width], settings, training.bins.monotone.get(name, 0), rare, settings.bins.get(name)
-        )
-        for j, (item, name) in enumerate(zip(binned, names, strict=True))
-    ]
-    dropped: dict[str, Text] = {}
-    for name, grouping in zip(names, groupings, strict=True):
-        if grouping.iv < max(settings.min_iv, 1e-12):
-            dropped[name] = T("IV {iv:.4f} is under {limit:g}", iv=grouping.iv, limit=settings.min_iv)
-        elif grouping.strength <= 0 and name not in settings.bins:
-            dropped[name] = T("IV {iv:.4f} is no more than chance gives with these bins", iv=grouping.iv)
-    ranked = sorted(
-        (j for j, name in enumerate(names) if name not in dropped), key=lambda j: -round(groupings[j].iv, 12)
-    )
+    """Raises NotAssessed if no column is strong enough. `histograms` is [column, code, channel] over all rows."""
+    candidates = _candidates(training, histograms, outcome, config)
     block = training.blocks.whole()
     if block is None or training.rows > REGRESSION_ROWS:
         block = training.sample(REGRESSION_ROWS).block
-    kept, beta, errors = _select(block, ranked, groupings, names, config, dropped)
+    selection = select_columns(candidates, block, config.scorecard)
+
     characteristics = []
-    for position in np.argsort(kept):
-        item, grouping = binned[kept[position]], groupings[kept[position]]
-        base = (scaling.offset - scaling.factor * beta[0]) / len(kept)
-        points = np.rint(base - scaling.factor * beta[position + 1] * grouping.woe).astype(int).tolist()
-        bins = tuple(
-            CardBin(item.condition(grouping.row_of_code == row), round(float(woe), 9), points[row], unseen)
-            for row, (woe, unseen) in enumerate(zip(grouping.woe, grouping.unseen, strict=True))
+    points_by_code = {}
+    for candidate in selection.kept:
+        characteristic = _characteristic(candidate, selection, scaling)
+        characteristics.append(characteristic)
+        points = np.array([row.points for row in characteristic.bins])
+        points_by_code[candidate.position] = points[candidate.grouping.group_of_code]
+    counts = _count_scores(training, points_by_code)
+    band_edges, band_rows = _bands(counts)
+
+    card = Scorecard(
+        metadata=metadata,
+        columns=used_columns(training.bins, [candidate.position for candidate in selection.kept]),
+        characteristics=tuple(characteristics),
+        intercept=selection.intercept.value,
+        intercept_error=selection.intercept.standard_error,
+        scaling=scaling,
+        band_edges=band_edges,
+        band_rows=band_rows,
+    )
+    return FittedCard(
+        card=card,
+        iv={candidate.name: candidate.grouping.iv for candidate in candidates},
+        dropped=selection.dropped,
+        regression_rows=len(block.y),
+        scores=counts.scores,
+        volumes=counts.volumes,
+    )
+
+
+def _candidates(training: Training, histograms: Array, outcome: TargetStatistics, config: Config) -> list[Candidate]:
+    """Every column, with its bins merged."""
+    rows = histograms[..., :1]
+    weights = outcome.class_weights(histograms)
+    # Scaled to a mean of 1 per row, so that chi-squares mean what they do without weights.
+    total_weight = weights[0].sum()
+    counts = np.concatenate([rows, weights * training.rows / total_weight], axis=-1)
+    rare_rows = fewest_rows_to_judge(leaf_minimum(config.tree.min_samples_leaf, training.rows))
+    candidates = []
+    for position, binned in enumerate(training.bins.binned):
+        grouping = group_column(
+            binned,
+            counts[position, : binned.width],
+            config.scorecard,
+            direction=training.bins.monotone.get(binned.column.name, 0),
+            rare_rows=rare_rows,
         )
-        characteristics.append(
-            Characteristic(item.column.name, bins, round(grouping.iv, 9), beta[position + 1], errors[position + 1])
+        candidates.append(Candidate(position=position, binned=binned, grouping=grouping))
+    return candidates
+
+
+def _characteristic(candidate: Candidate, selection: Selection, scaling: Scaling) -> Characteristic:
+    """A column's rows with their points. The columns share the intercept's points equally."""
+    grouping = candidate.grouping
+    coefficient = selection.coefficients[candidate.name]
+    base_points = (scaling.offset - scaling.factor * selection.intercept.value) / len(selection.kept)
+    points = np.rint(base_points - scaling.factor * coefficient.value * grouping.woe)
+    group_of_code = grouping.group_of_code
+    bins = [
+        CardBin(
+            condition=candidate.binned.condition(group_of_code == group),
+            woe=round(float(grouping.woe[group]), 9),
+            points=int(points[group]),
+            unseen=grouping.unseen[group],
         )
-    card = Scorecard(metadata, used_columns(training.bins, kept), tuple(characteristics), beta[0], errors[0], scaling)
-    lookups = {
-        j: np.array([b.points for b in item.bins])[groupings[j].row_of_code]
-        for j, item in zip(sorted(kept), characteristics, strict=True)
-    }
-    scores, rows, volumes = _score_distribution(training, lookups)
-    below = np.cumsum(rows)
-    ends = np.unique(np.searchsorted(below, np.arange(1, _BANDS) / _BANDS * below[-1]))
-    ends = ends[ends < len(scores) - 1]
-    bands = np.diff([0, *below[ends], below[-1]]).astype(int)
-    card = replace(card, band_edges=tuple(scores[ends].tolist()), band_rows=tuple(bands.tolist()))
-    ivs = {name: grouping.iv for name, grouping in zip(names, groupings, strict=True)}
-    return FittedCard(card, ivs, dropped, len(block.y), scores, volumes)
+        for group in range(len(grouping.groups))
+    ]
+    return Characteristic(
+        column=candidate.name,
+        bins=tuple(bins),
+        iv=round(grouping.iv, 9),
+        coefficient=coefficient.value,
+        standard_error=coefficient.standard_error,
+    )
 
 
-def _select(
-    block: BinnedRows,
-    ranked: list[int],
-    groupings: list[Grouping],
-    names: list[str],
-    config: Config,
-    dropped: dict[str, Text],
-) -> tuple[list[int], list[float], list[float]]:
-    """The columns that stay, and the coefficients and standard errors, intercept first."""
-    settings, weight = config.scorecard, block.weights / block.weights.mean()
-    kept: list[int] = []
-    design = np.ones((min(len(ranked), settings.max_columns) + 1, len(block.y)))
-    standard = np.empty((len(design) - 1, len(block.y)))
-    beta = np.array([math.log(max(weight @ block.y, 0.5) / max(weight @ (1 - block.y), 0.5))])
-    waiting = list(ranked)
-    while True:
-        while waiting and len(kept) < settings.max_columns:
-            j = waiting.pop(0)
-            woe = groupings[j].woe[groupings[j].row_of_code].take(block.codes[:, j])
-            standard[len(kept)] = (woe - woe.mean()) / (woe.std() or 1)
-            likeness = np.abs(standard[: len(kept)] @ standard[len(kept)] / len(woe)).round(9)
-            if likeness.max(initial=0) > min(settings.max_correlation, 0.999999):
-                twin, value = names[kept[likeness.argmax()]], likeness.max()
-                dropped[names[j]] = T("its WoE correlates {value:.2f} with the stronger {twin}", value=value, twin=twin)
-                continue
-            kept.append(j)
-            design[len(kept)], beta = woe, np.append(beta, -0.5 / math.sqrt(len(kept)))
-        if not kept:
-            raise NotAssessed(T("no column carries enough information for a scorecard"))
-        beta, covariance = logistic_regression(design[: len(beta)], block.y, weight, _RIDGE, beta)
-        errors = np.sqrt(np.diag(covariance))
-        # A higher WoE is safer, so each coefficient on the log odds of default must be negative.
-        worst = int((beta / errors)[1:].argmax())
-        if beta[worst + 1] < 0:
-            break
-        dropped[names[kept.pop(worst)]] = T("beside the other columns, its points would run against its bad rates")
-        beta = np.delete(beta, worst + 1)
-        design[worst + 1 : -1], standard[worst:-1] = design[worst + 2 :], standard[worst + 1 :]
-    dropped |= {names[j]: T("the card already has {count} stronger columns", count=len(kept)) for j in waiting}
-    # Rounded, since linear algebra libraries differ in their last digits.
-    return kept, [float(f"{b:.7g}") for b in beta], [float(f"{e:.6g}") for e in errors]
+def _count_scores(training: Training, points_by_code: Mapping[int, Array]) -> _ScoreCounts:
+    """The training rows at each score. `points_by_code` holds, by the position of a column, its points [code]."""
+    lowest = sum(int(points.min()) for points in points_by_code.values())
+    highest = sum(int(points.max()) for points in points_by_code.values())
+    possible_scores = highest - lowest + 1
 
-
-def _score_distribution(training: Training, lookups: dict[int, Array]) -> tuple[Array, Array, Array]:
-    lowest = sum(int(points.min()) for points in lookups.values())
-    size = sum(int(points.max()) for points in lookups.values()) - lowest + 1
-
-    def count(block: BinnedRows) -> Array:
-        scores = sum((points.take(block.codes[:, j]) for j, points in lookups.items()), np.int64(-lowest))
-        return np.array([np.bincount(scores, minlength=size), np.bincount(scores, block.weight, size)])
+    def count(block: BinnedRows) -> tuple[Array, Array]:
+        above_lowest = np.full(len(block.y), -lowest, np.int64)
+        for position, points in points_by_code.items():
+            above_lowest += points.take(block.codes[:, position])
+        rows = np.bincount(above_lowest, minlength=possible_scores)
+        return rows, np.bincount(above_lowest, weights=block.weight, minlength=possible_scores)
 
     rows, volumes = training.blocks.reduce(count, add)
     filled = np.flatnonzero(rows)
-    return filled + lowest, rows[filled], volumes[filled]
+    return _ScoreCounts(scores=filled + lowest, rows=rows[filled], volumes=volumes[filled])
+
+
+def _bands(counts: _ScoreCounts) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Score bands of about equal size: the top score of each but the last, and the rows in each."""
+    rows_up_to = np.cumsum(counts.rows)
+    total = rows_up_to[-1]
+    quantiles = np.arange(1, _BANDS) / _BANDS
+    ends = np.unique(np.searchsorted(rows_up_to, quantiles * total))
+    ends = ends[ends < len(counts.scores) - 1]  # an edge at the top score would leave the last band empty
+    band_rows = np.diff([0, *rows_up_to[ends], total])
+    return tuple(counts.scores[ends].tolist()), tuple(band_rows.tolist())

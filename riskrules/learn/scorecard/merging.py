@@ -1,186 +1,142 @@
 """A scorecard's supervised bins: the tree's fine bins, merged until their rates are ordered and distinct."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from riskrules.config.schema import ScorecardSettings
-from riskrules.core.errors import SettingError, suggest
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import OTHER_CODE, Binned
+from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, Binned
+from riskrules.learn.scorecard.by_hand import HandBins, hand_cuts, hand_groups
+from riskrules.learn.scorecard.groups import Group, merge_alike, merge_to_trend
 
-_FINE_PARTS = 40
+_STARTING_RANGES = 40
 _MIN_ROWS = 20
-# Chi-square that neighbours must differ by, and that a turn in the trend must add.
+# The chi-square by which neighbours must differ. Categories are sorted by their rates first, so they differ by chance.
 _DISTINCT_RANGES = 1.0
 _DISTINCT_CATEGORIES = 3.0
-_TURN = 9.0
+# For sorting, each category gets this many more rows at the overall rate, so that a small one is not an extreme.
+_PRIOR_ROWS = 10
 
 
-@dataclass(frozen=True)
-class Group:
-    codes: tuple[int, ...]
-    rows: float
-    good: float
-    bad: float
-
-    def __add__(self, other: "Group") -> "Group":
-        return Group(self.codes + other.codes, self.rows + other.rows, self.good + other.good, self.bad + other.bad)
-
-    @property
-    def rate(self) -> float:
-        return self.bad / (self.good + self.bad or 1)
-
-    @property
-    def deviance(self) -> float:
-        return -2 * sum(
-            count * math.log(count / (self.good + self.bad)) for count in (self.good, self.bad) if count > 0
-        )
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Grouping:
-    """A column's rows on the card."""
+    """A column's rows on the card: its ranges or category groups, its special codes or "any other", then blanks."""
 
     groups: list[Group]
-    unseen: list[bool]
-    woe: Array
+    unseen: list[bool]  # per group: too rare for a WoE of its own, so it takes the column's lowest
+    woe: Array  # [group]: ln(share of goods / share of bads)
     iv: float
     strength: float  # chi-square beyond what choosing these bins finds by chance
 
     @property
-    def row_of_code(self) -> Array:
-        pairs = sorted((code, row) for row, group in enumerate(self.groups) for code in group.codes)
-        return np.array([row for _, row in pairs])
+    def group_of_code(self) -> Array:
+        """[code]: its position in `groups`."""
+        positions = np.empty(sum(len(group.codes) for group in self.groups), int)
+        for position, group in enumerate(self.groups):
+            positions[list(group.codes)] = position
+        return positions
 
 
 def group_column(
-    binned: Binned,
-    counts: Array,
-    settings: ScorecardSettings,
-    direction: int,
-    rare: int,
-    by_hand: Sequence[Sequence[str]] | None,
+    binned: Binned, counts: Array, settings: ScorecardSettings, *, direction: int, rare_rows: int
 ) -> Grouping:
-    """`counts` is [code, (rows, good, bad)], with weights scaled to a mean of 1."""
+    """Merge one column's bins, or group them as `settings.bins` says.
 
-    def group(codes: Sequence[int]) -> Group:
-        return Group(tuple(codes), *counts[list(codes)].sum(axis=0).tolist())
-
-    everyone = group(range(binned.width))
-    least = max(settings.min_bin_share * everyone.rows, min(_MIN_ROWS, everyone.rows / 10))
+    `counts` is [code, (rows, good, bad)], with weights scaled to a mean of 1. `direction` is 1 or -1 where the rate
+    must rise or fall with a number, else 0. Blanks or a special code with fewer than `rare_rows` rows are unseen.
+    """
+    everyone = _group(counts, range(binned.width))
+    min_rows = max(settings.min_bin_share * everyone.rows, min(_MIN_ROWS, everyone.rows / 10))
+    by_hand = settings.bins.get(binned.column.name)
     if binned.column.is_number:
         if by_hand is None:
-            edges = binned.coarse_edges(counts[binned.listed :, 0], _FINE_PARTS)
-            ends = [binned.listed + edge + 1 for edge in edges]
+            main = _merged_ranges(binned, counts, direction, min_rows=min_rows, max_groups=settings.max_bins)
         else:
-            ends = sorted({binned.code_up_to(cut) + 1 for cut in hand_cuts(binned.column.name, by_hand)})
-        main = [group(range(a, b)) for a, b in pairwise([binned.listed, *ends, binned.width])]
-        if by_hand is None:
-            main = _merged(
-                _shaped(_merged(main, least, 0, len(main)), direction), 0, _DISTINCT_RANGES, settings.max_bins
-            )
-        apart = [group([code]) for code in (*range(1, binned.listed), 0)]
-        chance = 2 * len(main) - 2
+            main = _ranges_by_hand(binned, counts, by_hand)
+        codes_apart = [*range(FIRST_SPECIAL_CODE, binned.listed), BLANK_CODE]
+        # Each cut fits two things to the data: its place, and a rate.
+        degrees_of_freedom = 2 * (len(main) - 1)
     else:
-        main = [group([code]) for code in range(2, binned.width)]
-        chance = len(main) - 1
         if by_hand is None:
-            main.sort(key=lambda g: (g.bad + 10 * everyone.rate) / (g.good + g.bad + 10))
-            main = _merged(main, least, _DISTINCT_CATEGORIES, settings.max_bins)
+            main = _merged_categories(binned, counts, everyone.rate, min_rows=min_rows, max_groups=settings.max_bins)
         else:
-            main = [group(codes) for codes in _hand_groups(binned, by_hand)]
-        apart = [group([OTHER_CODE]), group([0])]
-    unseen = [g.rows == 0 for g in main] + [g.rows < rare for g in apart]
-    unseen[len(main)] |= not binned.column.is_number
-    return _weighed(main + apart, unseen, everyone, chance + sum(not flag for flag in unseen[len(main) :]))
+            main = [_group(counts, codes) for codes in hand_groups(binned, by_hand)]
+        codes_apart = [OTHER_CODE, BLANK_CODE]
+        degrees_of_freedom = len(binned.column.categories) - 1
+
+    groups = list(main)
+    unseen = [group.rows == 0 for group in main]
+    for code in codes_apart:
+        group = _group(counts, [code])
+        # "Any other" also takes categories that training never saw, so its own rate says nothing of them.
+        is_any_other = code == OTHER_CODE and not binned.column.is_number
+        is_unseen = is_any_other or group.rows < rare_rows
+        groups.append(group)
+        unseen.append(is_unseen)
+        if not is_unseen:
+            degrees_of_freedom += 1
+
+    woe, iv = _woe_and_iv(groups, unseen, everyone)
+    seen = [group for group, is_unseen in zip(groups, unseen, strict=True) if not is_unseen]
+    # By chance alone, a chi-square is about as large as its degrees of freedom.
+    return Grouping(groups=groups, unseen=unseen, woe=woe, iv=iv, strength=_chi_square(seen) - degrees_of_freedom)
 
 
-def _weighed(groups: list[Group], unseen: list[bool], everyone: Group, chance: int) -> Grouping:
-    good, bad = np.array([(g.good, g.bad) for g in groups]).T
-    half = 0.5 * ((good == 0) | (bad == 0))  # keeps a pure bin's WoE finite
-    good, bad = (good + half) / everyone.good, (bad + half) / everyone.bad
-    woe, judged = np.log(good / bad), ~np.array(unseen)
-    woe[~judged] = woe[judged].min() if judged.any() else 0
-    kept = [g for g, flag in zip(groups, unseen, strict=True) if not flag] or [everyone]
-    strength = sum(kept[1:], kept[0]).deviance - sum(g.deviance for g in kept) - chance
-    return Grouping(groups, unseen, woe, float(np.sum(((good - bad) * woe)[judged])), strength)
+def _group(counts: Array, codes: Sequence[int]) -> Group:
+    rows, good, bad = counts[list(codes)].sum(axis=0).tolist()
+    return Group(codes=tuple(codes), rows=rows, good=good, bad=bad)
 
 
-def _merged(groups: list[Group], least_rows: float, least_difference: float, most: int) -> list[Group]:
-    """Join the most alike neighbours until all are large enough, distinct enough and few enough."""
-
-    def difference(at: int) -> float:
-        return (groups[at] + groups[at + 1]).deviance - groups[at].deviance - groups[at + 1].deviance
-
-    groups = list(groups)
-    differences = [difference(at) for at in range(len(groups) - 1)]
-    while differences:
-        smallest = min(range(len(groups)), key=lambda at: groups[at].rows)
-        too_small = groups[smallest].rows < least_rows
-        pairs = (
-            range(max(smallest - 1, 0), min(smallest + 1, len(differences))) if too_small else range(len(differences))
-        )
-        at = min(pairs, key=differences.__getitem__)
-        if not too_small and len(groups) <= most and (not least_difference or differences[at] >= least_difference):
-            break
-        groups[at : at + 2] = [groups[at] + groups[at + 1]]
-        del differences[at]
-        for near in range(max(at - 1, 0), min(at + 1, len(differences))):
-            differences[near] = difference(near)
-    return groups
+def _ranges(binned: Binned, counts: Array, last_codes: Iterable[int]) -> list[Group]:
+    """The ordered codes as groups, cut after each of `last_codes`."""
+    starts = [binned.listed, *(code + 1 for code in last_codes)]
+    return [_group(counts, range(start, stop)) for start, stop in pairwise([*starts, binned.width])]
 
 
-def _monotone_prefixes(groups: Sequence[Group], sign: int) -> list[tuple[list[Group], float]]:
-    """For each prefix, the best monotone merging (pool adjacent violators) and its deviance."""
-    stack: list[Group] = []
-    deviances = [0.0]
-    prefixes: list[tuple[list[Group], float]] = [([], 0.0)]
-    for group in groups:
-        while stack and (group.rate - stack[-1].rate) * sign <= 0:
-            group = stack.pop() + group
-            deviances.pop()
-        stack.append(group)
-        deviances.append(deviances[-1] + group.deviance)
-        prefixes.append((list(stack), deviances[-1]))
-    return prefixes
+def _ranges_by_hand(binned: Binned, counts: Array, setting: HandBins) -> list[Group]:
+    last_codes = {binned.code_up_to(cut) for cut in hand_cuts(binned.column.name, setting)}
+    return _ranges(binned, counts, sorted(last_codes))
 
 
-def _shaped(groups: list[Group], direction: int) -> list[Group]:
-    """Rising or falling rates, or one turn where the data clearly show it and the config does not forbid it."""
-    options = []
-    for sign in (direction,) if direction else (1, -1):
-        heads, tails = _monotone_prefixes(groups, sign), _monotone_prefixes(groups[::-1], sign)
-        options.append(heads[-1])
-        for turn in () if direction else range(1, len(groups)):
-            (head, first), (tail, second) = heads[turn], tails[len(groups) - turn]
-            options.append((head + tail[::-1], first + second + _TURN))
-    return min(options, key=lambda option: option[1])[0]
+def _merged_ranges(binned: Binned, counts: Array, direction: int, *, min_rows: float, max_groups: int) -> list[Group]:
+    edges = binned.coarse_edges(counts[binned.listed :, 0], _STARTING_RANGES)
+    groups = _ranges(binned, counts, [binned.listed + edge for edge in edges])
+    groups = merge_alike(groups, min_rows=min_rows)
+    groups = merge_to_trend(groups, direction)
+    return merge_alike(groups, min_chi_square=_DISTINCT_RANGES, max_groups=max_groups)
 
 
-def hand_cuts(name: str, items: Sequence[Sequence[str]]) -> list[float]:
-    try:
-        cuts = [float(word) for item in items for word in item]
-    except ValueError:
-        cuts = [math.nan]
-    if not all(map(math.isfinite, cuts)):
-        raise SettingError(f"scorecard.bins.{name}", "a number column takes a list of cuts, such as [20, 35].")
-    return cuts
+def _merged_categories(
+    binned: Binned, counts: Array, overall_rate: float, *, min_rows: float, max_groups: int
+) -> list[Group]:
+    def smoothed_rate(group: Group) -> float:
+        return (group.bad + _PRIOR_ROWS * overall_rate) / (group.good + group.bad + _PRIOR_ROWS)
+
+    groups = [_group(counts, [code]) for code in range(FIRST_CATEGORY_CODE, binned.width)]
+    groups.sort(key=smoothed_rate)
+    return merge_alike(groups, min_rows=min_rows, min_chi_square=_DISTINCT_CATEGORIES, max_groups=max_groups)
 
 
-def _hand_groups(binned: Binned, items: Sequence[Sequence[str]]) -> list[list[int]]:
-    key, left = f"scorecard.bins.{binned.column.name}", set(range(2, binned.width))
-    groups: list[list[int]] = [[] for _ in items]
-    for group, item in zip(groups, items, strict=True):
-        for word in item:
-            if (code := binned.code_of(word)) is None:
-                known = suggest(word, (category.label for category in binned.column.categories))
-                raise SettingError(key, f"'{word}' is unknown or too rare. {known}")
-            if code not in left:
-                raise SettingError(key, f"'{word}' is in two groups. Keep one.")
-            left.remove(code)
-            group.append(code)
-    return [group for group in [*groups, sorted(left)] if group]
+def _woe_and_iv(groups: Sequence[Group], unseen: Sequence[bool], everyone: Group) -> tuple[Array, float]:
+    good = np.array([group.good for group in groups])
+    bad = np.array([group.bad for group in groups])
+    # Half a row on each side keeps a pure group's WoE finite.
+    correction = np.where((good == 0) | (bad == 0), 0.5, 0.0)
+    good_share = (good + correction) / everyone.good
+    bad_share = (bad + correction) / everyone.bad
+    woe = np.log(good_share / bad_share)
+    seen = ~np.array(unseen)
+    woe[~seen] = woe[seen].min() if seen.any() else 0
+    contributions = (good_share - bad_share) * woe
+    return woe, float(contributions[seen].sum())
+
+
+def _chi_square(groups: Sequence[Group]) -> float:
+    """Of the test that all groups have one rate."""
+    if not groups:
+        return 0.0
+    together = sum(groups[1:], start=groups[0])
+    return together.deviance - sum(group.deviance for group in groups)

@@ -1,0 +1,112 @@
+"""The compiled loops of binning, which touch every row."""
+
+import numpy as np
+
+from riskrules.core.types import Array
+from riskrules.learn.compiled import hot, kernel
+
+# Rows that are worked on together, few enough to stay in the CPU's nearest cache.
+_CHUNK_ROWS = 512
+
+
+def read_only(values: Array) -> Array:
+    """A contiguous, read-only view, so that a kernel is compiled once whatever the array's origin."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+def padded_edges(edges: Array) -> Array:
+    """The edges, with at least one infinity after them, up to a length that is a power of two."""
+    padded = np.full(1 << len(edges).bit_length(), np.inf)
+    padded[: len(edges)] = edges
+    return padded
+
+
+@kernel
+def bin_column(values: Array, edges: Array, special: Array, codes: Array, on_edge: Array) -> tuple[float, float]:
+    """Fill `codes` [row] with the bin codes of a number column, and set `on_edge` [edge] where a value equals the edge.
+
+    `edges` come from `padded_edges`. Returns the lowest and highest finite value that is no special code.
+    """
+    lowest = np.inf
+    highest = -np.inf
+    edges_below = np.empty(_CHUNK_ROWS, np.uint64)
+    for start in range(0, len(values), _CHUNK_ROWS):
+        chunk = values[start : start + _CHUNK_ROWS]
+        chunk_codes = codes[start : start + _CHUNK_ROWS]
+
+        # One step of the binary search for all rows at a time. The comparison is multiplied in, since a branch on it
+        # would be mispredicted half the time.
+        edges_below[:] = 0
+        step = np.uint64(len(edges) // 2)
+        while step:
+            last = step - np.uint64(1)
+            for i in range(len(chunk)):
+                edges_below[i] += step * np.uint64(edges[edges_below[i] + last] < chunk[i])
+            step >>= np.uint64(1)
+
+        for i in range(len(chunk)):
+            value = chunk[i]
+            code = 0 if np.isnan(value) else 1 + len(special) + np.int64(edges_below[i])
+            for k in range(len(special)):
+                if value == special[k]:
+                    code = k + 1
+                    value = np.nan  # fails the tests below
+            chunk_codes[i] = code
+            if value == edges[edges_below[i]]:
+                on_edge[edges_below[i]] = True
+            if value < lowest and value > -np.inf:
+                lowest = value
+            if value > highest and value < np.inf:
+                highest = value
+    return lowest, highest
+
+
+@hot
+def transpose(by_column: Array, by_row: Array, start: int, stop: int) -> None:
+    """Copy the rows from `start` to `stop` out of `by_column` [column, row] into `by_row` [row, column]."""
+    for first in range(start, stop, _CHUNK_ROWS):
+        last = min(first + _CHUNK_ROWS, stop)
+        for column in range(by_column.shape[0]):
+            # Unsigned, so that no index is tested for being negative.
+            for row in range(np.uint64(first), np.uint64(last)):
+                by_row[row, column] = by_column[column, row]
+
+
+@hot
+def add_value_hashes(values: Array, factor: int, hashes: Array) -> None:
+    """Add one number column, `values` [row], to `hashes` [row]. Each column needs its own odd `factor`."""
+    bits = values.view(np.uint64)
+    for row in range(len(values)):
+        word = np.uint64(1) if np.isnan(values[row]) else bits[row]  # all NaNs are one blank
+        hashes[row] += (word ^ (word >> np.uint64(32))) * factor
+
+
+@hot
+def add_code_hashes(codes: Array, factors: Array, hashes: Array) -> None:
+    """Add `codes` [row, column], weighted by the random `factors` [column], to `hashes` [row]."""
+    for row in range(len(hashes)):
+        total = hashes[row]
+        for column in range(len(factors)):
+            total += np.uint64(codes[row, column]) * factors[column]
+        hashes[row] = total
+
+
+@kernel
+def earlier_occurrences(keys: Array) -> Array:
+    """For each of the random keys, how many earlier rows have the same key."""
+    # A hash table with linear probing, which holds the latest row of each key, or -1.
+    slots = 2
+    while slots < 1.5 * len(keys):
+        slots *= 2
+    latest_row = np.full(slots, -1, np.int32)
+    counts = np.zeros(len(keys), np.uint64)
+    for row in range(len(keys)):
+        slot = np.int64(keys[row] >> np.uint64(20)) & (slots - 1)
+        while latest_row[slot] >= 0 and keys[latest_row[slot]] != keys[row]:
+            slot = (slot + 1) & (slots - 1)
+        if latest_row[slot] >= 0:
+            counts[row] = counts[latest_row[slot]] + np.uint64(1)
+        latest_row[slot] = row
+    return counts
