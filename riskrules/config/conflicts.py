@@ -1,84 +1,144 @@
 """Settings that are each valid but do not go together."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from riskrules.config.schema import Config
 
-_FOR_AMOUNTS = ("squared_error", "absolute_error")
+
+class Conflict(NamedTuple):
+    key: str  # the one to blame
+    problem: str
 
 
-def conflicts(config: Config) -> Iterator[tuple[str, str]]:
-    """The key to blame, and the problem."""
+@dataclass(frozen=True, kw_only=True)
+class Support:
+    """What a tree algorithm can do, besides predicting defaults."""
+
+    classes: bool
+    amounts: bool
+    gini: bool
+    binary_splits: bool  # which monotone columns and forced splits need
+    spark: bool
+
+
+# The messages below name the algorithms that can do a thing, so a new row may belong in them too.
+ALGORITHMS = {
+    "cart": Support(classes=True, amounts=True, gini=True, binary_splits=True, spark=True),
+    "guided": Support(classes=False, amounts=False, gini=True, binary_splits=True, spark=False),
+    "id3": Support(classes=True, amounts=False, gini=False, binary_splits=False, spark=True),
+    "c45": Support(classes=True, amounts=False, gini=False, binary_splits=False, spark=False),
+    "oblique": Support(classes=True, amounts=True, gini=True, binary_splits=True, spark=False),
+}
+
+# By target.kind.
+_CRITERIA = {
+    "default": ("entropy", "gini"),
+    "class": ("entropy", "gini"),
+    "amount": ("squared_error", "absolute_error"),
+}
+_CLASS_METRICS = {"default": ("auc", "brier", "log_loss", "accuracy"), "class": ("log_loss", "brier", "accuracy")}
+
+
+def conflicts(config: Config) -> Iterator[Conflict]:
+    """Every conflict in the config, in the order in which to report them."""
     yield from _data_conflicts(config)
     yield from _target_conflicts(config)
+    yield from _algorithm_conflicts(config)
     yield from _tree_conflicts(config)
 
 
-def _data_conflicts(config: Config) -> Iterator[tuple[str, str]]:
-    data, split, target = config.data, config.split, config.target
+def _data_conflicts(config: Config) -> Iterator[Conflict]:
+    data = config.data
+    split = config.split
+    target = config.target
     if data.path and data.url:
-        yield "data.url", "give data.path or data.url, not both."
+        yield Conflict("data.url", "give data.path or data.url, not both.")
     if bool(data.url) != bool(data.query):
-        yield "data.url" if data.url else "data.query", "data.url and data.query go together; give both."
+        yield Conflict("data.url" if data.url else "data.query", "data.url and data.query go together; give both.")
     if split.out_of_time_from and not data.date:
-        yield "split.out_of_time_from", "needs data.date, the column that holds the application date."
+        yield Conflict("split.out_of_time_from", "needs data.date, the column that holds the application date.")
     if split.out_of_time_from and split.column:
-        yield "split.column", "already says which rows are out of time; remove split.out_of_time_from."
+        yield Conflict("split.column", "already says which rows are out of time; remove split.out_of_time_from.")
     if (target.window_months or target.as_of) and not (target.window_months and target.as_of and data.date):
-        yield "target.window_months", "target.window_months, target.as_of and data.date go together; give all three."
+        yield Conflict(
+            "target.window_months", "target.window_months, target.as_of and data.date go together; give all three."
+        )
     names = [rule.name for rule in config.policy]
     if len(set(names)) < len(names):
-        yield "policy", f"two rules are named '{max(names, key=names.count)}'; rename one."
-    if config.decisions and config.decisions.profit and config.decisions.profit.exposure and data.exposure:
-        yield "decisions.profit.exposure", "data.exposure already gives each loan's amount; remove one of the two."
+        yield Conflict("policy", f"two rules are named '{max(names, key=names.count)}'; rename one.")
+    profit = config.decisions.profit if config.decisions else None
+    if profit and profit.exposure and data.exposure:
+        yield Conflict(
+            "decisions.profit.exposure", "data.exposure already gives each loan's amount; remove one of the two."
+        )
 
 
-def _target_conflicts(config: Config) -> Iterator[tuple[str, str]]:
+def _target_conflicts(config: Config) -> Iterator[Conflict]:
     kind = config.target.kind
-    for key, given in {
+    only_for_defaults = {
         "target.bad": config.target.bad,
         "target.good": config.target.good,
         "decisions": config.decisions,
         "policy": config.policy,
         "scorecard.bins": config.scorecard.bins,
-    }.items():
+    }
+    for key, given in only_for_defaults.items():
         if given and kind != "default":
-            yield key, f"needs a good-or-bad outcome, but target.kind is {kind}. Remove one of the two."
-    if (kind == "amount") != (config.criterion in _FOR_AMOUNTS):
-        fitting = " or ".join(_FOR_AMOUNTS if kind == "amount" else ("entropy", "gini"))
-        yield "tree.criterion", f"{config.criterion} does not fit target.kind {kind}; use {fitting}."
-    metrics = {
-        "default": ("auc", "brier", "log_loss", "accuracy"),
-        "class": ("log_loss", "brier", "accuracy"),
-        "amount": (config.criterion,),
-    }[kind]
+            yield Conflict(key, f"needs a good-or-bad outcome, but target.kind is {kind}. Remove one of the two.")
+    if config.criterion not in _CRITERIA[kind]:
+        fitting = " or ".join(_CRITERIA[kind])
+        yield Conflict("tree.criterion", f"{config.criterion} does not fit target.kind {kind}; use {fitting}.")
+    metrics = (config.criterion,) if kind == "amount" else _CLASS_METRICS[kind]
     if config.metric not in metrics:
-        yield "prune.metric", f"{config.metric} does not fit target.kind {kind}; use {' or '.join(metrics)}."
+        fitting = " or ".join(metrics)
+        yield Conflict("prune.metric", f"{config.metric} does not fit target.kind {kind}; use {fitting}.")
     if kind == "amount" and config.tree.class_weight:
-        yield "tree.class_weight", "amounts have no classes to weight; remove it."
+        yield Conflict("tree.class_weight", "amounts have no classes to weight; remove it.")
     if kind == "amount" and config.prune.method == "pessimistic":
-        yield "prune.method", "pessimistic counts wrong classes; for amounts use cost_complexity or reduced_error."
+        yield Conflict(
+            "prune.method", "pessimistic counts wrong classes; for amounts use cost_complexity or reduced_error."
+        )
 
 
-def _tree_conflicts(config: Config) -> Iterator[tuple[str, str]]:
-    tree, kind = config.tree, config.target.kind
-    multiway = tree.algorithm in ("id3", "c45")
-    if multiway and kind == "amount":
-        yield "tree.algorithm", f"{tree.algorithm} predicts classes; for amounts use cart or oblique."
-    if multiway and config.criterion == "gini":
-        yield "tree.criterion", f"{tree.algorithm} is defined by entropy; remove the criterion, or use cart."
-    if tree.algorithm == "guided" and kind != "default":
-        yield "tree.algorithm", f"guided needs a good-or-bad outcome; for target.kind {kind} use cart."
+def _algorithm_conflicts(config: Config) -> Iterator[Conflict]:
+    name = config.tree.algorithm
+    supports = ALGORITHMS[name]
+    kind = config.target.kind
+    fits_target = {"default": True, "class": supports.classes, "amount": supports.amounts}[kind]
+    if not fits_target and supports.classes:
+        yield Conflict("tree.algorithm", f"{name} predicts classes; for amounts use cart or oblique.")
+    elif not fits_target:
+        yield Conflict("tree.algorithm", f"{name} needs a good-or-bad outcome; for target.kind {kind} use cart.")
+    if config.criterion == "gini" and not supports.gini:
+        yield Conflict("tree.criterion", f"{name} is defined by entropy; remove the criterion, or use cart.")
+
+
+def _tree_conflicts(config: Config) -> Iterator[Conflict]:
+    tree = config.tree
+    supports = ALGORITHMS[tree.algorithm]
+    uses_medians = config.criterion == "absolute_error"
     if config.prune.alpha is not None and config.prune.method != "cost_complexity":
-        yield "prune.alpha", f"belongs to cost_complexity, but prune.method is {config.prune.method}."
-    needs_rows = tree.algorithm not in ("cart", "id3") or tree.max_bins is None or config.criterion == "absolute_error"
-    if config.engine == "spark" and needs_rows:
-        yield "engine", "spark grows cart and id3 trees, with max_bins and without absolute_error; use engine local."
+        yield Conflict("prune.alpha", f"belongs to cost_complexity, but prune.method is {config.prune.method}.")
+
+    runs_on_spark = supports.spark and tree.max_bins is not None and not uses_medians
+    if config.engine == "spark" and not runs_on_spark:
+        yield Conflict(
+            "engine", "spark grows cart and id3 trees, with max_bins and without absolute_error; use engine local."
+        )
+
+    can_be_monotone = supports.binary_splits and config.target.kind != "class" and not uses_medians
     for name, column in config.features.columns.items():
-        if column.monotone and (multiway or kind == "class" or config.criterion == "absolute_error"):
-            yield f"features.columns.{name}.monotone", "needs cart, guided or oblique, on defaults or on mean amounts."
+        if column.monotone and not can_be_monotone:
+            yield Conflict(
+                f"features.columns.{name}.monotone", "needs cart, guided or oblique, on defaults or on mean amounts."
+            )
+
     for index, override in enumerate(config.overrides):
-        if override.split and multiway:
-            yield f"overrides.{index}.split", f"a forced split has two branches, which {tree.algorithm} does not make."
+        if override.split and not supports.binary_splits:
+            yield Conflict(
+                f"overrides.{index}.split", f"a forced split has two branches, which {tree.algorithm} does not make."
+            )
         if override.decision and not config.decisions:
-            yield f"overrides.{index}.decision", "needs a decisions section for the other rules."
+            yield Conflict(f"overrides.{index}.decision", "needs a decisions section for the other rules.")

@@ -6,12 +6,16 @@ import typing
 from collections.abc import Iterator
 from pathlib import Path
 
-from riskrules.config.fields import Section
-from riskrules.config.loading import section_in
+from pydantic.fields import FieldInfo
+
+from riskrules.config.fields import Section, section_in
 from riskrules.config.schema import Config
 
-_OPENINGS: dict[object, str] = {dict: "NAME:", tuple: "-"}
-_EXAMPLES = {"path": "loans.csv", "column": "overdue"}
+_INDENT = "  "
+# The line that opens one entry in a dict or a list of sections.
+_ENTRY_OPENINGS: dict[object, str] = {dict: "NAME:", tuple: "-"}
+# Shown in place of a default, so that the reference is a config that loads.
+_EXAMPLES = {"data.path": "loans.csv", "target.column": "overdue"}
 
 
 def json_schema() -> str:
@@ -19,31 +23,50 @@ def json_schema() -> str:
 
 
 def reference_yaml() -> str:
-    head = [
+    lines = [
         "# yaml-language-server: $schema=schema.json",
         "# Every key, with its default. Only data.path and target.column are required.",
     ]
-    return "\n".join([*head, *_lines(Config, "")]) + "\n"
+    for name, field in Config.model_fields.items():
+        lines.append("")
+        lines.extend(_key_lines(name, field))
+    return "\n".join(lines) + "\n"
 
 
-def _lines(section: type[Section], indent: str) -> Iterator[str]:
+def _key_lines(key: str, field: FieldInfo) -> Iterator[str]:
+    """The description and default of a dotted key, and the keys below it."""
+    name = key.rpartition(".")[2]
+    section = section_in(field.annotation)
+    yield f"# {field.description}"
+    if section is None:
+        yield f"{name}: {_shown_value(key, field)}"
+    elif field.is_required() or isinstance(field.default, Section):
+        yield f"{name}:"
+        yield from _section_lines(key, section)
+    else:
+        # By default there is no such section, so its keys are shown as a comment.
+        yield f"{name}: {_shown_value(key, field)}"
+        lines = _section_lines(key, section)
+        opening = _ENTRY_OPENINGS.get(typing.get_origin(field.annotation))
+        if opening:
+            lines = [_INDENT + line for line in (opening, *lines)]
+        yield from (f"#{line}" for line in lines)
+
+
+def _section_lines(key: str, section: type[Section]) -> list[str]:
+    lines = []
     for name, field in section.model_fields.items():
-        inner = section_in(field.annotation)
-        if not indent:
-            yield ""
-        yield f"{indent}# {field.description}"
-        if inner and (field.is_required() or isinstance(field.default, Section)):
-            yield f"{indent}{name}:"
-            yield from _lines(inner, indent + "  ")
-            continue
-        shown = _EXAMPLES.get(name, "...") if field.is_required() or name == "path" else json.dumps(field.default)
-        yield f"{indent}{name}: {shown}"
-        if inner:
-            opening = _OPENINGS.get(typing.get_origin(field.annotation))
-            body = [f"  {opening}", *_lines(inner, "    ")] if opening else _lines(inner, "  ")
-            yield from (f"{indent}#{line}" for line in body)
+        lines += [_INDENT + line for line in _key_lines(f"{key}.{name}", field)]
+    return lines
+
+
+def _shown_value(key: str, field: FieldInfo) -> str:
+    if key in _EXAMPLES:
+        return _EXAMPLES[key]
+    return "..." if field.is_required() else json.dumps(field.default)
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1], "reference.yaml").write_text(reference_yaml(), encoding="utf-8")
-    Path(sys.argv[1], "schema.json").write_text(json_schema(), encoding="utf-8")
+    folder = Path(sys.argv[1])
+    (folder / "reference.yaml").write_text(reference_yaml(), encoding="utf-8")
+    (folder / "schema.json").write_text(json_schema(), encoding="utf-8")

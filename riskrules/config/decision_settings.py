@@ -1,0 +1,46 @@
+"""The keys that decide on an application: cut-offs on the PD, and the policy in force."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from riskrules.config.fields import (
+    Choice,
+    Positive,
+    Section,
+    Share,
+    Word,
+    setting,
+)
+
+Decision = Annotated[Literal["approve", "refer", "decline"], Choice]
+
+
+class ProfitSettings(Section):
+    margin: Positive = setting(..., "What a good loan earns, as a share of its exposure.")
+    loss_given_default: Annotated[Share, Field(gt=0)] = setting(..., "What a bad loan loses, as a share of it.")
+    exposure: Positive | None = setting(None, "One amount for every loan, where data.exposure is not given.")
+
+
+class DecisionsSettings(Section):
+    decline_above: Share | None = setting(None, "Decline where the PD is higher.")
+    refer_above: Share | None = setting(None, "Refer where the PD is higher, unless declined.")
+    target_approval_rate: Share | None = setting(None, "Approve the safest rules until at least this share passes.")
+    target_bad_rate: Share | None = setting(None, "Approve the most rules whose mean PD stays within this rate.")
+    profit: ProfitSettings | None = setting(None, "Approve the rules whose expected profit is positive.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        ways_to_decline = (self.decline_above, self.target_approval_rate, self.target_bad_rate, self.profit)
+        given = [way for way in ways_to_decline if way is not None]
+        if len(given) > 1 or (not given and self.refer_above is None):
+            raise ValueError("give one of decline_above, target_approval_rate, target_bad_rate and profit")
+        if self.refer_above is not None and self.decline_above is not None and self.refer_above > self.decline_above:
+            raise ValueError("refer_above must not exceed decline_above")
+        return self
+
+
+class PolicyRule(Section):
+    name: Word = setting(..., "The rule's name.")
+    when: Word = setting(..., "One SQL condition over the table.")
+    action: Decision = setting("decline", "decline, refer or approve. The first rule that hits decides.")
