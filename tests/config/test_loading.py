@@ -21,10 +21,9 @@ def load(tmp_path):
 
 
 def test_the_published_reference_and_schema_are_true():
-    assert (ROOT / "config/reference.yaml").read_text() == reference_yaml(), (
-        "run: python -m riskrules.config.reference config"
-    )
-    assert json.loads((ROOT / "config/schema.json").read_text()) == json.loads(json_schema())
+    remedy = "run: python -m riskrules.config.reference config"
+    assert (ROOT / "config/reference.yaml").read_text() == reference_yaml(), remedy
+    assert json.loads((ROOT / "config/schema.json").read_text()) == json.loads(json_schema()), remedy
     defaults = Config.model_validate({"data": {"path": "loans.csv"}, "target": {"column": "overdue"}})
     assert load_config(ROOT / "config/reference.yaml").config == defaults
     assert all(load_config(path).config != defaults for path in (ROOT / "config/presets").iterdir())
@@ -32,8 +31,8 @@ def test_the_published_reference_and_schema_are_true():
 
 def test_values_are_typed_by_the_schema(load):
     config = load(
-        "target: {column: 2020, bad: [no, 010, 1.50], good: Yes}\ntree: "
-        "{min_gain: 1e-3, max_depth: 010, max_leaves: None}\n"
+        "target: {column: 2020, bad: [no, 010, 1.50], good: Yes}\n"
+        "tree: {min_gain: 1e-3, max_depth: 010, max_leaves: None}\n"
     )
     assert (config.target.column, config.target.bad, config.target.good) == ("2020", ("no", "010", "1.50"), ("Yes",))
     assert (config.tree.min_gain, config.tree.max_depth, config.tree.max_leaves) == (0.001, 10, None)
@@ -42,8 +41,8 @@ def test_values_are_typed_by_the_schema(load):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_configs_as_people_type_them(load, encoding):
     typed = (
-        "Target:\r\n  Column: 违约\r\nTree:\r\n  Max-Depth: 4\r\n  criterion: GINI\r\nsplit: "
-        "{test: 25%}\r\nprune:\r\nexport: {dialects: PostgreSQL}\r\n"
+        "Target:\r\n  Column: 违约\r\nTree:\r\n  Max-Depth: 4\r\n  criterion: GINI\r\n"
+        "split: {test: 25%}\r\nprune:\r\nexport: {dialects: PostgreSQL}\r\n"
     )
     clean = {
         "target": {"column": "违约"},
@@ -62,14 +61,18 @@ def test_set_changes_keys(load):
         "data.where=a > 1 and b = 'x: y'",
         "features.columns.Debt.special=-9",
     )
-    assert (
-        config.tree.max_depth is None
-        and config.target.bad == ("no", "2")
-        and config.data.where == "a > 1 and b = 'x: y'"
-    )
+    assert config.tree.max_depth is None
+    assert config.target.bad == ("no", "2")
+    assert config.data.where == "a > 1 and b = 'x: y'"
     assert config.features.columns["Debt"].special == (-9,)
     with pytest.raises(InputError, match="--set: tree.depth: unknown key"):
         load(BASE, "tree.depth=3")
+
+
+def test_a_set_path_starts_from_the_working_folder(load):
+    assert load(BASE, "data.path=b.csv").data.path == str(Path.cwd() / "b.csv")
+    with pytest.raises(InputError, match="--set: data.path: expected a valid string"):
+        load(BASE, "data.path=[b.csv]")
 
 
 @pytest.mark.parametrize(
