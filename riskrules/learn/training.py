@@ -122,7 +122,7 @@ class Training:
 
         def narrowed(block: BinnedRows) -> BinnedRows:
             numbers = None if block.numbers is None else block.numbers[:, chosen_numbers]
-            return replace(block, codes=block.codes.take(chosen, axis=1), numbers=numbers)
+            return replace(block, codes=block.codes.take(chosen, axis=1), numbers=numbers, ranks=bins.ranks)
 
         return replace(self, bins=bins, blocks=self.blocks.map(narrowed).kept())
 
