@@ -37,7 +37,7 @@ from riskrules.report.render.cells import Document
 from riskrules.report.render.csv_cells import csv_bytes
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import page
-from riskrules.report.render.plain import rules_text
+from riskrules.report.render.rules_text import rules_text
 from riskrules.report.render.try_it import add_try_it
 from riskrules.report.render.workbook import build_workbook, workbook_bytes
 

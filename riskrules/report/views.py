@@ -9,7 +9,8 @@ from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import fragment
-from riskrules.report.render.plain import rules_text, table_text
+from riskrules.report.render.plain import table_text
+from riskrules.report.render.rules_text import rules_text
 
 
 def model_text(model: BaseModel) -> str | None:

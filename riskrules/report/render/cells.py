@@ -1,88 +1,123 @@
 """How a table's values look as text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from riskrules.core.text import Words, display_width, say, visible
 from riskrules.evaluate.tables import HIGH, LOW, Col, Section
 
-INK = "1F3A5F"
-TONE_COLOURS = {"act": "F6CFCB", "review": "FCE8B8", "pass": "D8EBD3", "not_assessed": "E6E6E6"}
-_SERIES_COLOURS = ("8FA8C4", "1F4E79", "D9822B")
+INDENTED_COLUMN = 1  # the position of the column that a table's indents apply to
+
+_FIXED_DECIMALS = {"percent": 2, "decimal": 3}
 
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report, in one language."""
+
     title: Words
     language: str
     sections: Sequence[Section]
 
     @property
     def chapters(self) -> list[Section]:
+        """The sections that have something to show."""
         return [section for section in self.sections if any(table.rows for table in section.tables)]
 
     def say(self, words: Words | None) -> str:
+        """The words in the report's language, with control characters other than line breaks shown as escapes."""
         return "" if words is None else visible(say(words, self.language), keep="\n")
 
 
 def decimals(column: Col) -> int:
+    """The decimal places of a column's figures. The larger its amounts are, the fewer they get."""
     if column.format != "amount":
-        return {"percent": 2, "decimal": 3}.get(column.format, 0)
+        return _FIXED_DECIMALS.get(column.format, 0)
     largest = max((abs(value) for value in column.values if value is not None), default=0)
-    return 0 if largest >= 10_000 else 2 if largest >= 10 else 4
+    if largest >= 10_000:
+        return 0
+    return 2 if largest >= 10 else 4
 
 
 def number_format(column: Col) -> str:
-    """The format, as a spreadsheet names it."""
-    fraction = "." + "0" * decimals(column) if decimals(column) else ""
-    return {"percent": f"0{fraction}%", "tiny": "0.00E+00", "whole": "0"}.get(column.format, f"#,##0{fraction}")
+    """The column's format, as a spreadsheet names it."""
+    places = decimals(column)
+    fraction = "." + "0" * places if places else ""
+    special = {"percent": f"0{fraction}%", "tiny": "0.00E+00", "whole": "0"}
+    return special.get(column.format, f"#,##0{fraction}")
+
+
+def _format_spec(column: Col) -> str:
+    """The column's format, as Python names it. The z drops the sign of a figure that rounds to zero."""
+    places = decimals(column)
+    special = {"percent": f"z.{places}%", "tiny": ".2e", "whole": ".0f"}
+    return special.get(column.format, f"z,.{places}f")
 
 
 def texts(column: Col, language: str) -> list[str]:
-    places = decimals(column)
-    form = {"percent": f"z.{places}%", "tiny": ".2e", "whole": ".0f"}.get(column.format, f"z,.{places}f")
+    """Each value as a reader sees it. A blank is an empty text."""
+    spec = _format_spec(column)
 
-    def shown(value: Any) -> str:
+    def shown(value: object) -> str:
+        if value is None:
+            return ""
         if isinstance(value, Words):
             return visible(say(value, language), keep="\n")
-        return "" if value is None else str(value) if column.is_text else format(value, form)
+        return str(value) if column.is_text else format(value, spec)
 
     return [shown(value) for value in column.values]
 
 
-def with_intervals(columns: Sequence[Col], language: str) -> list[tuple[Col, list[tuple[str, str]]]]:
-    """Each column with its figures and their intervals, which then need no columns of their own."""
-    folded: list[tuple[Col, list[tuple[str, str]]]] = []
+@dataclass(frozen=True, kw_only=True)
+class ShownColumn:
+    """A column with its values as text."""
+
+    column: Col
+    texts: Sequence[str]  # per row
+    intervals: Sequence[str]  # per row: "low – high", or empty
+
+
+def shown_column(column: Col, language: str) -> ShownColumn:
+    """The column on its own, with no intervals."""
+    return ShownColumn(column=column, texts=texts(column, language), intervals=[""] * len(column.values))
+
+
+def with_intervals(columns: Sequence[Col], language: str) -> list[ShownColumn]:
+    """The columns as text, with each LOW and HIGH column folded into the column before them."""
+    shown: list[ShownColumn] = []
     for column in columns:
-        shown = texts(column, language)
-        if column.heading in (LOW, HIGH):
-            owner, cells = folded.pop()
-            pairs = zip(cells, shown, strict=True)
-            folded.append((owner, [(figure, f"{low} – {end}" if low else end) for (figure, low), end in pairs]))
-        else:
-            folded.append((column, [(text, "") for text in shown]))
-    return folded
+        if column.heading not in (LOW, HIGH):
+            shown.append(shown_column(column, language))
+            continue
+        owner = shown.pop()
+        ends = zip(owner.intervals, texts(column, language), strict=True)
+        intervals = [f"{earlier} – {end}" if earlier else end for earlier, end in ends]
+        shown.append(replace(owner, intervals=intervals))
+    return shown
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """Lines no wider than `width`, broken at spaces where there are any."""
+    """Lines no wider than `width`. Latin text breaks at a space, if the line has one; Chinese breaks anywhere."""
+    return [line for paragraph in text.split("\n") for line in _wrapped_paragraph(paragraph, width)]
+
+
+def _wrapped_paragraph(paragraph: str, width: int) -> list[str]:
+    if display_width(paragraph) <= width:
+        return [paragraph]
     lines = []
-    for paragraph in text.split("\n"):
-        start = used = 0
-        space = -1
-        for at, character in enumerate(paragraph):
-            used += display_width(character)
-            space = at if character == " " else space
-            if used > width and at > start:
-                end = space if space > start and character.isascii() else at
-                lines.append(paragraph[start:end])
-                start = end + (paragraph[end] == " ")
-                used = display_width(paragraph[start : at + 1])
-        lines.append(paragraph[start:])
+    line_start = 0
+    line_width = 0
+    last_space = -1
+    for position, character in enumerate(paragraph):
+        line_width += display_width(character)
+        if character == " ":
+            last_space = position
+        if line_width <= width or position == line_start:
+            continue
+        breaks_at_space = last_space > line_start and character.isascii()
+        line_end = last_space if breaks_at_space else position
+        lines.append(paragraph[line_start:line_end])
+        line_start = line_end + 1 if paragraph[line_end] == " " else line_end
+        line_width = display_width(paragraph[line_start : position + 1])
+    lines.append(paragraph[line_start:])
     return lines
-
-
-def series_colours(count: int) -> Sequence[str]:
-    """Of several samples, the second is the held-out one, and the darkest."""
-    return _SERIES_COLOURS[1:] if count == 1 else _SERIES_COLOURS

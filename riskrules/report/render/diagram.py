@@ -1,89 +1,135 @@
-"""The tree diagram: left to right with a band per leaf, so that conditions stay readable at any size."""
+"""The tree diagram: what each box says, drawn where diagram_layout.py places it. Sizes are in pixels."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from riskrules.core.text import T, Words, say, visible
 from riskrules.evaluate.rules import prediction_column
 from riskrules.evaluate.tables import DECISION_WORDS
-from riskrules.model.tree import TreeModel
+from riskrules.model.nodes import Node
+from riskrules.model.tree import Rule, TreeModel
 from riskrules.report.render.cells import texts, wrapped
+from riskrules.report.render.colours import risk_colour
+from riskrules.report.render.diagram_layout import LINE_HEIGHT, SIDE_MARGIN, connector, diagram_layout
+from riskrules.report.render.geometry import Rect
 from riskrules.report.render.svg import Canvas
 
 _MAX_LEAVES = 300
-_BOX, _GAP, _LINE, _LETTERS = 168, 18, 13, 26
-_FIGURES, _RULE = {"fill": "#444", "font_size": 10}, {"font_weight": "bold"}
+
+_FIRST_BASELINE = 14  # below the top of a box, or of the diagram
+_TEXT_INSET = 6
+_CORNER_RADIUS = 4
+_FIGURES_SIZE = 10
+
+# Letters on a line of a box.
+_LETTERS = 26
+_FIGURES_LETTERS = 31
+# Capitals are wide: each shortens the lines of its text a little, up to a limit.
+_CAPITALS_TO_DOUBLE_WIDTH = 50
+_MOST_EXTRA_WIDTH = 0.3
+
+_CAPTION_COLOUR = "555"
+_FIGURES_COLOUR = "444"
+_CONNECTOR_COLOUR = "888888"
+_SPLIT_EDGE = "bbb"
+_LEAF_EDGE = "333"
 
 
-def _risk_colour(share: float) -> str:
-    """From blue through cream to red, which colour-blind readers can tell apart too."""
-    stops = [(198, 219, 239), (255, 245, 214), (252, 187, 140), (236, 112, 99)]
-    position = share * (len(stops) - 1)
-    k = min(int(position), len(stops) - 2)
-    return "#" + "".join(
-        f"{round(a + (b - a) * (position - k)):02x}" for a, b in zip(stops[k], stops[k + 1], strict=True)
-    )
+@dataclass(frozen=True, kw_only=True)
+class _Line:
+    """A line of text in a box."""
 
-
-def _box_lines(model: TreeModel) -> dict[int, list[tuple[str, dict[str, Any]]]]:
-    language, nodes, ids = model.metadata.language, model.tree.nodes, {rule.trail: rule.id for rule in model.leaves}
-    values, lines = texts(prediction_column(model, (node.value for node in nodes)), language), {}
-    for trail in model.tree.walk():
-        node, shown = nodes[trail[-1]], values[trail[-1]]
-        value = T("PD {value}", value=shown) if model.target.kind == "default" else shown
-        parts: list[tuple[Words, dict[str, Any]]] = [
-            (model.node_words(trail), {}),
-            (T("{value} · {rows:,} loans", value=value, rows=node.rows), _FIGURES),
-        ]
-        if trail in ids:
-            rule = T("Rule {rule}", rule=ids[trail])
-            parts.append(
-                (
-                    T("{rule}: {outputs}", rule=rule, outputs=DECISION_WORDS[node.decision]) if node.decision else rule,
-                    _RULE,
-                )
-            )
-        said = [(visible(say(words, language)), style) for words, style in parts]
-        # Capitals are a third wider than the usual letter.
-        widths = [
-            31 if style is _FIGURES else round(_LETTERS / (1 + min(sum(map(str.isupper, text)) / 50, 0.3)))
-            for text, style in said
-        ]
-        lines[trail[-1]] = [
-            (line, style) for (text, style), width in zip(said, widths, strict=True) for line in wrapped(text, width)
-        ]
-    return lines
+    text: str
+    colour: str | None = None
+    size: int | None = None
+    is_bold: bool = False
 
 
 def tree_svg(model: TreeModel, standalone: bool = False) -> str:
-    nodes, language = model.tree.nodes, model.metadata.language
-    if len(model.leaves) > _MAX_LEAVES:
-        canvas = Canvas(say(T("The tree has too many leaves to draw; see its table."), language), 540, 30)
-        canvas.text(4, 18, canvas.title)
-        return canvas.svg(standalone)
-    lines, trails = _box_lines(model), list(model.tree.walk())
-    need, tops = {index: len(own) * _LINE + 16.0 for index, own in lines.items()}, {0: 24.0}
-    for index in reversed(range(len(nodes))):
-        need[index] = max(need[index], sum(need[child] for child in nodes[index].children))
-    for index, node in enumerate(nodes):
-        top = tops[index] + (need[index] - sum(need[child] for child in node.children)) / 2
-        for child in node.children:
-            tops[child], top = top, top + need[child]
-    canvas = Canvas(say(T("Tree"), language), max(max(map(len, trails)) * (_BOX + _GAP) - _GAP + 4, 460), need[0] + 28)
+    """The tree as an SVG element for a page, or with `standalone` as a file of its own."""
+    canvas = _diagram(model) if len(model.rules) <= _MAX_LEAVES else _too_large_notice(model.metadata.language)
+    return canvas.svg(standalone=standalone)
+
+
+def _too_large_notice(language: str) -> Canvas:
+    notice = say(T("The tree has too many leaves to draw; see its table."), language)
+    canvas = Canvas(title=notice, width=540, height=30)
+    canvas.text(notice, x=4, y=18)
+    return canvas
+
+
+def _diagram(model: TreeModel) -> Canvas:
+    language = model.metadata.language
+    nodes = model.tree.nodes
+    lines = _box_lines(model)
+    colours = _box_colours(nodes)
+    layout = diagram_layout([node.children for node in nodes], [len(own) for own in lines])
+    canvas = Canvas(title=say(T("Tree"), language), width=layout.width, height=layout.height)
+    canvas.text(say(_caption(model), language), x=SIDE_MARGIN, y=_FIRST_BASELINE, colour=_CAPTION_COLOUR)
+    for trail in model.tree.walk():
+        index = trail[-1]
+        box = layout.boxes[index]
+        if len(trail) > 1:
+            parent_box = layout.boxes[trail[-2]]
+            canvas.line(connector(parent_box, box), colour=_CONNECTOR_COLOUR)
+        edge = _SPLIT_EDGE if nodes[index].children else _LEAF_EDGE
+        canvas.rect(box, colour=colours[index], edge=edge, corner_radius=_CORNER_RADIUS)
+        _draw_lines(canvas, box, lines[index])
+    return canvas
+
+
+def _caption(model: TreeModel) -> Words:
     colours = T("Each class has its colour.") if model.target.kind == "class" else T("Blue is low and red is high.")
-    canvas.text(2, 14, say(T("Figures are from the training rows. {colours}", colours=colours), language), fill="#555")
-    low, high = min(node.value for node in nodes), max(node.value for node in nodes)
-    for trail in trails:
-        index, x = trail[-1], (len(trail) - 1) * (_BOX + _GAP) + 2
-        middle, height = tops[index] + need[index] / 2, len(lines[index]) * _LINE + 9
-        if index:
-            above = tops[trail[-2]] + need[trail[-2]] / 2
-            canvas.line([(x - _GAP, above), (x - _GAP / 2, above), (x - _GAP / 2, middle), (x, middle)], "888888")
-        colour, edge = (
-            _risk_colour(math.sqrt((nodes[index].value - low) / (high - low or 1))),
-            "#bbb" if nodes[index].children else "#333",
-        )
-        canvas.add("rect", x=x, y=middle - height / 2, width=_BOX, height=height, rx=4, fill=colour, stroke=edge)
-        for number, (line, style) in enumerate(lines[index]):
-            canvas.text(x + 6, middle - height / 2 + 14 + number * _LINE, line, **style)
-    return canvas.svg(standalone)
+    return T("Figures are from the training rows. {colours}", colours=colours)
+
+
+def _draw_lines(canvas: Canvas, box: Rect, lines: Sequence[_Line]) -> None:
+    for number, line in enumerate(lines):
+        y = box.y + _FIRST_BASELINE + number * LINE_HEIGHT
+        canvas.text(line.text, x=box.x + _TEXT_INSET, y=y, colour=line.colour, size=line.size, is_bold=line.is_bold)
+
+
+def _box_colours(nodes: Sequence[Node]) -> list[str]:
+    """Per node. The square root spreads the low values, where most PDs lie, over more of the colours."""
+    values = [node.value for node in nodes]
+    lowest = min(values)
+    span = max(values) - lowest or 1
+    return [risk_colour(math.sqrt((value - lowest) / span)) for value in values]
+
+
+def _box_lines(model: TreeModel) -> list[list[_Line]]:
+    """Per node: its condition, its figures and, for a leaf, its rule."""
+    language = model.metadata.language
+    nodes = model.tree.nodes
+    predictions = texts(prediction_column(model, (node.value for node in nodes)), language)
+    rules = {rule.trail: rule for rule in model.rules}
+
+    def said(words: Words) -> str:
+        return visible(say(words, language))
+
+    boxes: list[list[_Line]] = [[] for _ in nodes]
+    for trail in model.tree.walk():
+        index = trail[-1]
+        condition = said(model.node_words(trail))
+        prediction = T("PD {value}", value=predictions[index]) if model.target.kind == "default" else predictions[index]
+        figures = said(T("{value} · {rows:,} loans", value=prediction, rows=nodes[index].rows))
+        lines = boxes[index]
+        lines += [_Line(text=text) for text in _wrapped_to_box(condition)]
+        for text in wrapped(figures, _FIGURES_LETTERS):
+            lines.append(_Line(text=text, colour=_FIGURES_COLOUR, size=_FIGURES_SIZE))
+        if trail in rules:
+            lines += [_Line(text=text, is_bold=True) for text in _wrapped_to_box(said(_rule_label(rules[trail])))]
+    return boxes
+
+
+def _rule_label(rule: Rule) -> Words:
+    name = T("Rule {rule}", rule=rule.id)
+    decision = rule.node.decision
+    return T("{rule}: {outputs}", rule=name, outputs=DECISION_WORDS[decision]) if decision else name
+
+
+def _wrapped_to_box(text: str) -> list[str]:
+    capitals = len([letter for letter in text if letter.isupper()])
+    extra_width = min(capitals / _CAPITALS_TO_DOUBLE_WIDTH, _MOST_EXTRA_WIDTH)
+    return wrapped(text, round(_LETTERS / (1 + extra_width)))

@@ -1,77 +1,69 @@
-"""Plain-text outputs: the if-else rules, and tables for a terminal."""
+"""Tables as plain text, for a terminal. Widths are in the terminal's cells, of which a Chinese character takes two."""
 
 from collections.abc import Sequence
 
-from riskrules.core.rendering import render
-from riskrules.core.text import T, Words, display_width, joined, say, visible
-from riskrules.evaluate.rules import HOW_TO_READ, rule_columns
-from riskrules.evaluate.tables import LOW, Col, Table, sentences
-from riskrules.model.tree import TreeModel
-from riskrules.report.render.cells import texts, with_intervals, wrapped
+from riskrules.core.text import display_width, say, visible
+from riskrules.evaluate.tables import Table
+from riskrules.report.render.cells import texts, wrapped
 
+_GAP = 2  # before each column, and before the note
 _NARROWEST_TEXT = 36
 
 
-def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
-    """The tree as if-else. Each sample's columns hold one value per rule."""
-    tree, language = model.tree, model.metadata.language
-
-    def figures(columns: Sequence[Col]) -> list[Words]:
-        parts = [
-            [T("{name} {value}", name=column.heading, value=f"{a} ({b})" if b else a) if a else "" for a, b in cells]
-            for column, cells in with_intervals(columns, language)
-        ]
-        return [joined(filter(None, row)) for row in zip(*parts, strict=True)]
-
-    outputs, by_sample = figures(rule_columns(model)[2:]), [(sample[0].group, figures(sample)) for sample in samples]
-    lines: list[tuple[int, Words]] = []
-    ids = {rule.trail: rule.id for rule in model.leaves}
-    for trail in tree.walk():
-        depth = len(trail) - 1
-        if depth:
-            words, siblings = model.node_words(trail), tree.nodes[trail[-2]].children
-            opening = (
-                T("if {condition}:", condition=words)
-                if trail[-1] == siblings[0]
-                else T("else if {condition}:", condition=words)
-            )
-            lines.append(
-                (depth - 1, T("else:  # {condition}", condition=words) if trail[-1] == siblings[-1] else opening)
-            )
-        if rule := ids.get(trail):
-            lines.append((depth, T("{rule}: {outputs}", rule=T("Rule {rule}", rule=rule), outputs=outputs[rule - 1])))
-            lines += [
-                (depth, T("  {sample}: {figures}", sample=name, figures=own[rule - 1])) for name, own in by_sample
-            ]
-    said = [(depth, visible(say(words, language))) for depth, words in lines]
-    has_intervals = any(column.heading == LOW for sample in samples for column in sample)
-    note = sentences(HOW_TO_READ, T("Brackets hold 95% intervals.") if has_intervals else None)
-    return render("rules.txt.j2", name=visible(model.metadata.name), note=say(note, language), lines=said)
-
-
 def table_text(table: Table, language: str = "en", width: int = 120) -> str:
-    """Aligned columns. Text wraps, and no figure is ever cut."""
-    cells = [texts(column, language) for column in table.columns]
-    headings = [visible(say(column.heading, language)) for column in table.columns]
-    widths = [
-        max(map(display_width, [*own, *heading.split(), " "])) for own, heading in zip(cells, headings, strict=True)
-    ]
-    while sum(widths) + 2 * len(widths) > width:
-        widest = max(range(len(widths)), key=lambda j: widths[j] * table.columns[j].is_text)
-        if widths[widest] <= _NARROWEST_TEXT or not table.columns[widest].is_text:
-            break
-        widths[widest] -= 1
-    rows = [headings, ["-" * size for size in widths]] if table.has_headings and table.rows else []
+    """The title, aligned columns and the note.
+
+    Text wraps to fit `width`. Where that is not enough the lines run over, since no figure or word may be cut.
+    """
     lines = [visible(say(table.title, language))]
-    for row in (*rows, *zip(*cells, strict=True)):
-        parts = [wrapped(text, size) for text, size in zip(row, widths, strict=True)]
-        for k in range(max(map(len, parts))):
-            pieces = ["".join(part[k : k + 1]) for part in parts]
-            pads = [" " * (size - display_width(piece)) for piece, size in zip(pieces, widths, strict=True)]
-            padded = (
-                piece + pad if c.is_text else pad + piece
-                for piece, pad, c in zip(pieces, pads, table.columns, strict=True)
-            )
-            lines.append(("  " + "  ".join(padded)).rstrip())
-    notes = wrapped(visible(say(table.note, language)), width - 2) if table.note else []
-    return "\n".join([*lines, *(f"  {line}" for line in notes)]) + "\n"
+    if table.rows:
+        lines += _column_lines(table, language, width)
+    if table.note:
+        note = visible(say(table.note, language))
+        lines += [" " * _GAP + line for line in wrapped(note, width - _GAP)]
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _column_lines(table: Table, language: str, width: int) -> list[str]:
+    from rich.console import Console
+    from rich.table import Table as RichTable
+    from rich.text import Text as RichText
+
+    headings = [visible(say(column.heading, language)) for column in table.columns]
+    cells = [texts(column, language) for column in table.columns]
+    widths = _column_widths(table, headings=headings, cells=cells, room=width - _GAP * len(cells))
+
+    grid = RichTable(box=None, show_header=False, padding=(0, 0, 0, _GAP))
+    for column, column_width in zip(table.columns, widths, strict=True):
+        grid.add_column(width=column_width, justify="left" if column.is_text else "right", overflow="fold")
+    heading_rows = [headings, ["-" * column_width for column_width in widths]] if table.has_headings else []
+    for row in (*heading_rows, *zip(*cells, strict=True)):
+        grid.add_row(*map(RichText, row))  # rich would look for markup and emoji in a str
+
+    # In a console narrower than the table, rich would squeeze the figures too.
+    console = Console(width=sum(widths) + _GAP * len(widths), force_terminal=False, legacy_windows=False)
+    return ["".join(segment.text for segment in line) for line in console.render_lines(grid)]
+
+
+def _column_widths(table: Table, *, headings: Sequence[str], cells: Sequence[Sequence[str]], room: int) -> list[int]:
+    """Each column's full width, except that the widest text columns give way until all fit in `room`."""
+    widths = []
+    least_widths = []
+    for column, heading, own_cells in zip(table.columns, headings, cells, strict=True):
+        unbroken = [*heading.split(), *(line for text in own_cells for line in text.split("\n"))]
+        full_width = max(1, *map(display_width, unbroken))
+        widths.append(full_width)
+        least_widths.append(_least_text_width(unbroken) if column.is_text else full_width)
+    while sum(widths) > room:
+        can_shrink = [position for position, least in enumerate(least_widths) if widths[position] > least]
+        if not can_shrink:
+            break
+        widest = max(can_shrink, key=lambda position: widths[position])
+        widths[widest] -= 1
+    return widths
+
+
+def _least_text_width(lines: Sequence[str]) -> int:
+    """Room for the longest word. Chinese has no spaces between its words, and may break anywhere."""
+    word_lengths = (len(word) for line in lines for word in line.split() if word.isascii())
+    return max(_NARROWEST_TEXT, max(word_lengths, default=0))
