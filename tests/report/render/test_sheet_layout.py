@@ -1,0 +1,54 @@
+"""The widths of a sheet's columns and the heights of its rows."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from riskrules.evaluate.tables import Col, Table
+from riskrules.report.render.cells import Document
+from riskrules.report.render.sheet_layout import CHART_WIDTH, POINTS_PER_CHARACTER, sheet_layout, sheet_rows
+
+DOCUMENT = Document("", "en", ())
+
+
+def table(values):
+    """One row, of texts and counts."""
+    columns = [Col("Name", [value], "text" if isinstance(value, str) else "count") for value in values]
+    return Table(title="Title", columns=columns)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_spans_follow_each_other_and_hold_their_figures(seed):
+    rng = np.random.default_rng(seed)
+    choices = [7, 10**6, 10**15, "short", "long text " * 30]
+    rows = [[choices[pick] for pick in rng.integers(0, 5, rng.integers(1, 9))] for _ in range(rng.integers(1, 4))]
+    layout = sheet_layout([table(row) for row in rows], DOCUMENT)
+    for row, spans in zip(rows, layout.spans, strict=True):
+        assert spans[0].first == 1
+        assert spans[-1].last <= len(layout.widths)
+        assert all(left.last + 1 == right.first for left, right in pairwise(spans))
+        for value, span in zip(row, spans, strict=True):
+            assert span.width == sum(layout.widths[span.first - 1 : span.last])
+            assert isinstance(value, str) or span.width > len(f"{value:,}")
+
+
+def test_tables_of_one_shape_merge_no_cells():
+    layout = sheet_layout([table(["a", 10**15]), table(["long text " * 5, 1])], DOCUMENT)
+    assert all(span.first == span.last for spans in layout.spans for span in spans)
+
+
+def test_a_second_chart_begins_just_after_the_first():
+    layout = sheet_layout([table(["long text " * 5, 1])], DOCUMENT)
+    column, offset = layout.chart_left(1)
+    assert layout.chart_left(0) == (0, 0)
+    assert CHART_WIDTH < sum(layout.widths[:column]) * POINTS_PER_CHARACTER + offset < CHART_WIDTH + 20
+
+
+@pytest.mark.parametrize("line_count", [1, 30, 31, 95])
+def test_a_long_text_goes_on_in_rows_that_a_spreadsheet_allows(line_count):
+    lines = [f"line{number}" for number in range(line_count)]
+    rows = sheet_rows(["name", " ".join(lines)], [["name"], lines], tone=None)
+    assert [word for row in rows for word in row.texts[1].split()] == lines
+    assert [row.texts[0] for row in rows] == ["name"] + [""] * (len(rows) - 1)
+    assert all(13 * len(row.texts[1].split()) < row.height <= 409 for row in rows)
