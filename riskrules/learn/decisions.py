@@ -13,7 +13,7 @@ from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.learn.tree.overrides import node_address
 from riskrules.model.decisions import Cutoffs
 from riskrules.model.scorecard import Scorecard
-from riskrules.model.tree import Rule, TreeModel
+from riskrules.model.tree import Leaf, TreeModel
 
 # A rate that misses its target by less is rounding noise.
 _TOLERANCE = 1e-12
@@ -107,7 +107,7 @@ def decided_tree(model: TreeModel, config: Config) -> TreeModel:
     return replace(model, tree=replace(model.tree, nodes=tuple(nodes)))
 
 
-def _overridden_rules(model: TreeModel, index: int, override: Override) -> list[Rule]:
+def _overridden_rules(model: TreeModel, index: int, override: Override) -> list[Leaf]:
     """The rule that the config's override number `index` names, or all rules at or below its node."""
     if override.rule:
         wanted = override.rule.strip().lower()

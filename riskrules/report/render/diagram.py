@@ -8,7 +8,7 @@ from riskrules.core.text import T, Words, say, visible
 from riskrules.evaluate.rules import prediction_column
 from riskrules.evaluate.tables import DECISION_WORDS
 from riskrules.model.nodes import Node
-from riskrules.model.tree import Rule, TreeModel
+from riskrules.model.tree import Leaf, TreeModel
 from riskrules.report.render.cells import texts, wrapped
 from riskrules.report.render.colours import risk_colour
 from riskrules.report.render.diagram_layout import LINE_HEIGHT, SIDE_MARGIN, connector, diagram_layout
@@ -123,7 +123,7 @@ def _box_lines(model: TreeModel) -> list[list[_Line]]:
     return boxes
 
 
-def _rule_label(rule: Rule) -> Words:
+def _rule_label(rule: Leaf) -> Words:
     name = T("Rule {rule}", rule=rule.id)
     decision = rule.node.decision
     return T("{rule}: {outputs}", rule=name, outputs=DECISION_WORDS[decision]) if decision else name
