@@ -264,12 +264,11 @@ def verify(
     lowercase: Lowercase = None,
 ) -> None:
     """Run the SQL on your own table, read-only, and compare it with the model row by row."""
-    from riskrules.export.formats import exportable
     from riskrules.model.store import read_model
     from riskrules.pipeline.verify import verify
 
-    stored = exportable(read_model(model))
-    verdict = verify(stored, db, _naming(stored, table, prefix, columns, lowercase), sql)
+    stored = read_model(model)
+    verdict = verify(stored, url=db, naming=_naming(stored, table, prefix, columns, lowercase), deployed=sql)
     _print(str(verdict))
     if verdict.wrong:
         raise CheckFailed("The database and the model disagree.")

@@ -1,6 +1,6 @@
 """The names that an export reads and writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from riskrules.core.errors import InputError, suggest
@@ -8,11 +8,11 @@ from riskrules.core.text import spelling_key
 from riskrules.model.base import BaseModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Naming:
     table: str = "applications"
-    prefix: str = ""
-    production: Mapping[str, str] = field(default_factory=dict)
+    prefix: str = ""  # of every output
+    production: Mapping[str, str] = field(default_factory=dict)  # by the name in training
     lowercase: bool = False
     passed: tuple[str, ...] = ()  # the id and the kept columns
 
@@ -26,25 +26,39 @@ class Naming:
         keep: Sequence[str] = (),
     ) -> "Naming":
         """The model's stored settings, with any that are given here in their place."""
-        metadata = model.metadata
-        passed = tuple(dict.fromkeys(filter(None, (model.spec.id, *keep))))
-        known = {spelling_key(name): name for name in (*metadata.offered, *(c.name for c in model.inputs), *passed)}
-        production = dict(metadata.production_names)
-        for old, new in (columns or {}).items():
-            if spelling_key(old) not in known:
-                raise InputError(f"The model has no column '{old}' to rename. {suggest(old, known.values())}")
-            production[old if old in known.values() else known[spelling_key(old)]] = new
-        lower = metadata.lowercase if lowercase is None else lowercase
-        return Naming(table or metadata.table, metadata.prefix if prefix is None else prefix, production, lower, passed)
+        stored = model.metadata
+        passed = tuple(dict.fromkeys(name for name in (model.spec.id, *keep) if name))
+        known = [*stored.offered, *(column.name for column in model.inputs), *passed]
+        renamed = {_known_name(old, known): new for old, new in (columns or {}).items()}
+        return Naming(
+            table=table or stored.table,
+            prefix=stored.prefix if prefix is None else prefix,
+            production=stored.production_names | renamed,
+            lowercase=stored.lowercase if lowercase is None else lowercase,
+            passed=passed,
+        )
 
     def input(self, name: str) -> str:
-        return self.production.get(name) or (name.lower() if self.lowercase else name)
+        return self.production.get(name) or self._cased(name)
 
     def output(self, name: str) -> str:
-        return (self.prefix + name).lower() if self.lowercase else self.prefix + name
+        return self._cased(self.prefix + name)
+
+    def _cased(self, name: str) -> str:
+        return name.lower() if self.lowercase else name
 
 
-def check_no_clash(names: Sequence[str], mend: str) -> None:
+def _known_name(given: str, known: Sequence[str]) -> str:
+    """The column that the user means, who may have spelt it in another case."""
+    if given in known:
+        return given
+    by_key = {spelling_key(name): name for name in known}
+    if spelling_key(given) not in by_key:
+        raise InputError(f"The model has no column '{given}' to rename. {suggest(given, by_key.values())}")
+    return by_key[spelling_key(given)]
+
+
+def check_no_clash(names: Iterable[str], *, mend: str) -> None:
     """Most engines ignore case in names, so names must differ in more than that."""
     seen: dict[str, str] = {}
     for name in names:
@@ -53,5 +67,6 @@ def check_no_clash(names: Sequence[str], mend: str) -> None:
         seen[name.lower()] = name
 
 
-def check_outputs(passed: Sequence[str], outputs: Sequence[str]) -> None:
-    check_no_clash([*passed, *outputs], "Set export.prefix (--prefix) to rename the model's outputs.")
+def check_outputs(passed: Iterable[str], outputs: Iterable[str]) -> None:
+    """Raise if an output would take the name of a column that stands beside it."""
+    check_no_clash([*passed, *outputs], mend="Set export.prefix (--prefix) to rename the model's outputs.")

@@ -149,9 +149,9 @@ def refitted_models(loaded: LoadedConfig, progress: Progress) -> dict[str, Expor
 def _sql_files(model: Exportable, study: Study, stem: str) -> Files:
     naming = Naming.of(model)
     return {
-        f"sql/{stem}{name}{ending}": write(model, DIALECTS[name], naming).encode()
+        f"sql/{stem}{name}{form.file_ending}": form.write(model, DIALECTS[name], naming).encode()
         for name in study.config.export.dialects or ("duckdb",)
-        for write, ending in SQL_FORMS.values()
+        for form in SQL_FORMS.values()
     }
 
 
@@ -245,7 +245,7 @@ def prepare_run(loaded: LoadedConfig, frame: Any, quick: bool, progress: Progres
     ]
     document = Document(config.name, config.report.language, chapters)
     book = build_workbook(document)
-    add_try_it(book, document, model, card)
+    add_try_it(book, document, [(T("The rules"), model), *([(T("Scorecard"), card)] if card else [])])
     files |= {"report.xlsx": workbook_bytes(book), "report.html": page(document, {"tree": tree_svg(model)}).encode()}
     head = {
         "command": "run",

@@ -1,6 +1,8 @@
 """A model's SQL, executed by DuckDB, against the model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -8,67 +10,74 @@ import polars as pl
 from riskrules.core.types import Array
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
+from riskrules.export.sql.forms import scoring_query
 from riskrules.export.sql.writer import Sql, finished, rule_conditions
-from riskrules.export.syntax import Exportable
+from riskrules.model.base import BaseModel
 from riskrules.model.schema import Values
-from riskrules.model.tree import TreeModel
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_TABLE = "loans"
 _CONDITIONS_AT_ONCE = 200
 
 
 def differences(expected: pl.Series, actual: pl.Series) -> Array:
-    """The rows in which an engine's output is not the model's."""
+    """A mask of the rows in which an engine's output is not the model's."""
     if expected.dtype == pl.String or actual.dtype == pl.String:
         return expected.cast(pl.String).ne_missing(actual.cast(pl.String)).to_numpy()
-    wanted, found = (series.cast(pl.Float64).to_numpy() for series in (expected, actual))
-    return ~np.isclose(found, wanted, rtol=1e-12 if expected.dtype.is_float() else 0, atol=0, equal_nan=True)
+    wanted = expected.cast(pl.Float64).to_numpy()
+    found = actual.cast(pl.Float64).to_numpy()
+    tolerance = 1e-12 if expected.dtype.is_float() else 0
+    return ~np.isclose(found, wanted, rtol=tolerance, atol=0, equal_nan=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SqlCheck:
-    model: Exportable
+    model: BaseModel
     query: str
-    conditions: list[str]
-    names: dict[str, str]
+    conditions: list[str]  # of every rule of every table
+    names: dict[str, str]  # each input's name in the SQL
 
     @staticmethod
-    def of(model: Exportable) -> "SqlCheck":
+    def of(model: BaseModel) -> "SqlCheck":
         # The real names are tried, unless they differ only in case; then only a column map can export them.
         names = {column.name: column.name for column in model.inputs}
         if len({name.lower() for name in names}) < len(names):
             names = {name: f"input_{position}" for position, name in enumerate(names)}
-        naming, duckdb = Naming(production=names), DIALECTS["duckdb"]
-        query = finished(Sql(model, duckdb, naming).query("loans"))
-        return SqlCheck(model, query, list(rule_conditions(model, duckdb, naming).values()), names)
+        naming = Naming(table=_TABLE, production=names)
+        dialect = DIALECTS["duckdb"]
+        return SqlCheck(
+            model=model,
+            query=finished(scoring_query(Sql(model, dialect, naming))),
+            conditions=list(rule_conditions(model, dialect, naming).values()),
+            names=names,
+        )
 
     def mismatches(self, frame: pl.DataFrame, values: Values, rows: int) -> int:
         """Rows on which the SELECT or the stand-alone conditions, on `frame`, differ from the model on `values`."""
         import duckdb
 
-        model = self.model
-        table = pl.DataFrame(
-            {new: frame.get_column(old) for old, new in self.names.items()} or {"row": np.arange(rows)}
-        )
-        table = table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
-        if isinstance(model, TreeModel):
-            taken = [(model.rule_index(values, rows), len(model.rules))]
-        else:
-            taken = [
-                (index, len(item.bins))
-                for index, item in zip(model.bin_indices(values), model.characteristics, strict=True)
-            ]
-        wanted = [(index, position) for index, count in taken for position in range(count)]
-        wrong = np.zeros(rows, bool)
+        is_wrong = np.zeros(rows, bool)
         with duckdb.connect() as connection:
-            connection.register("loans", table.to_arrow())
+            connection.register(_TABLE, self._table(frame, rows).to_arrow())
             answer = connection.sql(self.query).pl()
-            for name, expected in model.outputs(values, rows).items():
-                wrong |= differences(expected, answer.get_column(name))
-            for start in range(0, len(wanted), _CONDITIONS_AT_ONCE):
-                tests = self.conditions[start : start + _CONDITIONS_AT_ONCE]
-                hits = connection.sql(
-                    f"SELECT {', '.join(f'{test} AS c{i}' for i, test in enumerate(tests))} FROM loans"
-                ).pl()
-                for hit, (index, position) in zip(hits, wanted[start:], strict=False):
-                    wrong |= hit.ne_missing(pl.Series(index == position)).to_numpy()
-        return int(wrong.sum())
+            for name, expected in self.model.outputs(values, rows).items():
+                is_wrong |= differences(expected, answer.get_column(name))
+
+            masks = (mask for table in self.model.tables for mask in table.masks(values, rows))
+            for mask, found in zip(masks, self._condition_results(connection), strict=True):
+                is_wrong |= found.ne_missing(pl.Series(mask)).to_numpy()
+        return int(is_wrong.sum())
+
+    def _table(self, frame: pl.DataFrame, rows: int) -> pl.DataFrame:
+        if not self.names:
+            return pl.DataFrame({"row": np.arange(rows)})
+        table = pl.DataFrame({new: frame.get_column(old) for old, new in self.names.items()})
+        return table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
+
+    def _condition_results(self, connection: "DuckDBPyConnection") -> Iterator[pl.Series]:
+        for start in range(0, len(self.conditions), _CONDITIONS_AT_ONCE):
+            batch = self.conditions[start : start + _CONDITIONS_AT_ONCE]
+            items = ", ".join(f"{condition} AS c{position}" for position, condition in enumerate(batch))
+            yield from connection.sql(f"SELECT {items} FROM {_TABLE}").pl()

@@ -1,70 +1,77 @@
 """What each SQL engine does differently."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from riskrules.config.schema import dialect_name
 from riskrules.core.errors import InputError, suggest
-
-_CONTROL = r"\x00-\x1f\x7f\x85\u2028\u2029"
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+from riskrules.export.sql.strings import CONTROL, StringWriter, backslashed, concatenated, in_hex, quoted_utf8
 
 
-def _joined(character: str, joiner: str = " || ", prefix: str = "") -> Callable[[str], str]:
-    """Standard strings, with control characters spelt out so that no editor can change them."""
+@dataclass(frozen=True, kw_only=True)
+class TypeNames:
+    double: str = "DOUBLE"
+    integer: str = "BIGINT"
+    text: str = "VARCHAR"
+    boolean: str = "BOOLEAN"
 
-    def write(text: str) -> str:
-        parts = [part for part in re.split(f"([{_CONTROL}])", text) if part] or [""]
-        written = [character.format(ord(p)) if re.match(f"[{_CONTROL}]", p) else prefix + _quoted(p) for p in parts]
-        return written[0] if len(written) == 1 else f"({joiner.join(written)})"
-
-    return write
-
-
-def _hex_if(awkward: str, form: str, plain: Callable[[str], str] = _quoted) -> Callable[[str], str]:
-    return lambda text: form.format(text.encode().hex().upper()) if re.search(awkward, text) else plain(text)
+    def of(self, kind: type) -> str:
+        return {float: self.double, int: self.integer, str: self.text, bool: self.boolean}[kind]
 
 
-def _backslashed(prefix: str = "") -> Callable[[str], str]:
-    def write(text: str) -> str:
-        if not re.search(rf"[\\{_CONTROL}]" if prefix else rf"[\\'{_CONTROL}]", text):
-            return _quoted(text)
-        escaped = text.replace("\\", "\\\\").replace("'", "\\'")
-        return prefix + "'" + re.sub(f"[{_CONTROL}]", lambda match: f"\\u{ord(match[0]):04x}", escaped) + "'"
-
-    return write
+@dataclass(frozen=True, kw_only=True)
+class NanTests:
+    is_nan: str
+    is_not_nan: str
+    # How NaN compares with a number; None where no engine has confirmed it.
+    order: Literal["largest", "unordered"] | None = None
 
 
-@dataclass(frozen=True)
+_COMMON_TYPES = TypeNames()
+_STANDARD_STRING = concatenated(character="chr({})")
+_BACKSLASHED_STRING = backslashed(when=rf"[\\'{CONTROL}]")
+_ISNAN = NanTests(is_nan="isnan({0})", is_not_nan="NOT isnan({0})", order="largest")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
+    """In a text with braces, they stand for an expression. Fields named `refused_...` are regular expressions."""
+
     name: str
     title: str
-    # SQL types of a float, an integer, a text and a boolean.
-    types: tuple[str, str, str, str] = ("DOUBLE", "BIGINT", "VARCHAR", "BOOLEAN")
-    casts: tuple[str, str, str, str] | None = None  # where CAST names them otherwise
-    quotes: str = '""'
+    executed: bool = True  # whether the project's tests run it on a real engine
+
+    # Types
+    types: TypeNames = _COMMON_TYPES
+    cast_types: TypeNames | None = None  # where CAST names them otherwise
+    true: str = "TRUE"
+    false: str = "FALSE"
+
+    # Names
+    quotes: str = '""'  # the opening and the closing one
     backslash_in_names: bool = False
     upper_case_names: bool = False
     max_name_bytes: int = 10_000
     refused_in_names: str = "\0"
-    refused_in_text: str = "(?!)"
-    string: Callable[[str], str] = _joined("chr({})")  # noqa: RUF009
+
+    # Text
+    string: StringWriter = _STANDARD_STRING
+    refused_in_text: str | None = None
     exact_text: str = "{}"  # makes a comparison heed case and trailing spaces
-    text_suffix: str = ""
+    text_suffix: str = ""  # what `exact_text` appends, so that a literal needs it too
     empty_is_null: bool = False
-    booleans: tuple[str, str] = ("FALSE", "TRUE")
-    nan: tuple[str, str] | None = None  # is NaN, is not NaN
-    nan_order: str | None = None  # largest, unordered, or None where no engine has confirmed it
+
+    # Numbers
+    nan: NanTests | None = None  # where a column can hold one
     infinity: str | None = None  # its literal, where a column can hold one
     narrows_literals: bool = False  # compares a plain literal with a REAL in float32
-    max_list: int = 10**9
-    rows: str = "union"  # how to write rows out: values, function or union
-    no_table: str = ""
-    executed: bool = True
+    round_whole: str = "ROUND({})"
+
+    # Lists and rows
+    max_list: int = 10**9  # items after IN
+    row_syntax: Literal["values", "function", "union"] = "union"  # how rows are written out
+    no_table: str = ""  # ends a SELECT that reads no table
 
     def quote(self, name: str) -> str:
         if not name or len(name.encode()) > self.max_name_bytes or re.search(self.refused_in_names, name):
@@ -72,156 +79,158 @@ class Dialect:
                 f"{self.title} cannot have a column or table named {name!r}. Give it another name with "
                 "export.columns (--column OLD=NEW)."
             )
-        opening, closing = self.quotes[0], self.quotes[1]
+        opening = self.quotes[0]
+        closing = self.quotes[1]
         if self.backslash_in_names:
-            return opening + name.replace("\\", "\\\\").replace(closing, "\\" + closing) + closing
-        return opening + name.replace(closing, closing * 2) + closing
+            escaped = name.replace("\\", "\\\\").replace(closing, "\\" + closing)
+        else:
+            escaped = name.replace(closing, closing * 2)
+        return opening + escaped + closing
 
     def text(self, text: str) -> str:
-        if re.search(self.refused_in_text, text):
+        if self.refused_in_text and re.search(self.refused_in_text, text):
             raise InputError(
                 f"{self.title} cannot hold the text {text!r}. Clean that value in the data, and run again."
             )
         return self.string(text)
 
 
-_ISNAN = ("isnan({0})", "NOT isnan({0})")
 _DIALECTS = (
     Dialect(
-        "duckdb",
-        "DuckDB",
+        name="duckdb",
+        title="DuckDB",
         nan=_ISNAN,
-        nan_order="largest",
         infinity="CAST('Infinity' AS DOUBLE)",
         narrows_literals=True,
-        rows="values",
+        row_syntax="values",
     ),
     Dialect(
-        "sqlite",
-        "SQLite",
-        ("REAL", "INTEGER", "TEXT", "INTEGER"),
+        name="sqlite",
+        title="SQLite",
+        types=TypeNames(double="REAL", integer="INTEGER", text="TEXT", boolean="INTEGER"),
         quotes="``",
-        string=_joined("char({})"),
+        string=concatenated(character="char({})"),
         infinity="9e999",
-        rows="values",
+        row_syntax="values",
     ),
     Dialect(
-        "postgres",
-        "PostgreSQL",
-        ("DOUBLE PRECISION", "BIGINT", "TEXT", "BOOLEAN"),
+        name="postgres",
+        title="PostgreSQL",
+        types=TypeNames(double="DOUBLE PRECISION", text="TEXT"),
         max_name_bytes=63,
+        string=backslashed(when=rf"[\\{CONTROL}]", prefix="E"),
         refused_in_text="\0",
-        string=_backslashed("E"),
-        nan=("{0} = 'NaN'::float8", "{0} <> 'NaN'::float8"),
+        nan=NanTests(is_nan="{0} = 'NaN'::float8", is_not_nan="{0} <> 'NaN'::float8", order="largest"),
         infinity="'Infinity'::float8",
-        nan_order="largest",
-        rows="values",
+        row_syntax="values",
     ),
     Dialect(
-        "mysql",
-        "MySQL or MariaDB",
-        ("DOUBLE", "BIGINT", "VARCHAR(255)", "BOOLEAN"),
-        ("DOUBLE", "SIGNED", "CHAR CHARACTER SET utf8mb4", "SIGNED"),
+        name="mysql",
+        title="MySQL or MariaDB",
+        types=TypeNames(text="VARCHAR(255)"),
+        cast_types=TypeNames(integer="SIGNED", text="CHAR CHARACTER SET utf8mb4", boolean="SIGNED"),
         quotes="``",
         max_name_bytes=192,
         refused_in_names="[\0\U00010000-\U0010ffff]| $|^.{65}",
-        string=_hex_if(
-            rf"[\\{_CONTROL}]", "_utf8mb4 X'{}'", lambda text: "_utf8mb4" * (not text.isascii()) + _quoted(text)
-        ),
+        string=in_hex(when=rf"[\\{CONTROL}]", form="_utf8mb4 X'{}'", otherwise=quoted_utf8),
         exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
     ),
     Dialect(
-        "spark",
-        "Spark SQL",
-        ("DOUBLE", "BIGINT", "STRING", "BOOLEAN"),
+        name="spark",
+        title="Spark SQL",
+        types=TypeNames(text="STRING"),
         quotes="``",
         refused_in_names=r"\0|\$\{",
-        string=_hex_if(rf"[\\'{_CONTROL}]|\$\{{", "CAST(X'{}' AS STRING)"),
+        string=in_hex(when=rf"[\\'{CONTROL}]|\$\{{", form="CAST(X'{}' AS STRING)"),
         nan=_ISNAN,
         infinity="CAST('Infinity' AS DOUBLE)",
-        nan_order="largest",
         narrows_literals=True,
-        rows="values",
+        row_syntax="values",
     ),
     Dialect(
-        "clickhouse",
-        "ClickHouse",
-        ("Nullable(Float64)", "Nullable(Int64)", "Nullable(String)", "Nullable(Bool)"),
+        name="clickhouse",
+        title="ClickHouse",
+        types=TypeNames(
+            double="Nullable(Float64)", integer="Nullable(Int64)", text="Nullable(String)", boolean="Nullable(Bool)"
+        ),
         quotes="``",
         backslash_in_names=True,
-        string=_hex_if(rf"[\\{_CONTROL}]", "unhex('{}')"),
-        nan=("{0} <> {0}", "{0} = {0}"),
-        nan_order="unordered",
+        string=in_hex(when=rf"[\\{CONTROL}]", form="unhex('{}')"),
+        nan=NanTests(is_nan="{0} <> {0}", is_not_nan="{0} = {0}", order="unordered"),
         infinity="inf",
-        rows="function",
+        row_syntax="function",
     ),
     Dialect(
-        "sqlserver",
-        "SQL Server",
-        ("FLOAT", "BIGINT", "NVARCHAR(4000)", "BIT"),
+        name="sqlserver",
+        title="SQL Server",
+        executed=False,
+        types=TypeNames(double="FLOAT", text="NVARCHAR(4000)", boolean="BIT"),
+        true="1",
+        false="0",
         quotes="[]",
         refused_in_names="\0|^.{129}",
-        string=_joined("NCHAR({})", " + ", "N"),
+        string=concatenated(character="NCHAR({})", joiner=" + ", prefix="N"),
         # Even a binary collation ignores trailing spaces, so a mark closes each side.
         exact_text="CONCAT({}, N'|') COLLATE Latin1_General_100_BIN2",
         text_suffix="|",
-        booleans=("0", "1"),
         narrows_literals=True,
-        executed=False,
+        round_whole="ROUND({}, 0)",
     ),
     Dialect(
-        "oracle",
-        "Oracle",
-        ("BINARY_DOUBLE", "NUMBER(19)", "VARCHAR2(4000)", "NUMBER(1)"),
+        name="oracle",
+        title="Oracle",
+        executed=False,
+        types=TypeNames(double="BINARY_DOUBLE", integer="NUMBER(19)", text="VARCHAR2(4000)", boolean="NUMBER(1)"),
+        true="1",
+        false="0",
         upper_case_names=True,
         max_name_bytes=128,
         refused_in_names='[\0"]',
         empty_is_null=True,
-        booleans=("0", "1"),
-        nan=("{0} = BINARY_DOUBLE_NAN", "{0} <> BINARY_DOUBLE_NAN"),
+        nan=NanTests(is_nan="{0} = BINARY_DOUBLE_NAN", is_not_nan="{0} <> BINARY_DOUBLE_NAN"),
         infinity="BINARY_DOUBLE_INFINITY",
         max_list=1000,
         no_table=" FROM dual",
-        executed=False,
     ),
     Dialect(
-        "snowflake",
-        "Snowflake",
+        name="snowflake",
+        title="Snowflake",
+        executed=False,
         upper_case_names=True,
         refused_in_names="\0|^.{256}",
-        string=_backslashed(),
-        nan=("CAST({0} AS DOUBLE) = 'NaN'", "CAST({0} AS DOUBLE) <> 'NaN'"),
+        string=_BACKSLASHED_STRING,
+        nan=NanTests(is_nan="CAST({0} AS DOUBLE) = 'NaN'", is_not_nan="CAST({0} AS DOUBLE) <> 'NaN'"),
         infinity="CAST('inf' AS DOUBLE)",
-        executed=False,
     ),
     Dialect(
-        "bigquery",
-        "BigQuery",
-        ("FLOAT64", "INT64", "STRING", "BOOL"),
+        name="bigquery",
+        title="BigQuery",
+        executed=False,
+        types=TypeNames(double="FLOAT64", integer="INT64", text="STRING", boolean="BOOL"),
         quotes="``",
-        refused_in_names=rf'[!"$()*,./;?@\[\\\]^`{{}}~{_CONTROL}]|^.{{301}}',
-        string=_backslashed(),
-        nan=("IS_NAN({0})", "NOT IS_NAN({0})"),
+        refused_in_names=rf'[!"$()*,./;?@\[\\\]^`{{}}~{CONTROL}]|^.{{301}}',
+        string=_BACKSLASHED_STRING,
+        nan=NanTests(is_nan="IS_NAN({0})", is_not_nan="NOT IS_NAN({0})"),
         infinity="CAST('inf' AS FLOAT64)",
-        executed=False,
     ),
     Dialect(
-        "hive",
-        "Hive",
-        ("DOUBLE", "BIGINT", "STRING", "BOOLEAN"),
+        name="hive",
+        title="Hive",
+        executed=False,
+        types=TypeNames(text="STRING"),
         quotes="``",
         refused_in_names=r"[\0.:;]|\$\{",
-        string=_hex_if(rf"[\\';{_CONTROL}]|\$\{{", "decode(unhex('{}'), 'UTF-8')"),
-        nan=("CAST({0} AS STRING) = 'NaN'", "CAST({0} AS STRING) <> 'NaN'"),
+        string=in_hex(when=rf"[\\';{CONTROL}]|\$\{{", form="decode(unhex('{}'), 'UTF-8')"),
+        nan=NanTests(is_nan="CAST({0} AS STRING) = 'NaN'", is_not_nan="CAST({0} AS STRING) <> 'NaN'"),
         infinity="CAST('Infinity' AS DOUBLE)",
         narrows_literals=True,
-        executed=False,
     ),
 )
 DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}
 
 
 def dialect_named(name: str) -> Dialect:
+    """By any of the spellings that a config accepts."""
     if dialect_name(name) not in DIALECTS:
         raise InputError(f"There is no SQL dialect '{name}'. {suggest(name, DIALECTS)}")
     return DIALECTS[dialect_name(name)]

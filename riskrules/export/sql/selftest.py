@@ -1,114 +1,99 @@
-"""What goes to the engineer beside the SQL: the input contract and the self-test."""
+"""The self-test: one query that runs the SELECT on probe rows, and returns the results that are not the model's."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from riskrules.core.text import T, Words, joined, plain_number, visible
+from riskrules.core.types import Scalar
 from riskrules.export.naming import Naming
 from riskrules.export.probes import expected_outputs, probe_rows
+from riskrules.export.sql.contract import expectation, sql_type  # noqa: F401
 from riskrules.export.sql.dialects import Dialect
-from riskrules.export.sql.writer import STORAGE_TYPES, Sql
-from riskrules.export.syntax import Exportable, output_types
-from riskrules.model.schema import Column
-from riskrules.model.scorecard import Scorecard
+from riskrules.export.sql.forms import scoring_query
+from riskrules.export.sql.writer import Sql
+from riskrules.export.syntax import STORAGE_TYPES
+from riskrules.model.base import BaseModel
 
 
-def self_test(model: Exportable, dialect: Dialect, naming: Naming) -> str:
-    """One query. Probe rows take the table's name, so the SELECT inside is the deployed one, word for word."""
-    naming = replace(naming, table=naming.table.rpartition(".")[2], passed=naming.passed[: bool(model.spec.id)])
-    sql, types = Sql(model, dialect, naming), output_types(model)
-    probes = probe_rows(model, extreme=False)
-    if dialect.empty_is_null:
-        probes = probes.with_columns(pl.col(pl.String).replace("", None))
-    expected = expected_outputs(model, probes)
+@dataclass(frozen=True, kw_only=True)
+class _ProbeColumn:
+    """A column of the written-out rows, which holds the probe's number, an input or an expected output."""
 
-    def literal(value: Any) -> str:
-        if isinstance(value, int) and value >= 2**32 and dialect.rows == "function":
-            # ClickHouse would take it for unsigned, which shares no type with a negative code in another row.
-            return sql.cast(sql.literal(value), int)
-        return sql.weight(value) if isinstance(value, float) else sql.literal(value)
+    alias: str  # among those rows
+    name: str  # in the table or the result, quoted
+    kind: type
+    is_rounded: bool = False
 
-    inputs = probes.rows() if model.inputs else [()]
-    rows = [
-        ", ".join(map(literal, (n, *a, *b))) for n, (a, b) in enumerate(zip(inputs, expected.rows(), strict=True), 1)
-    ]
-    kinds = [int, *(STORAGE_TYPES[column.storage] for column in model.inputs), *types.values()]
-    cells = [sql.cast(f"c{position}", kind) for position, kind in enumerate(kinds, 1)]
-    table = {sql.input_name(name): cells[0] for name in naming.passed} or {"probe_number": cells[0]}
-    table |= {sql.input_name(column.name): cell for column, cell in zip(model.inputs, cells[1:], strict=False)}
-    wanted = {sql.input_name(name): cells[0] for name in naming.passed}
-    wanted |= {sql.output_name(name): cell for name, cell in zip(types, cells[-len(types) :], strict=True)}
-    # A card's PD comes from the engine's own EXP, which may differ in the last digit.
-    rounded = sql.output_name("pd") if isinstance(model, Scorecard) else None
-    form = "ROUND({0} * 100000000, 0)" if dialect.name == "sqlserver" else "ROUND({0} * 100000000)"
-    compared = {name: form if name == rounded else "{0}" for name in wanted}
-    return sql.written(
+
+def self_test(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
+    """Probe rows take the table's name, so the SELECT inside is the deployed one, word for word."""
+    without_schema = naming.table.rpartition(".")[2]
+    only_id = (model.spec.id,) if model.spec.id else ()
+    sql = Sql(model, dialect, replace(naming, table=without_schema, passed=only_id))
+
+    rows = _probe_literals(sql)
+    aliases = [f"c{number}" for number in range(1, len(rows[0]) + 1)]
+    number, inputs, outputs = _probe_columns(sql, aliases)
+    # The probe's number stands in for the id.
+    compared = [number, *outputs] if model.spec.id else outputs
+    return sql.file(
         "selftest.sql.j2",
+        aliases=aliases,
         rows=rows,
-        names=[f"c{position}" for position in range(1, len(kinds) + 1)],
-        first_row=[f"{cell} AS c{n}" for n, cell in enumerate(map(literal, (1, *inputs[0], *expected.row(0))), 1)],
-        table_name=sql.table_name(naming.table),
-        table=table,
-        query=sql.query(sql.table_name(naming.table)),
-        expected={name: compared[name].format(cell) for name, cell in wanted.items()},
-        actual=[
-            compared[name].format(sql.cast(f"d.{name}", kind))
-            for name, kind in zip(wanted, [int] * len(naming.passed) + [*types.values()], strict=True)
-        ],
+        table_name=sql.table_name(),
+        table={column.name: sql.cast(column.alias, column.kind) for column in [number, *inputs]},
+        query=scoring_query(sql),
+        expected={column.name: _comparable(column.alias, column, sql) for column in compared},
+        actual=[_comparable(f"d.{column.name}", column, sql) for column in compared],
     )
 
 
-def expectation(column: Column) -> Words:
-    """What a database must hold in this column."""
-    parts: list[Words] = []
-    if column.unit == "%":
-        parts.append(T("A fraction, not a percentage: 83.70% is expected as 0.837."))
-    elif column.unit:
-        parts.append(T("An amount in {unit}, as a plain number without the sign.", unit=column.unit))
-    elif column.is_number:
-        parts.append(T("A plain number."))
-    if column.low is not None and column.high is not None:
-        parts.append(
-            T(
-                "Training values lay within {low} to {high}.",
-                low=plain_number(column.low),
-                high=plain_number(column.high),
-            )
+def _probe_literals(sql: Sql) -> list[list[str]]:
+    """For each probe: its number, its inputs, and the model's outputs."""
+    probes = probe_rows(sql.model, extreme=False)
+    if sql.dialect.empty_is_null:
+        probes = probes.with_columns(pl.col(pl.String).replace("", None))
+    inputs = probes.rows() if sql.model.inputs else [()]
+    outputs = expected_outputs(sql.model, probes).rows()
+    return [
+        [_literal(value, sql) for value in (number, *given, *expected)]
+        for number, (given, expected) in enumerate(zip(inputs, outputs, strict=True), 1)
+    ]
+
+
+def _literal(value: Scalar, sql: Sql) -> str:
+    if isinstance(value, float):
+        return sql.float_literal(value)
+    if isinstance(value, int) and value >= 2**32 and sql.dialect.row_syntax == "function":
+        # ClickHouse would take it for unsigned, which shares no type with a negative code in another row.
+        return sql.cast(sql.literal(value), int)
+    return sql.literal(value)
+
+
+def _probe_columns(sql: Sql, aliases: list[str]) -> tuple[_ProbeColumn, list[_ProbeColumn], list[_ProbeColumn]]:
+    """The number, the inputs and the outputs, which take the aliases in that order."""
+    model = sql.model
+    unused = iter(aliases)
+    number_name = sql.input_name(model.spec.id) if model.spec.id else "probe_number"
+    number = _ProbeColumn(alias=next(unused), name=number_name, kind=int)
+    inputs = [
+        _ProbeColumn(alias=next(unused), name=sql.input_name(column.name), kind=STORAGE_TYPES[column.storage])
+        for column in model.inputs
+    ]
+    # A float that the engine works out, as by its own EXP, may differ in the last digit.
+    constants = {name for table in model.tables if table.hit_policy != "sum" for name in table.output_types}
+    outputs = [
+        _ProbeColumn(
+            alias=next(unused),
+            name=sql.output_name(name),
+            kind=kind,
+            is_rounded=kind is float and name not in constants,
         )
-    if column.special:
-        parts.append(T("Special codes, kept as they are: {codes}.", codes=joined(map(plain_number, column.special))))
-    if not column.is_number:
-        spellings = [_shown(column, s) for category in column.categories for s in category.spellings]
-        parts.append(
-            T(
-                "Spelt exactly as one of: {spellings}. Any other value counts as a new category.",
-                spellings=joined(spellings),
-            )
-        )
-    if column.blanks:
-        parts.append(
-            T("These count as a blank: {spellings}.", spellings=joined(_shown(column, s) for s in column.blanks))
-        )
-    return joined(parts, T(" "))
+        for name, kind in model.output_types.items()
+    ]
+    return number, inputs, outputs
 
 
-def _shown(column: Column, spelling: str) -> str:
-    return f"'{visible(spelling)}'" if column.storage == "text" else spelling
-
-
-def sql_type(column: Column, dialect: Dialect) -> str:
-    return dialect.types[list(STORAGE_TYPES).index(column.storage)]
-
-
-def contract(model: Exportable, dialect: Dialect, naming: Naming) -> str:
-    sql = Sql(model, dialect, naming)
-    inputs = [(visible(sql.input_name(c.name)), sql_type(c, dialect), str(expectation(c))) for c in model.inputs]
-    return sql.written(
-        "contract.txt.j2",
-        table=visible(sql.table_name(naming.table)),
-        passed=[visible(sql.input_name(name)) for name in naming.passed],
-        inputs=inputs,
-        outputs=[visible(sql.output_name(name)) for name in output_types(model)],
-    )
+def _comparable(expression: str, column: _ProbeColumn, sql: Sql) -> str:
+    typed = sql.cast(expression, column.kind)
+    return sql.dialect.round_whole.format(f"{typed} * 100000000") if column.is_rounded else typed

@@ -1,36 +1,47 @@
 """Scoring a Spark DataFrame by native column expressions: no row leaves Spark."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from riskrules.core.errors import InputError
-from riskrules.export.formats import exportable
+from riskrules.export.formulas import value_types
 from riskrules.export.naming import Naming, check_outputs
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.export.sql.writer import Sql, finished
-from riskrules.export.syntax import output_types, stages
+from riskrules.export.stages import stages
+from riskrules.model.base import BaseModel
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 
 def scored_spark_frame(
-    model: Any, frame: Any, inputs: Mapping[str, str], passed: Mapping[str, str], prefix: str | None
-) -> Any:
-    model, dialect, types = exportable(model), DIALECTS["spark"], dict(frame.dtypes)
+    model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str], passed: Mapping[str, str], prefix: str | None
+) -> "DataFrame":
+    """The passed columns and the outputs. `inputs` and `passed` give each column's name in the frame."""
+    model.require_rules()
+    _check_types(model, frame, inputs)
+    naming = Naming(prefix=model.metadata.prefix if prefix is None else prefix, production=inputs)
+    sql = Sql(model, DIALECTS["spark"], naming)
+    quote = sql.dialect.quote
+    check_outputs(passed, map(naming.output, value_types(model)))
+
+    frame = frame.alias("t")
+    columns = {quote(wanted): f"t.{quote(name)}" for wanted, name in passed.items()}
+    for stage in stages(model, sql):
+        columns |= {sql.output_name(name): finished(expression) for name, expression in stage.items()}
+        frame = frame.selectExpr(*(f"{expression} AS {alias}" for alias, expression in columns.items())).alias("r")
+        columns = {alias: f"r.{alias}" for alias in columns}
+    return frame.selectExpr(*map(quote, passed), *map(sql.output_name, model.output_types))
+
+
+def _check_types(model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str]) -> None:
+    types = dict(frame.dtypes)
     for column in model.inputs:
         found = types[inputs[column.name]]
-        if (found == "string") != (column.storage == "text"):
-            wanted = "text" if column.storage == "text" else "numbers or booleans"
+        is_text = column.storage == "text"
+        if (found == "string") != is_text:
+            wanted = "text" if is_text else "numbers or booleans"
             raise InputError(
                 f"Column '{column.name}' is {found} in Spark, but the model expects {wanted}. Cast it first."
             )
-    naming = Naming(prefix=model.metadata.prefix if prefix is None else prefix, production=inputs)
-    sql, outputs = Sql(model, dialect, naming), list(output_types(model))
-    check_outputs(list(passed), [naming.output(name) for name in outputs])
-    frame, carried = (
-        frame.alias("t"),
-        {dialect.quote(wanted): f"t.{dialect.quote(name)}" for wanted, name in passed.items()},
-    )
-    for stage in stages(model, sql):
-        columns = carried | {sql.output_name(name): finished(text) for name, text in stage.items()}
-        frame = frame.selectExpr(*(f"{text} AS {name}" for name, text in columns.items())).alias("r")
-        carried = {name: f"r.{name}" for name in columns}
-    return frame.selectExpr(*map(dialect.quote, passed), *map(sql.output_name, outputs))

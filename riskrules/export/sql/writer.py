@@ -1,47 +1,61 @@
-"""SQL: the SELECT, the bare CASE, stand-alone conditions and a view."""
+"""The syntax of SQL: a model's names, literals and expressions in one dialect."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from riskrules.core.rendering import render
 from riskrules.core.text import plain_number
-from riskrules.export.naming import Naming, check_no_clash, check_outputs
-from riskrules.export.sql.dialects import Dialect
-from riskrules.export.syntax import Exportable, Syntax, output_types, stages
+from riskrules.core.types import Scalar
+from riskrules.export.naming import Naming, check_no_clash
+from riskrules.export.sql.dialects import Dialect, NanTests
+from riskrules.export.syntax import Case, Syntax
+from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
 from riskrules.model.store import model_hash
-from riskrules.model.tree import TreeModel
 
 # Marks our own line breaks, so that indenting never touches a quoted name. No valid text holds it.
-_BREAK = "\ud800"
-_TYPE_ORDER = (float, int, str, bool)
-STORAGE_TYPES: dict[str, type] = {"float": float, "integer": int, "text": str, "boolean": bool}
+BREAK = "\ud800"
 
 
-def _indented(text: str, spaces: int = 2) -> str:
-    return text.replace(_BREAK, _BREAK + " " * spaces)
+def indented(text: str) -> str:
+    """Moves every line but the first to the right."""
+    return text.replace(BREAK, BREAK + "  ")
+
+
+def finished(text: str) -> str:
+    """The text with real line breaks, after which it must not be indented."""
+    return text.replace(BREAK, "\n")
 
 
 class Sql(Syntax):
-    AND, OR, TRUE, FALSE, EQUALS = "AND", "OR", "1 = 1", "1 = 0", "="
-    model: Exportable
+    """Inputs are read from the table `t`, unless `qualified` is off, and earlier stages from the subquery `r`."""
 
-    def __init__(self, model: Exportable, dialect: Dialect, naming: Naming, alias: str = "t.") -> None:
+    AND = "AND"
+    OR = "OR"
+    TRUE = "1 = 1"
+    FALSE = "1 = 0"
+    EQUALS = "="
+
+    def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming, *, qualified: bool = True) -> None:
         super().__init__(model)
-        self.dialect, self.naming, self.alias = dialect, naming, alias
+        self.dialect = dialect
+        self.naming = naming
+        self._qualifier = "t." if qualified else ""
+        read = dict.fromkeys([*naming.passed, *(column.name for column in model.inputs)])
         check_no_clash(
-            [naming.input(name) for name in dict.fromkeys([*naming.passed, *(c.name for c in model.inputs)])],
-            "SQL cannot tell them apart. Rename one with export.columns (--column OLD=NEW).",
+            map(naming.input, read),
+            mend="SQL cannot tell them apart. Rename one with export.columns (--column OLD=NEW).",
         )
 
-    def _folded(self, name: str) -> str:
-        is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and not self.naming.lowercase
-        return name.upper() if self.dialect.upper_case_names and is_plain else name
+    def file(self, template: str, **values: object) -> str:
+        """A template's text, which may name the dialect and the model's hash too."""
+        return finished(render(template, dialect=self.dialect, hash=model_hash(self.model), **values))
+
+    # Names, quoted.
 
     def input_name(self, name: str) -> str:
         given = self.naming.input(name)
@@ -50,161 +64,160 @@ class Sql(Syntax):
     def output_name(self, name: str) -> str:
         return self.dialect.quote(self._folded(self.naming.output(name)))
 
-    def table_name(self, table: str) -> str:
-        parts = (table.lower() if self.naming.lowercase else table).split(".")
-        return ".".join(self.dialect.quote(self._folded(part)) for part in parts)
+    def table_name(self, suffix: str = "") -> str:
+        """The table of applications, with its schema; with a suffix, a view beside it."""
+        name = self.naming.table + suffix
+        if self.naming.lowercase:
+            name = name.lower()
+        return ".".join(self.dialect.quote(self._folded(part)) for part in name.split("."))
+
+    def _folded(self, name: str) -> str:
+        """The name as the engine stores it, if it was created without quotes."""
+        is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and not self.naming.lowercase
+        return name.upper() if self.dialect.upper_case_names and is_plain else name
 
     def field(self, column: Column) -> str:
-        return self.alias + self.input_name(column.name)
+        return self._qualifier + self.input_name(column.name)
 
     def earlier(self, name: str) -> str:
         return "r." + self.output_name(name)
 
-    def literal(self, value: Any) -> str:
-        if value is None or isinstance(value, str):
-            return "NULL" if value is None else self.dialect.text(value)
+    # Values.
+
+    def literal(self, value: Scalar) -> str:
+        if value is None:
+            return "NULL"
+        if isinstance(value, str):
+            return self.dialect.text(value)
         if isinstance(value, bool):
-            return self.dialect.booleans[value]
+            return self.dialect.true if value else self.dialect.false
         if math.isinf(value):
             return f"{'-' if value < 0 else ''}{self.dialect.infinity}"
-        if isinstance(value, int) or (value.is_integer() and abs(value) < 2**63):
-            return str(int(value))
-        if len(re.sub(r"^[-0.]+|\.|e.*", "", repr(value))) > 15:
-            return f"{value:.17e}"  # SQLite reads sixteen digits one step off
-        return plain_number(value) if abs(value) < 2**63 else repr(value)
+        return _finite_number(value)
 
-    def weight(self, weight: float) -> str:
-        text = self.literal(weight)
-        return text if "e" in text or math.isinf(weight) else text + "e0"
+    def float_literal(self, number: float) -> str:
+        text = self.literal(number)
+        return text if "e" in text or math.isinf(number) else text + "e0"
 
-    def can_hold(self, value: Any) -> bool:
+    def blank(self, kind: type) -> str:
+        return self.cast("NULL", kind)
+
+    def can_hold(self, value: Scalar) -> bool:
         if value == "":
             return not self.dialect.empty_is_null
         return super().can_hold(value) or self.dialect.infinity is not None
 
-    def _bound(self, column: Column, value: Any) -> str:
-        if isinstance(value, float) and self.dialect.narrows_literals:
-            with np.errstate(over="ignore"):
-                is_safe = float(np.float32(value)) == value or (column.storage == "integer" and value.is_integer())
-            return self.literal(value) if is_safe else self.weight(value)
-        return self.literal(value + self.dialect.text_suffix if isinstance(value, str) else value)
-
-    def compare(self, column: Column, operator: str, cut: float) -> str:
-        return f"{self.value(column)} {operator} {self._bound(column, cut)}"
-
-    def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
-        field = self.dialect.exact_text.format(self.field(column)) if column.storage == "text" else self.field(column)
-        items = [self._bound(column, value) for value in values]
-        size = self.dialect.max_list
-        tests = [
-            f"{field} {'=' if wanted else '<>'} {part[0]}"
-            if len(part) == 1
-            else f"{field} {'IN' if wanted else 'NOT IN'} ({', '.join(part)})"
-            for part in (items[start : start + size] for start in range(0, len(items), size))
-        ]
-        return self.any_of(tests) if wanted else self.all_of(tests)
-
-    def is_blank(self, column: Column, wanted: bool) -> str:
-        return f"{self.field(column)} IS {'' if wanted else 'NOT '}NULL"
-
-    def blank_tests(self, column: Column, wanted: bool, condition: Condition | None = None) -> list[str]:
-        """A stored NaN is a blank too. It gets its own test only where it would otherwise go astray."""
-        tests, order = super().blank_tests(column, wanted), self.dialect.nan_order
-        if not self.dialect.nan or column.storage in ("text", "boolean") or condition is None:
-            return tests
-        passes = condition.rest and (not condition.is_bounded or (order == "largest" and condition.high is None))
-        if passes != wanted or (order is None and condition.is_bounded):
-            tests.append(self.dialect.nan[not wanted].format(self.value(column)))
-        return tests
-
     def cast(self, expression: str, kind: type) -> str:
-        return f"CAST({expression} AS {(self.dialect.casts or self.dialect.types)[_TYPE_ORDER.index(kind)]})"
+        types = self.dialect.cast_types or self.dialect.types
+        return f"CAST({expression} AS {types.of(kind)})"
 
-    def real(self, expression: str) -> str:
+    def as_float(self, expression: str, *, may_be_blank: bool = False) -> str:
         return self.cast(expression, float)
 
     def exp(self, argument: str) -> str:
         return f"EXP({argument})"
 
     def total(self, parts: Sequence[str]) -> str:
-        return (f"{_BREAK}  + " if len(parts) > 3 else " + ").join(parts)
+        plus = f"{BREAK}  + " if len(parts) > 3 else " + "
+        return plus.join(parts)
+
+    def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
+        lines = []
+        for test, value in cases:
+            gap = f"{BREAK}  " if BREAK in test else " "
+            lines.append(f"WHEN {test}{gap}THEN {indented(value)}")
+        if otherwise is not None:
+            lines.append(f"ELSE {otherwise}")
+        if len(cases) == 1 and BREAK not in lines[0]:
+            return f"CASE {' '.join(lines)} END"
+        return _case_block("CASE", lines)
+
+    def lookup(self, key: str, values: Mapping[int, Scalar], kind: type) -> str:
+        lines = [f"WHEN {number} THEN {self.literal(value)}" for number, value in values.items() if value is not None]
+        return _case_block(f"CASE {key}", lines) if lines else self.blank(kind)
+
+    # Tests.
 
     def rule(self, conditions: Sequence[Condition]) -> str:
-        return f"{_BREAK} AND ".join(map(self.condition, conditions)) or self.TRUE
+        return f"{BREAK} AND ".join(map(self.condition, conditions)) or self.TRUE
 
-    def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
-        lines = [
-            f"WHEN {test}{_BREAK + '  ' if _BREAK in test else ' '}THEN {_indented(value)}" for test, value in cases
-        ]
-        lines += [] if otherwise is None else [f"ELSE {otherwise}"]
-        if len(cases) == 1 and _BREAK not in lines[0]:
-            return f"CASE {' '.join(lines)} END"
-        return _indented(_BREAK.join(["CASE", *lines])) + f"{_BREAK}END"
+    def same_text(self, left: str, right: str) -> str:
+        exact = self.dialect.exact_text
+        return f"{exact.format(left)} = {exact.format(right)}"
 
-    def lookup(self, key: str, values: Mapping[int, Any]) -> str:
-        cases = [f"WHEN {k} THEN {self.literal(value)}" for k, value in values.items() if value is not None]
-        return _indented(_BREAK.join([f"CASE {key}", *cases])) + f"{_BREAK}END" if cases else self.cast("NULL", str)
+    def compare(self, column: Column, operator: str, cut: float) -> str:
+        return f"{self.value(column)} {operator} {self._literal_for(column, cut)}"
 
-    def query(self, table: str, extra: Mapping[str, str] | None = None) -> str:
-        """The SELECT over `table`. `extra` passes further inputs through, under the names given as its keys."""
-        outputs = list(output_types(self.model))
-        check_outputs(
-            [self.naming.input(name) for name in self.naming.passed], [self.naming.output(n) for n in outputs]
-        )
-        passed = {self.input_name(name): self.input_name(name) for name in self.naming.passed}
-        passed |= {self.dialect.quote(alias): self.input_name(name) for alias, name in (extra or {}).items()}
-        source, carried = f"{table} t", {name: f"t.{column}" for name, column in passed.items()}
-        steps = stages(self.model, self)
-        for stage in steps:
-            columns = carried | {self.output_name(name): text for name, text in stage.items()}
-            if stage is steps[-1]:
-                columns = {name: columns[name] for name in (*passed, *map(self.output_name, outputs))}
-            items = f",{_BREAK}".join(f"{text} AS {name}" for name, text in columns.items())
-            query = f"SELECT{_indented(_BREAK + items)}{_BREAK}FROM {source}"
-            source, carried = f"({_indented(_BREAK + query)}{_BREAK}) r", {name: f"r.{name}" for name in columns}
-        return query
+    def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
+        field = self.field(column)
+        if column.storage == "text":
+            field = self.dialect.exact_text.format(field)
+        items = [self._literal_for(column, value) for value in values]
+        size = self.dialect.max_list
+        tests = [_in_list(field, items[start : start + size], wanted=wanted) for start in range(0, len(items), size)]
+        return self.any_of(tests) if wanted else self.all_of(tests)
 
-    def written(self, template: str, **values: Any) -> str:
-        return finished(render(template, dialect=self.dialect, hash=model_hash(self.model), **values))
+    def _literal_for(self, column: Column, value: Scalar) -> str:
+        """A literal that the engine compares exactly with this column."""
+        if isinstance(value, str):
+            return self.literal(value + self.dialect.text_suffix)
+        if isinstance(value, float) and self.dialect.narrows_literals:
+            with np.errstate(over="ignore"):
+                fits_float32 = float(np.float32(value)) == value
+            is_integer = column.storage == "integer" and value.is_integer()
+            if not (fits_float32 or is_integer):
+                return self.float_literal(value)
+        return self.literal(value)
 
+    def is_blank(self, column: Column, *, wanted: bool) -> str:
+        return f"{self.field(column)} {'IS NULL' if wanted else 'IS NOT NULL'}"
 
-def finished(text: str) -> str:
-    return text.replace(_BREAK, "\n")
-
-
-def select(model: Exportable, dialect: Dialect, naming: Naming) -> str:
-    sql = Sql(model, dialect, naming)
-    return sql.written("select.sql.j2", view=None, query=sql.query(sql.table_name(naming.table)))
+    def blank_tests(self, condition: Condition) -> list[str]:
+        """A stored NaN is a blank too. It gets its own test only where it would otherwise go astray."""
+        tests = super().blank_tests(condition)
+        column = self.model.column[condition.column]
+        nan = self.dialect.nan
+        if nan and column.storage in ("float", "integer") and _misplaces_nan(condition, nan):
+            test = nan.is_nan if condition.missing else nan.is_not_nan
+            tests.append(test.format(self.value(column)))
+        return tests
 
 
-def view(model: Exportable, dialect: Dialect, naming: Naming) -> str:
-    sql = Sql(model, dialect, naming)
-    name = sql.table_name(f"{naming.table}_{'scored' if isinstance(model, TreeModel) else 'points'}")
-    return sql.written("select.sql.j2", view=name, query=sql.query(sql.table_name(naming.table)))
+def rule_conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[str, str]:
+    """Each rule of each table as one line that stands alone, by a title that holds none of the user's text."""
+    sql = Sql(model, dialect, naming, qualified=False)
+    lines: dict[str, str] = {}
+    for table in model.tables:
+        for rule in table.rules:
+            title = f"{rule.title} (condition {len(lines) + 1})" if rule.title in lines else rule.title
+            lines[title] = sql.all_of([sql.condition(condition) for condition in rule.conditions])
+    return lines
 
 
-def case(model: Exportable, dialect: Dialect, naming: Naming) -> str:
-    """One expression: a tree's rule_id, or a card's score."""
-    sql = Sql(model, dialect, naming, alias="")
-    return sql.written("case.sql.j2", expression=f"{_BREAK}+ ".join(stages(model, sql)[0].values()))
+def _finite_number(number: float) -> str:
+    fits_integer = abs(number) < 2**63
+    if isinstance(number, int) or (number.is_integer() and fits_integer):
+        return str(int(number))
+    significant_digits = re.sub(r"^[-0.]+|\.|e.*", "", repr(number))
+    if len(significant_digits) > 15:
+        return f"{number:.17e}"  # SQLite reads sixteen digits one step off
+    return plain_number(number) if fits_integer else repr(number)
 
 
-def rule_conditions(model: Exportable, dialect: Dialect, naming: Naming) -> dict[str, str]:
-    """Each rule or bin as one line that stands alone, by a title that holds none of the user's text."""
-    sql = Sql(model, dialect, naming, alias="")
-    if isinstance(model, TreeModel):
-        return {
-            f"Rule {rule.id} ({rule.key})": sql.all_of([*map(sql.condition, rule.conditions)]) for rule in model.rules
-        }
-    return {
-        f"Input {number}, bin {row}: {b.points} points": sql.condition(b.condition)
-        for number, item in enumerate(model.characteristics, 1)
-        for row, b in enumerate(item.bins, 1)
-    }
+def _case_block(opening: str, lines: Sequence[str]) -> str:
+    return indented(BREAK.join([opening, *lines])) + f"{BREAK}END"
 
 
-def conditions(model: Exportable, dialect: Dialect, naming: Naming) -> str:
-    listed = rule_conditions(model, dialect, naming)
-    return Sql(model, dialect, naming).written(
-        "conditions.sql.j2", conditions=listed, is_tree=isinstance(model, TreeModel)
-    )
+def _in_list(field: str, items: Sequence[str], *, wanted: bool) -> str:
+    if len(items) == 1:
+        return f"{field} {'=' if wanted else '<>'} {items[0]}"
+    return f"{field} {'IN' if wanted else 'NOT IN'} ({', '.join(items)})"
+
+
+def _misplaces_nan(condition: Condition, nan: NanTests) -> bool:
+    """Whether the condition's range alone may treat a NaN otherwise than a blank."""
+    if condition.is_bounded and nan.order is None:
+        return True
+    passes_bounds = not condition.is_bounded or (nan.order == "largest" and condition.high is None)
+    takes_nan = condition.rest and passes_bounds
+    return takes_nan != condition.missing

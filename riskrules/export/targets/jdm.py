@@ -1,4 +1,4 @@
-"""A JSON Decision Model for the ZEN rule engine: decision tables, and expressions where a card needs them."""
+"""A JSON Decision Model for the ZEN rule engine: decision tables, and expressions for what is added or combined."""
 
 import json
 import math
@@ -9,109 +9,93 @@ from itertools import pairwise
 from typing import Any
 
 from riskrules.core.errors import InputError
+from riskrules.core.types import Scalar
+from riskrules.export.formulas import model_formulas, names_in_steps
 from riskrules.export.naming import Naming
-from riskrules.export.syntax import Exportable, Syntax, output_types, stages
-from riskrules.model.condition import Condition
+from riskrules.export.stages import numbered, table_output, with_steps
+from riskrules.export.syntax import Case, Syntax
+from riskrules.model.base import BaseModel
+from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column
-from riskrules.model.scorecard import Scorecard
 from riskrules.model.store import model_hash
-from riskrules.model.tree import TreeModel
+
+Json = dict[str, Any]
+# Nodes side by side. Each receives the results of all nodes of the layer before.
+Layer = list[Json]
 
 _KEYWORDS = {"and", "or", "not", "in", "true", "false", "null", "root"}
+_DECIMAL_DIGITS = 28
+
+
+def _is_plain(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)) and name not in _KEYWORDS
 
 
 class _Zen(Syntax):
     """Cells are whole expressions, since ZEN's short cell syntax has no brackets and no precedence."""
 
-    def __init__(self, model: Exportable, naming: Naming, working: Mapping[str, str]) -> None:
+    def __init__(self, model: BaseModel, naming: Naming, keys: Mapping[str, str]) -> None:
+        """`keys` gives the key under which the nodes hand on each output and working value."""
         super().__init__(model)
-        self.naming, self.working = naming, working
+        self.naming = naming
+        self.keys = keys
 
     def field(self, column: Column) -> str:
         name = self.naming.input(column.name)
-        is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) and name not in _KEYWORDS
-        return name if is_plain else f"$root[{self.literal(name)}]"
+        return name if _is_plain(name) else f"$root[{self.literal(name)}]"
 
     def earlier(self, name: str) -> str:
-        return self.working.get(name, name)
+        return self.keys[name]
 
-    def literal(self, value: Any) -> str:
+    def literal(self, value: Scalar) -> str:
         if isinstance(value, str):
-            # ZEN's strings have no escapes, so each kind of quote is written inside the other.
-            parts = [f"'{part}'" if part.startswith('"') else f'"{part}"' for part in re.split('("+)', value) if part]
-            return '""' if not parts else parts[0] if len(parts) == 1 else f"({' + '.join(parts)})"
+            return _string(value)
         if value is None or isinstance(value, bool):
             return json.dumps(value)
         number = Decimal(repr(value)).normalize()
-        if abs(value) >= 1e28 or int(number.as_tuple().exponent) < -28:
+        if abs(value) >= 10.0**_DECIMAL_DIGITS or int(number.as_tuple().exponent) < -_DECIMAL_DIGITS:
             raise InputError(f"ZEN's decimals cannot hold {value!r}. Rescale that column, or use another export.")
         return format(number, "f")
 
     def exp(self, argument: str) -> str:
         return f"{math.e!r} ^ ({argument})"
 
-    def is_blank(self, column: Column, wanted: bool) -> str:
+    def is_blank(self, column: Column, *, wanted: bool) -> str:
         return f"{self.field(column)} {'==' if wanted else '!='} null"
 
-    def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
+    def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         return f"{self.field(column)} {'in' if wanted else 'not in'} [{', '.join(map(self.literal, values))}]"
 
-    def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
+    def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
         chosen = otherwise or "null"
         for test, value in reversed(cases):
             chosen = f"({test} ? {value} : {chosen})"
         return chosen
 
 
-def _table(
-    zen: _Zen,
-    name: str,
-    outputs: Sequence[str],
-    rows: Sequence[tuple[Sequence[Condition], Sequence[Any]]],
-) -> dict[str, Any]:
-    used = {condition.column for conditions, _ in rows for condition in conditions}
-    ids = {column.name: f"in{n}" for n, column in enumerate(zen.model.inputs, 1) if column.name in used}
-    rules = [
-        {"_id": f"row{number}"}
-        | dict.fromkeys(ids.values(), "")
-        | {ids[c.column]: zen.condition(c) for c in conditions}
-        | {f"out{n}": zen.literal(value) for n, value in enumerate(values, 1)}
-        for number, (conditions, values) in enumerate(rows, 1)
+def _string(text: str) -> str:
+    """ZEN's strings have no escapes, so each kind of quote is written inside the other."""
+    parts = [part for part in re.split('("+)', text) if part] or [""]
+    joined = " + ".join(f"'{part}'" if part.startswith('"') else f'"{part}"' for part in parts)
+    return joined if len(parts) == 1 else f"({joined})"
+
+
+def jdm(model: BaseModel, naming: Naming) -> str:
+    _check_expressible(model, naming)
+    layers: list[Layer] = [
+        [{"type": "inputNode", "name": "Application"}],
+        *_model_layers(model, naming),
+        [{"type": "outputNode", "name": "Result"}],
     ]
-    content = {
-        "hitPolicy": "first",
-        "inputs": [{"id": key, "name": column} for column, key in ids.items()],
-        "outputs": [{"id": f"out{n}", "name": output, "field": output} for n, output in enumerate(outputs, 1)],
-        "rules": rules,
-    }
-    return {"type": "decisionTableNode", "name": name, "content": content}
-
-
-def _expressions(name: str, values: Mapping[str, str], passes: bool) -> dict[str, Any]:
-    listed = [{"id": f"e{n}", "key": key, "value": value} for n, (key, value) in enumerate(values.items(), 1)]
-    return {"type": "expressionNode", "name": name, "content": {"passThrough": passes, "expressions": listed}}
-
-
-def jdm(model: Exportable, naming: Naming) -> str:
-    if any(column.terms for column in model.columns):
-        raise InputError("ZEN adds in decimals, so it cannot place an oblique cut exactly. Export SQL, Python or PMML.")
-    outputs = {name: naming.output(name) for name in output_types(model)}
-    if dotted := [name for name in outputs.values() if "." in name]:
-        raise InputError(f"ZEN reads the dot in the output '{dotted[0]}' as nesting. Rename that column or prefix.")
-    if isinstance(model, TreeModel):
-        rows = [(rule.conditions, values) for rule, *values in zip(model.rules, *model.results.values(), strict=True)]
-        layers = [[_table(_Zen(model, naming, {}), "Rules", list(outputs.values()), rows)]]
-    else:
-        layers = _card_layers(model, naming, outputs)
-    layers = [[{"type": "inputNode", "name": "Application"}], *layers, [{"type": "outputNode", "name": "Result"}]]
-    for x, layer in enumerate(layers):
-        for y, node in enumerate(layer):
-            node |= {"id": f"node{x}_{y}", "position": {"x": 320 * x, "y": 120 * y}}
+    for across, layer in enumerate(layers):
+        for down, node in enumerate(layer):
+            node["id"] = f"node{across}_{down}"
+            node["position"] = {"x": 320 * across, "y": 120 * down}
     edges = [
-        {"id": f"{a['id']}-{b['id']}", "type": "edge", "sourceId": a["id"], "targetId": b["id"]}
+        {"id": f"{source['id']}-{target['id']}", "type": "edge", "sourceId": source["id"], "targetId": target["id"]}
         for before, after in pairwise(layers)
-        for a in before
-        for b in after
+        for source in before
+        for target in after
     ]
     document = {
         "contentType": "application/vnd.gorules.decision",
@@ -122,11 +106,80 @@ def jdm(model: Exportable, naming: Naming) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def _card_layers(card: Scorecard, naming: Naming, outputs: Mapping[str, str]) -> list[list[dict[str, Any]]]:
-    zen = _Zen(card, naming, {item.output: f"points_{n}" for n, item in enumerate(card.characteristics, 1)})
-    tables = [
-        _table(zen, item.column, [zen.earlier(item.output)], [([b.condition], [b.points]) for b in item.bins])
-        for item in card.characteristics
+def _check_expressible(model: BaseModel, naming: Naming) -> None:
+    if any(column.terms for column in model.columns):
+        raise InputError("ZEN adds in decimals, so it cannot place an oblique cut exactly. Export SQL, Python or PMML.")
+    summed = {name for table in model.tables if table.hit_policy == "sum" for name in table.output_types}
+    used_further = names_in_steps(model)
+    for name, kind in model.output_types.items():
+        output = naming.output(name)
+        if "." in output:
+            raise InputError(f"ZEN reads the dot in the output '{output}' as nesting. Rename that column or prefix.")
+        if kind is float and name in summed and name in used_further:
+            raise InputError(
+                f"ZEN adds in decimals, so it cannot work on from the sum '{output}' exactly. "
+                "Export SQL, Python or PMML."
+            )
+
+
+def _model_layers(model: BaseModel, naming: Naming) -> list[Layer]:
+    if len(model.tables) == 1 and not model.steps:
+        final_names = {name: naming.output(name) for name in model.output_types}
+        return [[_table_node(model.tables[0], _Zen(model, naming, final_names))]]
+
+    zen = _Zen(model, naming, _working_keys(model))
+    layers = [[_table_node(table, zen) for table in model.tables]]
+    from_tables = {name: zen.earlier(name) for table in model.tables for name in table.output_types}
+    _, *step_stages = with_steps([from_tables], model, zen)
+    for number, stage in enumerate(step_stages, 1):
+        expressions = {zen.keys[name]: expression for name, expression in stage.items()}
+        layers.append([_expression_node(f"Step {number}", expressions, pass_through=True)])
+    outputs = {naming.output(name): zen.earlier(name) for name in model.output_types}
+    layers.append([_expression_node("Outputs", outputs, pass_through=False)])
+    return layers
+
+
+def _working_keys(model: BaseModel) -> dict[str, str]:
+    """Keys that an expression can name. A table's output may hold a column's name, so each is numbered."""
+    keys: dict[str, str] = {}
+    for table in model.tables:
+        for name, kind in table.output_types.items():
+            is_points = kind is int and name != table.id_output
+            keys[name] = f"{'points' if is_points else 'value'}_{len(keys) + 1}"
+    for name in model_formulas(model):
+        looks_numbered = re.fullmatch(r"(points|value)_\d+", name)
+        keys[name] = name if _is_plain(name) and not looks_numbered else f"value_{len(keys) + 1}"
+    return keys
+
+
+def _table_node(table: RuleTable, zen: _Zen) -> Json:
+    if table.hit_policy == "sum":
+        totals = {zen.keys[name]: table_output(table, name, zen) for name in table.output_types}
+        return _expression_node(table.name, totals, pass_through=False)
+
+    used = {condition.column for rule in table.rules for condition in rule.conditions}
+    input_ids = {column.name: f"in{number}" for number, column in enumerate(zen.model.inputs, 1) if column.name in used}
+    output_ids = {name: f"out{number}" for number, name in enumerate(table.output_types, 1)}
+    rows = []
+    for number, rule in numbered(table):
+        row = {"_id": f"row{number}"} | dict.fromkeys(input_ids.values(), "")
+        row |= {input_ids[condition.column]: zen.condition(condition) for condition in rule.conditions}
+        row |= {cell_id: zen.literal(rule.values[name]) for name, cell_id in output_ids.items()}
+        rows.append(row)
+    content = {
+        "hitPolicy": "first",
+        "inputs": [{"id": cell_id, "name": name} for name, cell_id in input_ids.items()],
+        "outputs": [
+            {"id": cell_id, "name": zen.keys[name], "field": zen.keys[name]} for name, cell_id in output_ids.items()
+        ],
+        "rules": rows,
+    }
+    return {"type": "decisionTableNode", "name": table.name, "content": content}
+
+
+def _expression_node(name: str, expressions: Mapping[str, str], *, pass_through: bool) -> Json:
+    listed = [
+        {"id": f"e{number}", "key": key, "value": expression}
+        for number, (key, expression) in enumerate(expressions.items(), 1)
     ]
-    steps = [[_expressions(f"Step {n}", stage, True)] for n, stage in enumerate(stages(card, zen)[1:], 1)]
-    return [tables, *steps, [_expressions("Outputs", {key: zen.earlier(name) for name, key in outputs.items()}, False)]]
+    return {"type": "expressionNode", "name": name, "content": {"passThrough": pass_through, "expressions": listed}}

@@ -1,183 +1,170 @@
-"""PMML 4.4: a TreeModel with one node per rule, or a Scorecard."""
+"""PMML 4.4. A Scorecard or a TreeModel predicts one output, and expressions give all the others."""
 
-import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 from xml.etree import ElementTree
-from xml.sax.saxutils import quoteattr
 
-from riskrules.core.errors import InputError
 from riskrules.core.rendering import render
+from riskrules.export.formulas import model_formulas, value_types
 from riskrules.export.naming import Naming, check_outputs
-from riskrules.export.syntax import Exportable, Syntax, output_types, stages
-from riskrules.model.schema import Column, spell
+from riskrules.export.stages import numbered, stages
+from riskrules.export.syntax import STORAGE_TYPES, Case
+from riskrules.export.targets.pmml_syntax import DATA_TYPES, Expressions, Predicates, attribute, field_ref
+from riskrules.model.base import BaseModel
+from riskrules.model.formulas import Name, Sum
+from riskrules.model.rule_table import RuleTable
+from riskrules.model.schema import Column
 from riskrules.model.store import model_hash
-from riskrules.model.tree import TreeModel
 
-_TYPES = {float: "double", int: "integer", str: "string", bool: "boolean"}
-_OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# In these records, every name is quoted and escaped.
 
 
-def _attribute(value: Any) -> str:
-    if _NOT_XML.search(spell(value)):
-        raise InputError(f"PMML cannot hold the control character in {value!r}. Clean it in the data, and run again.")
-    return quoteattr(spell(value))
+@dataclass(frozen=True, kw_only=True)
+class _InputField:
+    name: str
+    is_continuous: bool
+    type: str
+    blanks: Sequence[str]
 
 
-def _apply(function: str, *arguments: str) -> str:
-    return f"<Apply function={_attribute(function)}>{''.join(arguments)}</Apply>"
+@dataclass(frozen=True, kw_only=True)
+class _ComputedField:
+    name: str
+    type: str
+    expression: str | None  # None for the model element's own prediction
+    is_final: bool = True
 
 
-class _Expressions(Syntax):
-    TRUE, FALSE = (f'<Constant dataType="boolean">{word}</Constant>' for word in ("true", "false"))
+@dataclass(frozen=True, kw_only=True)
+class _Characteristic:
+    name: str
+    attributes: Sequence[Case]  # predicates and their points; the first true one counts
 
-    def __init__(self, model: Exportable, naming: Naming) -> None:
-        super().__init__(model)
-        self.naming = naming
 
-    def name(self, column: Column) -> str:
-        return _attribute(self.naming.input(column.name))
+@dataclass(frozen=True, kw_only=True)
+class _Element:
+    """The model element: a Scorecard if it has characteristics, and else a TreeModel with a node for each rule."""
 
-    def field(self, column: Column) -> str:
-        return f"<FieldRef field={self.name(column)}/>"
+    predicts: str | None
+    characteristics: Sequence[_Characteristic] = ()
+    nodes: Sequence[Case] = ()  # predicates and their ids; the first true one counts
 
-    def earlier(self, name: str) -> str:
-        return f"<FieldRef field={_attribute(self.naming.output(name))}/>"
 
-    def literal(self, value: Any) -> str:
-        return f'<Constant dataType="{_TYPES[type(value)]}">{_attribute(value)[1:-1]}</Constant>'
+def pmml(model: BaseModel, naming: Naming) -> str:
+    syntax = Expressions(model, naming)
+    predicates = Predicates(model, naming)
+    # Inputs and outputs share one set of names in PMML.
+    check_outputs((naming.input(column.name) for column in model.inputs), map(naming.output, value_types(model)))
 
-    def binary(self, left: str, operator: str, right: str) -> str:
-        if operator == "=":
-            # Evaluators differ on whether the integer 1 equals the double 1; they agree on order.
-            return self.all_of([self.binary(left, ">=", right), self.binary(left, "<=", right)])
-        return _apply(_OPERATORS.get(operator, operator), left, right)
+    element = _scorecard(model, predicates) or _tree(model, predicates)
+    derived, outputs = _computed_fields(model, syntax, predicted=element.predicts)
+    text = render(
+        "model.pmml.j2",
+        hash=model_hash(model),
+        inputs=[_input_field(column, syntax) for column in model.inputs],
+        element=element,
+        derived=derived,
+        outputs=outputs,
+    )
+    return _laid_out(text)
 
-    def grouped(self, expression: str) -> str:
-        return expression
 
-    def exp(self, argument: str) -> str:
-        return _apply("exp", argument)
+def _scorecard(model: BaseModel, predicates: Predicates) -> _Element | None:
+    """For the first formula that only adds up the tables' whole points, if there is one."""
+    tables = {
+        name: table
+        for table in model.tables
+        for name, kind in table.output_types.items()
+        if kind is int and table.rules and None not in table.values_of(name)
+    }
+    for output, formula in model_formulas(model).items():
+        if not isinstance(formula, Sum):
+            continue
+        added = [part.name for part in formula.parts if isinstance(part, Name) and part.name in tables]
+        if added and len(added) == len(formula.parts):
+            found = [item for name in added for item in _characteristics(tables[name], name, predicates)]
+            return _Element(predicts=output, characteristics=found)
+    return None
 
-    def combined(self, operator: str, parts: Sequence[str]) -> str:
-        return _apply(operator, *parts)
 
-    def all_of(self, parts: Sequence[str]) -> str:
-        return self.combined("and", parts) if len(parts) > 1 else parts[0] if parts else self.TRUE
+def _characteristics(table: RuleTable, points: str, predicates: Predicates) -> list[_Characteristic]:
+    attributes = [Case(predicates.rule(rule.conditions), str(rule.values[points])) for rule in table.rules]
+    if table.hit_policy != "sum":
+        return [_Characteristic(name=attribute(table.name), attributes=attributes)]
+    no_points = Case(predicates.TRUE, "0")
+    return [
+        _Characteristic(name=attribute(f"{table.name} {number}"), attributes=[hit, no_points])
+        for number, hit in enumerate(attributes, 1)
+    ]
 
-    def any_of(self, parts: Sequence[str]) -> str:
-        return self.combined("or", parts) if len(parts) > 1 else parts[0] if parts else self.FALSE
 
-    def is_blank(self, column: Column, wanted: bool) -> str:
-        return _apply("isMissing" if wanted else "isNotMissing", self.field(column))
+def _tree(model: BaseModel, predicates: Predicates) -> _Element:
+    """For the first table with an id. Without one, a single node only carries the expressions."""
+    for table in model.tables:
+        if table.id_output:
+            nodes = [Case(predicates.rule(rule.conditions), str(number)) for number, rule in numbered(table)]
+            return _Element(predicts=table.id_output, nodes=nodes)
+    return _Element(predicts=None, nodes=[Case(predicates.TRUE, "1")])
 
-    def compare(self, column: Column, operator: str, cut: float) -> str:
-        return _or_false(super().compare(column, operator, cut))
 
-    def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
-        # These hold the value in an attribute, where its outer spaces survive.
-        hits = [f'<NormDiscrete field={self.name(column)} value={_attribute(v)} mapMissingTo="0"/>' for v in values]
-        return self.binary(_apply("sum", *hits), ">" if wanted else "<=", self.literal(0))
+def _computed_fields(
+    model: BaseModel, syntax: Expressions, *, predicted: str | None
+) -> tuple[list[_ComputedField], list[_ComputedField]]:
+    """The derived fields, which read the inputs, and the output fields."""
+    types = value_types(model)
+    derived = [
+        _ComputedField(name=syntax.field_name(column), type="double", expression=syntax.value(column))
+        for column in model.columns
+        if column.terms
+    ]
+    from_inputs, *later_stages = stages(model, syntax)
+    ids = {table.id_output for table in model.tables}
 
-    def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
-        chosen = otherwise or ("" if cases else '<Constant dataType="string" missing="true"/>')
-        for test, value in reversed(cases):
-            chosen = _apply("if", test, value, chosen)
-        return chosen
+    # Not every evaluator lets an output test a category, so what reads the inputs is worked out before.
+    expressions = {}
+    for number, (name, expression) in enumerate(from_inputs.items(), 1):
+        # An id stays an integer, or the lookups would not find it.
+        is_points = types[name] is int and name not in ids
+        derived_name = f"riskrules_{'points' if is_points else 'value'}_{number}"
+        expressions[name] = field_ref(derived_name)
+        if name != predicted:
+            data_type = "double" if is_points else DATA_TYPES[types[name]]
+            derived.append(_ComputedField(name=attribute(derived_name), type=data_type, expression=expression))
+    for stage in later_stages:
+        expressions |= stage
 
-    def lookup(self, key: str, values: Any) -> str:
-        rows = [
-            f"<row><key>{k}</key><out>{_attribute(v)[1:-1]}</out></row>" for k, v in values.items() if v is not None
-        ]
-        if not rows:
-            return self.choose([])
-        kind = _TYPES[next(type(value) for value in values.values() if value is not None)]
-        pair = key.replace("<FieldRef ", '<FieldColumnPair column="key" ')
-        return (
-            '<MapValues outputColumn="out" '
-            f'dataType="{kind}">{pair}<InlineTable>{"".join(rows)}</InlineTable></MapValues>'
+    outputs = [
+        _ComputedField(
+            name=attribute(syntax.naming.output(name)),
+            type=DATA_TYPES[types[name]],
+            expression=None if name == predicted else expression,
+            is_final=name in model.output_types,
         )
+        for name, expression in expressions.items()
+    ]
+    return derived, outputs
 
 
-def _or_false(test: str) -> str:
-    """In an expression, unlike in a predicate, one unknown spoils the whole `or`."""
-    return test.replace("<Apply ", '<Apply mapMissingTo="false" ', 1)
+def _input_field(column: Column, syntax: Expressions) -> _InputField:
+    kind = float if column.is_number else STORAGE_TYPES[column.storage]
+    return _InputField(
+        name=syntax.field_name(column),
+        is_continuous=column.is_number,
+        type=DATA_TYPES[kind],
+        blanks=_non_finite_blanks(column) if kind is float else [],
+    )
 
 
-class _Predicates(_Expressions):
-    TRUE, FALSE = "<True/>", "<False/>"
-
-    def combined(self, operator: str, parts: Sequence[str]) -> str:
-        return f'<CompoundPredicate booleanOperator="{operator}">{"".join(parts)}</CompoundPredicate>'
-
-    def _simple(self, column: Column, operator: str, *value: Any) -> str:
-        return (
-            f"<SimplePredicate field={self.name(column)} "
-            f'operator="{operator}"{"".join(f" value={_attribute(v)}" for v in value)}/>'
-        )
-
-    def is_blank(self, column: Column, wanted: bool) -> str:
-        return self._simple(column, "isMissing" if wanted else "isNotMissing")
-
-    def compare(self, column: Column, operator: str, cut: float) -> str:
-        return self._simple(column, _OPERATORS[operator], cut)
-
-    def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
-        tests = [self._simple(column, "equal" if wanted else "notEqual", value) for value in values]
-        return self.any_of(tests) if wanted else self.all_of(tests)
-
-
-def _blank_values(column: Column) -> list[str]:
+def _non_finite_blanks(column: Column) -> list[str]:
     """The blanks that no predicate can name. Evaluators differ on how they spell an infinity."""
     signs = [code.removesuffix("inf") for code in column.blanks if column.field.is_number and code.endswith("inf")]
     return ["NaN", *(sign + word for sign in signs for word in ("INF", "Infinity"))]
 
 
-def pmml(model: Exportable, naming: Naming) -> str:
-    expressions, predicates, types = _Expressions(model, naming), _Predicates(model, naming), output_types(model)
-    steps = stages(model, expressions)
-    derived = {name: text for stage in steps for name, text in stage.items()}
-    # Inputs and outputs share one set of names in PMML.
-    check_outputs([naming.input(column.name) for column in model.inputs], [naming.output(name) for name in derived])
-    predicted = "rule_id" if isinstance(model, TreeModel) else "score"
-    local = [(expressions.name(column), expressions.value(column)) for column in model.columns if column.terms]
-    if isinstance(model, TreeModel):
-        groups = {"": [(predicates.rule(rule.conditions), rule.id) for rule in model.rules]}
-    else:
-        groups = {
-            _attribute(item.column): [(predicates.condition(b.condition), b.points) for b in item.bins]
-            for item in model.characteristics
-        }
-        # Not every evaluator lets an output test a category, so the points are worked out before.
-        for number, (name, text) in enumerate(steps[0].items(), 1):
-            local.append((f'"riskrules_points_{number}"', text))
-            derived[name] = f"<FieldRef field={local[-1][0]}/>"
-    storage = {"float": "double", "integer": "integer", "text": "string", "boolean": "boolean"}
-    text = render(
-        "model.pmml.j2",
-        hash=model_hash(model),
-        is_tree=isinstance(model, TreeModel),
-        inputs=[
-            (expressions.name(c), c.is_number, "double" if c.is_number else storage[c.storage]) for c in model.inputs
-        ],
-        blanks={expressions.name(column): _blank_values(column) for column in model.inputs},
-        local=local,
-        outputs=[
-            (
-                _attribute(naming.output(name)),
-                _TYPES[types.get(name, int)],
-                name in types,
-                None if name == predicted else text,
-            )
-            for name, text in derived.items()
-        ],
-        groups=groups,
-    )
+def _laid_out(text: str) -> str:
     root = ElementTree.fromstring(text)
     ElementTree.indent(root)
     body = ElementTree.tostring(root, encoding="unicode").replace("\r", "&#13;")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body.replace("<PMML ", _OPENING, 1)}\n'
-
-
-_OPENING = '<PMML xmlns="http://www.dmg.org/PMML-4_4" '
+    # The namespace comes last, or ElementTree would put a prefix on every tag.
+    body = body.replace("<PMML ", '<PMML xmlns="http://www.dmg.org/PMML-4_4" ', 1)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'

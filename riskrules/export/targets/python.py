@@ -1,21 +1,28 @@
 """A Python module with no dependencies."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from riskrules.core.rendering import render
+from riskrules.core.types import Scalar
 from riskrules.export.naming import Naming
-from riskrules.export.syntax import Exportable, Syntax, output_types, stages
+from riskrules.export.stages import numbered, stages
+from riskrules.export.syntax import Case, Syntax
+from riskrules.model.base import BaseModel
+from riskrules.model.condition import Condition
 from riskrules.model.schema import Column, spell
 from riskrules.model.store import model_hash
-from riskrules.model.tree import TreeModel
 
 
 class _Python(Syntax):
-    TRUE, FALSE = "True", "False"
+    """The inputs are in the dict `x`, and earlier values in the dict `out`."""
 
-    def __init__(self, model: Exportable, naming: Naming) -> None:
+    TRUE = "True"
+    FALSE = "False"
+
+    def __init__(self, model: BaseModel, naming: Naming) -> None:
         super().__init__(model)
         self.naming = naming
 
@@ -25,51 +32,88 @@ class _Python(Syntax):
     def earlier(self, name: str) -> str:
         return f"out[{name!r}]"
 
-    def can_hold(self, value: Any) -> bool:
+    def can_hold(self, value: Scalar) -> bool:
         return True
 
-    def literal(self, value: Any) -> str:
+    def literal(self, value: Scalar) -> str:
         if isinstance(value, float) and math.isinf(value):
             return f"float('{value}')"
-        return repr(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value)
+        if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+            return repr(int(value))
+        return repr(value)
 
-    def real(self, expression: str) -> str:
-        return f"float({expression})"
+    def as_float(self, expression: str, *, may_be_blank: bool = False) -> str:
+        return expression if may_be_blank else f"float({expression})"
 
     def exp(self, argument: str) -> str:
         return f"math.exp({argument})"
 
-    def is_blank(self, column: Column, wanted: bool) -> str:
-        return f"{self.field(column)} is {'' if wanted else 'not '}None"
+    def is_blank(self, column: Column, *, wanted: bool) -> str:
+        return f"{self.field(column)} {'is' if wanted else 'is not'} None"
 
-    def blank_tests(self, column: Column, wanted: bool, condition: Any = None) -> list[str]:
-        undefined = [f"{'' if wanted else 'not '}math.isnan({self.value(column)})"] if column.terms else []
-        return super().blank_tests(column, wanted) + undefined
+    def blank_tests(self, condition: Condition) -> list[str]:
+        tests = super().blank_tests(condition)
+        column = self.model.column[condition.column]
+        if column.terms:
+            # Infinite terms can add up to NaN.
+            is_nan = f"math.isnan({self.value(column)})"
+            tests.append(is_nan if condition.missing else f"not {is_nan}")
+        return tests
 
-    def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
+    def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         items = ", ".join(self.literal(value if column.is_number else spell(value)) for value in values)
         return f"{self.field(column)} {'in' if wanted else 'not in'} {{{items}}}"
 
-    def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
-        if len(cases) == 1:
-            return f"({cases[0][1]} if {cases[0][0]} else {otherwise})"
-        lines = "".join(f"        {value} if {test} else\n" for test, value in cases)
-        return f"(\n{lines}        {otherwise}\n    )"
+    def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
+        branches = [f"{value} if {test} else" for test, value in cases]
+        last = otherwise or "None"
+        if len(branches) == 1:
+            return f"({branches[0]} {last})"
+        return f"({_block([*branches, last])})"
 
-    def lookup(self, key: str, values: Mapping[int, Any]) -> str:
-        return "{\n" + "".join(f"        {k}: {value!r},\n" for k, value in values.items()) + f"    }}[{key}]"
+    def lookup(self, key: str, values: Mapping[int, Scalar], kind: type) -> str:
+        items = [f"{number}: {value!r}," for number, value in values.items()]
+        return f"{{{_block(items)}}}[{key}]"
 
 
-def python_module(model: Exportable, naming: Naming) -> str:
+def _block(lines: Sequence[str]) -> str:
+    """Lines to stand between brackets, in a statement of a function."""
+    return "\n" + "".join(f"        {line}\n" for line in lines) + "    "
+
+
+@dataclass(frozen=True, kw_only=True)
+class _IdFunction:
+    """Finds a table's rule by statements, since Python's parser limits how deep one expression may nest."""
+
+    name: str
+    output: str
+    tests: Mapping[int, str]  # by id
+
+
+def _id_functions(model: BaseModel, syntax: _Python) -> list[_IdFunction]:
+    functions = []
+    for number, table in enumerate(model.tables, 1):
+        if not table.id_output:
+            continue
+        # The module's own functions do not end in _id.
+        name = f"_{table.id_output}" if re.fullmatch(r"[a-z][a-z0-9_]*_id", table.id_output) else f"_table_{number}"
+        tests = {rule_id: syntax.rule(rule.conditions) for rule_id, rule in numbered(table)}
+        functions.append(_IdFunction(name=name, output=table.id_output, tests=tests))
+    return functions
+
+
+def python_module(model: BaseModel, naming: Naming) -> str:
     syntax = _Python(model, naming)
-    steps = stages(model, syntax)
-    # Statements, not one expression, since Python's parser limits how deep an expression may nest.
-    rules = [(syntax.rule(rule.conditions), rule.id) for rule in model.rules] if isinstance(model, TreeModel) else []
+    functions = _id_functions(model, syntax)
+    expressions = {name: expression for stage in stages(model, syntax) for name, expression in stage.items()}
+    for function in functions:
+        del expressions[function.output]
     return render(
         "module.py.j2",
         hash=model_hash(model),
         inputs={repr(naming.input(column.name)): column.is_number for column in model.inputs},
-        rules=rules,
-        steps={repr(name): text for stage in steps[bool(rules) :] for name, text in stage.items()},
-        outputs={repr(naming.output(name)): repr(name) for name in output_types(model)},
+        functions=functions,
+        calls=[f"{function.output!r}: {function.name}(x)" for function in functions],
+        expressions={repr(name): expression for name, expression in expressions.items()},
+        outputs={repr(naming.output(name)): repr(name) for name in model.output_types},
     )

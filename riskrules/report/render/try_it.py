@@ -1,174 +1,182 @@
-"""The "Try it" sheet: type in an applicant, and live formulas give the answer. They are one more export."""
+"""The "Try it" sheet: type in an applicant, and live formulas give the answer."""
 
 import math
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from openpyxl import Workbook
 from openpyxl.styles import Alignment, Border, PatternFill, Side
 from openpyxl.utils import quote_sheetname
 from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.text import T, Words
 from riskrules.evaluate.decisions import REASON_WORDS
 from riskrules.evaluate.tables import DECISION_WORDS
-from riskrules.export.sql.selftest import expectation
-from riskrules.export.syntax import Exportable, Syntax, stages
-from riskrules.model.condition import Condition
-from riskrules.model.schema import Column, spell
-from riskrules.model.scorecard import Scorecard
-from riskrules.model.tree import TreeModel
+from riskrules.export.formulas import names_in_steps
+from riskrules.export.sql.contract import expectation
+from riskrules.export.syntax import Case
+from riskrules.model.base import BaseModel
+from riskrules.model.rule_table import RuleTable
+from riskrules.model.schema import Column
 from riskrules.model.wording import rule_words
 from riskrules.report.render.cells import Document, wrapped
 from riskrules.report.render.sheet_style import BOLD, FONT, NOTE, SUBTITLE, TITLE, put_text, set_up_page
+from riskrules.report.render.try_it_formulas import Formulas, Workings
 
-MAX_RULES = 300
-_OUTPUT_WORDS = {
+MAX_RULES = 300  # in one table
+
+_OUTPUT_WORDS: dict[str, Words] = {
     "rule_id": T("Rule"),
     "pd": T("PD"),
     "prediction": T("Prediction"),
     "score": T("Score"),
     "decision": T("Decision"),
-} | REASON_WORDS
+    **REASON_WORDS,
+}
+
+# The sheet's columns.
+_LABEL = 1
+_VALUE = 2
+_HINT = 3
 _WIDTHS = {"A": 34, "B": 30, "C": 90}
-_HINT = 400
+
+_LABEL_LINE = 32  # characters
+_HINT_LINE = 100
+_LONGEST_HINT = 400
+_TALLEST_ROW = 400  # points
+_ROWS_PER_PAGE = 60
+
+_EDGE = Side("thin", color="BBBBBB")
+_INPUT_BORDER = Border(left=_EDGE, right=_EDGE, top=_EDGE, bottom=_EDGE)
+_INPUT_FILL = PatternFill("solid", fgColor="FFF8DC")
 
 
-class _Formulas(Syntax):
-    """Each step gets a cell on a working sheet, which keeps every formula short and users' text out of it."""
-
-    TRUE, FALSE, EQUALS = "TRUE()", "FALSE()", "="
-
-    def __init__(self, model: Exportable, inputs: Mapping[str, str], steps: list[tuple[bool, str]]) -> None:
-        super().__init__(model)
-        self.inputs, self.steps, self.rows = inputs, steps, dict[str, int]()
-
-    def cells(self, items: Sequence[str], are_texts: bool = False) -> str:
-        first = len(self.steps) + 1
-        self.steps += [(are_texts, item) for item in items]
-        return f"$A${first}" + (f":$A${len(self.steps)}" if len(items) > 1 else "")
-
-    def field(self, column: Column) -> str:
-        return self.inputs[column.name]
-
-    def earlier(self, name: str) -> str:
-        # A stage may name a value before its formula is known, so its cell is reserved now.
-        if name not in self.rows:
-            self.cells(['""'])
-            self.rows[name] = len(self.steps)
-        return f"$A${self.rows[name]}"
-
-    def literal(self, value: Any) -> str:
-        if isinstance(value, str):
-            return self.cells([value], are_texts=True)
-        return '""' if value is None else f"{str(value).upper()}()" if isinstance(value, bool) else repr(value).upper()
-
-    def exp(self, argument: str) -> str:
-        return f"EXP({argument})"
-
-    def all_of(self, parts: Sequence[str]) -> str:
-        return f"AND({','.join(parts)})" if parts else self.TRUE
-
-    def any_of(self, parts: Sequence[str]) -> str:
-        return f"OR({','.join(parts)})" if parts else self.FALSE
-
-    def is_blank(self, column: Column, wanted: bool) -> str:
-        return f"LEN({self.field(column)}){'=' if wanted else '>'}0"
-
-    def among(self, column: Column, values: Sequence[Any], wanted: bool) -> str:
-        field = self.field(column)
-        if column.storage != "text":
-            tests = self.any_of([f"{field}={self.literal(value)}" for value in values])
-            return tests if wanted else f"NOT({tests})"
-        listed = self.cells([spell(value) for value in values], are_texts=True)
-        return f'SUMPRODUCT(--EXACT({listed},{field}&"")){">" if wanted else "="}0'
-
-    def condition(self, condition: Condition) -> str:
-        return self.cells([super().condition(condition)])
-
-    def choose(self, cases: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
-        otherwise = otherwise or '""'
-        if len(cases) < 2:
-            return f"IF({cases[0][0]},{cases[0][1]},{otherwise})" if cases else otherwise
-        tests, values = self.cells([f"IF({test},1,0)" for test, _ in cases]), self.cells([value for _, value in cases])
-        return f"IFERROR(INDEX({values},MATCH(1,{tests},0)),{otherwise})"
-
-    def outputs(self, model: Exportable) -> dict[str, str]:
-        for name, formula in (item for stage in stages(model, self) for item in stage.items()):
-            self.earlier(name)
-            self.steps[self.rows[name] - 1] = (False, formula)
-        return {name: self.earlier(name) for name in self.rows}
-
-
-def _storable(text: str) -> str:
-    """A spreadsheet's own escape for the characters that XML cannot hold."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)", lambda m: f"_x{ord(m[0]):04X}_", text)
-
-
-def add_try_it(book: Any, document: Document, tree: TreeModel, card: Scorecard | None) -> None:
-    if len(tree.rules) > MAX_RULES:
+def add_try_it(book: Workbook, document: Document, models: Sequence[tuple[Words, BaseModel]]) -> None:
+    """Adds the sheet, with the models under their titles, and its hidden workings; or neither, for too many rules."""
+    if any(len(table.rules) > MAX_RULES for _, model in models for table in model.tables):
         return
-    say = document.say
-    sheet, workings = (
-        book.create_sheet(say(T("Try it")), len(book.sheetnames) - 2),
-        book.create_sheet(say(T("Workings"))),
-    )
-    put_text(sheet, 1, 1, f"{say(T('Try it'))} · {say(document.title)}").font = TITLE
-    put_text(sheet, 2, 1, say(T("Type an applicant into the yellow cells. An empty cell is a blank."))).font = NOTE
-    put_text(sheet, 4, 1, say(T("Applicant"))).font = SUBTITLE
-    models: list[tuple[Words, Exportable]] = [(T("The rules"), tree), *([(T("Scorecard"), card)] if card else [])]
-    columns = {column.name: column for _, model in models for column in model.inputs}
-    inputs = {name: f"{quote_sheetname(sheet.title)}!$B${row}" for row, name in enumerate(columns, 5)}
-    steps, there = [(True, say(T("Formulas behind the Try it sheet.")))], quote_sheetname(workings.title)
-    for row, column in enumerate(columns.values(), 5):
-        hint = say(expectation(column))
-        _labelled(sheet, row, column.title, hint if len(hint) <= _HINT else hint[:_HINT] + " …")
-        cell, edge = sheet.cell(row, 2), Side("thin", color="BBBBBB")
-        cell.fill, cell.border = PatternFill("solid", fgColor="FFF8DC"), Border(edge, edge, edge, edge)
-        if column.storage == "text" and column.categories:
-            listed = _Formulas(tree, inputs, steps).cells([c.spellings[0] for c in column.categories], are_texts=True)
-            sheet.add_data_validation(
-                DataValidation(type="list", formula1=f"{there}!{listed}", allow_blank=True, sqref=cell.coordinate)
-            )
-            cell.number_format = "@"
-    is_wrong = "+".join(f"ISTEXT(B{row})" for row, column in enumerate(columns.values(), 5) if column.is_number) or "0"
-    row = 5 + len(columns)
+    sheet = book.create_sheet(document.say(T("Try it")), index=len(book.sheetnames) - 2)
+    hidden = book.create_sheet(document.say(T("Workings")))
+    hidden.sheet_state = "hidden"
+    workings = Workings(hidden)
+    workings.add_texts([document.say(T("Formulas behind the Try it sheet."))])
+
+    writer = _SheetWriter(sheet, workings, document)
+    writer.add_heading()
+    inputs = {column.name: column for _, model in models for column in model.inputs}
+    for column in inputs.values():
+        writer.add_input(column)
     for title, model in models:
-        formulas = _Formulas(model, inputs, steps)
-        found = formulas.outputs(model)
-        put_text(sheet, row + 1, 1, say(title)).font = SUBTITLE
-        row += 2
-        if "decision" in found:
-            words = [
-                (f"{found['decision']}={formulas.literal(key)}", formulas.literal(say(shown)))
-                for key, shown in DECISION_WORDS.items()
-            ]
-            found["decision"] = formulas.cells([formulas.choose(words)])
-        for name in (name for name in _OUTPUT_WORDS if name in found):
-            _labelled(sheet, row, say(_OUTPUT_WORDS[name]), "")
-            cell = sheet.cell(row, 2, f'=IF({is_wrong}>0,"{say(T("A number is needed"))}",{there}!{found[name]})')
-            cell.font, cell.number_format = BOLD, "0.00%" if name == "pd" else "General"
-            if name == "rule_id":
-                conditions = [say(rule_words(rule.conditions, tree.column)) for rule in tree.rules]
-                sheet.cell(row, 3, f'=IFERROR(INDEX({there}!{formulas.cells(conditions, are_texts=True)},B{row}),"")')
-                sheet.row_dimensions[row].height = min(
-                    13 * max(len(wrapped(text, 100)) for text in conditions) + 3, 400
-                )
-            elif name in REASON_WORDS:
-                sheet.merge_cells(start_row=row, end_row=row, start_column=2, end_column=3)
-            row += 1
-    for row, (is_text, step) in enumerate(steps, 1):
-        _ = put_text(workings, row, 1, _storable(step)) if is_text else workings.cell(row, 1, f"={step}")
+        writer.add_model(title, model)
+
     for letter, width in _WIDTHS.items():
         sheet.column_dimensions[letter].width = width
-    sheet.freeze_panes, workings.sheet_state = "A3", "hidden"
+    sheet.freeze_panes = "A3"
     set_up_page(sheet)
-    sheet.page_setup.fitToHeight = math.ceil(sheet.max_row / 60)
+    sheet.page_setup.fitToHeight = math.ceil(sheet.max_row / _ROWS_PER_PAGE)
 
 
-def _labelled(sheet: Any, row: int, label: str, hint: str) -> None:
-    put_text(sheet, row, 1, label).font = FONT
-    put_text(sheet, row, 3, hint).font = NOTE
-    for column in (1, 2, 3):
-        sheet.cell(row, column).alignment = Alignment("left", "center", wrap_text=True, indent=int(column == 3))
-    sheet.row_dimensions[row].height = 13 * max(len(wrapped(hint, 100)), len(wrapped(label, 32))) + 3
+class _SheetWriter:
+    """Fills the sheet from the top: the heading, all inputs, then the models."""
+
+    def __init__(self, sheet: Worksheet, workings: Workings, document: Document) -> None:
+        self.sheet = sheet
+        self.workings = workings
+        self.document = document
+        self.say = document.say
+        self.row = 0  # the last one written
+        self.input_cells: dict[str, str] = {}
+        self.text_for_number_tests: list[str] = []
+
+    def add_heading(self) -> None:
+        title = f"{self.say(T('Try it'))} · {self.say(self.document.title)}"
+        put_text(self.sheet, 1, _LABEL, title).font = TITLE
+        instruction = self.say(T("Type an applicant into the yellow cells. An empty cell is a blank."))
+        put_text(self.sheet, 2, _LABEL, instruction).font = NOTE
+        self.row = 2
+        self._add_subtitle(T("Applicant"))
+
+    def add_input(self, column: Column) -> None:
+        hint = self.say(expectation(column))
+        if len(hint) > _LONGEST_HINT:
+            hint = hint[:_LONGEST_HINT] + " …"
+        self._add_row(column.title, hint=hint)
+
+        cell = self.sheet.cell(self.row, _VALUE)
+        cell.fill = _INPUT_FILL
+        cell.border = _INPUT_BORDER
+        self.input_cells[column.name] = f"{quote_sheetname(self.sheet.title)}!$B${self.row}"
+        if column.is_number:
+            self.text_for_number_tests.append(f"ISTEXT({cell.coordinate})")
+        if column.storage == "text" and column.categories:
+            choices = self.workings.add_texts([category.spellings[0] for category in column.categories])
+            drop_down = DataValidation(
+                type="list", formula1=self.workings.from_outside(choices), allow_blank=True, sqref=cell.coordinate
+            )
+            self.sheet.add_data_validation(drop_down)
+            cell.number_format = "@"
+
+    def add_model(self, title: Words, model: BaseModel) -> None:
+        formulas = Formulas(model, input_cells=self.input_cells, workings=self.workings)
+        output_cells = formulas.add_model()
+        if model.has_decisions:
+            output_cells["decision"] = self._translated_decision(output_cells["decision"], formulas)
+
+        self._add_subtitle(title)
+        tables_by_id = {table.id_output: table for table in model.tables}
+        for name in _shown_outputs(model):
+            self._add_output(name, output_cells[name])
+            if name in tables_by_id:
+                self._add_rule_wording(tables_by_id[name])
+
+    def _translated_decision(self, decision_cell: str, formulas: Formulas) -> str:
+        cases = [
+            Case(f"{decision_cell}={formulas.literal(decision)}", formulas.literal(self.say(words)))
+            for decision, words in DECISION_WORDS.items()
+        ]
+        return self.workings.add_formulas([formulas.choose(cases)])
+
+    def _add_output(self, name: str, address: str) -> None:
+        self._add_row(self.say(_OUTPUT_WORDS.get(name, name)))
+        texts_for_numbers = "+".join(self.text_for_number_tests) or "0"
+        warning = self.say(T("A number is needed"))
+        cell = self.sheet.cell(self.row, _VALUE)
+        cell.value = f'=IF({texts_for_numbers}>0,"{warning}",{self.workings.from_outside(address)})'
+        cell.font = BOLD
+        cell.number_format = "0.00%" if name == "pd" else "General"
+        if name in REASON_WORDS:
+            self.sheet.merge_cells(start_row=self.row, end_row=self.row, start_column=_VALUE, end_column=_HINT)
+
+    def _add_rule_wording(self, table: RuleTable) -> None:
+        """Beside the id in the last row, that rule's conditions."""
+        wordings = [self.say(rule_words(rule.conditions, table.columns)) for rule in table.rules]
+        listed = self.workings.from_outside(self.workings.add_texts(wordings))
+        self.sheet.cell(self.row, _HINT, f'=IFERROR(INDEX({listed},B{self.row}),"")')
+        lines = max(len(wrapped(wording, _HINT_LINE)) for wording in wordings)
+        self.sheet.row_dimensions[self.row].height = min(_row_height(lines), _TALLEST_ROW)
+
+    def _add_subtitle(self, subtitle: Words) -> None:
+        self.row += 2
+        put_text(self.sheet, self.row, _LABEL, self.say(subtitle)).font = SUBTITLE
+
+    def _add_row(self, label: str, *, hint: str = "") -> None:
+        self.row += 1
+        put_text(self.sheet, self.row, _LABEL, label).font = FONT
+        put_text(self.sheet, self.row, _HINT, hint).font = NOTE
+        for column in (_LABEL, _VALUE, _HINT):
+            self.sheet.cell(self.row, column).alignment = Alignment(
+                horizontal="left", vertical="center", wrap_text=True, indent=1 if column == _HINT else 0
+            )
+        lines = max(len(wrapped(hint, _HINT_LINE)), len(wrapped(label, _LABEL_LINE)))
+        self.sheet.row_dimensions[self.row].height = _row_height(lines)
+
+
+def _shown_outputs(model: BaseModel) -> list[str]:
+    """The outputs that have a label, then the others, except those that only feed a step, such as a column's points."""
+    labelled = [name for name in _OUTPUT_WORDS if name in model.output_types]
+    left_out = {*labelled, *names_in_steps(model)}
+    return labelled + [name for name in model.output_types if name not in left_out]
+
+
+def _row_height(lines: int) -> int:
+    return 13 * lines + 3

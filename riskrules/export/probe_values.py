@@ -1,0 +1,99 @@
+"""The values of one column that are worth a probe: those on and beside a boundary, its codes and its blanks."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from riskrules.core.types import Scalar
+from riskrules.model.condition import Condition
+from riskrules.model.schema import Column
+
+# Values of some or all inputs, by name.
+Row = dict[str, Scalar]
+
+DTYPES: dict[str, type[pl.DataType]] = {
+    "float": pl.Float64,
+    "integer": pl.Int64,
+    "text": pl.String,
+    "boolean": pl.Boolean,
+}
+
+
+def as_frame(rows: Sequence[Sequence[Scalar]], columns: Sequence[Column]) -> pl.DataFrame:
+    schema = {column.name: DTYPES[column.storage] for column in columns}
+    return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
+
+
+def probe_values(column: Column, condition: Condition | None = None, *, extreme: bool = False) -> list[Scalar]:
+    """The values that test an input under this condition. The first is an ordinary one.
+
+    `extreme` adds NaN, infinities and neighbouring floats, which not every database can hold.
+    """
+    if not column.is_number:
+        return _category_values(column)
+    cuts = [cut for cut in (condition.high, condition.low) if cut is not None] if condition else []
+    cuts = cuts or [column.low or 0.0]
+    codes = [*column.special, *column.blank_codes]
+    if column.storage == "integer":
+        return _integer_values(cuts, codes)
+    return _float_values(cuts, codes, extreme=extreme)
+
+
+def _integer_values(cuts: Sequence[float], codes: Sequence[float]) -> list[Scalar]:
+    values: list[Scalar] = []
+    for cut in cuts:
+        if abs(cut) < 2**63 - 1024:
+            on_cut = math.floor(cut)
+            values += [on_cut, on_cut + 1, on_cut - 1]
+    values += [int(code) for code in codes if float(code).is_integer() and abs(code) < 2**63]
+    return [*values, None]
+
+
+def _float_values(cuts: Sequence[float], codes: Sequence[float], *, extreme: bool) -> list[Scalar]:
+    values: list[Scalar] = []
+    for cut in cuts:
+        # One in the tenth digit, which every engine and spreadsheet can tell from the cut.
+        step = 10.0 ** (math.floor(math.log10(abs(cut) or 1)) - 9)
+        values += [cut, float(f"{cut + step:.13g}"), float(f"{cut - step:.13g}")]
+        if extreme:
+            values += [math.nextafter(cut, math.inf), math.nextafter(cut, -math.inf)]
+    values += [float(code) for code in codes if extreme or math.isfinite(code)]
+    values.append(None)
+    if extreme:
+        values += [math.nan, math.inf, -math.inf]
+    return values
+
+
+def _category_values(column: Column) -> list[Scalar]:
+    """Every known spelling, then values that the model does not know, then a blank."""
+    filled = [spelling for spelling in column.index_of if spelling not in column.blanks]
+    blank = [spelling for spelling in column.index_of if spelling in column.blanks]
+    known = [column.typed(spelling) for spelling in filled + blank]
+
+    others: list[Scalar]
+    if column.storage == "text":
+        near_misses = [text for spelling in filled[-2:] for text in (spelling.swapcase(), spelling + " ")]
+        others = [text for text in ["(unlisted)", *near_misses] if text not in column.index_of]
+    elif column.storage == "boolean":
+        others = [True, False]
+    else:
+        codes = [int(code) for code in known if abs(float(code)) < 2**62]
+        others = [max([0, *codes]) + 1]
+    return [*known, *others, None]
+
+
+def oblique_moves(condition: Condition, columns: Mapping[str, Column], row: Row) -> list[Row]:
+    """Changes to one term of `row` that make an oblique sum blank, or put it on and beside each cut."""
+    terms = columns[condition.column].terms
+    cuts = [cut for cut in (condition.low, condition.high) if cut is not None]
+    moves: list[Row] = []
+    for term in terms:
+        column = columns[term.column]
+        values = probe_values(column)
+        other_terms = sum(other.weight * float(row[other.column] or 0) for other in terms if other is not term)
+        for cut in cuts:
+            on_cut = float(f"{(cut - other_terms) / term.weight:.12g}")
+            values += probe_values(column, Condition(term.column, rest=True, high=on_cut))
+        moves += [{term.column: value} for value in values]
+    return moves

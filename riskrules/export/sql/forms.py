@@ -1,0 +1,122 @@
+"""The forms of SQL that score: the SELECT, a view, the bare CASE and stand-alone conditions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from riskrules.export.formulas import model_formulas, value_types, write_formula
+from riskrules.export.naming import Naming, check_outputs
+from riskrules.export.sql.dialects import Dialect
+from riskrules.export.sql.writer import BREAK, Sql, indented, rule_conditions
+from riskrules.export.stages import stages, table_output
+from riskrules.model.base import BaseModel
+from riskrules.model.formulas import Sum
+from riskrules.model.rule_table import RuleTable
+
+
+def select(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
+    sql = Sql(model, dialect, naming)
+    return sql.file("select.sql.j2", view=None, query=scoring_query(sql))
+
+
+def view(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
+    sql = Sql(model, dialect, naming)
+    return sql.file("select.sql.j2", view=sql.table_name(f"_{model.view_suffix}"), query=scoring_query(sql))
+
+
+def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> str:
+    """The SELECT, with a subquery for each stage. `also_passed` gives further inputs to return, by their aliases."""
+    naming = sql.naming
+    *inner_stages, last_stage = stages(sql.model, sql)
+    check_outputs(map(naming.input, naming.passed), map(naming.output, value_types(sql.model)))
+
+    passed = {sql.input_name(name): sql.input_name(name) for name in naming.passed}
+    passed |= {sql.dialect.quote(alias): sql.input_name(name) for alias, name in (also_passed or {}).items()}
+    source = f"{sql.table_name()} t"
+    columns = {alias: f"t.{name}" for alias, name in passed.items()}
+    for stage in inner_stages:
+        columns |= {sql.output_name(name): expression for name, expression in stage.items()}
+        source = f"({indented(BREAK + _select(columns, source))}{BREAK}) r"
+        columns = {alias: f"r.{alias}" for alias in columns}
+
+    columns |= {sql.output_name(name): expression for name, expression in last_stage.items()}
+    returned = [*passed, *map(sql.output_name, sql.model.output_types)]
+    return _select({alias: columns[alias] for alias in returned}, source)
+
+
+def _select(columns: Mapping[str, str], source: str) -> str:
+    items = f",{BREAK}".join(f"{expression} AS {alias}" for alias, expression in columns.items())
+    return f"SELECT{indented(BREAK + items)}{BREAK}FROM {source}"
+
+
+def case_output(model: BaseModel) -> str:
+    """The output that the bare CASE gives: the first, such as a tree's rule_id or a card's score."""
+    return next(iter(model.output_types))
+
+
+def case(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
+    sql = _OneExpression(model, dialect, naming)
+    return sql.file("case.sql.j2", expression=sql.expression(case_output(model)))
+
+
+class _OneExpression(Sql):
+    """Writes out each earlier value in the place where it is used."""
+
+    def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
+        super().__init__(model, dialect, naming, qualified=False)
+        self._tables = {name: table for table in model.tables for name in table.output_types}
+        self._formulas = model_formulas(model)
+        self._types = value_types(model)
+
+    def expression(self, name: str) -> str:
+        if name in self._tables:
+            return table_output(self._tables[name], name, self)
+        formula = self._formulas[name]
+        if isinstance(formula, Sum) and formula.parts:
+            # Each part begins a line.
+            return f"{BREAK}+ ".join(write_formula(Sum([part]), self, self._types) for part in formula.parts)
+        return write_formula(formula, self, self._types)
+
+    def earlier(self, name: str) -> str:
+        is_one_case = name in self._tables and self._tables[name].hit_policy != "sum"
+        return self.expression(name) if is_one_case else self.grouped(self.expression(name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ConditionGroup:
+    note: str  # how the conditions work together
+    lines: Mapping[str, str]  # by title
+
+
+_POLICY_NOTES = {
+    "unique": "Every row meets exactly one of these conditions, so their order does not matter.",
+    "first": "A row may meet several of these conditions. Only the first that it meets counts, so keep their order.",
+    "sum": "A row may meet none or several of these conditions. Each that it meets counts, in any order.",
+}
+_BINS_NOTE = "Every row meets exactly one condition of each input, so their order does not matter."
+
+
+def conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
+    groups = _condition_groups(model, rule_conditions(model, dialect, naming))
+    return Sql(model, dialect, naming).file("conditions.sql.j2", groups=groups)
+
+
+def _condition_groups(model: BaseModel, lines: Mapping[str, str]) -> list[_ConditionGroup]:
+    binned = {_binned_column(table) for table in model.tables} - {None}
+    if len(binned) == len(model.tables):
+        return [_ConditionGroup(note=_BINS_NOTE, lines=lines)]
+
+    groups = []
+    remaining = iter(lines.items())
+    for number, table in enumerate(model.tables, 1):
+        heading = f"Table {number}. " if len(model.tables) > 1 else ""
+        own_lines = dict(islice(remaining, len(table.rules)))
+        groups.append(_ConditionGroup(note=heading + _POLICY_NOTES[table.hit_policy], lines=own_lines))
+    return groups
+
+
+def _binned_column(table: RuleTable) -> str | None:
+    """The one column that the table divides into bins, if that is all it does."""
+    columns = {condition.column for rule in table.rules for condition in rule.conditions}
+    is_bins = table.hit_policy == "unique" and not table.id_output and len(columns) == 1
+    return columns.pop() if is_bins else None

@@ -1,0 +1,94 @@
+"""A whole model as stages of named expressions, for languages that work out one value after another."""
+
+from collections.abc import Sequence
+
+from riskrules.core.errors import InputError
+from riskrules.core.types import Scalar
+from riskrules.export.formulas import model_formulas, names_used, value_types, write_formula
+from riskrules.export.syntax import Case, Syntax
+from riskrules.model.base import BaseModel
+from riskrules.model.rule_table import Rule, RuleTable
+
+# Expressions by name. Those of the first stage read the inputs; the others read only values of earlier stages.
+# Names that are no outputs are working values.
+Stage = dict[str, str]
+
+
+def stages(model: BaseModel, syntax: Syntax) -> list[Stage]:
+    from_inputs: Stage = {}
+    looked_up: Stage = {}
+    for table in model.tables:
+        if table.id_output:
+            cases = [Case(syntax.rule(rule.conditions), syntax.literal(number)) for number, rule in numbered(table)]
+            looked_up |= _lookups(table, table.id_output, syntax)
+            from_inputs[table.id_output] = _first_true(cases, table, syntax)
+        else:
+            from_inputs |= {name: table_output(table, name, syntax) for name in table.output_types}
+    return with_steps([from_inputs, looked_up], model, syntax)
+
+
+def with_steps(table_stages: Sequence[Stage], model: BaseModel, syntax: Syntax) -> list[Stage]:
+    """The stages that give the tables' outputs, with each formula added to the first stage after all that it uses."""
+    types = value_types(model)
+    found = [dict(stage) for stage in table_stages]
+    position_of = {name: position for position, stage in enumerate(found) for name in stage}
+    for name, formula in model_formulas(model).items():
+        position = 1 + max((position_of[used] for used in names_used(formula)), default=0)
+        if position == len(found):
+            found.append({})
+        found[position][name] = write_formula(formula, syntax, types)
+        position_of[name] = position
+    return [stage for stage in found if stage]
+
+
+def numbered(table: RuleTable) -> list[tuple[int, Rule]]:
+    """The rules, each after the number that the table's `id_output` gives it."""
+    if table.hit_policy == "sum":
+        raise InputError(f"The rules of '{table.name}' add up, so no one of them can be exported as a loan's id.")
+    return list(enumerate(table.rules, 1))
+
+
+def table_output(table: RuleTable, name: str, syntax: Syntax) -> str:
+    """One output of a table, straight from the inputs."""
+    kind = table.output_types[name]
+    cases = [Case(_rule_test(rule, syntax), _cell(rule.values[name], kind, syntax)) for rule in table.rules]
+    if table.hit_policy != "sum":
+        return _typed(_first_true(cases, table, syntax), table, name, syntax)
+    zero = syntax.literal(0)
+    terms = [syntax.choose([case], zero) for case in cases] or [zero]
+    # Term by term, or SQL would add in decimals.
+    return syntax.total([_typed(term, table, name, syntax) for term in terms])
+
+
+def _lookups(table: RuleTable, id_output: str, syntax: Syntax) -> Stage:
+    """The table's other outputs, by the id, so that the conditions are written and tested only once."""
+    key = syntax.earlier(id_output)
+    lookups = {}
+    for name, kind in table.output_types.items():
+        by_id = {number: rule.values[name] for number, rule in numbered(table)}
+        lookups[name] = _typed(syntax.lookup(key, by_id, kind), table, name, syntax)
+    del lookups[id_output]
+    return lookups
+
+
+def _first_true(cases: Sequence[Case], table: RuleTable, syntax: Syntax) -> str:
+    if table.hit_policy == "unique":
+        return syntax.choose(cases)
+    *tested, last = cases
+    return syntax.choose(tested, last.value) if tested else last.value
+
+
+def _rule_test(rule: Rule, syntax: Syntax) -> str:
+    if len(rule.conditions) == 1:
+        return syntax.condition(rule.conditions[0])
+    return syntax.rule(rule.conditions)
+
+
+def _cell(value: Scalar, kind: type, syntax: Syntax) -> str:
+    return syntax.blank(kind) if value is None else syntax.literal(value)
+
+
+def _typed(expression: str, table: RuleTable, name: str, syntax: Syntax) -> str:
+    if table.output_types[name] is not float:
+        return expression
+    return syntax.as_float(expression, may_be_blank=None in table.values_of(name))

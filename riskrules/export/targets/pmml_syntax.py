@@ -1,0 +1,148 @@
+"""PMML's two languages: expressions, which work out a field, and predicates, which choose a node or an attribute."""
+
+import re
+from collections.abc import Mapping, Sequence
+from xml.sax.saxutils import quoteattr
+
+from riskrules.core.errors import InputError
+from riskrules.core.types import Scalar
+from riskrules.export.naming import Naming
+from riskrules.export.syntax import Case, Syntax
+from riskrules.model.base import BaseModel
+from riskrules.model.schema import Column, spell
+
+DATA_TYPES: dict[type, str] = {float: "double", int: "integer", str: "string", bool: "boolean"}
+_OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def attribute(value: Scalar) -> str:
+    """The value escaped, and in quotes."""
+    if _NOT_XML.search(spell(value)):
+        raise InputError(f"PMML cannot hold the control character in {value!r}. Clean it in the data, and run again.")
+    return quoteattr(spell(value))
+
+
+def field_ref(name: str) -> str:
+    return f"<FieldRef field={attribute(name)}/>"
+
+
+def _content(value: Scalar) -> str:
+    return attribute(value)[1:-1]
+
+
+def _apply(function: str, *arguments: str) -> str:
+    return f"<Apply function={attribute(function)}>{''.join(arguments)}</Apply>"
+
+
+def _false_if_blank(test: str) -> str:
+    """In an expression, unlike in a predicate, one unknown spoils the whole `or`."""
+    return test.replace("<Apply ", '<Apply mapMissingTo="false" ', 1)
+
+
+class Expressions(Syntax):
+    TRUE = '<Constant dataType="boolean">true</Constant>'
+    FALSE = '<Constant dataType="boolean">false</Constant>'
+
+    def __init__(self, model: BaseModel, naming: Naming) -> None:
+        super().__init__(model)
+        self.naming = naming
+
+    def field_name(self, column: Column) -> str:
+        return attribute(self.naming.input(column.name))
+
+    def field(self, column: Column) -> str:
+        return field_ref(self.naming.input(column.name))
+
+    def earlier(self, name: str) -> str:
+        return field_ref(self.naming.output(name))
+
+    def literal(self, value: Scalar) -> str:
+        if value is None:
+            return self.blank(str)
+        return f'<Constant dataType="{DATA_TYPES[type(value)]}">{_content(value)}</Constant>'
+
+    def blank(self, kind: type) -> str:
+        return f'<Constant dataType="{DATA_TYPES[kind]}" missing="true"/>'
+
+    def grouped(self, expression: str) -> str:
+        return expression
+
+    def binary(self, left: str, operator: str, right: str) -> str:
+        if operator == "=":
+            # Evaluators differ on whether the integer 1 equals the double 1; they agree on order.
+            return self.all_of([self.binary(left, ">=", right), self.binary(left, "<=", right)])
+        return _apply(_OPERATORS.get(operator, operator), left, right)
+
+    def same_text(self, left: str, right: str) -> str:
+        return _false_if_blank(_apply("equal", left, right))
+
+    def exp(self, argument: str) -> str:
+        return _apply("exp", argument)
+
+    def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
+        chosen = otherwise or ""
+        for test, value in reversed(cases):
+            chosen = _apply("if", test, value, chosen)
+        return chosen
+
+    def lookup(self, key: str, values: Mapping[int, Scalar], kind: type) -> str:
+        rows = "".join(
+            f"<row><key>{number}</key><out>{_content(value)}</out></row>"
+            for number, value in values.items()
+            if value is not None
+        )
+        if not rows:
+            return self.blank(kind)
+        key_column = key.replace("<FieldRef ", '<FieldColumnPair column="key" ')
+        opening = f'<MapValues outputColumn="out" dataType="{DATA_TYPES[kind]}">'
+        return f"{opening}{key_column}<InlineTable>{rows}</InlineTable></MapValues>"
+
+    def all_of(self, tests: Sequence[str]) -> str:
+        return self._joined("and", tests) if tests else self.TRUE
+
+    def any_of(self, tests: Sequence[str]) -> str:
+        return self._joined("or", tests) if tests else self.FALSE
+
+    def _joined(self, operator: str, tests: Sequence[str]) -> str:
+        return tests[0] if len(tests) == 1 else self.compound(operator, tests)
+
+    def compound(self, operator: str, tests: Sequence[str]) -> str:
+        return _apply(operator, *tests)
+
+    def is_blank(self, column: Column, *, wanted: bool) -> str:
+        return _apply("isMissing" if wanted else "isNotMissing", self.field(column))
+
+    def compare(self, column: Column, operator: str, cut: float) -> str:
+        return _false_if_blank(super().compare(column, operator, cut))
+
+    def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
+        # These hold the value in an attribute, where its outer spaces survive.
+        name = self.field_name(column)
+        hits = [f'<NormDiscrete field={name} value={attribute(value)} mapMissingTo="0"/>' for value in values]
+        return self.binary(_apply("sum", *hits), ">" if wanted else "<=", self.literal(0))
+
+
+class Predicates(Expressions):
+    """For conditions alone. An oblique sum must be a derived field, under its column's name."""
+
+    TRUE = "<True/>"
+    FALSE = "<False/>"
+
+    def compound(self, operator: str, tests: Sequence[str]) -> str:
+        return f'<CompoundPredicate booleanOperator="{operator}">{"".join(tests)}</CompoundPredicate>'
+
+    def is_blank(self, column: Column, *, wanted: bool) -> str:
+        return self._simple(column, "isMissing" if wanted else "isNotMissing")
+
+    def compare(self, column: Column, operator: str, cut: float) -> str:
+        return self._simple(column, _OPERATORS[operator], cut)
+
+    def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
+        if wanted:
+            return self.any_of([self._simple(column, "equal", value) for value in values])
+        return self.all_of([self._simple(column, "notEqual", value) for value in values])
+
+    def _simple(self, column: Column, operator: str, value: Scalar = None) -> str:
+        compared = "" if value is None else f" value={attribute(value)}"
+        return f'<SimplePredicate field={self.field_name(column)} operator="{operator}"{compared}/>'
