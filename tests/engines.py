@@ -17,17 +17,25 @@ from support import need, program
 
 from riskrules.export.sql.dialects import DIALECTS
 
-ENGINES = [
-    pytest.param(name, marks=pytest.mark.xdist_group(name))
-    for name in ("duckdb", "sqlite", "postgres", "mysql", "spark", "clickhouse")
-]
+
+def on_engines(*names):
+    """Runs a test once for each of these engines, which it gets as the fixture `engine`."""
+    engines = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+    return pytest.mark.parametrize("engine", engines, indirect=True)
+
+
+on_every_engine = on_engines("duckdb", "sqlite", "postgres", "mysql", "spark", "clickhouse")
 
 
 class Engine:
     """Over a DB-API connection."""
 
-    def __init__(self, name, connection, mark, types, url=None, nan=True, infinite=True):
-        self.name, self.connection, self.mark, self.types, self.url = name, connection, mark, types, url
+    def __init__(self, name, connection, *, placeholder="%s", types=None, url=None, nan=True, infinite=True):
+        self.name = name
+        self.connection = connection
+        self.placeholder = placeholder
+        self.types = types  # SQL types, by the name of the polars type
+        self.url = url
         self.holds = {"nan": nan, "infinite": infinite}
 
     def execute(self, sql):
@@ -43,20 +51,19 @@ class Engine:
         columns = ", ".join(f"{quote(name)} {self.types[str(kind.base_type())]}" for name, kind in frame.schema.items())
         self.execute(f"DROP TABLE IF EXISTS {table}")
         self.execute(f"CREATE TABLE {table} ({columns})")
-        rows = [[str(x) if isinstance(x, Decimal) else x for x in row] for row in frame.rows()]
-        self.connection.cursor().executemany(
-            f"INSERT INTO {table} VALUES ({', '.join([self.mark] * frame.width)})", rows
-        )
+        rows = [[str(cell) if isinstance(cell, Decimal) else cell for cell in row] for row in frame.rows()]
+        placeholders = ", ".join([self.placeholder] * frame.width)
+        self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({placeholders})", rows)
 
 
-def _types(double, real, text, boolean="BOOLEAN"):
+def _types(*, double, single, text):
     return {
         "Int64": "BIGINT",
         "Float64": double,
-        "Float32": real,
+        "Float32": single,
         "Decimal": "DECIMAL(18, 4)",
         "String": text,
-        "Boolean": boolean,
+        "Boolean": "BOOLEAN",
     }
 
 
@@ -78,6 +85,10 @@ class Spark(Engine):
 
 
 class ClickHouse(Engine):
+    def __init__(self, session, folder):
+        super().__init__("clickhouse", session)
+        self.folder = folder
+
     def execute(self, sql):
         return self.connection.query(sql, "ArrowTable")
 
@@ -85,7 +96,8 @@ class ClickHouse(Engine):
         return list(zip(*(column.to_pylist() for column in self.execute(sql).columns), strict=True))
 
     def load(self, table, frame):
-        frame.write_parquet(path := self.url / "rows.parquet")
+        path = self.folder / "rows.parquet"
+        frame.write_parquet(path)
         self.execute(f"CREATE OR REPLACE TABLE {table} ENGINE = Memory AS SELECT * FROM file('{path}', Parquet)")
 
 
@@ -93,7 +105,7 @@ class ClickHouse(Engine):
 def duckdb_engine():
     import duckdb
 
-    return DuckDB("duckdb", duckdb.connect(), "?", {})
+    return DuckDB("duckdb", duckdb.connect())
 
 
 @pytest.fixture(scope="session")
@@ -102,7 +114,8 @@ def sqlite_engine(tmp_path_factory):
     connection = sqlite3.connect(path, isolation_level=None)
     connection.execute("PRAGMA synchronous = OFF")
     connection.execute("PRAGMA journal_mode = MEMORY")
-    return Engine("sqlite", connection, "?", _types("REAL", "REAL", "TEXT"), f"sqlite:///{path}", nan=False)
+    types = _types(double="REAL", single="REAL", text="TEXT")
+    return Engine("sqlite", connection, placeholder="?", types=types, url=f"sqlite:///{path}", nan=False)
 
 
 @pytest.fixture(scope="session")
@@ -119,20 +132,12 @@ def postgres_engine():
         subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
     call(tools / "initdb", "-D", "db", "-A", "trust", "-U", "analyst", "-E", "UTF8", "--locale=C", "--no-sync")
-    call(
-        tools / "pg_ctl",
-        "-D",
-        "db",
-        "-w",
-        "-l",
-        "log",
-        "-o",
-        f"-c listen_addresses='' -c fsync=off -c jit=off -k {folder}",
-        "start",
-    )
+    options = f"-c listen_addresses='' -c fsync=off -c jit=off -k {folder}"
+    call(tools / "pg_ctl", "-D", "db", "-w", "-l", "log", "-o", options, "start")
     with psycopg.connect(host=folder, user="analyst", dbname="postgres", autocommit=True) as connection:
         url = f"postgresql://analyst:s3cr@t/#@/postgres?host={folder}"
-        yield Engine("postgres", connection, "%s", _types("DOUBLE PRECISION", "REAL", "TEXT"), url)
+        types = _types(double="DOUBLE PRECISION", single="REAL", text="TEXT")
+        yield Engine("postgres", connection, types=types, url=url)
     call(tools / "pg_ctl", "-D", "db", "-m", "immediate", "stop")
     shutil.rmtree(folder)
 
@@ -157,15 +162,11 @@ def mysql_engine():
                 unix_socket=str(folder / "sock"), user="root", charset="utf8mb4", autocommit=True
             )
             url = f"mysql://analyst:s3cr@t/#@localhost/bank?unix_socket={folder / 'sock'}"
-            engine = Engine(
-                "mysql", connection, "%s", _types("DOUBLE", "FLOAT", "VARCHAR(100)"), url, nan=False, infinite=False
-            )
-            for sql in (
-                "CREATE DATABASE bank",
-                "USE bank",
-                "GRANT ALL ON bank.* TO analyst@localhost IDENTIFIED BY 's3cr@t/#'",
-            ):
-                engine.execute(sql)
+            types = _types(double="DOUBLE", single="FLOAT", text="VARCHAR(100)")
+            engine = Engine("mysql", connection, types=types, url=url, nan=False, infinite=False)
+            engine.execute("CREATE DATABASE bank")
+            engine.execute("USE bank")
+            engine.execute("GRANT ALL ON bank.* TO analyst@localhost IDENTIFIED BY 's3cr@t/#'")
             yield engine
         finally:
             server.terminate()
@@ -193,7 +194,7 @@ def spark(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark_engine(spark):
-    return Spark("spark", spark, "", {})
+    return Spark("spark", spark)
 
 
 @pytest.fixture(scope="session")
@@ -201,7 +202,7 @@ def clickhouse_engine(tmp_path_factory):
     from chdb.session import Session
 
     with Session() as session:
-        yield ClickHouse("clickhouse", session, "", {}, tmp_path_factory.mktemp("clickhouse"))
+        yield ClickHouse(session, tmp_path_factory.mktemp("clickhouse"))
 
 
 @pytest.fixture

@@ -5,12 +5,15 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
-from engines import ENGINES
+from awkward import MIXED_MODELS, UNKNOWN_WORDS, as_frame, awkward_rows, worked_out
+from engines import on_engines
 from support import loans
 
 import riskrules
+from riskrules.export.naming import Naming
+from riskrules.pipeline.verify import verify
 
-on_servers = pytest.mark.parametrize("engine", ENGINES[1:4], indirect=True)
+on_servers = on_engines("sqlite", "postgres", "mysql")
 ROWS = loans(25_000, seed=3).with_row_index("id").with_columns(pl.col("id").cast(pl.Int64))
 
 
@@ -24,25 +27,25 @@ def model(cli):
 @on_servers
 def test_verify_passes_and_catches_a_changed_cut(cli, engine, model):
     engine.load("loans", ROWS.reverse())
-    verify = ["verify", "model.json", "--db", engine.url, "--table", "loans"]
-    assert "All 25,000 rows agree" in cli(*verify)
+    command = ["verify", "model.json", "--db", engine.url, "--table", "loans"]
+    assert "All 25,000 rows agree" in cli(*command)
     for form in ("select", "case", "view"):
         sql = model.export(dialect=engine.name, table="loans", form=form)
         Path("deployed.sql").write_text(sql + ";\n")
-        assert "All 25,000 rows agree" in cli(*verify, "--sql", "deployed.sql")
+        assert "All 25,000 rows agree" in cli(*command, "--sql", "deployed.sql")
         Path("deployed.sql").write_text(sql.replace(" 50", " 51"))
-        assert "was edited" in cli(*verify, "--sql", "deployed.sql", status=1)
+        assert "was edited" in cli(*command, "--sql", "deployed.sql", status=1)
     Path("deployed.sql").write_text(model.export(dialect=engine.name, table="loans") + "WHERE r.rule_id > 1")
-    assert "one row for each" in cli(*verify, "--sql", "deployed.sql", status=1)
+    assert "one row for each" in cli(*command, "--sql", "deployed.sql", status=1)
 
 
 @on_servers
 def test_verify_names_the_likely_cause(cli, engine, model):
-    verify = ["verify", "model.json", "--db", engine.url, "--table", "loans"]
+    command = ["verify", "model.json", "--db", engine.url, "--table", "loans"]
     engine.load("loans", ROWS[:2000].with_columns(pl.col("job").str.to_uppercase()))
-    assert "'job' holds an unlisted spelling" in cli(*verify, status=1)
+    assert "'job' holds an unlisted spelling" in cli(*command, status=1)
     engine.load("loans", ROWS[:2000].with_columns(pl.col("debt", "months").cast(pl.String).fill_null("")))
-    assert "is a text column" in cli(*verify, status=1)
+    assert "is a text column" in cli(*command, status=1)
 
 
 @on_servers
@@ -61,13 +64,13 @@ def test_a_wrong_url_table_or_column_exits_2_and_shows_no_password(cli, engine, 
     }
     for cause, arguments in attempts.items():
         printed = cli("verify", "model.json", *arguments, status=2)
-        assert cause in printed and "s3cr" not in printed
-    assert "All 10 rows" in cli(
-        "verify", "model.json", "--db", engine.url, "--table", "loans", "--column", "debt=debts"
-    )
+        assert cause in printed
+        assert "s3cr" not in printed
+    printed = cli("verify", "model.json", "--db", engine.url, "--table", "loans", "--column", "debt=debts")
+    assert "All 10 rows" in printed
 
 
-@pytest.mark.parametrize("engine", ENGINES[2:3], indirect=True)
+@on_engines("postgres")
 def test_float32_storage_is_named_and_a_query_can_be_the_training_table(cli, engine, monkeypatch):
     engine.load("loans", pl.DataFrame({"x": [0.1, 0.2], "y": [0, 1]}, {"x": pl.Float32, "y": pl.Int64}))
     monkeypatch.setenv("PASSWORD", "s3cr@t/#")
@@ -89,7 +92,36 @@ def test_a_scorecard_without_an_id_on_a_duckdb_file(cli, run):
         connection.from_arrow(ROWS.to_arrow()).create("applications")
     before = Path("bank.duckdb").read_bytes()
     for options in ([], ["--sql", folder / "sql/scorecard.duckdb.sql"]):
-        assert "reason_4, points_debt" in cli(
-            "verify", folder / "scorecard.json", "--db", "duckdb:///bank.duckdb", *options
-        )
+        printed = cli("verify", folder / "scorecard.json", "--db", "duckdb:///bank.duckdb", *options)
+        assert "reason_4, points_debt" in printed
     assert Path("bank.duckdb").read_bytes() == before
+
+
+@pytest.fixture
+def listed_rows(sqlite_engine):
+    """Awkward rows in the table `applications`, without the spellings that only the model forgives."""
+    rows = [row for row in awkward_rows(500, nan=False, infinite=False) if row['住房 "type"'] not in UNKNOWN_WORDS]
+    sqlite_engine.load("applications", as_frame(rows))
+    return rows
+
+
+@pytest.mark.parametrize("name", MIXED_MODELS)
+def test_first_and_sum_tables_are_verified_in_each_form(sqlite_engine, listed_rows, tmp_path, name):
+    model = MIXED_MODELS[name]
+    outputs = tuple(model.output_types)
+    deployed = tmp_path / "deployed.sql"
+    for form, compared in (("select", outputs), ("view", outputs), ("case", outputs[:1])):
+        deployed.write_text(riskrules.Model(model).export(dialect="sqlite", form=form), encoding="utf-8")
+        verdict = verify(model, url=sqlite_engine.url, naming=Naming.of(model), deployed=deployed)
+        assert (verdict.rows, verdict.wrong, verdict.compared, verdict.causes) == (len(listed_rows), 0, compared, {})
+
+
+def test_the_verdict_counts_the_rows_of_an_edited_output(sqlite_engine, listed_rows, tmp_path):
+    model = MIXED_MODELS["first with an id"]
+    deployed = tmp_path / "deployed.sql"
+    sql = riskrules.Model(model).export(dialect="sqlite")
+    deployed.write_text(sql.replace("'decline'", "'refer'"), encoding="utf-8")
+    verdict = verify(model, url=sqlite_engine.url, naming=Naming.of(model), deployed=deployed)
+    declined = sum("decline" in worked_out(model, row) for row in listed_rows)
+    assert verdict.wrong == sum(verdict.causes.values()) == declined > 0
+    assert verdict.differing == {"action": declined}

@@ -1,0 +1,25 @@
+"""The SQL check passes on right SQL, and counts the rows on which changed SQL goes wrong."""
+
+from dataclasses import replace
+
+import pytest
+from awkward import MIXED_MODELS, meets_rule, random_card, random_mixed, random_tree
+
+from riskrules.export.probes import probe_rows
+from riskrules.export.sql.check import SqlCheck
+from riskrules.model.schema import encode
+
+MODELS = MIXED_MODELS | {"oblique": random_mixed(5, oblique=True), "tree": random_tree(0), "card": random_card(0)}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_passes_and_counts_the_rows_of_a_changed_condition(name):
+    model = MODELS[name]
+    probes = probe_rows(model)
+    values = encode(model.columns, probes)
+    check = SqlCheck.of(model)
+    assert check.mismatches(probes, values, len(probes)) == 0
+
+    changed = replace(check, conditions=["1 = 0", *check.conditions[1:]])
+    in_first_rule = sum(meets_rule(model, model.tables[0].rules[0], row) for row in probes.to_dicts())
+    assert changed.mismatches(probes, values, len(probes)) == in_first_rule

@@ -1,0 +1,59 @@
+"""Where each formula is placed, and how it is written."""
+
+import pytest
+from awkward import MIXED_MODELS, Mixed, random_card
+
+from riskrules import InputError
+from riskrules.export.formulas import value_types, write_formula
+from riskrules.export.naming import Naming
+from riskrules.export.sql.dialects import DIALECTS
+from riskrules.export.sql.writer import Sql
+from riskrules.export.stages import stages
+from riskrules.model.formulas import Binary, Choice, Constant, Name, Sum
+from riskrules.model.steps import AddPoints
+
+A = Name("a")
+B = Name("b")
+
+
+def sqlite(model):
+    return Sql(model, DIALECTS["sqlite"], Naming())
+
+
+def test_each_formula_stands_in_the_first_stage_after_all_that_it_uses():
+    model = MIXED_MODELS["mixed"]
+    assert [set(stage) for stage in stages(model, sqlite(model))] == [
+        {"policy_id", "rate", "note", "is_manual", "flag_points", "flags", "loading", "base_points"},
+        {"action", "score", "shortfall_1", "shortfall_2"},
+        {"pd", "lost per flag", "rank_1", "rank_2"},
+        {"decision", "cost", "reason_1", "reason_2", "reason_3", "reason_4"},
+    ]
+
+
+def test_working_values_get_the_type_of_their_formula():
+    types = value_types(MIXED_MODELS["mixed"])
+    assert (types["lost per flag"], types["rank_1"]) == (float, int)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        (Binary(A, "-", Sum([A, B])), -2),
+        (Binary(A, "-", Sum([Binary(A, "-", B)])), 2),
+        (Binary(A, "/", B), 3.5),
+        (Binary(A, "/", Constant(2.0)), 3.5),
+        (Sum([]), 0),
+        (Choice([]), None),
+        (Binary(A, "-", Choice([], otherwise=Sum([A, B]))), -2),
+    ],
+)
+def test_a_formula_means_in_sql_what_it_means_in_arithmetic(sqlite_engine, formula, expected):
+    text = write_formula(formula, sqlite(random_card(0)), {"a": int, "b": int})
+    assert sqlite_engine.query(f"SELECT {text} FROM (SELECT 7 AS a, 2 AS b) r") == [(expected,)]
+
+
+def test_a_name_with_two_meanings_is_refused(monkeypatch):
+    monkeypatch.setattr(Mixed, "steps", (AddPoints(points=("flags",)), AddPoints(points=("flag_points",))))
+    model = MIXED_MODELS["sum"]
+    with pytest.raises(InputError, match="'score' two meanings"):
+        stages(model, sqlite(model))
