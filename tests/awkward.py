@@ -153,6 +153,8 @@ TABLES = {
     "flags": {"hit_policy": "sum", "output_types": {"flag_points": int, "flags": int, "loading": float}},
     "bins": {"hit_policy": "unique", "output_types": {"base_points": int}},
 }
+# Without & and <, since pypmml reads only the text after the last entity in a Constant.
+NOTES = [*WORDS[:5], "${x}", None]
 BEST_BASE = 600
 PASS_MARK = 570
 
@@ -240,7 +242,7 @@ def random_mixed(seed, tables=tuple(TABLES), oblique=False):
         return {"policy_id": number, "action": actions[number % len(actions)]}
 
     def limit(number):
-        return {"rate": rng.choice([0.105, 2.0, None]), "note": rng.choice([*WORDS[:6], None]), "is_manual": number < 3}
+        return {"rate": rng.choice([0.105, 2.0, None]), "note": rng.choice(NOTES), "is_manual": number < 3}
 
     def flag(number):
         return {"flag_points": -rng.randrange(1, 30), "flags": 1, "loading": rng.choice([0.1, 0.2, 1 / 3, 2.0])}

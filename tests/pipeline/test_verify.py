@@ -123,5 +123,6 @@ def test_the_verdict_counts_the_rows_of_an_edited_output(sqlite_engine, listed_r
     deployed.write_text(sql.replace("'decline'", "'refer'"), encoding="utf-8")
     verdict = verify(model, url=sqlite_engine.url, naming=Naming.of(model), deployed=deployed)
     declined = sum("decline" in worked_out(model, row) for row in listed_rows)
-    assert verdict.wrong == sum(verdict.causes.values()) == declined > 0
+    assert verdict.wrong == declined > 0
+    assert "was edited" in next(iter(verdict.causes))
     assert verdict.differing == {"action": declined}
