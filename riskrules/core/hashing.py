@@ -19,3 +19,8 @@ def mix(keys: Array, salt: int = 0) -> Array:
 def uniform(keys: Array) -> Array:
     """Random keys as numbers in [0, 1)."""
     return (keys >> np.uint64(11)).astype(np.float64) / 2.0**53
+
+
+def shuffled_order(size: int, salt: int) -> Array:
+    """The positions 0 to `size` - 1 in a random order that depends on `salt` alone."""
+    return np.argsort(mix(np.arange(size), salt))

@@ -1,19 +1,43 @@
-"""How every kernel is compiled, and the two machine instructions that numba does not offer."""
+"""How every kernel is compiled, and the two machine instructions that numba does not offer.
+
+Numba renews a kernel's cache only when the kernel's own file changes. After editing a function that kernels in
+other files call, delete the `__pycache__` folders.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# What an intrinsic returns: its signature, and the function that writes its LLVM instructions.
+_Intrinsic = tuple[Signature, Callable[..., None]]
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def kernel(function: Function) -> Function:
+    """Cached on disk, and free of the GIL. Threads come from `riskrules.core.parallel`."""
+    return _compiled(function)
+
+
+def hot(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    return _compiled(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A step of a `hot` kernel. It is compiled into its callers, so giving it a name costs no time."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Where no folder can be written, as in a read-only container, each process compiles for itself.
     if _has_place_for_cache():
@@ -28,43 +52,41 @@ def _has_place_for_cache() -> bool:
     return has_home or "NUMBA_CACHE_DIR" in os.environ or os.access(os.path.dirname(__file__), os.W_OK)
 
 
-def kernel(function: Function) -> Function:
-    """Cached on disk, and free of the GIL. Threads come from `riskrules.parallel`."""
-    return _compiled(function)
-
-
-def hot(function: Function) -> Function:
-    """A kernel that allocates nothing, and so need not count references to its arrays."""
-    return _compiled(function, _nrt=False)
-
-
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
-
-
 @intrinsic
-def add_four(typing_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+def add_four(
+    typing_context: Context, target: types.Array, at: types.Integer, source: types.Array, start: types.Integer
+) -> _Intrinsic:
     """target.flat[at:at+4] += source.flat[start:start+4], as one vector addition of int64."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vector = ir.VectorType(ir.IntType(64), 4).as_pointer()
-        into, out_of = (
-            builder.bitcast(_address(context, builder, signature.args[i], args[i], args[i + 1]), vector) for i in (0, 2)
-        )
-        builder.store(builder.add(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> None:
+        target_type, _, source_type, _ = signature.args
+        target_array, target_offset, source_array, source_offset = args
+        target_data = context.make_array(target_type)(context, builder, target_array).data
+        source_data = context.make_array(source_type)(context, builder, source_array).data
+        vector_pointer = ir.VectorType(ir.IntType(64), 4).as_pointer()
+        into = builder.bitcast(builder.gep(target_data, [target_offset]), vector_pointer)
+        out_of = builder.bitcast(builder.gep(source_data, [source_offset]), vector_pointer)
+        total = builder.add(builder.load(into, align=8), builder.load(out_of, align=8))
+        builder.store(total, into, align=8)
 
     return types.void(target, types.intp, source, types.intp), generate
 
 
 @intrinsic
-def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
+def prefetch(typing_context: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
     """Start loading array.flat[at], since a node's rows lie scattered in memory."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        address = builder.bitcast(_address(context, builder, signature.args[0], *args), pointer)
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> None:
+        values, offset = args
+        data = context.make_array(signature.args[0])(context, builder, values).data
+        byte_pointer = ir.IntType(8).as_pointer()
+        int32 = ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [offset]), byte_pointer)
+        function_type = ir.FunctionType(ir.VoidType(), [byte_pointer, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for_reading = int32(0)
+        into_all_caches = int32(3)
+        as_data = int32(1)
+        builder.call(function, [address, for_reading, into_all_caches, as_data])
 
     return types.void(array, types.intp), generate

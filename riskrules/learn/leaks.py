@@ -1,4 +1,7 @@
-"""Results too good to be true: single columns that all but give the outcome away."""
+"""Results too good to be true: columns or trees that all but give the outcome away.
+
+Strength is the AUC, or R² for amounts.
+"""
 
 import numpy as np
 
@@ -6,59 +9,69 @@ from riskrules.config import Config
 from riskrules.config.schema import PruneSettings, TreeSettings
 from riskrules.core.metrics import Ranking
 from riskrules.core.types import Array
-from riskrules.learn.target_statistics import TargetStatistics, uses_medians
+from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.training import Training
-from riskrules.learn.tree.estimates import score
+from riskrules.learn.tree.criteria import ROWS
 from riskrules.learn.tree.fitting import FittedTree, fit_tree
+from riskrules.learn.tree.pruning import ROOT_ALPHA
 
 _SAMPLE_ROWS = 50_000
-
-
-def strength(fitted: FittedTree) -> float:
-    """Cross-validated AUC, or R² for amounts; NaN without folds."""
-    if not fitted.folds:
-        return np.nan
-    if fitted.training.target.kind == "default":
-        return float(np.nanmean([score("auc", *fold.at(fitted.alpha)) for fold in fitted.folds] + [np.nan]))
-    root = np.mean([score("", *fold.at(np.finfo(float).max / 2)) for fold in fitted.folds])
-    return float(1 - fitted.cv / root) if root > 0 else 0.0
-
-
-def cross_validated_strength(training: Training, config: Config) -> float:
-    """The strength of a plain tree of the default size."""
-    plain = config.model_copy(update={"tree": TreeSettings(), "prune": PruneSettings(method="none"), "overrides": ()})
-    return strength(fit_tree(training, plain, with_folds=True))
-
-
-def tree_strength(fitted: FittedTree, training: Training, config: Config, limit: float) -> float:
-    """Cross-validated, unless the tree stays under `limit` even on its own training rows."""
-    kind, binned_tree = training.target.kind, fitted.binned_tree
-    if uses_medians(fitted.outcome):
-        return cross_validated_strength(training.sample(_SAMPLE_ROWS), config)
-    if in_sample_strength(binned_tree.stats[binned_tree.branches == 0], fitted.outcome, kind) < limit:
-        return np.nan
-    return strength(fitted) if fitted.folds else cross_validated_strength(training.sample(_SAMPLE_ROWS), config)
-
-
-def in_sample_strength(stats: Array, outcome: TargetStatistics, kind: str) -> float:
-    """The strength of giving each group its own training rate, which flatters."""
-    stats = stats[stats[:, 0] > 0]
-    if kind == "default":
-        return Ranking.of(outcome.rate(stats), *outcome.class_weights(stats).T).auc
-    total = outcome.impurity(stats.sum(axis=0, keepdims=True))[0]
-    return float(1 - outcome.impurity(stats).sum() / total) if total > 0 else 0.0
 
 
 def telling_columns(
     training: Training, histograms: Array, outcome: TargetStatistics, config: Config
 ) -> dict[str, float]:
-    """The columns that reach the leak threshold alone, strongest first."""
-    kind, thresholds = training.target.kind, config.report.thresholds
-    limit = thresholds.leak_r2 if kind == "amount" else thresholds.leak_column_auc
-    suspects = [j for j, stats in enumerate(histograms) if in_sample_strength(stats, outcome, kind) >= limit]
-    sample = training.sample(_SAMPLE_ROWS) if suspects else training
-    found = {
-        training.bins.binned[j].column.name: cross_validated_strength(sample.with_columns([j]), config)
-        for j in suspects
-    }
-    return {name: found[name] for name in sorted(found, key=lambda name: -found[name]) if found[name] >= limit}
+    """The columns that reach the leak threshold alone, with their cross-validated strength, strongest first.
+
+    `histograms` is [column, code, channel], over all training rows.
+    """
+    thresholds = config.report.thresholds
+    limit = thresholds.leak_r2 if training.target.kind == "amount" else thresholds.leak_column_auc
+    suspects = [column for column, stats in enumerate(histograms) if _training_strength(stats, outcome) >= limit]
+    if not suspects:
+        return {}
+    sample = training.sample(_SAMPLE_ROWS)
+    telling = {}
+    for column in suspects:
+        strength = _plain_tree_strength(sample.with_columns([column]), config)
+        if strength >= limit:
+            telling[training.bins.binned[column].column.name] = strength
+    return {name: telling[name] for name in sorted(telling, key=lambda name: -telling[name])}
+
+
+def tree_strength(fitted: FittedTree, training: Training, config: Config, limit: float) -> float:
+    """The cross-validated strength, or NaN if the tree stays under `limit` even on its own training rows."""
+    # Absolute error gives no R², so a plain tree stands in for such a tree, as for one without folds.
+    if not fitted.outcome.uses_medians:
+        leaf_stats = fitted.binned_tree.stats[fitted.binned_tree.is_leaf]
+        if _training_strength(leaf_stats, fitted.outcome) < limit:
+            return np.nan
+        if fitted.folds:
+            return _fold_strength(fitted)
+    return _plain_tree_strength(training.sample(_SAMPLE_ROWS), config)
+
+
+def _training_strength(stats: Array, outcome: TargetStatistics) -> float:
+    """The strength of giving each group in `stats`, [group, channel], its own training rate. This flatters."""
+    stats = stats[stats[:, ROWS] > 0]
+    if not outcome.predicts_amounts:
+        good, bad = outcome.class_weights(stats).T
+        return Ranking.of(outcome.rate(stats), good, bad).auc
+    total = outcome.pooled_impurity(stats)
+    return float(1 - outcome.impurity(stats).sum() / total) if total > 0 else 0.0
+
+
+def _plain_tree_strength(training: Training, config: Config) -> float:
+    """The cross-validated strength of a CART tree with the default settings."""
+    plain = config.model_copy(update={"tree": TreeSettings(), "prune": PruneSettings(method="none"), "overrides": ()})
+    return _fold_strength(fit_tree(training, plain, with_folds=True))
+
+
+def _fold_strength(fitted: FittedTree) -> float:
+    """The strength on the tree's held-out folds; NaN without folds."""
+    if not fitted.folds:
+        return np.nan
+    if not fitted.outcome.predicts_amounts:
+        return float(np.nanmean([fold.at(fitted.alpha).score("auc") for fold in fitted.folds]))
+    root_error = np.mean([fold.at(ROOT_ALPHA).score("squared_error") for fold in fitted.folds])
+    return float(1 - fitted.cv / root_error) if root_error > 0 else 0.0

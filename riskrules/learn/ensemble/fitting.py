@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,138 +10,209 @@ from riskrules.config.schema import BoostingSettings, ForestSettings
 from riskrules.core import parallel
 from riskrules.core.hashing import mix, uniform
 from riskrules.core.types import Array
-from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.binned_rows import bin_values
 from riskrules.learn.binning.bins import Bins
-from riskrules.learn.compiled import hot
-from riskrules.learn.target_statistics import TargetStatistics, step_for, target_statistics_for
+from riskrules.learn.ensemble import losses
+from riskrules.learn.target_statistics import RowChannels, target_statistics_for
 from riskrules.learn.training import Training
 from riskrules.learn.tree.binned_tree import BinnedTree
-from riskrules.learn.tree.cart import columns_per_node
-from riskrules.learn.tree.criteria import NEWTON, RIDGE, Measure
-from riskrules.learn.tree.grower import Grower, Limits
+from riskrules.learn.tree.column_sampler import columns_per_node
+from riskrules.learn.tree.grower import Grower, GrowerSettings
 from riskrules.learn.tree.histograms import MemorySource
-from riskrules.learn.tree.splitter import Cart
+from riskrules.learn.tree.splitter import CartSplitter
 from riskrules.model.scaling import logistic
+from riskrules.model.schema import Values
 
 DISTINCT_SHARE = 1 - math.exp(-1)  # of the rows, in a bootstrap sample
-_MAX_DRAWS = 12
-_POISSON = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(_MAX_DRAWS)])
+_MAX_DRAWS = 12  # of one row, in a bootstrap sample
+_POISSON_CDF = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(_MAX_DRAWS)])
+_BOOTSTRAP_SALT = 100
+_CHANNELS = 4  # for two classes, means and gradients alike
+_VALIDATION_PARTS = 5
 
 
-@dataclass(frozen=True)
+class ValuedTree(NamedTuple):
+    binned_tree: BinnedTree
+    values: Array  # [node]: what a row that ends there adds to the ensemble's sum
+
+
+@dataclass(frozen=True, kw_only=True)
 class BinnedEnsemble:
     """Trees whose leaf values add up, from `start`, to a mean or to log odds."""
 
     bins: Bins
     binned_trees: list[BinnedTree]
-    values: list[Array]
+    node_values: list[Array]  # for each tree, [node]
     start: float
     log_odds: bool
 
+    @property
+    def tree_count(self) -> int:
+        return len(self.binned_trees)
+
     def predict(self, codes: Array) -> Array:
-        total, rows = np.full(len(codes), self.start), np.arange(len(codes), dtype=np.int32)
-        for binned_tree, values in zip(self.binned_trees, self.values, strict=True):
-            total += values.take(binned_tree.leaves(codes, rows, self.bins.layout))
+        """The PD or amount of each row of `codes`, [row, column]."""
+        total = np.full(len(codes), self.start)
+        rows = np.arange(len(codes), dtype=np.int32)
+        for binned_tree, values in zip(self.binned_trees, self.node_values, strict=True):
+            total += values.take(binned_tree.leaves_of(codes, rows, self.bins.layout))
         return logistic(total) if self.log_odds else total
+
+    def predict_values(self, values: Values, rows: int) -> Array:
+        """The same for rows that are not binned yet. `values` must hold every column that training was offered."""
+        codes, _ = bin_values(values.__getitem__, rows, self.bins.binned, self.bins.dtype)
+        return self.predict(codes)
 
 
 def bootstrapped(training: Training, number: int) -> Training:
-    """A Poisson bootstrap, as weights. A customer's rows are drawn together."""
+    """The Poisson bootstrap sample of this number, as weights. A customer's rows are drawn together."""
     block = training.block
     assert block.draw is not None
-    counts = np.searchsorted(_POISSON, uniform(mix(block.draw, 100 + number)))
-    resampled = training.with_block(replace(block, weight=block.weights * counts))
+    draws = np.searchsorted(_POISSON_CDF, uniform(mix(block.draw, _BOOTSTRAP_SALT + number)))
+    resampled = training.with_block(replace(block, weight=block.weights * draws))
     return replace(resampled, max_weight=(training.max_weight or 1) * _MAX_DRAWS)
 
 
-def _unconstrained(bins: Bins) -> Bins:
-    return Bins(bins.binned, {})
-
-
 def fit_forest(training: Training, settings: ForestSettings) -> BinnedEnsemble:
-    bins, is_amount = _unconstrained(training.bins), training.target.kind == "amount"
-    limits = Limits(
-        settings.max_depth,
-        settings.min_samples_leaf or max(3, round(training.rows * 0.0005)),
+    """The mean of trees on bootstrap samples. `training` needs its fold positions."""
+    bins = _without_monotone(training.bins)
+    criterion = "squared_error" if training.target.kind == "amount" else "gini"
+    grower_settings = GrowerSettings(
+        max_depth=settings.max_depth,
+        min_leaf=settings.min_samples_leaf or max(3, round(training.rows * 0.0005)),
         columns_per_node=columns_per_node(settings.max_features, len(bins.binned)),
         seed=training.seed,
     )
 
-    def grow(start: int, stop: int) -> list[tuple[BinnedTree, Array]]:
-        grower, trees = Grower(bins.layout, Cart(1), limits, 4), []
-        for number in range(start, stop):
-            resampled = bootstrapped(training, number)
-            block, outcome = resampled.block, target_statistics_for(resampled, "squared_error" if is_amount else "gini")
-            rows = np.flatnonzero(block.weights).astype(np.int32)
-            source = MemorySource(block.codes, bins.layout, outcome.channels(block.y, block.weight), [rows])
-            (binned_tree,) = grower.grow(source, outcome, salt=number)
-            trees.append((binned_tree, (outcome.rate(binned_tree.stats) + outcome.centre) / settings.trees))
-        return trees
+    def grow_tree(grower: Grower, number: int) -> ValuedTree:
+        sample = bootstrapped(training, number)
+        block = sample.block
+        outcome = target_statistics_for(sample, criterion)
+        drawn = np.flatnonzero(block.weights).astype(np.int32)
+        source = MemorySource(block.codes, layout=bins.layout, channels=outcome.channels(block), rows=[drawn])
+        (binned_tree,) = grower.grow(source, outcome, salt=number)
+        means = outcome.rate(binned_tree.stats) + outcome.centre
+        return ValuedTree(binned_tree, means / settings.trees)
 
-    trees = [tree for part in parallel.in_ranges(grow, settings.trees, 1e9) for tree in part]
-    return BinnedEnsemble(bins, [binned_tree for binned_tree, _ in trees], [values for _, values in trees], 0.0, False)
+    def grow_trees(start: int, stop: int) -> list[ValuedTree]:
+        grower = _grower(bins, grower_settings)  # one for each thread
+        return [grow_tree(grower, number) for number in range(start, stop)]
 
-
-def fit_boosting(training: Training, settings: BoostingSettings, fold: int = 0) -> BinnedEnsemble:
-    """Stops early on one fifth of the rows, the `fold`th."""
-    bins, block, is_amount = _unconstrained(training.bins), training.block, training.target.kind == "amount"
-    validating = _every_fifth(block, fold, not is_amount)
-    fitted, everyone = np.flatnonzero(~validating).astype(np.int32), np.arange(training.rows, dtype=np.int32)
-    weight = block.weights / block.weights.mean()
-    mean = float(np.average(block.y[fitted], weights=weight[fitted]))
-    spread = float(block.y.std()) or 1.0 if is_amount else 1.0
-    y = (block.y - mean) / spread if is_amount else block.y
-    start = 0.0 if is_amount else math.log(max(mean, 1e-6) / max(1 - mean, 1e-6))
-    per_node = columns_per_node(settings.max_features, len(bins.binned))
-    limits = Limits(settings.max_depth, settings.min_samples_leaf, columns_per_node=per_node, seed=training.seed + fold)
-    grower = Grower(bins.layout, Cart(1), limits, 4)
-    scores, values, losses = np.full(training.rows, start), [], []
-    binned_trees: list[BinnedTree] = []
-    check, heaviest, table = np.flatnonzero(validating), float(weight.max()), np.zeros((training.rows, 4), np.int64)
-    while True:
-        predicted = scores if is_amount else logistic(scores)
-        residual = y - predicted
-        errors = residual[check] ** 2 if is_amount else -np.log(np.maximum(1 - np.abs(residual[check]), 1e-15))
-        losses.append(float(np.sum(errors * weight[check])))
-        best = int(np.argmin(losses))
-        if len(binned_trees) == settings.rounds or len(binned_trees) - best >= settings.patience:
-            break
-        steepest = heaviest * (float(np.abs(residual).max()) if is_amount else 1)
-        outcome = _newton(step_for(training.rows), step_for(training.rows * steepest))
-        _fill_gradients(predicted, residual, weight, is_amount, outcome.units, table)
-        source = MemorySource(block.codes, bins.layout, (everyone, table), [fitted])
-        (binned_tree,) = grower.grow(source, outcome, salt=len(binned_trees))
-        _, h, g, _ = (binned_tree.stats * outcome.units).T
-        binned_trees.append(binned_tree)
-        values.append(settings.learning_rate * g / (h + RIDGE))
-        scores += values[-1].take(binned_tree.leaves(block.codes, everyone, bins.layout))
+    parts = parallel.in_ranges(grow_trees, settings.trees, cost=1e9)  # always worth all threads
+    trees = [tree for part in parts for tree in part]
     return BinnedEnsemble(
-        bins, binned_trees[:best], [v * spread for v in values[:best]], mean if is_amount else start, not is_amount
+        bins=bins,
+        binned_trees=[tree.binned_tree for tree in trees],
+        node_values=[tree.values for tree in trees],
+        start=0.0,
+        log_odds=False,
     )
 
 
-@hot
-def _fill_gradients(
-    predicted: Array, residual: Array, weight: Array, is_amount: bool, units: Array, table: Array
-) -> None:
-    per_hessian, per_gradient = 1 / units[1], 1 / units[2]  # powers of two, so exact
-    for row in range(len(table)):
-        hessian = weight[row] if is_amount else weight[row] * predicted[row] * (1 - predicted[row])
-        table[row, 0] = 1
-        table[row, 1] = np.rint(hessian * per_hessian)
-        table[row, 2] = np.rint(weight[row] * residual[row] * per_gradient)
+def fit_boosting(training: Training, settings: BoostingSettings, fold: int = 0) -> BinnedEnsemble:
+    """Newton boosting, cut back to the round that is best on one fifth of the rows: the `fold`th, from 0 to 4.
+
+    `training` needs its fold positions.
+    """
+    booster = _Booster(training, settings, fold)
+    trees: list[ValuedTree] = []
+    best_count = 0
+    best_loss = booster.validation_loss()
+    while len(trees) < settings.rounds and len(trees) - best_count < settings.patience:
+        trees.append(booster.add_tree(number=len(trees)))
+        loss = booster.validation_loss()
+        if loss < best_loss:
+            best_count = len(trees)
+            best_loss = loss
+    return BinnedEnsemble(
+        bins=booster.bins,
+        binned_trees=[tree.binned_tree for tree in trees[:best_count]],
+        node_values=[tree.values * booster.loss.scale for tree in trees[:best_count]],
+        start=booster.loss.model_start,
+        log_odds=booster.loss.is_log_odds,
+    )
 
 
-def _every_fifth(block: BinnedRows, fold: int, by_class: bool) -> Array:
-    """Stratified and by customer, like the folds, but cutting across them."""
+class _Booster:
+    """Keeps the score of every training row as trees are added."""
+
+    def __init__(self, training: Training, settings: BoostingSettings, fold: int) -> None:
+        block = training.block
+        self.codes = block.codes
+        self.bins = _without_monotone(training.bins)
+        self.learning_rate = settings.learning_rate
+        grower_settings = GrowerSettings(
+            max_depth=settings.max_depth,
+            min_leaf=settings.min_samples_leaf,
+            columns_per_node=columns_per_node(settings.max_features, len(self.bins.binned)),
+            seed=training.seed + fold,
+        )
+        self.grower = _grower(self.bins, grower_settings)
+
+        is_validation = _validation_part(training, fold)
+        self.all_rows = np.arange(training.rows, dtype=np.int32)
+        self.fitting_rows = np.flatnonzero(~is_validation).astype(np.int32)
+        self.validation_rows = np.flatnonzero(is_validation)
+        self.weight = block.weights / block.weights.mean()
+        self.max_weight = float(self.weight.max())
+
+        mean = float(np.average(block.y[self.fitting_rows], weights=self.weight[self.fitting_rows]))
+        self.loss: losses.SquaredLoss | losses.LogLoss
+        if training.target.kind == "amount":
+            self.loss = losses.SquaredLoss(block.y, mean)
+        else:
+            self.loss = losses.LogLoss(block.y, mean)
+        self.channels = RowChannels(lines=self.all_rows, table=np.zeros((training.rows, _CHANNELS), np.int64))
+        self.scores = np.full(training.rows, self.loss.first_score)
+        self._predict()
+
+    def validation_loss(self) -> float:
+        rows = self.validation_rows
+        return float(np.sum(self.loss.row_losses(self.residuals[rows]) * self.weight[rows]))
+
+    def add_tree(self, number: int) -> ValuedTree:
+        """Grow a tree on the gradients, and add its values to the scores."""
+        largest_gradient = self.max_weight * self.loss.largest_residual(self.residuals)
+        outcome = losses.newton_statistics(len(self.all_rows), largest_gradient)
+        losses.fill_gradients(
+            predicted=self.predicted,
+            residuals=self.residuals,
+            weight=self.weight,
+            is_log_odds=self.loss.is_log_odds,
+            units=outcome.units,
+            out=self.channels.table,
+        )
+        source = MemorySource(self.codes, layout=self.bins.layout, channels=self.channels, rows=[self.fitting_rows])
+        (binned_tree,) = self.grower.grow(source, outcome, salt=number)
+        values = losses.newton_steps(binned_tree.stats, outcome, self.learning_rate)
+        self.scores += values.take(binned_tree.leaves_of(self.codes, self.all_rows, self.bins.layout))
+        self._predict()
+        return ValuedTree(binned_tree, values)
+
+    def _predict(self) -> None:
+        self.predicted = self.loss.predict(self.scores)
+        self.residuals = self.loss.y - self.predicted
+
+
+def _validation_part(training: Training, fold: int) -> Array:
+    """[row]: every fifth row or customer. Stratified like the folds, but cutting across them."""
+    block = training.block
     assert block.place is not None
-    validating = np.zeros(len(block.y), bool)
-    for rows in (block.y == k for k in (0, 1)) if by_class and block.customer is None else (slice(None),):
-        validating[rows] = np.unique(block.place[rows], return_inverse=True)[1] % 5 == fold
-    return validating
+    if training.target.kind == "amount" or block.customer is not None:
+        strata = [np.ones(len(block.y), bool)]
+    else:
+        strata = [block.y == 0, block.y == 1]
+    is_validation = np.zeros(len(block.y), bool)
+    for in_stratum in strata:
+        _, ranks = np.unique(block.place[in_stratum], return_inverse=True)
+        is_validation[in_stratum] = ranks % _VALIDATION_PARTS == fold
+    return is_validation
 
 
-def _newton(hessian_step: float, gradient_step: float) -> TargetStatistics:
-    units = np.array([1.0, hessian_step, gradient_step, 0.0])
-    channel = np.eye(4) * units
-    return TargetStatistics(Measure(NEWTON, 2, units, channel[1], channel[2], np.zeros(4), False), units)
+def _without_monotone(bins: Bins) -> Bins:
+    return Bins(bins.binned, {})
+
+
+def _grower(bins: Bins, settings: GrowerSettings) -> Grower:
+    splitter = CartSplitter(category_penalty=1)
+    return Grower(layout=bins.layout, splitter=splitter, settings=settings, channel_count=_CHANNELS)

@@ -9,9 +9,10 @@ from riskrules.model.nodes import Node
 
 
 def ensemble_model(ensemble: BinnedEnsemble, metadata: Metadata) -> Ensemble:
-    trees = tuple(
-        shaped_tree(binned_tree, ensemble.bins, [Node(value) for value in values.tolist()])
-        for binned_tree, values in zip(ensemble.binned_trees, ensemble.values, strict=True)
-    )
-    used = {j for binned_tree in ensemble.binned_trees for j in binned_tree.column[binned_tree.branches > 0].tolist()}
-    return Ensemble(metadata, used_columns(ensemble.bins, used), trees, ensemble.start, ensemble.log_odds)
+    trees = []
+    used: set[int] = set()
+    for binned_tree, values in zip(ensemble.binned_trees, ensemble.node_values, strict=True):
+        nodes = [Node(value) for value in values.tolist()]
+        trees.append(shaped_tree(binned_tree, ensemble.bins, nodes))
+        used.update(binned_tree.column[binned_tree.is_split].tolist())
+    return Ensemble(metadata, used_columns(ensemble.bins, used), tuple(trees), ensemble.start, ensemble.log_odds)

@@ -1,111 +1,190 @@
-"""A tree in bin codes, as it grows and is pruned. `publish` turns it into a model."""
+"""A tree in bin codes, as it grows and is pruned. `to_model` turns it into a model."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from riskrules.core import parallel
-from riskrules.core.blocks import add
 from riskrules.core.hashing import mix
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import Layout
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.training import NOTHING, HeldOut, Training
 from riskrules.learn.tree import kernels
 
-ROOT_KEY = np.zeros(1, np.uint64)
+ROOT_KEY = 0
 
 
-def child_keys(parents: Array, branches: Array) -> Array:
-    return mix(parents + branches.astype(np.uint64))
+class Split(NamedTuple):
+    """One way to split a node. The fields are those of `BinnedTree`."""
 
-
-def address_key(address: str) -> int:
-    key = ROOT_KEY
-    for step in address.split(".") if address != "root" else ():
-        key = child_keys(key, np.array([int(step) - 1]))
-    return int(key[0])
-
-
-@dataclass(frozen=True)
-class BinnedTree:
-    """Arrays with an entry per node, level by level; siblings are adjacent."""
-
-    parent: Array
-    depth: Array
-    key: Array  # a hash of the node's address
-    stats: Array
-    branches: Array  # 0 at a leaf
-    column: Array
-    cut: Array
+    column: int
+    cut: int
     routes: Array
-    unseen: Array  # [node, code]: unordered codes that follow the default branch
-    gain: Array
-    forced: Array
-    rivals: Array  # objects: the best splits on other columns
+    gain: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinnedTree:
+    """Arrays with an entry per node. Nodes are stored level by level from the root, and siblings are adjacent.
+
+    The fields from `column` on describe the node's split, and mean nothing at a leaf.
+    """
+
+    parent: Array  # [node]; the root is its own parent
+    depth: Array  # [node]
+    key: Array  # [node]: a hash of the node's address, which is the same in every tree
+    stats: Array  # [node, channel]
+    branches: Array  # [node]: how many children; 0 at a leaf
+    column: Array  # [node]
+    cut: Array  # [node]: ranges up to this code take branch 0, the others branch 1
+    routes: Array  # [node, code]: the branch of each unordered code
+    unseen: Array  # [node, code]: the unordered codes that follow the default branch, being rare here
+    gain: Array  # [node]: the fall in weight times impurity
+    forced: Array  # [node]: an override asked for the split
+    rivals: Array  # [node]: a list of the best `Split`s on other columns, or None
+
+    @staticmethod
+    def unsplit(*, parent: Array, depth: int, key: Array, stats: Array, layout: Layout) -> "BinnedTree":
+        """The nodes of one level, all leaves, for the grower to write its splits into."""
+        size = len(parent)
+        unordered_codes = layout.listed.max()
+        return BinnedTree(
+            parent=parent,
+            depth=np.full(size, depth),
+            key=key,
+            stats=stats,
+            branches=np.zeros(size, np.int64),
+            column=np.zeros(size, np.int64),
+            cut=np.zeros(size, np.int64),
+            routes=np.zeros((size, unordered_codes), np.int32),
+            unseen=np.zeros((size, unordered_codes), bool),
+            gain=np.zeros(size),
+            forced=np.zeros(size, bool),
+            rivals=np.empty(size, object),
+        )
+
+    @staticmethod
+    def join(levels: Sequence["BinnedTree"]) -> "BinnedTree":
+        names = [field.name for field in fields(BinnedTree)]
+        return BinnedTree(**{name: np.concatenate([getattr(level, name) for level in levels]) for name in names})
 
     def __len__(self) -> int:
         return len(self.parent)
 
+    @property
+    def is_leaf(self) -> Array:
+        return self.branches == 0
+
+    @property
+    def is_split(self) -> Array:
+        return self.branches > 0
+
+    @property
+    def leaf_count(self) -> int:
+        return int(np.count_nonzero(self.is_leaf))
+
     @cached_property
-    def first(self) -> Array:
-        """The first child, or 0 at a leaf."""
-        return np.where(self.branches > 0, np.cumsum(self.branches) - self.branches + 1, 0)
+    def first_child(self) -> Array:
+        """[node]; 0 at a leaf."""
+        return np.where(self.is_split, 1 + first_children(self.branches), 0)
 
     @cached_property
     def levels(self) -> list[slice]:
         """The nodes of each depth below the root."""
         starts = np.searchsorted(self.depth, np.arange(1, self.depth[-1] + 2)).tolist()
-        return [slice(a, b) for a, b in itertools.pairwise(starts)]
+        return [slice(start, stop) for start, stop in itertools.pairwise(starts)]
 
     def children(self, node: int) -> range:
-        return range(self.first[node], self.first[node] + self.branches[node])
+        return range(self.first_child[node], self.first_child[node] + self.branches[node])
 
-    def take(self, kept: Array) -> "BinnedTree":
-        arrays: dict[str, Any] = {f.name: getattr(self, f.name)[kept] for f in fields(self)}
-        arrays["parent"] = np.maximum((np.cumsum(kept) - 1)[arrays["parent"]], 0)
+    def splits_bottom_up(self) -> list[int]:
+        """The split nodes, each after all that lie below it."""
+        return np.flatnonzero(self.is_split)[::-1].tolist()
+
+    def take(self, is_kept: Array) -> "BinnedTree":
+        """The tree of the marked nodes, numbered anew."""
+        arrays = {field.name: getattr(self, field.name)[is_kept] for field in fields(self)}
+        new_number = np.cumsum(is_kept) - 1
+        arrays["parent"] = new_number[arrays["parent"]]
         return BinnedTree(**arrays)
 
     def reached(self, stays_split: Array) -> Array:
-        reached = np.ones(len(self), bool)
+        """Which nodes remain if only the marked ones stay split."""
+        is_reached = np.ones(len(self), bool)
         for level in self.levels:
-            reached[level] = reached[self.parent[level]] & stays_split[self.parent[level]]
-        return reached
+            parent = self.parent[level]
+            is_reached[level] = is_reached[parent] & stays_split[parent]
+        return is_reached
 
     def pruned(self, stays_split: Array) -> "BinnedTree":
-        return replace(self, branches=self.branches * stays_split).take(self.reached(stays_split))
+        branches = np.where(stays_split, self.branches, 0)
+        return replace(self, branches=branches).take(self.reached(stays_split))
 
-    def summed_up(self, at_leaves: Array) -> Array:
-        totals = at_leaves.copy()
+    def subtree_sums(self, values: Array) -> Array:
+        """For `values` of shape [node, ...], each node's own plus those of all nodes below it."""
+        sums = values.copy()
         for level in reversed(self.levels):
-            np.add.at(totals, self.parent[level], totals[level])
-        return totals
+            np.add.at(sums, self.parent[level], sums[level])
+        return sums
 
-    def leaves(self, codes: Array, rows: Array, layout: Layout) -> Array:
-        found = np.empty(len(rows), np.int32)
-        splits = np.column_stack([self.first, self.column, layout.listed[self.column], self.cut])
-        staying = np.column_stack([np.arange(len(self)), np.tile([0, 0, 2**32 - 1], (len(self), 1))])
-        tree = (np.where(self.branches[:, None] > 0, splits, staying).astype(np.uint32), self.routes)
-        cost = len(rows) * 3 * len(self.levels)
-        parallel.in_ranges(lambda a, b: kernels.descend(codes, rows[a:b], *tree, found[a:b]), len(rows), cost)
-        return found
+    def leaves_of(self, codes: Array, rows: Array, layout: Layout) -> Array:
+        """The leaf that each of these rows of `codes`, [row, column], ends in."""
+        steps = np.empty((len(self), 4), np.uint32)
+        # At a leaf every code counts as a range below the cut, and so leads to the "first child", the leaf itself.
+        is_split = self.is_split
+        steps[:, kernels.FIRST_CHILD] = np.where(is_split, self.first_child, np.arange(len(self)))
+        steps[:, kernels.COLUMN] = np.where(is_split, self.column, 0)
+        steps[:, kernels.LISTED] = np.where(is_split, layout.listed[self.column], 0)
+        steps[:, kernels.CUT] = np.where(is_split, self.cut, np.iinfo(np.uint32).max)
+        leaves = np.empty(len(rows), np.int32)
+
+        def descend(start: int, stop: int) -> None:
+            kernels.descend(codes, rows=rows[start:stop], steps=steps, routes=self.routes, out=leaves[start:stop])
+
+        parallel.in_ranges(descend, len(rows), cost=3 * len(rows) * len(self.levels))
+        return leaves
 
     def count(self, block: BinnedRows, rows: Array, layout: Layout, outcome: TargetStatistics) -> Array:
-        """The statistics of these rows at every node."""
-        totals = np.zeros((len(self), len(outcome.units)), np.int64)
-        kernels.sum_by_leaf(
-            self.leaves(block.codes, rows, layout), rows, *outcome.channels(block.y, block.weight), totals
-        )
-        return self.summed_up(totals)
-
-    def recounted(self, training: Training, outcome: TargetStatistics, held: HeldOut = NOTHING) -> "BinnedTree":
-        layout = training.bins.layout
-        return replace(self, stats=training.blocks.reduce(lambda b: self.count(b, held.rows(b), layout, outcome), add))
+        """[node, channel]: the stats of these rows of the block."""
+        leaves = self.leaves_of(block.codes, rows, layout)
+        leaf_stats = np.zeros((len(self), outcome.channel_count), np.int64)
+        kernels.sum_by_leaf(leaves, rows=rows, channels=outcome.channels(block), out=leaf_stats)
+        return self.subtree_sums(leaf_stats)
 
 
-def branch_by_code(cut: int, routes: Array, listed: int, width: int) -> Array:
-    return np.concatenate([routes[:listed], np.arange(listed, width) > cut])
+def first_children(branches: Array) -> Array:
+    """The position of each split's first child, when the children of all are listed in order."""
+    return np.cumsum(branches) - branches
+
+
+def child_keys(parent_keys: Array, branches: Array) -> Array:
+    return mix(parent_keys + branches.astype(np.uint64))
+
+
+def address_key(address: str) -> int:
+    """The key of the node at an address such as root or 1.2."""
+    key = np.array([ROOT_KEY], np.uint64)
+    if address != "root":
+        for branch in address.split("."):
+            key = child_keys(key, np.array([int(branch) - 1]))
+    return int(key[0])
+
+
+def branch_by_code(cut: int, routes: Array, *, listed: int, width: int) -> Array:
+    """[code]: the branch of every code of the split's column."""
+    range_branches = np.where(np.arange(listed, width) > cut, 1, 0)
+    return np.concatenate([routes[:listed], range_branches])
+
+
+def monotone_direction(layout: Layout, column: Array, cut: Array) -> Array:
+    """Per split: 1 if the rate must rise from branch 0 to branch 1, -1 if it must fall, and 0 if it is free.
+
+    A split that only sets blanks or special codes apart is free, even on a monotone column.
+    """
+    divides_ranges = (cut >= layout.listed[column]) & (cut < layout.widths[column] - 1)
+    return np.where(divides_ranges, layout.monotone[column], 0)

@@ -1,8 +1,12 @@
 """What a group of rows costs under each criterion. A split's gain is the fall in cost.
 
-Statistics are int64 sums in lanes. Lane 0 counts rows. The others hold the weight of each class
-(entropy, gini), of each amount (absolute error), the sums of w, wy and wy² (squared error), or the
-hessian and the gradient (boosting).
+A group's `stats` are int64 sums, one for each channel. Channel 0 counts the rows. With w the weight and y the outcome,
+the channels from 1 on hold:
+
+    entropy, gini     the weight of each class
+    absolute error    the weight of each group of amounts
+    squared error     the sums of w, wy and wy²
+    Newton            the sums of the hessian and the negative gradient, for boosting
 """
 
 import math
@@ -10,28 +14,55 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riskrules.core.types import Array
 from riskrules.learn.compiled import hot, kernel
-
-Array = np.ndarray
 
 ENTROPY, GINI, SQUARED_ERROR, ABSOLUTE_ERROR, NEWTON = range(5)
 CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR}
 RIDGE = 1.0  # boosting's L2 penalty on leaf values
 
+ROWS = 0
+# The other channels of squared error. Newton's hessian is the WEIGHT, and its negative gradient the WEIGHTED_SUM.
+WEIGHT = 1
+WEIGHTED_SUM = 2
+SUM_OF_SQUARES = 3
+
 
 class Measure(NamedTuple):
+    """How kernels read stats. Each array is [channel]."""
+
     criterion: int
-    classes: int  # the lanes after the first that the criterion reads
-    steer: Array  # per lane: what one integer step weighs in the criterion
-    mass: Array  # the lanes' share in a group's real weight
-    risk: Array  # and in its weight times its rate or mean
-    points: Array  # absolute error: the amount that each lane stands for
-    by_size: bool  # unseen values follow the larger branch, not the riskier
+    classes: int  # how many channels after the first the criterion reads; 2 for squared error and Newton
+    criterion_units: Array  # what one integer step weighs in the criterion
+    weight_units: Array  # what it adds to the group's real weight
+    outcome_units: Array  # and to the group's weight times its rate or mean
+    values: Array  # the class or amount that the channel stands for
+    default_is_larger: bool  # unseen values follow the larger branch, not the riskier
+
+
+def mean_measure(criterion: int, units: Array) -> Measure:
+    """The measure of squared error or Newton, under which a group's rate is its WEIGHTED_SUM over its WEIGHT."""
+    one_channel = np.diag(units)
+    return Measure(
+        criterion=criterion,
+        classes=2,
+        criterion_units=units,
+        weight_units=one_channel[WEIGHT],
+        outcome_units=one_channel[WEIGHTED_SUM],
+        values=np.zeros(len(units)),
+        default_is_larger=criterion == SQUARED_ERROR,
+    )
+
+
+@hot
+def is_pair(measure: Measure) -> bool:
+    """Whether `pair_cost` applies."""
+    return measure.classes == 2 and measure.criterion != ABSOLUTE_ERROR
 
 
 @hot
 def pair_cost(criterion: int, a: float, b: float) -> float:
-    """The cost from two lanes, which is all that the busiest criteria need."""
+    """The cost from channels 1 and 2 in criterion units, which is all that the most used criteria need."""
     if criterion == NEWTON:
         return -b * b / (a + RIDGE)
     if criterion == SQUARED_ERROR:
@@ -45,43 +76,48 @@ def pair_cost(criterion: int, a: float, b: float) -> float:
 
 @hot
 def cost(measure: Measure, stats: Array) -> float:
-    """Squared error leaves out the sum of wy², which no split changes."""
-    steer, channels = measure.steer, range(1, measure.classes + 1)
-    if measure.classes == 2 and measure.criterion != ABSOLUTE_ERROR:
-        return pair_cost(measure.criterion, stats[1] * steer[1], stats[2] * steer[2])
-    total, result = 0.0, 0.0
-    for channel in channels:
-        total += stats[channel] * steer[channel]
+    """One group's weight times its impurity. Squared error leaves out the sum of wy², which no split changes."""
+    units = measure.criterion_units
+    if is_pair(measure):
+        return pair_cost(measure.criterion, stats[1] * units[1], stats[2] * units[2])
+    total = 0.0
+    for channel in range(1, measure.classes + 1):
+        total += stats[channel] * units[channel]
+    result = 0.0
     if measure.criterion == ABSOLUTE_ERROR:
+        # On the way to the median, the lighter side crosses each gap between two amounts.
         below = 0.0
         for channel in range(1, measure.classes):
-            below += stats[channel] * steer[channel]
-            result += min(below, total - below) * (measure.points[channel + 1] - measure.points[channel])
+            below += stats[channel] * units[channel]
+            result += min(below, total - below) * (measure.values[channel + 1] - measure.values[channel])
         return result
-    for channel in channels:
-        weight = stats[channel] * steer[channel]
+    for channel in range(1, measure.classes + 1):
+        weight = stats[channel] * units[channel]
         if weight > 0:
-            result += weight * (1 - weight / total if measure.criterion == GINI else math.log2(total / weight))
+            impurity = 1 - weight / total if measure.criterion == GINI else math.log2(total / weight)
+            result += weight * impurity
+    return result
+
+
+@kernel
+def costs(measure: Measure, stats: Array) -> Array:
+    """The cost of each group in `stats`, [group, channel]."""
+    result = np.empty(len(stats))
+    for group in range(len(stats)):
+        result[group] = cost(measure, stats[group])
     return result
 
 
 @hot
-def weigh(channels: Array, stats: Array) -> float:
+def dot(units: Array, stats: Array) -> float:
     total = 0.0
-    for channel in range(len(channels)):
-        total += channels[channel] * stats[channel]
+    for channel in range(len(units)):
+        total += units[channel] * stats[channel]
     return total
 
 
 @hot
 def rate(measure: Measure, stats: Array) -> float:
-    mass = weigh(measure.mass, stats)
-    return weigh(measure.risk, stats) / mass if mass > 0 else 0.0
-
-
-@kernel
-def costs(measure: Measure, stats: Array) -> Array:
-    result = np.empty(len(stats))
-    for node in range(len(stats)):
-        result[node] = cost(measure, stats[node])
-    return result
+    """One group's default rate or mean; 0 without weight."""
+    weight = dot(measure.weight_units, stats)
+    return dot(measure.outcome_units, stats) / weight if weight > 0 else 0.0

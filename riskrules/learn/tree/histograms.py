@@ -1,7 +1,11 @@
-"""Where histograms come from. The grower knows nothing else of the data."""
+"""Where histograms come from. The grower knows nothing else of the data.
+
+A histogram is [code, channel]: the stats of a node's rows for each code of one column.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -10,136 +14,165 @@ from riskrules.core.blocks import add
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import Layout
-from riskrules.learn.target_statistics import Lanes, TargetStatistics
+from riskrules.learn.target_statistics import RowChannels, TargetStatistics
 from riskrules.learn.training import NOTHING, HeldOut, Training
 from riskrules.learn.tree import kernels
+from riskrules.learn.tree.kernels import Splits
 
-
-class Splits(NamedTuple):
-    """The splits of one level. Children are numbered in order, after all earlier nodes."""
-
-    nodes: Array
-    column: Array
-    cut: Array  # ranges up to this code take branch 0, the others branch 1
-    routes: Array  # [split, code]: the branch of each unordered code
-    branches: Array
-    totals: Array  # [child, lane]
-
-    @property
-    def first(self) -> Array:
-        return np.cumsum(self.branches) - self.branches
+_COST_PER_ROW = 3  # of fetching or moving a row, in rough nanoseconds; each column counted adds one
+_MAX_IMBALANCE = 1.2  # the largest node may hold this many times one thread's share of the rows
 
 
 class Source(Protocol):
-    """The rows of several trees that grow together; their roots are nodes 0, 1, 2 and so on."""
+    """The rows of several trees that grow together. Their roots have the ids 0, 1, 2 and so on."""
 
-    def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
-        """Fill pool[slots[i], j] for nodes[i] and columns[i, j]."""
+    def fill_histograms(self, nodes: Array, columns: Array, *, pool: Array, slots: Array) -> None:
+        """Set pool[slots[i], j] to the histogram of the node with the id nodes[i], for the column columns[i, j]."""
 
     def split(self, splits: Splits) -> Array:
-        """Take note of the splits, and return the children's totals."""
+        """Take note of the splits, and return the children's stats, [child, channel]."""
 
 
 class MemorySource:
-    """Keeps each tree's rows sorted by node."""
+    """Rows that this process holds. `rows` lists those of each tree, which are then kept sorted by node."""
 
-    def __init__(self, codes: Array, layout: Layout, channels: Lanes, rows: Sequence[Array]) -> None:
-        self.codes, self.layout, self.channels = codes, layout, channels
+    def __init__(self, codes: Array, *, layout: Layout, channels: RowChannels, rows: Sequence[Array]) -> None:
+        self.codes = codes
+        self.layout = layout
+        self.channels = channels
         self.order = np.concatenate(rows)
         self.spare = np.empty_like(self.order)
-        bounds = np.cumsum([0, *map(len, rows)])
-        self.spans = np.column_stack([bounds[:-1], bounds[1:]])
-        self.waiting: Splits | None = None
+        edges = np.cumsum([0, *map(len, rows)])
+        self.spans = np.column_stack([edges[:-1], edges[1:]])  # [node, 2]: where its rows start and stop in `order`
+        self.pending: Splits | None = None
 
-    def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
-        self._catch_up()
+    def fill_histograms(self, nodes: Array, columns: Array, *, pool: Array, slots: Array) -> None:
+        self._move_rows()
         spans = self.spans[nodes]
-        sizes, width = spans[:, 1] - spans[:, 0] + pool.shape[2], columns.shape[1]
+        column_count = columns.shape[1]
 
-        def fill(part: slice, first: int, last: int) -> None:
-            chosen = (spans[part], columns[part], self.layout.widths, pool, slots[part])
-            kernels.fill_histograms(self.codes, *self.channels, self.order, *chosen, first, last)
+        def fill(node_range: slice, start: int, stop: int) -> None:
+            kernels.fill_histograms(
+                codes=self.codes,
+                channels=self.channels,
+                order=self.order,
+                spans=spans[node_range],
+                columns=columns[node_range],
+                widths=self.layout.widths,
+                pool=pool,
+                slots=slots[node_range],
+                start=start,
+                stop=stop,
+            )
 
-        # Sharing out nodes fetches each row once, but needs nodes small enough to balance.
-        if sizes.max() * parallel.thread_count() < 1.2 * sizes.sum():
-            _share_nodes(lambda part: fill(part, 0, width), sizes, width + 3)
+        def fill_nodes(start: int, stop: int) -> None:
+            fill(slice(start, stop), 0, column_count)
+
+        def fill_columns(start: int, stop: int) -> None:
+            fill(slice(None), start, stop)
+
+        # Clearing a bin costs about as much as counting a row.
+        sizes = spans[:, 1] - spans[:, 0] + pool.shape[2]
+        # Sharing out the nodes fetches each row once, but needs nodes small enough to balance.
+        if sizes.max() * parallel.thread_count() < _MAX_IMBALANCE * sizes.sum():
+            _share_nodes(fill_nodes, sizes, cost_per_row=_COST_PER_ROW + column_count)
         else:
-            parallel.in_ranges(lambda first, last: fill(slice(None), first, last), width, int(sizes.sum()) * width)
+            parallel.in_ranges(fill_columns, column_count, cost=int(sizes.sum()) * column_count)
 
     def split(self, splits: Splits) -> Array:
         # Rows move only once their histograms are wanted, which spares the last level.
-        self._catch_up()
-        self.waiting = splits
-        return splits.totals
+        self._move_rows()
+        self.pending = splits
+        return splits.child_stats
 
-    def _catch_up(self) -> None:
-        splits, self.waiting = self.waiting, None
+    def _move_rows(self) -> None:
+        """Carry out the pending splits, if any."""
+        splits = self.pending
         if splits is None:
             return
-        spans, children = self.spans[splits.nodes], np.empty((splits.branches.sum(), 2), np.int64)
-        per_node = (spans, splits.column, self.layout.listed[splits.column], splits.cut, splits.routes, splits.first)
+        self.pending = None
+        spans = self.spans[splits.nodes]
+        child_spans = np.empty((len(splits.child_stats), 2), np.int64)
 
-        def move(part: slice) -> None:
-            arguments = (array[part] for array in (*per_node, splits.branches))
-            kernels.partition(self.codes, self.order, self.spare, *arguments, children)  # type: ignore[call-arg]
+        def move(start: int, stop: int) -> None:
+            kernels.partition(
+                codes=self.codes,
+                order=self.order,
+                spare=self.spare,
+                spans=spans,
+                splits=splits,
+                child_spans=child_spans,
+                start=start,
+                stop=stop,
+            )
 
-        _share_nodes(move, spans[:, 1] - spans[:, 0], 3)
-        self.spans = np.concatenate([self.spans, children])
+        _share_nodes(move, spans[:, 1] - spans[:, 0], cost_per_row=_COST_PER_ROW)
+        self.spans = np.concatenate([self.spans, child_spans])
 
 
-def _share_nodes(work: Callable[[slice], None], sizes: Array, cost_per_row: int) -> None:
-    """Give each thread a stretch of the nodes with about as many rows."""
-    middles, total = np.cumsum(sizes) - sizes / 2, int(sizes.sum())
+def _share_nodes(work: Callable[[int, int], None], sizes: Array, *, cost_per_row: int) -> None:
+    """Call `work(start, stop)` on one range of the nodes per thread, such that the ranges hold about as many rows."""
+    total = int(sizes.sum())
+    middles = np.cumsum(sizes) - sizes / 2
 
-    def stretch(start: int, stop: int) -> None:
-        work(slice(*np.searchsorted(middles, (start, stop if stop <= total else np.inf))))
+    def work_on_rows(start_row: int, stop_row: int) -> None:
+        # A node goes to the thread that has its middle row.
+        start, stop = np.searchsorted(middles, (start_row, stop_row)).tolist()
+        work(start, stop)
 
-    parallel.in_ranges(stretch, total + 1, cost_per_row * total)
+    # One more than the total, since an empty last node has its middle there.
+    parallel.in_ranges(work_on_rows, total + 1, cost=cost_per_row * total)
 
 
 class ScatteredSource:
     """Rows that other processes hold. Each block replays the splits so far, and only histograms travel."""
 
     def __init__(self, training: Training, outcome: TargetStatistics, held: Sequence[HeldOut]) -> None:
-        self.blocks, self.layout, self.outcome, self.held = training.blocks, training.bins.layout, outcome, held
+        self.blocks = training.blocks
+        self.block_source = partial(_block_source, layout=training.bins.layout, outcome=outcome, held=held)
         self.history: list[Splits] = []
 
-    def histograms(self, nodes: Array, columns: Array, pool: Array, slots: Array) -> None:
-        layout, outcome, held, history, shape = self.layout, self.outcome, self.held, self.history, pool.shape[1:]
+    def fill_histograms(self, nodes: Array, columns: Array, *, pool: Array, slots: Array) -> None:
+        # `count` is sent to the other processes, so it must refer to neither `self` nor the pool.
+        block_source = self.block_source
+        history = self.history
+        shape = (len(nodes), *pool.shape[1:])
 
         def count(block: BinnedRows) -> Array:
-            source = _source_of(block, layout, outcome, held)
+            source = block_source(block)
             for splits in history:
                 source.split(splits)
-            partial = np.zeros((len(nodes), *shape), np.int64)
-            source.histograms(nodes, columns, partial, np.arange(len(nodes)))
-            return partial
+            histograms = np.zeros(shape, np.int64)
+            source.fill_histograms(nodes, columns, pool=histograms, slots=np.arange(len(nodes)))
+            return histograms
 
         pool[slots] = self.blocks.reduce(count, add)
 
     def split(self, splits: Splits) -> Array:
         self.history.append(splits)
-        return splits.totals
+        return splits.child_stats
 
 
-def _source_of(block: BinnedRows, layout: Layout, outcome: TargetStatistics, held: Sequence[HeldOut]) -> MemorySource:
-    return MemorySource(
-        block.codes, layout, outcome.channels(block.y, block.weight), [part.rows(block) for part in held]
-    )
+def _block_source(
+    block: BinnedRows, *, layout: Layout, outcome: TargetStatistics, held: Sequence[HeldOut]
+) -> MemorySource:
+    rows = [part.rows(block) for part in held]
+    return MemorySource(block.codes, layout=layout, channels=outcome.channels(block), rows=rows)
 
 
 def source_for(training: Training, outcome: TargetStatistics, held: Sequence[HeldOut]) -> Source:
+    """A source with one tree for each entry of `held`, on all training rows but those."""
     block = training.blocks.whole()
-    return (
-        ScatteredSource(training, outcome, held)
-        if block is None
-        else _source_of(block, training.bins.layout, outcome, held)
-    )
+    if block is None:
+        return ScatteredSource(training, outcome, held)
+    return _block_source(block, layout=training.bins.layout, outcome=outcome, held=held)
 
 
 def root_histograms(training: Training, outcome: TargetStatistics) -> Array:
-    """[column, code, lane] over all training rows."""
+    """[column, code, channel] over all training rows."""
     widths = training.bins.layout.widths
-    pool, root = np.zeros((1, len(widths), widths.max(), len(outcome.units)), np.int64), np.zeros(1, np.int64)
-    source_for(training, outcome, [NOTHING]).histograms(root, np.arange(len(widths))[None], pool, root)
+    pool = np.zeros((1, len(widths), widths.max(), outcome.channel_count), np.int64)
+    root = np.array([0])
+    every_column = np.arange(len(widths))[np.newaxis]
+    source_for(training, outcome, [NOTHING]).fill_histograms(root, every_column, pool=pool, slots=root)
     return pool[0]

@@ -1,56 +1,61 @@
 """ID3: information gain, and a branch for each category."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from riskrules.core.errors import SettingError, listing
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import OTHER_CODE, Layout
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.tree.cart import Job, grow_cart
-from riskrules.learn.tree.selection import Grown
-from riskrules.learn.tree.splitter import Candidates, Nodes
+from riskrules.learn.tree.candidates import Candidates, Nodes
+from riskrules.learn.tree.criteria import ROWS
+from riskrules.learn.tree.job import GrownTree, Job
 
 
-def branch_per_category(histogram: Array, min_leaf: int, outcome: TargetStatistics) -> tuple[Array, Array]:
-    """Each code's branch, and the branches' statistics. A category too small for a leaf joins the default branch."""
-    own = histogram[:, 0] >= min_leaf
-    own[OTHER_CODE] = False
-    codes = np.roll(np.arange(len(own)), -1)  # blanks come last
-    codes = codes[own[codes]]
-    routes, stats = np.zeros(len(own), np.int32), histogram[codes]
-    if len(codes):
-        routes[:] = outcome.default_branch(stats)
-        stats[routes[0]] += histogram[~own].sum(axis=0)
-        routes[codes] = range(len(codes))
-    return routes, stats
-
-
-class Id3:
-    is_binary = False
-
-    def __init__(self, min_gain: float) -> None:
-        self.min_gain = min_gain
-
-    def __call__(self, pool: Array, nodes: Nodes, layout: Layout, outcome: TargetStatistics) -> Candidates:
-        found = Candidates.none(nodes.columns.shape, layout)
-        impurity, weight = outcome.impurity(nodes.stats), outcome.steered_weight(nodes.stats)
-        for (node, j), column in np.ndenumerate(nodes.columns):
-            width = layout.widths[column]
-            routes, stats = branch_per_category(pool[nodes.slots[node], j, :width], nodes.min_leaf[node], outcome)
-            gain = impurity[node] - outcome.impurity(stats).sum()
-            if len(stats) > 1 and gain >= self.min_gain * weight[node] - nodes.tolerance[node]:
-                found.merit[node, j] = found.gain[node, j] = gain if gain > nodes.tolerance[node] else 0
-                found.routes[node, j, :width] = routes
-        return found
-
-
-def grow_id3(job: Job) -> list[Grown]:
-    if numbers := [item.column.name for item in job.training.bins.binned if item.column.is_number]:
+def grow_id3(job: Job) -> list[GrownTree]:
+    numbers = [binned.column.name for binned in job.training.bins.binned if binned.column.is_number]
+    if numbers:
         raise SettingError(
             "tree.algorithm",
             f"id3 splits only on categories, but these are numbers: {listing(numbers)}. Use c45 or cart, set "
             "features.columns.NAME.type to category, or add them to features.exclude.",
         )
-    return grow_cart(replace(job, limits=replace(job.limits, min_gain=0)), Id3(job.config.tree.min_gain))
+    return job.without_min_gain().grow(Id3Splitter(job.config.tree.min_gain))
+
+
+class Id3Splitter:
+    """`min_gain` is in bits per unit of the node's own weight."""
+
+    is_binary = False
+
+    def __init__(self, min_gain: float) -> None:
+        self.min_gain = min_gain
+
+    def search(self, nodes: Nodes, layout: Layout, outcome: TargetStatistics) -> Candidates:
+        candidates = Candidates.none(nodes, layout)
+        impurity = outcome.impurity(nodes.stats)
+        min_gain = self.min_gain * outcome.criterion_weight(nodes.stats) - nodes.tolerance
+        for node, j in np.ndindex(nodes.columns.shape):
+            routes, branch_stats = branch_per_category(nodes.histogram(node, j, layout), nodes.min_leaf[node], outcome)
+            gain = impurity[node] - outcome.impurity(branch_stats).sum()
+            if len(branch_stats) < 2 or gain < min_gain[node]:
+                continue
+            candidates.gain[node, j] = gain if gain > nodes.tolerance[node] else 0
+            candidates.merit[node, j] = candidates.gain[node, j]
+            candidates.routes[node, j, : len(routes)] = routes
+        return candidates
+
+
+def branch_per_category(histogram: Array, min_leaf: int, outcome: TargetStatistics) -> tuple[Array, Array]:
+    """Each code's branch, and the stats of the branches. A category too small for a leaf joins the default branch."""
+    has_branch = histogram[:, ROWS] >= min_leaf
+    has_branch[OTHER_CODE] = False
+    blank_last = np.roll(np.arange(len(histogram)), -1)
+    branch_codes = blank_last[has_branch[blank_last]]
+    branch_stats = histogram[branch_codes]
+    routes = np.zeros(len(histogram), np.int32)
+    if len(branch_codes):
+        default_branch = outcome.default_branch(branch_stats)
+        branch_stats[default_branch] += histogram[~has_branch].sum(axis=0)
+        routes[:] = default_branch
+        routes[branch_codes] = np.arange(len(branch_codes))
+    return routes, branch_stats

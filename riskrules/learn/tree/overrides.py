@@ -1,22 +1,24 @@
-"""The analyst's hand: forced splits, banned columns and merged branches."""
+"""The analyst's overrides of the tree's shape: forced splits, banned columns and merged branches."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from riskrules.config.schema import Override
 from riskrules.core.errors import SettingError, suggest
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import OTHER_CODE, Bins
-from riskrules.learn.rare import RARE_ROWS
+from riskrules.learn.binning.bins import OTHER_CODE, Binned, Bins
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree.binned_tree import BinnedTree, address_key
-from riskrules.learn.tree.grower import Level
-from riskrules.learn.tree.splitter import Candidates, Nodes
+from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes
+from riskrules.learn.tree.criteria import ROWS
+from riskrules.learn.tree.level import Level
 
 
 def node_address(index: int, override: Override) -> str:
+    """The override's node, such as root or 1.2. `index` is its position in the config, for the error."""
     address = (override.node or "").strip().lower()
     if not re.fullmatch(r"root|[1-9]\d{0,3}(\.[1-9]\d{0,3})*", address):
         raise SettingError(
@@ -25,104 +27,168 @@ def node_address(index: int, override: Override) -> str:
     return address
 
 
-class Overrides:
-    """Applies to every tree that is grown, so that cross-validation judges the analyst's tree."""
+def columns_using(bins: Bins, names: Sequence[str]) -> list[int]:
+    """The positions of the named columns, and of the oblique sums that hold one of them."""
+    return [
+        j
+        for j, binned in enumerate(bins.binned)
+        if binned.column.name in names or any(term.column in names for term in binned.column.terms)
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _NodeOverride:
+    index: int  # in the config
+    settings: Override
+    key: int  # of its node
+
+    def no_such_node(self) -> SettingError:
+        return SettingError(
+            f"overrides.{self.index}.node",
+            f"the tree has no node {self.settings.node}. The Tree sheet names the nodes.",
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ForcedSplit:
+    key: int  # of its node
+    column: int
+    left_codes: Array | None  # the codes that must take the first branch; None leaves that to the splitter
+
+
+class NodeOverrides:
+    """The overrides that name a node. They apply to the folds too, so that those test the analyst's tree."""
 
     def __init__(self, overrides: Sequence[Override], bins: Bins) -> None:
         self.bins = bins
-        self.items = [
-            (index, item, address_key(node_address(index, item))) for index, item in enumerate(overrides) if item.node
+        self.overrides = [
+            _NodeOverride(index=index, settings=settings, key=address_key(node_address(index, settings)))
+            for index, settings in enumerate(overrides)
+            if settings.node
         ]
-        self.chosen = {index: self._first_branch(index, item) for index, item, _ in self.items if item.split}
+        self.forced_splits = []
+        for override in self.overrides:
+            if override.settings.split:
+                column = bins.position[override.settings.split]
+                left_codes = _left_codes(override, bins.binned[column])
+                self.forced_splits.append(_ForcedSplit(key=override.key, column=column, left_codes=left_codes))
 
-    def _first_branch(self, index: int, item: Override) -> Array | None:
-        """The codes that the analyst sends down the first branch; None leaves the cut to the splitter."""
-        binned = self.bins.binned[self.bins.position[str(item.split)]]
-        if (item.at is not None and not binned.column.is_number) or (item.categories and binned.column.is_number):
-            needed = "at" if binned.column.is_number else "categories"
-            raise SettingError(f"overrides.{index}", f"'{item.split}' is a {binned.column.kind} column; use {needed}.")
-        if item.at is not None:
-            return np.arange(binned.listed, binned.code_up_to(item.at) + 1)
-        for word in item.categories:
-            if binned.code_of(word) is None:
-                known = suggest(word, (category.label for category in binned.column.categories))
-                raise SettingError(f"overrides.{index}.categories", f"'{word}' is unknown or too rare. {known}")
-        return np.array([binned.code_of(word) for word in item.categories]) if item.categories else None
+    def apply(self, candidates: Candidates, *, nodes: Nodes, level: Level, outcome: TargetStatistics) -> None:
+        """Rule out the banned columns, and make each forced split win if it is allowed."""
+        for override in self.overrides:
+            if override.settings.ban:
+                is_here = level.nodes.key == override.key
+                level.banned[np.ix_(is_here, columns_using(self.bins, override.settings.ban))] = True
+        is_banned = np.take_along_axis(level.banned[nodes.positions], nodes.columns, axis=1)
+        candidates.merit[is_banned] = NO_SPLIT
 
-    def steer(
-        self, level: Level, at: Array, pool: Array, nodes: Nodes, found: Candidates, outcome: TargetStatistics
-    ) -> None:
-        sums = [(j, {t.column for t in item.column.terms}) for j, item in enumerate(self.bins.binned)]
-        for _, item, key in self.items:
-            banned = [self.bins.position[name] for name in item.ban] + [j for j, names in sums if names & {*item.ban}]
-            level.banned[np.ix_(level.nodes.key == key, banned)] = True
-        found.merit[np.take_along_axis(level.banned[at], nodes.columns, axis=1)] = -np.inf
-        for index, item, key in self.items:
-            for node in np.flatnonzero(level.nodes.key[at] == key) if item.split else ():
-                column = self.bins.position[str(item.split)]
-                for j in np.flatnonzero((nodes.columns[node] == column) & ~level.banned[at[node], column]):
-                    if (first := self.chosen[index]) is not None:
-                        self._force(first, pool[nodes.slots[node], j], nodes, int(node), int(j), found, outcome)
-                    if found.merit[node, j] > -np.inf:
-                        found.merit[node, j], level.nodes.forced[at[node]] = np.inf, True
+        for forced in self.forced_splits:
+            is_here = level.nodes.key[nodes.positions] == forced.key
+            for node, j in np.argwhere(is_here[:, np.newaxis] & (nodes.columns == forced.column) & ~is_banned):
+                if forced.left_codes is not None:
+                    self._force(candidates, nodes=nodes, node=node, j=j, left_codes=forced.left_codes, outcome=outcome)
+                if candidates.merit[node, j] > NO_SPLIT:
+                    candidates.merit[node, j] = np.inf
+                    level.nodes.forced[nodes.positions[node]] = True
 
     def _force(
-        self,
-        first: Array,
-        histogram: Array,
-        nodes: Nodes,
-        node: int,
-        j: int,
-        found: Candidates,
-        outcome: TargetStatistics,
+        self, candidates: Candidates, *, nodes: Nodes, node: int, j: int, left_codes: Array, outcome: TargetStatistics
     ) -> None:
+        """Put the forced split in place of the splitter's candidate; or none, if it breaks a limit."""
+        layout = self.bins.layout
         column = nodes.columns[node, j]
         binned = self.bins.binned[column]
-        histogram, codes = histogram[: binned.width], np.arange(binned.width)
-        side = 1 - np.isin(codes, first)
-        loose = codes < binned.listed if binned.column.is_number else codes <= OTHER_CODE
+        histogram = nodes.histogram(node, j, layout)
+        (rare,) = nodes.rare_codes(np.array([node]), np.array([j]), layout=layout, one_row=outcome.one_row)
+        rare_codes = np.setdiff1d(np.flatnonzero(rare), left_codes)
+        branches = _branches(histogram, binned=binned, left_codes=left_codes, rare_codes=rare_codes, outcome=outcome)
 
-        def totals(counted: Array) -> Array:
-            return np.array([histogram[counted & (side == branch)].sum(axis=0) for branch in (0, 1)])
-
-        # Blanks and special codes join the branch whose rate is nearer to theirs.
-        rates = outcome.rate(totals(~loose))
-        side[loose] = np.abs(outcome.rate(histogram[loose])[:, None] - rates).argmin(axis=1)
-        rare = (histogram[:, 0] < min(nodes.min_leaf[node], RARE_ROWS)) & (codes < binned.listed)
-        rare[OTHER_CODE] |= not binned.column.is_number
-        rare[first] = False
-        side[rare] = outcome.default_branch(totals(~rare))
-        stats = totals(np.ones(len(codes), bool))
-        rates, (low, high) = outcome.rate(stats), nodes.bounds[node]
-        allowed = stats[:, 0].min() >= nodes.min_leaf[node] and low <= rates.min() and rates.max() <= high
-        allowed &= (rates[1] - rates[0]) * self.bins.layout.monotone[column] >= 0
-        found.merit[node, j] = 0 if allowed else -np.inf
-        found.gain[node, j] = max(outcome.impurity(nodes.stats[node : node + 1])[0] - outcome.impurity(stats).sum(), 0)
-        found.cut[node, j], found.routes[node, j, : binned.listed] = first.max(), side[: binned.listed]
+        stats = _branch_stats(histogram, branches)
+        rates = outcome.rate(stats)
+        is_allowed = (
+            stats[:, ROWS].min() >= nodes.min_leaf[node]
+            and rates.min() >= nodes.min_rate[node]
+            and rates.max() <= nodes.max_rate[node]
+            and (rates[1] - rates[0]) * layout.monotone[column] >= 0
+        )
+        candidates.merit[node, j] = 0 if is_allowed else NO_SPLIT
+        candidates.gain[node, j] = max(outcome.pooled_impurity(stats) - outcome.impurity(stats).sum(), 0)
+        candidates.cut[node, j] = left_codes.max()
+        candidates.routes[node, j, : binned.listed] = branches[: binned.listed]
 
     def check_grown(self, binned_tree: BinnedTree) -> None:
-        for index, item, key in self.items:
-            here = binned_tree.key == key
-            if not here.any():
-                raise _no_such_node(index, item)
-            if item.split and not binned_tree.forced[here].all():
+        """Raise unless the unpruned tree has every node that is named, and every forced split."""
+        for override in self.overrides:
+            settings = override.settings
+            is_here = binned_tree.key == override.key
+            if not is_here.any():
+                raise override.no_such_node()
+            if settings.split and not binned_tree.forced[is_here].all():
                 raise SettingError(
-                    f"overrides.{index}.split",
-                    f"node {item.node} cannot be split on '{item.split}' like this: a branch would fall under "
+                    f"overrides.{override.index}.split",
+                    f"node {settings.node} cannot be split on '{settings.split}' like this: a branch would fall under "
                     "tree.min_samples_leaf, or break tree.max_depth, a ban or a monotone column. Change the cut or "
                     "the limit.",
                 )
 
     def merged(self, binned_tree: BinnedTree) -> BinnedTree:
-        split = binned_tree.branches > 0
-        for index, item, key in self.items:
-            if item.merge and not (binned_tree.key == key).any():
-                raise _no_such_node(index, item)
-            if item.merge and not binned_tree.branches[binned_tree.key == key].any():
-                raise SettingError(f"overrides.{index}.merge", f"node {item.node} is a leaf; name the node above it.")
-            split &= ~(item.merge & (binned_tree.key == key))
-        return binned_tree.pruned(split)
+        """The pruned tree, with a leaf in place of each node that is to be merged."""
+        stays_split = binned_tree.is_split
+        for override in self.overrides:
+            if not override.settings.merge:
+                continue
+            is_here = binned_tree.key == override.key
+            if not is_here.any():
+                raise override.no_such_node()
+            if binned_tree.is_leaf[is_here].all():
+                raise SettingError(
+                    f"overrides.{override.index}.merge",
+                    f"node {override.settings.node} is a leaf; name the node above it.",
+                )
+            stays_split[is_here] = False
+        return binned_tree.pruned(stays_split)
 
 
-def _no_such_node(index: int, item: Override) -> SettingError:
-    return SettingError(f"overrides.{index}.node", f"the tree has no node {item.node}. The Tree sheet names the nodes.")
+def _left_codes(override: _NodeOverride, binned: Binned) -> Array | None:
+    """The codes that a forced split's `at` or `categories` stand for; None if it has neither."""
+    settings = override.settings
+    column = binned.column
+    has_wrong_key = bool(settings.categories) if column.is_number else settings.at is not None
+    if has_wrong_key:
+        needed = "at" if column.is_number else "categories"
+        raise SettingError(
+            f"overrides.{override.index}", f"'{settings.split}' is a {column.kind} column; use {needed}."
+        )
+    if settings.at is not None:
+        return np.arange(binned.listed, binned.code_up_to(settings.at) + 1)
+    codes = []
+    for word in settings.categories:
+        code = binned.code_of(word)
+        if code is None:
+            known = suggest(word, (category.label for category in column.categories))
+            raise SettingError(f"overrides.{override.index}.categories", f"'{word}' is unknown or too rare. {known}")
+        codes.append(code)
+    return np.array(codes) if codes else None
+
+
+def _branches(
+    histogram: Array, *, binned: Binned, left_codes: Array, rare_codes: Array, outcome: TargetStatistics
+) -> Array:
+    """[code]: the branch of every code under a forced split, which speaks only of ranges or categories."""
+    codes = np.arange(binned.width)
+    branches = np.where(np.isin(codes, left_codes), 0, 1)
+
+    # Blanks and special codes join the branch whose rate is nearer to theirs.
+    is_open = codes < binned.listed if binned.column.is_number else codes <= OTHER_CODE
+    branch_rates = outcome.rate(_branch_stats(histogram[~is_open], branches[~is_open]))
+    open_rates = outcome.rate(histogram[is_open])
+    branches[is_open] = np.abs(open_rates[:, np.newaxis] - branch_rates).argmin(axis=1)
+
+    is_common = ~np.isin(codes, rare_codes)
+    branches[rare_codes] = outcome.default_branch(_branch_stats(histogram[is_common], branches[is_common]))
+    return branches
+
+
+def _branch_stats(histogram: Array, branches: Array) -> Array:
+    """[branch, channel], for two branches."""
+    return np.array([histogram[branches == branch].sum(axis=0) for branch in (0, 1)])
