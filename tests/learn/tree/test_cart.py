@@ -41,7 +41,8 @@ PROBLEMS = [
 @pytest.mark.parametrize("seed", range(3))
 def test_partitions_and_pruning_paths_equal_scikit_learns(kind, criterion, seed, run):
     x, y, w = numeric(seed, kind)
-    frame, peer = frame_of(x, y, w), DecisionTreeRegressor if kind == "amount" else DecisionTreeClassifier
+    frame = frame_of(x, y, w)
+    peer = DecisionTreeRegressor if kind == "amount" else DecisionTreeClassifier
     config = tiny_config(
         frame, EXACT | {"criterion": criterion, "min_samples_leaf": 40}, target={"kind": kind}, data={"weight": "w"}
     )
@@ -101,21 +102,17 @@ def test_pure_noise_gives_the_root():
     for seed in range(30):
         rng = np.random.default_rng(seed)
         table = {f"x{j}": rng.normal(size=2000) for j in range(8)} | {"c": rng.choice(list("abcdefgh"), 2000)}
-        roots += (
-            len(
-                riskrules.fit(
-                    pl.DataFrame(table | {"y": rng.binomial(1, 0.15, 2000)}), {"target": {"column": "y"}}
-                ).rules
-            )
-            == 1
-        )
+        frame = pl.DataFrame(table | {"y": rng.binomial(1, 0.15, 2000)})
+        if len(riskrules.fit(frame, {"target": {"column": "y"}}).rules) == 1:
+            roots += 1
     assert roots >= 27
 
 
 def test_the_pd_is_the_rate_shrunk_toward_the_ancestors(run):
     frame = loans()
     result = run(frame, split={"test": 0})
-    model, shrinkage = result.model.content, result.summary["pruning"]["shrinkage"]
+    model = result.model.content
+    shrinkage = result.summary["pruning"]["shrinkage"]
     rule_ids = result.model.score(frame)["rule_id"]
 
     def counted(node):
@@ -124,11 +121,13 @@ def test_the_pd_is_the_rate_shrunk_toward_the_ancestors(run):
 
     for rule in model.rules:
         steps = list(map(counted, rule.trail))
-        pd = steps[0][0] + sum((b - a) / (1 + shrinkage / rows) for (a, rows), (b, _) in itertools.pairwise(steps))
-        assert rule.node.value == round(pd, 6)
-    assert shrinkage >= 1 and [rule.node.value for rule in model.rules] == sorted(
-        (r.node.value for r in model.rules), reverse=True
-    )
+        expected, _ = steps[0]
+        for (parent_rate, parent_rows), (rate, _) in itertools.pairwise(steps):
+            expected += (rate - parent_rate) / (1 + shrinkage / parent_rows)
+        assert rule.node.value == round(expected, 6)
+    pds = [rule.node.value for rule in model.rules]
+    assert shrinkage >= 1
+    assert pds == sorted(pds, reverse=True)
 
 
 @given(
@@ -138,7 +137,7 @@ def test_the_pd_is_the_rate_shrunk_toward_the_ancestors(run):
     st.sampled_from([1, -1]),
 )
 @settings(max_examples=12)
-def test_a_monotone_column_holds_for_the_published_pd(seed, algorithm, method, sign):
+def test_a_monotone_column_holds_for_the_models_pd(seed, algorithm, method, sign):
     frame = loans(1200, seed).with_columns(pl.col("debt") * sign, noise=pl.col("noise") + pl.col("y") / 3)
     direction = "increasing" if sign > 0 else "decreasing"
     tree = {"algorithm": algorithm, "min_samples_leaf": 12, "max_leaves": None}
@@ -158,7 +157,8 @@ def test_max_leaves_and_the_leaf_minimum_hold_under_any_pruning(method):
 
 
 def test_one_se_and_early_stopping_give_smaller_trees():
-    frame, target = loans(6000), {"target": {"column": "y"}}
+    frame = loans(6000)
+    target = {"target": {"column": "y"}}
     sizes = [
         len(riskrules.fit(frame, target | {"prune": prune}).rules)
         for prune in ({"rule": "one_se"}, {}, {"method": "none"})
@@ -192,13 +192,15 @@ def test_test_rows_never_influence_the_rules(run):
         debt=pl.when(is_test).then(pl.col("debt") * 1.37).otherwise("debt"),
     )
     config = {"split": {"column": "part"}, "decisions": {"target_approval_rate": 0.8}}
-    first, second = run(frame, config), run(changed, config)
+    first = run(frame, config)
+    second = run(changed, config)
     assert first.model.content.tree == second.model.content.tree
     assert first.scorecard.content.characteristics == second.scorecard.content.characteristics
 
 
 def test_a_cut_between_two_training_values_routes_alike_everywhere():
-    model, row = tiny({"x": [0.2, 0.4], "y": [0, 1]}), pl.DataFrame({"x": [0.3]})
+    model = tiny({"x": [0.2, 0.4], "y": [0, 1]})
+    row = pl.DataFrame({"x": [0.3]})
     assert model.rules[0]["rule"] == "x > 0.25 or missing"
     assert model.score(row)["rule_id"][0] == in_duckdb(model.export(), row)["rule_id"][0] == 1
 
@@ -225,7 +227,8 @@ def test_the_export_says_where_blanks_went():
 def test_what_training_never_saw_takes_the_riskier_side_and_is_counted():
     for seen, unseen in (([1, 2, 3, 4], [None, float("nan")]), (["a", "a", "b", "b"], [None, "new"])):
         for y in ([0, 0, 1, 1], [1, 1, 0, 0]):
-            model, new = tiny({"x": seen, "y": y}), pl.DataFrame({"x": unseen})
+            model = tiny({"x": seen, "y": y})
+            new = pl.DataFrame({"x": unseen})
             assert model.score(new)["rule_id"].to_list() == [1, 1]
             assert model.oddities(new)["x"]["routed by default"] == 2
 
@@ -261,7 +264,8 @@ def test_class_weight_never_reaches_a_rate(run):
 
 
 def test_a_tie_goes_to_the_earlier_column_and_the_lower_cut():
-    years, y = [3, 3, 5, 5], [0, 0, 1, 1]
+    years = [3, 3, 5, 5]
+    y = [0, 0, 1, 1]
     assert tiny({"years": years, "months": [12 * n for n in years], "y": y}).inputs == ["years"]
     assert tiny({"months": [12 * n for n in years], "years": years, "y": y}).inputs == ["months"]
     assert tiny({"x": [1, 2, 3], "y": [0, 1, 0]}, tree={"max_depth": 1}).rules[1]["rule"] == "x <= 1"

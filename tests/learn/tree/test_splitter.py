@@ -43,15 +43,16 @@ def best_gain(x, y, w, criterion, min_leaf, special):
 )
 @settings(max_examples=80)
 def test_the_root_split_is_the_best_of_all(seed, is_category, problem, min_leaf, is_weighted):
-    rng, (kind, criterion) = np.random.default_rng(seed), problem
+    rng = np.random.default_rng(seed)
+    kind, criterion = problem
     pool = ["a", "b", "c", "d", "e", None] if is_category else [-2.5, 0.1, 1.0, 3.0, 7.0, -999.0, 2.0, None]
     at = np.repeat(np.arange(len(pool)), rng.integers(10, 20, len(pool)))
-    x, signal = [pool[i] for i in at], rng.random(len(pool))[at]
-    y = (
-        signal + rng.normal(size=len(x))
-        if kind == "amount"
-        else rng.binomial(1 if kind == "default" else 2, signal) * 1.0
-    )
+    x = [pool[i] for i in at]
+    signal = rng.random(len(pool))[at]
+    if kind == "amount":
+        y = signal + rng.normal(size=len(x))
+    else:
+        y = rng.binomial(1 if kind == "default" else 2, signal).astype(float)
     w = rng.uniform(0.5, 3, len(x)) if is_weighted else np.ones(len(x))
     special = [] if is_category else [-999.0, 2.0]
     model = tiny(
