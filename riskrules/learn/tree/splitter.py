@@ -97,13 +97,19 @@ def _search_range(search: _Search, start: int, stop: int) -> None:
         left=np.empty(channel_count, np.int64),
         right=np.empty(channel_count, np.int64),
     )
+    _do_tasks(search, start, stop, buffers)
+
+
+@hot
+def _do_tasks(search: _Search, start: int, stop: int, buffers: _Buffers) -> None:
+    """A kernel of its own, since one that allocates would count references to every array at every task."""
     for task in range(start, stop):
         node, j = divmod(task, search.nodes.columns.shape[1])
         if search.nodes.searched[node, j]:
             _search_column(search, node, j, buffers)
 
 
-@hot
+@inlined
 def _search_column(search: _Search, node: int, j: int, buffers: _Buffers) -> None:
     """Find the node's best split on its column j, and write it to the candidates."""
     column = _node_column(search, node, j)
