@@ -16,14 +16,12 @@ from benchmarks.book import TARGET
 from riskrules.config import load_config
 from riskrules.config.schema import BoostingSettings, ForestSettings
 from riskrules.core.parallel import thread_count
-from riskrules.learn.ensemble.fitting import fit_boosting, fit_forest
+from riskrules.learn.ensemble.fitting import BinnedEnsemble, fit_boosting, fit_forest
 from riskrules.learn.ensemble.to_model import ensemble_model
-from riskrules.learn.scorecard.fitting import fit_scorecard
 from riskrules.learn.training import Training
-from riskrules.learn.tree.histograms import root_histograms
 from riskrules.model.metadata import Metadata
-from riskrules.model.scaling import Scaling
-from riskrules.pipeline.fitting import opened, plain_statistics, training_of, without_held_out
+from riskrules.pipeline.fitting import training_of
+from riskrules.pipeline.opening import opened, without_held_out
 
 Scorer = Callable[[Any], Any]
 Learner = Callable[[Any], Scorer]
@@ -31,12 +29,6 @@ Learner = Callable[[Any], Scorer]
 
 def _config(train: Any) -> dict[str, Any]:
     return TARGET | {"features": {"include": [name for name in train if name != "bad"]}}
-
-
-def _binned(train: Any) -> Training:
-    """The stages of a run that a scorecard or a challenger needs, which the API does not offer alone."""
-    with opened(without_held_out(load_config(_config(train))), train) as loans:
-        return training_of(loans)[1]
 
 
 def _scorer(model: riskrules.Model) -> Scorer:
@@ -48,26 +40,27 @@ def tree(algorithm: str) -> Learner:
 
 
 def scorecard(train: Any) -> Scorer:
-    training, config = _binned(train), load_config(TARGET).config
-    outcome, metadata = plain_statistics(training), Metadata(training.target)
-    fitted = fit_scorecard(training, root_histograms(training, outcome), outcome, config, metadata, Scaling())
-    return lambda rows: -riskrules.Model(fitted.card).score(rows)["score"]
+    return _scorer(riskrules.fit(train, _config(train), model="scorecard"))
 
 
-def _committee(fit: Callable[[Training], Any]) -> Learner:
+def _challenger(fit: Callable[[Training], BinnedEnsemble]) -> Learner:
+    """From the stages of a run that it needs, since the API does not fit a challenger alone."""
+
     def learn(train: Any) -> Scorer:
-        training = _binned(train).with_fold_positions()
-        ensemble = fit(training)
-        return lambda rows: _scorer(riskrules.Model(ensemble_model(ensemble, Metadata(training.target))))(rows)
+        with opened(without_held_out(load_config(_config(train))), train) as loans:
+            _, training = training_of(loans)
+        ensemble = fit(training.with_fold_positions())
+        metadata = Metadata(spec=loans.spec)
+        return lambda rows: riskrules.Model(ensemble_model(ensemble, metadata)).score(rows)["pd"]
 
     return learn
 
 
-forest = _committee(lambda training: fit_forest(training, ForestSettings()))
+forest = _challenger(lambda training: fit_forest(training, ForestSettings()))
 
 
 def boosting(**settings: Any) -> Learner:
-    return _committee(lambda training: fit_boosting(training, BoostingSettings(**settings)))
+    return _challenger(lambda training: fit_boosting(training, BoostingSettings(**settings)))
 
 
 def _one_hot(rows: Any) -> Any:

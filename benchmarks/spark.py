@@ -21,6 +21,7 @@ from benchmarks.book import ONE_TREE, TARGET, book, parquet_file
 from benchmarks.measure import seconds, show
 from riskrules.config import load_config
 from riskrules.core.parallel import thread_count
+from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.run import run
 
 
@@ -92,7 +93,8 @@ def with_a_lost_executor(folder: str) -> Iterator[list[object]]:
                 killer.start()
 
         frame = spark.read.parquet(str(path)).repartition(6)
-        scattered, _ = run(load_config(config), Path(folder, "spark"), frame, False, True, progress)
+        scattered = Path(folder, "spark")
+        run(load_config(config), frame=frame, destination=Destination(scattered), quick=True, progress=progress)
         executors = spark.sparkContext._jsc.sc().statusStore().executorList(False)
         lost = sum(not executors.apply(k).isActive() for k in range(executors.size()))
     for name in ("model.json", "scorecard.json", "rules.csv"):

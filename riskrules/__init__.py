@@ -1,22 +1,37 @@
 """Credit rules that a bank can sign and run."""
 
-from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from riskrules.core.errors import CheckFailed, InputError, RiskRulesError
 
 if TYPE_CHECKING:
-    from riskrules.api import Model, fit, load, run
+    from riskrules.api.commands import audit, diff, fit, load, monitor, run, verify
+    from riskrules.api.model import Model
 
-__all__ = ["CheckFailed", "InputError", "Model", "RiskRulesError", "fit", "load", "run"]
+__all__ = [
+    "CheckFailed",
+    "InputError",
+    "Model",
+    "RiskRulesError",
+    "audit",
+    "diff",
+    "fit",
+    "load",
+    "monitor",
+    "run",
+    "verify",
+]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # The libraries load on first use, so that `riskrules --help` answers at once.
     if name == "__version__":
-        return version("riskrules")
+        return import_module("importlib.metadata").version("riskrules")
     if name not in __all__:
         raise AttributeError(f"module 'riskrules' has no attribute '{name}'")
-    from riskrules import api
+    return getattr(import_module("riskrules.api.commands"), name)
 
-    return getattr(api, name)
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -10,6 +10,10 @@ import polars as pl
 import pytest
 
 import riskrules
+from riskrules.config import load_config
+from riskrules.evaluate.frames import keyed_frame
+from riskrules.pipeline.opening import opened
+from riskrules.report.tables import Heading, Table
 
 EXACT = {"max_bins": None, "max_leaves": None, "max_depth": None, "min_samples_leaf": 1, "category_penalty": 0}
 
@@ -57,6 +61,18 @@ def book(rows=4000, seed=0, shift=0.0, odds=1.0):
 
 def loans(rows=4000, seed=0, **changes):
     return book(rows, seed, **changes)[0]
+
+
+def opened_loans(frame, **sections):
+    """A context that holds the frame's loans as a run reads them."""
+    return opened(load_config({"target": {"column": "y"}} | sections), frame)
+
+
+def table_of(*columns, title="Title", **options):
+    """A report table. Each column is its label, its values and its format."""
+    frame = keyed_frame({str(position): values for position, (_, values, _) in enumerate(columns)})
+    headings = [Heading(str(position), label, form) for position, (label, _, form) in enumerate(columns)]
+    return Table(key="table", title=title, frame=frame, headings=headings, **options)
 
 
 def in_duckdb(sql, frame):

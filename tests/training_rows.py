@@ -3,7 +3,8 @@
 from support import tiny_config
 
 from riskrules.config import load_config
-from riskrules.pipeline.fitting import opened, training_of
+from riskrules.pipeline.fitting import training_of
+from riskrules.pipeline.opening import opened
 
 
 def training_rows(frame, **settings):

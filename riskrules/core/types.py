@@ -1,6 +1,6 @@
 """Names for the types that the whole package passes around."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
 
@@ -14,5 +14,5 @@ Array: TypeAlias = np.ndarray
 # One cell of an input or an output. None is a blank.
 Scalar: TypeAlias = bool | int | float | str | None
 
-# A table as a user holds it.
-Frame: TypeAlias = "pd.DataFrame | pl.DataFrame | pl.LazyFrame | pyspark.sql.DataFrame"
+# A table as a user holds it. The names are quoted, so that no library is loaded for them.
+Frame: TypeAlias = Union["pd.DataFrame", "pl.DataFrame", "pl.LazyFrame", "pyspark.sql.DataFrame"]

@@ -1,1 +1,1 @@
-"""From a model and its samples to tables and findings."""
+"""Counts loans by what a model gives them, and turns the counts into keyed frames and findings."""

@@ -1,19 +1,22 @@
 """After launch: actual against expected defaults, and the drop in AUC."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from riskrules.core.metrics import binomial_p, holm, hosmer_lemeshow, jeffreys_p, normal_tail, ratio
+from riskrules.core.metrics import binomial_p, holm, hosmer_lemeshow, jeffreys_p, normal_tail
 from riskrules.core.samples import TEST
-from riskrules.core.text import T
+from riskrules.core.text import NotAssessed, T, listed
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
-from riskrules.evaluate.drift import Watch
-from riskrules.evaluate.performance import level_test, ranking_metrics
-from riskrules.evaluate.tables import Chart, Check, Col, Finding, Heading, Section, Table, from_rows, listed
-from riskrules.model.tree import TreeModel
+from riskrules.evaluate.findings import Check, Finding
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
+from riskrules.evaluate.monitoring import MonitoringData
+from riskrules.evaluate.performance import Metrics, sample_metrics
+from riskrules.evaluate.performance_checks import LevelTest
+from riskrules.evaluate.rates import segment_names
 
 LEVEL = Check(
     "actual_vs_expected", T("Actual against expected"), T("Recalibrate or refit, and review the cut-offs meanwhile.")
@@ -22,91 +25,85 @@ AUC_DROP = Check("auc_drop", T("Drop in AUC"), T("Refit on recent loans."))
 
 # Three tests share the outcomes, so each gets a third of the level.
 _TESTS = 3
-_MATERIAL, _GRAVE = 1.1, 1.25
+# Of the actual rate to the expected one.
+_MATERIAL_RATIO = 1.1
+_GRAVE_RATIO = 1.25
 
 
-def outcomes_section(watch: Watch) -> Section:
-    cube, section, trained = (
-        watch.cubes["grades"].only(row_status=TEST),
-        Section("outcomes", T("Outcomes")),
-        watch.trained,
-    )
-    if not len(cube.frame):
-        reason = T("the data hold no good-or-bad outcomes")
-        section.findings = [LEVEL.skipped(reason), AUC_DROP.skipped(reason)]
-        return section
-    counts = cube.by("bin", len(trained))
-    pds = ratio(np.bincount(cube.key("bin"), cube.key("w") * cube.key("pd"), len(trained)), counts.weight)
-    pds = np.array(watch.model.results["pd"]) if isinstance(watch.model, TreeModel) else pds
-    n, bad = counts.effective, counts.effective_bad
-    jeffreys, binomial = (np.where(n > 0, test(bad, n, pds), np.nan) for test in (jeffreys_p, binomial_p))
-    # Those two take the PD as known, which it is not; the alert comes from a test that allows for its error.
-    either_way = counts.same_rate_p(Counts({"w": trained, "ww": trained, "wy": trained * np.nan_to_num(pds)}))
-    adjusted = holm(np.where(counts.rate > pds, either_way / 2, 1 - either_way / 2))
-    rates, pd = counts.rate_columns(), Col(T("PD"), pds, "percent")
-    tests = [
-        Col(T("Jeffreys p"), jeffreys, "decimal"),
-        Col(T("Binomial p"), binomial, "decimal"),
-        Col(T("Two-sample p (Holm)"), adjusted, "decimal"),
-    ]
+@dataclass(frozen=True, kw_only=True)
+class Backtest:
+    segments: pl.DataFrame
+    metrics: pl.DataFrame  # one row
+    hosmer_lemeshow: float  # the statistic; its p value is among the metrics
+    findings: list[Finding]
+
+
+def backtest(data: MonitoringData) -> Backtest:
+    evaluation = data.evaluation
+    if TEST not in evaluation.samples:
+        raise NotAssessed(T("the data hold no good-or-bad outcomes"))
+    counts = evaluation.by_segment(TEST)
+    pds = evaluation.segment_pds(TEST)
+    n = counts.effective_n
+    bad = counts.effective_bad
+    holm_p = _too_low_p(counts, pds=pds, fitted_on=data.training_rows)
+    segments = {
+        **segment_names(evaluation),
+        "pd": pds,
+        **counts.rates(),
+        "jeffreys_p": np.where(n > 0, jeffreys_p(bad, n, pds), np.nan),
+        "binomial_p": np.where(n > 0, binomial_p(bad, n, pds), np.nan),
+        "holm_p": holm_p,
+    }
+
+    metrics = sample_metrics(evaluation, TEST)
     statistic, p = hosmer_lemeshow(bad, n, pds)
-    note = T(
-        "A small p says that the PD is too low. Alerts use the two-sample test, which allows for the PD's own error. "
-        "All tests assume independent defaults. Hosmer–Lemeshow: {statistic:.1f}, p {p:.3f}.",
-        statistic=statistic,
-        p=p,
+    record = {**metrics, "first_test_auc": data.model.metadata.test_auc, "hosmer_lemeshow_p": p}
+    findings = [_level(data, counts, pds=pds, holm_p=holm_p), _auc_drop(data, metrics)]
+    return Backtest(
+        segments=keyed_frame(segments),
+        metrics=frame_of_records([record]),
+        hosmer_lemeshow=statistic,
+        findings=[data.unless_own_table(finding) for finding in findings],
     )
-    chart = Chart(
-        "bars",
-        T("Actual against expected"),
-        watch.grades,
-        [rates[2], pd],
-        T("Default rate"),
-        [(rates[3], rates[4])],
-        limit=40,
-    )
-    metrics, first = ranking_metrics(cube.cells, cube.key("pd")), watch.model.metadata.test_auc
-    headings: list[Heading] = [
-        (name, "decimal") for name in (T("AUC at the first test"), T("AUC now"), T("AUC, 95% low"), T("AUC, 95% high"))
-    ]
-    section.tables = [
-        Table(T("Actual against expected"), [watch.grades, pd, *rates, *tests], note, [chart]),
-        from_rows(T("Ranking"), headings, [(first, metrics["auc"], metrics["auc_low"], metrics["auc_high"])]),
-    ]
-    findings = [_level(watch, counts, pds, adjusted), _auc_drop(watch, metrics)]
-    section.findings = [watch.unless_own_table(finding) for finding in findings]
-    keys = ("id", "pd", "n", "bad", "rate", "low", "high", "jeffreys_p", "binomial_p", "holm_p")
-    rules = [dict(zip(keys, row, strict=True)) for row in section.tables[0].rows]
-    section.summary = {"metrics": metrics | {"first_test_auc": first, "hosmer_lemeshow_p": p}, "rules": rules}
-    return section
 
 
-def _level(watch: Watch, counts: Counts, pds: Array, adjusted: Array) -> Finding:
-    level = watch.limits.significance / _TESTS
-    actual, expected, z = level_test(counts, pds, watch.trained)
-    is_off = normal_tail(abs(z)) < level / 2 and max(actual / expected, expected / max(actual, 1e-12)) >= _MATERIAL
-    worse = [watch.grades.values[k] for k in np.flatnonzero((adjusted < level) & (counts.rate >= _MATERIAL * pds))]
+def _too_low_p(counts: Counts, *, pds: Array, fitted_on: Array) -> Array:
+    """Small where a PD is too low. Unlike the Jeffreys and binomial tests, it allows for the PD's own error."""
+    two_sided = counts.rate_p(bad=fitted_on * np.nan_to_num(pds), n=fitted_on)
+    return holm(np.where(counts.rate > pds, two_sided / 2, 1 - two_sided / 2))
+
+
+def _level(data: MonitoringData, counts: Counts, *, pds: Array, holm_p: Array) -> Finding:
+    level = data.limits.significance / _TESTS
+    test = LevelTest.of(counts, pds=pds, fitted_on=data.training_rows)
+    factor = max(test.actual / test.expected, test.expected / max(test.actual, 1e-12))
+    is_off = test.p < level and factor >= _MATERIAL_RATIO
+    is_grave = is_off and test.actual >= _GRAVE_RATIO * test.expected
+
+    is_worse = (holm_p < level) & (counts.rate >= _MATERIAL_RATIO * pds)
+    worse = data.model.segments.names_where(is_worse)
     message = T(
         "{actual:.2%} defaulted against {expected:.2%} expected. Clearly worse than their PD: {grades}.",
-        actual=actual,
-        expected=expected,
+        actual=test.actual,
+        expected=test.expected,
         grades=listed(worse),
     )
-    return LEVEL.unless(
-        not is_off and not worse, message, status="act" if is_off and actual >= _GRAVE * expected else "review"
-    )
+    return LEVEL.alert_if(is_off or worse, message, status="act" if is_grave else "review")
 
 
-def _auc_drop(watch: Watch, now: dict[str, Any]) -> Finding:
-    first, first_variance = watch.model.metadata.test_auc, watch.model.metadata.test_auc_variance
-    if first is None or first_variance is None or not now["auc_variance"] + first_variance > 0:
+def _auc_drop(data: MonitoringData, now: Metrics) -> Finding:
+    first_auc = data.model.metadata.test_auc
+    first_variance = data.model.metadata.test_auc_variance
+    if first_auc is None or first_variance is None or not now["auc_variance"] + first_variance > 0:
         return AUC_DROP.skipped(T("an AUC is needed both at the first test and now"))
-    p = normal_tail((first - now["auc"]) / math.sqrt(now["auc_variance"] + first_variance))
+    drop = first_auc - now["auc"]
+    p = normal_tail(drop / math.sqrt(now["auc_variance"] + first_variance))
     message = T(
         "AUC {before:.3f} became {after:.3f} (p {p:.3f}, allowing for the error of both).",
-        before=first,
+        before=first_auc,
         after=now["auc"],
         p=p,
     )
-    is_grave = first - now["auc"] > watch.limits.overfit_gap
-    return AUC_DROP.unless(p >= watch.limits.significance / _TESTS, message, status="act" if is_grave else "review")
+    is_grave = drop > data.limits.overfit_gap
+    return AUC_DROP.alert_if(p < data.limits.significance / _TESTS, message, status="act" if is_grave else "review")

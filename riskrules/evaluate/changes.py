@@ -1,110 +1,137 @@
 """What changed between two models, and who moves."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from riskrules.core.text import T, Words, joined
-from riskrules.evaluate.scorecard import band_names
-from riskrules.evaluate.tables import DECISION_WORDS, Heading, Table, facts, from_rows
-from riskrules.export.syntax import Exportable
+from riskrules.evaluate.frames import frame_of_records
+from riskrules.model.base import BaseModel
+from riskrules.model.rule_table import Rule, RuleTable, rule_key
 from riskrules.model.schema import Values, spell
-from riskrules.model.tree import TreeModel
-from riskrules.model.wording import condition_words, rule_words
-
-# Rows by their place and decision before, and their place and decision after.
-Moves = Counter[tuple[str, str | None, str, str | None]]
+from riskrules.model.wording import rule_words
 
 
-class _Entry(NamedTuple):
-    name: Words
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    unchanged_rules: int
+    frame: pl.DataFrame  # a row for each rule or setting that differs
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Entry:
     condition: Words
-    outputs: str
+    outputs: str  # what is compared; a rule's number is not, since it follows from the other rules
+    shown: Words
 
 
-def _entries(model: Exportable) -> dict[str, _Entry]:
-    """Each rule or bin, by what it selects."""
-    if not isinstance(model, TreeModel):
-        bins = (
-            (b, condition_words(b.condition, model.column[c.column])) for c in model.characteristics for b in c.bins
-        )
-        return {str(words): _Entry(T("Points"), words, str(b.points)) for b, words in bins}
+def changed_rules(old: BaseModel, new: BaseModel) -> Changes:
+    before = _entries(old)
+    after = _entries(new)
+    records: list[dict[str, object]] = []
+    unchanged = 0
+    for key, entry in (before | after).items():
+        if key not in after:
+            records.append({"change": "removed", "condition": entry.condition, "before": entry.shown})
+        elif key not in before:
+            records.append({"change": "added", "condition": entry.condition, "after": entry.shown})
+        elif before[key].outputs != entry.outputs:
+            records.append(
+                {"change": "changed", "condition": entry.condition, "before": before[key].shown, "after": entry.shown}
+            )
+        else:
+            unchanged += 1
+
+    new_settings = _settings(new)
+    for name, setting in _settings(old).items():
+        if new_settings.get(name, setting) != setting:
+            records.append({"change": "changed", "condition": name, "before": setting, "after": new_settings[name]})
+    frame = frame_of_records(records, keys=["change", "condition", "before", "after"])
+    return Changes(unchanged_rules=unchanged, frame=frame)
+
+
+def _entries(model: BaseModel) -> dict[tuple[str, str, int], _Entry]:
+    """Each rule, by its table, what it selects, and how many earlier rules of the table select the same."""
     entries = {}
-    for rule, _, *values in zip(model.rules, *model.results.values(), strict=True):
-        outputs = (
-            f"{name} {spell(value)}"
-            for name, value in zip(list(model.results)[1:], values, strict=True)
-            if value is not None
-        )
-        entries[rule.key] = _Entry(
-            T("rule {rule}", rule=rule.id), rule_words(rule.conditions, model.column), ", ".join(outputs)
-        )
+    for table in model.tables:
+        seen: Counter[str] = Counter()
+        for position, rule in enumerate(table.rules, 1):
+            key = rule_key(rule.conditions, model.column)
+            entries[table.name, key, seen[key]] = _entry(table, rule, position)
+            seen[key] += 1
     return entries
 
 
-def _settings(model: Exportable) -> dict[str, str]:
+def _entry(table: RuleTable, rule: Rule, position: int) -> _Entry:
+    values = {name: value for name, value in rule.values.items() if name != table.id_output and value is not None}
+    if table.hit_policy == "first":
+        values["position"] = position  # here the order decides too
+    outputs = ", ".join(f"{name} {spell(value)}" for name, value in values.items())
+    shown: Words = outputs
+    if table.id_output:
+        shown = joined([T("rule {rule}", rule=rule.values[table.id_output]), outputs], T(": "))
+    return _Entry(condition=rule_words(rule.conditions, table.columns), outputs=outputs, shown=shown)
+
+
+def _settings(model: BaseModel) -> dict[str, str]:
     """What moves loans although it shows in no condition."""
-    settings = {f"{c.title}: {k.label}": ", ".join(map(repr, k.spellings)) for c in model.inputs for k in c.categories}
-    if not isinstance(model, TreeModel):
-        settings |= {"scaling": str(vars(model.scaling)), "cut-offs": str(model.cutoffs and model.cutoffs.limits)}
+    settings = {
+        f"{column.title}: {category.label}": ", ".join(map(repr, category.spellings))
+        for column in model.inputs
+        for category in column.categories
+    }
+    if model.steps:
+        settings["cut-offs"] = "None"  # unless a step below has them
+    for step in model.steps:
+        settings |= step.settings()
     return settings
 
 
-def changed_rules(old: Exportable, new: Exportable) -> list[Table]:
-    before, after = _entries(old), _entries(new)
-    rows: list[tuple[Words | None, ...]] = []
-    for key, entry in (before | after).items():
-        if key not in before or key not in after or before[key].outputs != after[key].outputs:
-            sides = (
-                joined((side[key].name, side[key].outputs), T(": ")) if key in side else None
-                for side in (before, after)
-            )
-            rows.append(
-                (
-                    T("removed") if key not in after else T("added") if key not in before else T("changed"),
-                    entry.condition,
-                    *sides,
-                )
-            )
-    same, first, second = len(before | after) - len(rows), _settings(old), _settings(new)
-    rows += [(T("changed"), key, first[key], second[key]) for key in first if second.get(key, first[key]) != first[key]]
-    counted = facts(
-        T("Rules compared"), [(T("Unchanged"), f"{same:,}"), (T("Changed, added or removed"), f"{len(rows):,}")]
-    )
-    return (
-        [counted, from_rows(T("What changed"), [T("Change"), T("Condition"), T("Before"), T("After")], rows)]
-        if rows
-        else [counted]
-    )
+class Move(NamedTuple):
+    """Where the old and the new model put a loan. A model without decisions gives None."""
+
+    old_segment: int
+    old_decision: str | None
+    new_segment: int
+    new_decision: str | None
 
 
-def placed(model: Exportable, values: Values, rows: int) -> tuple[pl.Series, pl.Series]:
-    """Each row's rule or score band, and its decision."""
-    outputs = model.outputs(values, rows)
-    decision = outputs.get("decision", pl.repeat(None, rows, dtype=pl.String, eager=True))
-    if isinstance(model, TreeModel):
-        return outputs["rule_id"].cast(pl.String), decision
-    return pl.Series(band_names(model)).gather(np.searchsorted(model.band_edges, outputs["score"].to_numpy())), decision
+def count_moves(old: BaseModel, new: BaseModel, *, old_values: Values, new_values: Values, rows: int) -> Counter[Move]:
+    """Of one batch of loans, which each model has read in its own way."""
+    old_segment, old_decision = _placed(old, old_values, rows)
+    new_segment, new_decision = _placed(new, new_values, rows)
+    places = pl.DataFrame(dict(zip(Move._fields, [old_segment, old_decision, new_segment, new_decision], strict=True)))
+    return Counter({Move(*move): count for *move, count in places.group_by(Move._fields).len().rows()})
 
 
-def migration(moves: Moves) -> list[Table]:
-    total, places, decisions = moves.total(), Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    for (place, decision, new_place, new_decision), count in sorted(moves.items(), key=str):
-        places[place, new_place] += count
-        if decision and new_decision:
-            decisions[decision, new_decision] += count
-    headings: list[Heading] = [T("Before"), T("After"), (T("Rows"), "count"), (T("Share of loans"), "percent")]
-    tables = [
-        from_rows(T("Migration"), headings, [(*pair, count, count / total) for pair, count in places.most_common()])
+def _placed(model: BaseModel, values: Values, rows: int) -> tuple[pl.Series, pl.Series]:
+    wanted = [name for name in model.output_types if name in (model.segments.output, "decision")]
+    outputs = model.outputs(values, rows, wanted)
+    segment = model.segments.index(outputs[model.segments.output].to_numpy())
+    return pl.Series(segment), outputs.get("decision", pl.repeat(None, rows, dtype=pl.String, eager=True))
+
+
+def migration(old: BaseModel, new: BaseModel, moves: Counter[Move]) -> pl.DataFrame:
+    """From each segment of the old model to each of the new, the largest move first."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    for move, count in moves.items():
+        pairs[str(old.segments.names[move.old_segment]), str(new.segments.names[move.new_segment])] += count
+    return _pairs_frame(sorted(pairs.items(), key=lambda item: (-item[1], item[0])), total=moves.total())
+
+
+def decision_flips(moves: Counter[Move]) -> pl.DataFrame:
+    """For two models with decisions."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    for move, count in moves.items():
+        if move.old_decision and move.new_decision and move.old_decision != move.new_decision:
+            pairs[move.old_decision, move.new_decision] += count
+    return _pairs_frame(sorted(pairs.items()), total=moves.total())
+
+
+def _pairs_frame(pairs: list[tuple[tuple[str, str], int]], total: int) -> pl.DataFrame:
+    records = [
+        {"before": before, "after": after, "rows": rows, "share": rows / total} for (before, after), rows in pairs
     ]
-    if decisions:
-        flips = [
-            (DECISION_WORDS[a], DECISION_WORDS[b], count, count / total)
-            for (a, b), count in decisions.items()
-            if a != b
-        ]
-        note = T("{flips:,} of {rows:,} decisions flip.", flips=sum(row[2] for row in flips), rows=total)
-        tables.append(from_rows(T("Decisions that flip"), headings, flips, note))
-    return tables
+    return frame_of_records(records, keys=["before", "after", "rows", "share"])

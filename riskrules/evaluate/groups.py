@@ -15,45 +15,65 @@ from riskrules.model.schema import factorize, number_values
 from riskrules.model.spellings import value_key
 
 ELDERLY_FROM = 62
+
 _AGE_EDGES = (24.0, 39.0, ELDERLY_FROM - 1.0)
-_MAX_CODES = 12
+_MAX_CODES = 12  # a number column with more values is cut into ranges
 _MAX_GROUPS = 20
+_LAST_NAMES = (T("Rarer values"), T("Missing"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Groups:
     """Ranges of a number, or listed values. The last two groups hold the rare values and the blanks."""
 
     column: str
-    names: list[Words]
-    edges: tuple[float, ...] | None
-    keys: dict[str, int]
+    names: tuple[Words, ...]
+    edges: tuple[float, ...] = ()  # a range holds the values up to its edge
+    value_keys: tuple[str, ...] = ()  # of the listed values
 
     @staticmethod
     def of(cells: pl.Series) -> "Groups":
-        rest: list[Words] = [T("Rarer values"), T("Missing")]
+        """The groups that these training cells show."""
         if cells.dtype.is_numeric() and cells.n_unique() > _MAX_CODES:
-            values = number_values(cells)
-            quartiles = np.quantile(values[np.isfinite(values)], (0.25, 0.5, 0.75))
-            edges = _AGE_EDGES if is_age(cells.name) else tuple(sorted({float(f"{q:.2g}") for q in quartiles}))
-            shown = [plain_number(edge) for edge in edges]
-            names: list[Words] = [f"≤ {shown[0]}", *(f"> {a}, ≤ {b}" for a, b in pairwise(shown)), f"> {shown[-1]}"]
-            return Groups(cells.name, names + rest, edges, {})
-        spellings, at = factorize(cells)
-        sizes: Counter[str] = Counter()
-        labels: dict[str, str] = {}
-        for count, spelling in sorted(
-            zip(np.bincount(at, minlength=len(spellings)).tolist(), spellings, strict=False), reverse=True
-        ):
-            sizes[value_key(spelling)] += count
-            labels.setdefault(value_key(spelling), visible(spelling.strip()))
-        keys = sorted(key for key, count in sizes.most_common(_MAX_GROUPS) if key and count >= RARE_ROWS)
-        return Groups(cells.name, [*(labels[key] for key in keys), *rest], None, {key: k for k, key in enumerate(keys)})
+            return _ranges(cells)
+        return _listed_values(cells)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
     def index(self, frame: pl.DataFrame) -> Array:
-        cells, blank = frame[self.column], len(self.names) - 1
-        if self.edges is not None:
+        """Each row's group."""
+        cells = frame[self.column]
+        rare = len(self) - 2
+        blank = len(self) - 1
+        if self.edges:
             values = number_values(cells)
             return np.where(np.isnan(values), blank, np.searchsorted(self.edges, values))
-        (spellings, at), known = factorize(cells), self.keys | {"": blank}
-        return np.array([known.get(value_key(s), blank - 1) for s in (*spellings, "")]).take(at)
+        known = {key: group for group, key in enumerate(self.value_keys)} | {"": blank}
+        spellings, positions = factorize(cells)
+        groups = [known.get(value_key(spelling), rare) for spelling in spellings]
+        return np.array([*groups, blank]).take(positions)
+
+
+def _ranges(cells: pl.Series) -> Groups:
+    edges: tuple[float, ...] = _AGE_EDGES
+    if not is_age(cells.name):
+        values = number_values(cells)
+        quartiles = np.quantile(values[np.isfinite(values)], (0.25, 0.5, 0.75))
+        edges = tuple(sorted({float(f"{quartile:.2g}") for quartile in quartiles}))
+    shown = [plain_number(edge) for edge in edges]
+    middle = [f"> {low}, ≤ {high}" for low, high in pairwise(shown)]
+    return Groups(column=cells.name, names=(f"≤ {shown[0]}", *middle, f"> {shown[-1]}", *_LAST_NAMES), edges=edges)
+
+
+def _listed_values(cells: pl.Series) -> Groups:
+    spellings, positions = factorize(cells)
+    counts = np.bincount(positions, minlength=len(spellings))[: len(spellings)].tolist()
+    sizes: Counter[str] = Counter()
+    labels: dict[str, str] = {}
+    # The commonest spelling of a value names it.
+    for count, spelling in sorted(zip(counts, spellings, strict=True), reverse=True):
+        sizes[value_key(spelling)] += count
+        labels.setdefault(value_key(spelling), visible(spelling.strip()))
+    keys = sorted(key for key, count in sizes.most_common(_MAX_GROUPS) if key and count >= RARE_ROWS)
+    return Groups(column=cells.name, names=(*(labels[key] for key in keys), *_LAST_NAMES), value_keys=tuple(keys))

@@ -1,24 +1,24 @@
-"""Would other loans have given the same rules? Bootstrap refits, and the runner-up splits at each node."""
+"""Would other loans have given the same rules? Trees of the same size are refitted on bootstrap draws."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from riskrules.config.schema import PruneSettings
 from riskrules.core import parallel
 from riskrules.core.errors import InputError
 from riskrules.core.metrics import crosstab
-from riskrules.core.samples import TRAIN
-from riskrules.core.text import NotAssessed, T, Words, plain_number
+from riskrules.core.text import NotAssessed, T
 from riskrules.core.types import Array
-from riskrules.evaluate.rules import rule_ids
-from riskrules.evaluate.study import Study
-from riskrules.evaluate.tables import METRIC_WORDS, Chart, Check, Col, Heading, Section, Table, from_rows
+from riskrules.evaluate.findings import ONE_RULE, TOO_FEW_ROWS, Check, Finding
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.learn.ensemble.fitting import DISTINCT_SHARE, bootstrapped
-from riskrules.learn.tree.to_model import branch_conditions
+from riskrules.learn.training import Training
+from riskrules.learn.tree.fitting import ALGORITHMS
 from riskrules.model.tree import TreeModel
-from riskrules.model.wording import condition_words
 
 STABILITY = Check(
     "stability",
@@ -27,147 +27,129 @@ STABILITY = Check(
 )
 
 _REFIT_ROWS = 50_000
-_FEWEST_ROWS = 50
+_FEWEST_CUSTOMERS = 50
 _SLOW_REFITS = 10  # for algorithms that do much more than CART for one tree
 _NEAR = 0.05  # two cuts are alike if at most this share of rows lies between them
-_FOUND_AGAIN = 0.5
+_CLOSE_OVERLAP = 0.8
+_STABLE_OVERLAP = 0.5
 
 
-def _refits(study: Study) -> tuple[list[TreeModel], int]:
-    config, sample = study.config, study.training.sample(_REFIT_ROWS)
-    if sample.customers < _FEWEST_ROWS or len(study.pds) < 2:
-        raise NotAssessed(
-            T("there are too few training rows or customers") if len(study.pds) > 1 else T("there is only one rule")
-        )
-    min_leaf = max(1, round(study.fitted.min_leaf * sample.rows / study.training.rows * DISTINCT_SHARE))
-    tree = config.tree.model_copy(update={"max_leaves": len(study.pds), "min_samples_leaf": min_leaf})
+@dataclass(frozen=True, kw_only=True)
+class Stability:
+    refits: int
+    fitted_rows: int  # from which the draws were made
+    rules: pl.DataFrame
+    columns: pl.DataFrame
+    cuts: pl.DataFrame
+    spread: pl.DataFrame | None  # None without held-out rows
+    finding: Finding
+
+
+def bootstrap_stability(fit: FitResult) -> Stability:
+    if len(fit.tree.leaves) < 2:
+        raise NotAssessed(ONE_RULE)
+    training = fit.training.sample(_REFIT_ROWS)
+    if training.customers < _FEWEST_CUSTOMERS:
+        raise NotAssessed(TOO_FEW_ROWS)
+    refits = _refits(fit, training)
+    if not refits:
+        raise NotAssessed(T("no refit was made"))
+
+    overlaps = _overlaps(fit, refits)
+    segments = fit.tree.segments
+    rules = {
+        "rule_id": segments.names,
+        "mean_overlap": overlaps.mean(axis=0),
+        "found_again": (overlaps >= _CLOSE_OVERLAP).mean(axis=0),
+    }
+    mean = float(np.average(overlaps.mean(axis=0), weights=segments.training_rows))
+    message = T("Refits find a loan's rule again with a mean overlap of {mean:.0%}.", mean=mean)
+    return Stability(
+        refits=len(refits),
+        fitted_rows=training.rows,
+        rules=keyed_frame(rules),
+        columns=_recurring_columns(fit.tree, refits),
+        cuts=_recurring_cuts(fit, refits),
+        spread=_spread(fit, refits) if fit.has_held_out_rows else None,
+        finding=STABILITY.alert_if(mean < _STABLE_OVERLAP, message),
+    )
+
+
+def _refits(fit: FitResult, training: Training) -> list[TreeModel]:
+    config = fit.config
+    # A draw holds fewer distinct rows, so its leaves may be smaller in proportion.
+    min_leaf = max(1, round(fit.fitted_tree.min_leaf * training.rows / fit.training.rows * DISTINCT_SHARE))
+    tree_settings = config.tree.model_copy(update={"max_leaves": len(fit.tree.leaves), "min_samples_leaf": min_leaf})
     same_size = config.model_copy(
-        update={"tree": tree, "prune": PruneSettings(method="none"), "overrides": (), "decisions": None}
+        update={"tree": tree_settings, "prune": PruneSettings(method="none"), "overrides": (), "decisions": None}
     )
 
     def refit(number: int) -> TreeModel | None:
-        drawn = bootstrapped(sample, number)
+        drawn = bootstrapped(training, number)
+        distinct_rows = drawn.block.take(np.flatnonzero(drawn.block.weights))
         try:
-            return study.refit(
-                drawn.with_block(drawn.block.take(np.flatnonzero(drawn.block.weights))), same_size, False
-            )
+            return fit.refit(drawn.with_block(distinct_rows), same_size, with_folds=False)
         except InputError:
             return None
 
-    count = (
-        config.report.bootstraps if tree.algorithm in ("cart", "id3") else min(config.report.bootstraps, _SLOW_REFITS)
-    )
-    models = [model for model in parallel.each(refit, range(count)) if model]
-    if not models:
-        raise NotAssessed(T("no refit was made"))
-    return models, sample.rows
+    count = config.report.bootstraps
+    if ALGORITHMS[config.tree.algorithm].is_slow:
+        count = min(count, _SLOW_REFITS)
+    return [tree for tree in parallel.each(refit, range(count)) if tree]
 
 
-def _cuts(model: TreeModel) -> set[tuple[str, float]]:
-    conditions = (node.condition for node in model.tree.nodes if node.condition)
-    return {(c.column, c.high) for c in conditions if c.high is not None and not model.column[c.column].terms}
+def _overlaps(fit: FitResult, refits: list[TreeModel]) -> Array:
+    """[refit, rule]: the largest Jaccard overlap of the rule's rows with those of a refitted rule."""
+    rows = fit.training_rows
+    own_index = rows.rule_index(fit.tree)
+
+    def best_overlaps(refit: TreeModel) -> Array:
+        in_both = crosstab(own_index, rows.rule_index(refit), len(fit.tree.leaves))
+        in_either = in_both.sum(axis=1, keepdims=True) + in_both.sum(axis=0) - in_both
+        return (in_both / np.maximum(in_either, 1)).max(axis=1)
+
+    return np.array(parallel.each(best_overlaps, refits))
 
 
-def _cut_table(study: Study, models: list[TreeModel]) -> Table:
-    rows, refitted = [], [_cuts(refit) for refit in models]
-    for name, cut in sorted(_cuts(study.model)):
-        ordered = np.sort(study.train_rows.values[name])
-        places = [
-            np.searchsorted(ordered, [cut, *(other for n, other in cuts if n == name)], "right") for cuts in refitted
+def _recurring_columns(tree: TreeModel, refits: list[TreeModel]) -> pl.DataFrame:
+    uses = Counter(column.name for refit in refits for column in refit.inputs)
+    uses.update(dict.fromkeys((column.name for column in tree.inputs), 0))
+    return frame_of_records(
+        [
+            {"column": name, "in_tree": name in tree.column, "share_of_refits": count / len(refits)}
+            for name, count in uses.most_common()
         ]
-        near = np.mean([(np.abs(own[1:] - own[0]) <= _NEAR * len(ordered)).any() for own in places])
-        rows.append(
-            (
-                f"{study.title_of(name)} <= {plain_number(cut)}",
-                np.mean([(name, cut) in cuts for cuts in refitted]),
-                near,
-            )
-        )
-    return from_rows(
-        T("Cuts that recur"), [T("Cut"), (T("Exactly"), "percent"), (T("Within 5% of the rows"), "percent")], rows
     )
 
 
-def _best_overlaps(own: Array, other: Array, rules: int) -> Array:
-    """For each rule, the largest Jaccard overlap of its rows with those of a refitted rule."""
-    both = crosstab(own, other, rules)
-    return (both / np.maximum(both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both, 1)).max(axis=1)
-
-
-def runners_up(study: Study) -> Table:
-    binned_tree, bins, tree = study.fitted.binned_tree, study.fitted.training.bins, study.model.tree
-    rows: list[tuple[Words | None, Words, Words, float]] = []
-    for trail in (trail for trail in tree.walk() if tree.nodes[trail[-1]].children):
-        node = trail[-1]
-        options = [
-            (binned_tree.column[node], binned_tree.cut[node], binned_tree.routes[node], binned_tree.gain[node]),
-            *(binned_tree.rivals[node] or ()),
-        ]
-        for rank, (column, cut, routes, gain) in enumerate(options):
-            words = condition_words(branch_conditions(bins.binned[column], cut, routes)[0], bins.binned[column].column)
-            rows.append(
-                (
-                    None if rank else tree.node_name(trail),
-                    T("runner-up") if rank else T("chosen"),
-                    words,
-                    gain / (binned_tree.gain[node] or np.nan),
-                )
-            )
-    note = T(
-        "A runner-up near 100% could as well have been chosen. "
-        "One above 100% lost to the category penalty, the gain ratio, guided's search or an override."
-    )
-    table = from_rows(
-        T("Runner-up splits"),
-        [T("Node"), T("Split"), T("First branch"), (T("Gain against the chosen"), "percent")],
-        rows,
-        note,
-    )
-    return replace(table, tones=["strong" if row[0] else None for row in rows])
-
-
-def stability_section(study: Study) -> Section:
-    (models, fitted_on), model, train = _refits(study), study.model, study.train_rows
-    own, metric = train.rules(model), study.config.metric
-    overlaps = np.array(parallel.each(lambda refit: _best_overlaps(own, train.rules(refit), len(model.rules)), models))
-    ids, found = rule_ids(model), Col(T("Mean overlap"), overlaps.mean(axis=0), "percent")
-    note = T(
-        "{count} trees of the same size were refitted, without overrides, "
-        "on bootstrap draws from {rows:,} of {training:,} training rows. "
-        "Overlap is the loans that a rule shares with its closest refitted rule ÷ the loans in either.",
-        count=len(models),
-        rows=fitted_on,
-        training=study.training.rows,
-    )
-    again = Col(T("Refits with an overlap of 80% or more"), (overlaps >= 0.8).mean(axis=0), "percent")
-    chart = Chart("bars", T("How well each rule is found again"), ids, [found], found.heading, limit=40)
-    uses = Counter(column.name for refit in models for column in refit.inputs)
-    uses.update(dict.fromkeys((column.name for column in model.inputs), 0))
-    columns = [
-        (study.title_of(name), T("yes") if name in model.column else None, count / len(models))
-        for name, count in uses.most_common(30)
-    ]
-    tables = [
-        Table(T("Rules found again"), [ids, found, again], note, [chart]),
-        from_rows(T("Columns that recur"), [T("Column"), T("In the tree"), (T("Share of refits"), "percent")], columns),
-        _cut_table(study, models),
-    ]
-    summary: dict[str, object] = {
-        "refits": len(models),
-        "rule_overlap": found.values,
-        "columns": {n: c / len(models) for n, c in uses.items()},
+def _cuts(tree: TreeModel) -> set[tuple[str, float]]:
+    """Each cut on an input, with the input's name."""
+    conditions = [node.condition for node in tree.tree.nodes if node.condition]
+    return {
+        (condition.column, condition.high)
+        for condition in conditions
+        if condition.high is not None and not tree.column[condition.column].terms
     }
-    if study.is_validated:
-        spread = np.quantile([study.test_rows.score(refit, metric) for refit in models], (0.05, 0.5, 0.95))
-        headings: list[Heading] = [
-            (h, "amount")
-            for h in (T("The rules"), T("5% of refits are below"), T("Median refit"), T("95% of refits are below"))
-        ]
-        row = (METRIC_WORDS[metric], study.test_rows.score(model, metric), *spread)
-        tables.append(from_rows(T("Spread on held-out rows"), [T("Measure"), *headings], [row]))
-        summary[metric] = spread.tolist()
-    mean = float(np.average(overlaps.mean(axis=0), weights=study.by_rule[TRAIN].n))
-    finding = STABILITY.unless(
-        mean >= _FOUND_AGAIN, T("Refits find a loan's rule again with a mean overlap of {mean:.0%}.", mean=mean)
-    )
-    return Section("stability", T("Stability"), tables, [finding], {"stability": summary})
+
+
+def _recurring_cuts(fit: FitResult, refits: list[TreeModel]) -> pl.DataFrame:
+    cuts_by_refit = [_cuts(refit) for refit in refits]
+    records = []
+    for name, cut in sorted(_cuts(fit.tree)):
+        ordered = np.sort(fit.training_rows.values[name])
+        rows_below = np.searchsorted(ordered, cut, side="right")
+        has_near_cut = []
+        for cuts in cuts_by_refit:
+            others_below = np.searchsorted(ordered, [other for column, other in cuts if column == name], side="right")
+            has_near_cut.append((np.abs(others_below - rows_below) <= _NEAR * len(ordered)).any())
+        has_same_cut = [(name, cut) in cuts for cuts in cuts_by_refit]
+        records.append({"column": name, "at": cut, "exactly": np.mean(has_same_cut), "nearly": np.mean(has_near_cut)})
+    return frame_of_records(records, keys=["column", "at", "exactly", "nearly"])
+
+
+def _spread(fit: FitResult, refits: list[TreeModel]) -> pl.DataFrame:
+    metric = fit.config.metric
+    rows = fit.holdout_rows
+    low, median, high = np.quantile([rows.metric(refit, metric) for refit in refits], (0.05, 0.5, 0.95))
+    record = {"metric": metric, "value": rows.metric(fit.tree, metric), "p05": low, "median": median, "p95": high}
+    return frame_of_records([record])

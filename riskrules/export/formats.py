@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
 
 from riskrules.core.errors import InputError, suggest
 from riskrules.export.naming import Naming
@@ -10,7 +9,6 @@ from riskrules.export.sql import forms
 from riskrules.export.sql.contract import contract
 from riskrules.export.sql.dialects import Dialect, dialect_named
 from riskrules.export.sql.selftest import self_test
-from riskrules.export.syntax import Exportable
 from riskrules.export.targets.jdm import jdm
 from riskrules.export.targets.pmml import pmml
 from riskrules.export.targets.python import python_module
@@ -32,11 +30,6 @@ SQL_FORMS = {
     "contract": SqlForm(write=contract, file_ending=".contract.txt"),
 }
 OTHER_FORMATS: dict[str, Callable[[BaseModel, Naming], str]] = {"python": python_module, "pmml": pmml, "jdm": jdm}
-
-
-def exportable(model: BaseModel) -> Exportable:
-    model.require_rules()
-    return cast(Exportable, model)
 
 
 def export(model: BaseModel, to: str, naming: Naming, dialect: str = "duckdb", form: str = "select") -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from riskrules.core.errors import InputError
 from riskrules.core.types import Scalar
 from riskrules.export.formulas import model_formulas, names_used, value_types, write_formula
 from riskrules.export.syntax import Case, Syntax
@@ -43,8 +42,6 @@ def with_steps(table_stages: Sequence[Stage], model: BaseModel, syntax: Syntax) 
 
 def numbered(table: RuleTable) -> list[tuple[int, Rule]]:
     """The rules, each after the number that the table's `id_output` gives it."""
-    if table.hit_policy == "sum":
-        raise InputError(f"The rules of '{table.name}' add up, so no one of them can be exported as a loan's id.")
     return list(enumerate(table.rules, 1))
 
 

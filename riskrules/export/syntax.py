@@ -10,10 +10,6 @@ from riskrules.core.types import Scalar
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
-from riskrules.model.scorecard import Scorecard
-from riskrules.model.tree import TreeModel
-
-Exportable = TreeModel | Scorecard
 
 # The type of the values that a column holds, by its storage.
 STORAGE_TYPES: dict[str, type] = {"float": float, "integer": int, "text": str, "boolean": bool}

@@ -91,17 +91,17 @@ def decided_tree(model: TreeModel, config: Config) -> TreeModel:
     """The tree with a decision in each leaf: by its PD, unless an override sets it. Unchanged without `decisions`."""
     if not config.decisions:
         return model
-    pds = np.array([rule.node.value for rule in model.rules])
-    volumes = np.array([rule.node.weight for rule in model.rules])
+    pds = np.array([rule.node.value for rule in model.leaves])
+    volumes = np.array([rule.node.weight for rule in model.leaves])
     limits = pd_limits(pds, volumes, config.decisions)
-    decision_of = {rule.id: limits.decision(rule.node.value) for rule in model.rules}
+    decision_of = {rule.id: limits.decision(rule.node.value) for rule in model.leaves}
     for index, override in enumerate(config.overrides):
         if override.decision:
             for rule in _overridden_rules(model, index, override):
                 decision_of[rule.id] = override.decision
 
     nodes = list(model.tree.nodes)
-    for rule in model.rules:
+    for rule in model.leaves:
         leaf = rule.trail[-1]
         nodes[leaf] = replace(rule.node, decision=decision_of[rule.id])
     return replace(model, tree=replace(model.tree, nodes=tuple(nodes)))
@@ -111,14 +111,14 @@ def _overridden_rules(model: TreeModel, index: int, override: Override) -> list[
     """The rule that the config's override number `index` names, or all rules at or below its node."""
     if override.rule:
         wanted = override.rule.strip().lower()
-        rules = [rule for rule in model.rules if wanted in (str(rule.id), rule.key)]
+        rules = [rule for rule in model.leaves if wanted in (str(rule.id), rule.key)]
     else:
         node = node_address(index, override)
-        rules = [rule for rule in model.rules if _is_at_or_below(model.tree.address(rule.trail), node)]
+        rules = [rule for rule in model.leaves if _is_at_or_below(model.tree.address(rule.trail), node)]
     if not rules:
         raise SettingError(
             f"overrides.{index}",
-            f"the tree has no rule or node {override.rule or override.node}. Its rules are 1 to {len(model.rules)}.",
+            f"the tree has no rule or node {override.rule or override.node}. Its rules are 1 to {len(model.leaves)}.",
         )
     return rules
 

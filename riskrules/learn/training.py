@@ -13,8 +13,8 @@ from riskrules.core.blocks import Blocks, LocalBlocks, add
 from riskrules.core.hashing import mix, uniform
 from riskrules.core.samples import TRAIN, Batch, Stratifier, strata_of
 from riskrules.core.types import Array
-from riskrules.learn.binning.binned_rows import BinnedRows, Seen, bin_batch
-from riskrules.learn.binning.bins import Binned, Bins, choose_bins
+from riskrules.learn.binning.binned_rows import BinnedRows, ObservedValues, bin_batch
+from riskrules.learn.binning.bins import Bins, ColumnBins, choose_bins
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS, column_statistics
 from riskrules.learn.binning.cuts import BANNED, BY_HAND, rounded_outward
 from riskrules.learn.rare import fewest_rows_to_judge
@@ -155,10 +155,19 @@ def leaf_minimum(setting: float | None, rows: int) -> int:
     return int(setting)
 
 
-def prepare(
-    batches: Blocks[Batch], features: Sequence[Column], target: Target, config: Config, cuts: Mapping[str, list[float]]
+def prepare_training(
+    batches: Blocks[Batch],
+    features: Sequence[Column],
+    target: Target,
+    config: Config,
+    *,
+    cuts: Mapping[str, list[float]],
+    with_numbers: bool = False,
 ) -> Training:
-    """Choose the bins in one scan, and bin the training rows in a second. `cuts` are edges that the config names."""
+    """Choose the bins in one scan, and bin the training rows in a second.
+
+    `cuts` are edges that the config names. `with_numbers` keeps the raw numbers beside their codes.
+    """
     tree = config.tree
     sample_rows = None if tree.max_bins is None else SAMPLE_ROWS
     statistics = batches.reduce(partial(column_statistics, features=features, sample_rows=sample_rows), add)
@@ -168,13 +177,11 @@ def prepare(
     monotone = {name: _MONOTONE_SIGNS[settings.monotone] for name, settings in columns.items() if settings.monotone}
     bins = Bins(binned=binned, monotone=monotone)
 
-    bin_rows = partial(
-        _bin_training_rows, bins=bins, with_numbers=tree.algorithm == "oblique", weight_unit=statistics.highest_weight
-    )
+    bin_rows = partial(_bin_training_rows, bins=bins, with_numbers=with_numbers, weight_unit=statistics.highest_weight)
     blocks = batches.map(bin_rows).joined()
     seen = blocks.reduce(lambda block: block.seen, add)
     return Training(
-        bins=replace(bins, binned=with_seen(binned, seen)),
+        bins=replace(bins, binned=with_observed_values(binned, seen)),
         blocks=blocks,
         rows=statistics.rows,
         target=target,
@@ -192,7 +199,7 @@ def _bin_training_rows(batch: Batch, *, bins: Bins, with_numbers: bool, weight_u
     return replace(block, weight=block.weight / weight_unit)
 
 
-def with_seen(binned: Sequence[Binned], seen: Seen) -> tuple[Binned, ...]:
+def with_observed_values(binned: Sequence[ColumnBins], seen: ObservedValues) -> tuple[ColumnBins, ...]:
     """Note each column's range, and ban the edges that a value outside the binning sample made unsafe.
 
     An edge is unsafe if a value lies on it and float32 changes it: a database could put that value on the other side.

@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import ClassVar
 
 from riskrules.core.errors import InputError
-from riskrules.core.types import Array
+from riskrules.core.text import Words
+from riskrules.core.types import Array, Scalar
 from riskrules.model.metadata import Metadata
-from riskrules.model.rule_table import Hits, RuleTable
+from riskrules.model.rule_table import Hits, RuleTable, rule_key
 from riskrules.model.schema import Column, Values
 from riskrules.model.segments import Segments
 from riskrules.model.spec import InputSpec, Target
 from riskrules.model.steps import Outputs, Step
+from riskrules.model.wording import rule_words
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,21 @@ class BaseModel(ABC):
     def has_decisions(self) -> bool:
         return "decision" in self.output_types
 
-    def outputs(self, values: Values, rows: int) -> Outputs:
-        """Scores loans whose inputs are encoded as `values`."""
-        return self.combine(self.hits(values, rows), values, rows=rows, wanted=self.output_types)
+    def rule_records(self) -> list[dict[str, Scalar | Words]]:
+        """A dict per rule: its key, its condition in words and its values."""
+        return [
+            {
+                "rule_key": rule_key(rule.conditions, self.column),
+                "rule": rule_words(rule.conditions, self.column),
+                **rule.values,
+            }
+            for table in self.tables
+            for rule in table.rules
+        ]
+
+    def outputs(self, values: Values, rows: int, wanted: Collection[str] = ()) -> Outputs:
+        """Scores loans whose inputs are encoded as `values`. By default all outputs are wanted."""
+        return self.combine(self.hits(values, rows), values, rows=rows, wanted=wanted or self.output_types)
 
     def hits(self, values: Values, rows: int) -> list[Hits]:
         """The first half of scoring: per table, the rules that the loans hit."""

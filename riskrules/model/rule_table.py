@@ -49,6 +49,8 @@ class RuleTable:
     def __post_init__(self) -> None:
         if self.hit_policy == "first" and self.rules[-1].conditions:
             raise ValueError(f"the last rule of {self.name} must take every loan")
+        if self.hit_policy == "sum" and self.id_output:
+            raise ValueError(f"the rules of {self.name} add up, so no one of them gives a loan its id")
 
     def values_of(self, output: str) -> list[Scalar]:
         """One output's value in each rule."""
@@ -57,7 +59,8 @@ class RuleTable:
     def hits(self, values: Values, rows: int) -> Hits:
         if self.hit_policy != "sum":
             return Hits(rule=self.rule_index(values, rows))
-        rule, row = np.nonzero([self._holds(rule, values, rows) for rule in self.rules])
+        holds = np.array(list(self.masks(values, rows)), bool).reshape(len(self.rules), rows)
+        rule, row = np.nonzero(holds)
         return Hits(rule=rule, row=row)
 
     def rule_index(self, values: Values, rows: int) -> Array:

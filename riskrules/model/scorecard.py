@@ -6,15 +6,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from riskrules.core.types import Array
+from riskrules.core.text import Words
+from riskrules.core.types import Array, Scalar
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition, check_partition
 from riskrules.model.decisions import Cutoffs
-from riskrules.model.rule_table import Rule, RuleTable
+from riskrules.model.rule_table import Rule, RuleTable, rule_key
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values
 from riskrules.model.segments import Segments
 from riskrules.model.steps import AddPoints, DecideByScore, RankReasons, Reason, ScoreToPd, Step
+from riskrules.model.wording import rule_words
 
 
 @dataclass(frozen=True)
@@ -82,19 +84,18 @@ class Scorecard(BaseModel):
     def segments(self) -> Segments:
         return Segments.bands("score", edges=self.band_edges, training_rows=self.band_rows)
 
-    @property
-    def reason_groups(self) -> dict[str, list[Characteristic]]:
-        return {r.wording: [c for c in self.characteristics if c.output in r.points] for r in self._reasons()}
-
-    def bin_indices(self, values: Values) -> list[Array]:
-        return [table.rule_index(values, len(values[table.name])) for table in self.tables]
-
-    def score(self, values: Values) -> Array:
-        return self.outputs(values, len(values[self.tables[0].name]))["score"].to_numpy()
-
-    def decision_index(self, score: Array) -> Array:
-        assert self.cutoffs
-        return (score < self.cutoffs.refer_below).astype(np.uint32) + (score < self.cutoffs.decline_below)
+    def rule_records(self) -> list[dict[str, Scalar | Words]]:
+        return [
+            {
+                "column": item.column,
+                "rule_key": rule_key((card_bin.condition,), self.column),
+                "rule": rule_words((card_bin.condition,), self.column),
+                "points": card_bin.points,
+                "woe": card_bin.woe,
+            }
+            for item in self.characteristics
+            for card_bin in item.bins
+        ]
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
         return self._bin_attribute("unseen", values, rows)

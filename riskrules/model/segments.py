@@ -33,6 +33,9 @@ class Segments:
     def __len__(self) -> int:
         return len(self.names)
 
+    def names_where(self, is_meant: Array) -> list[int | str]:
+        return [self.names[position] for position in np.flatnonzero(is_meant).tolist()]
+
     def index(self, output: Array) -> Array:
         """The position of the segment that holds each value."""
         return np.searchsorted(self.edges, output)

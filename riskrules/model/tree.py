@@ -109,16 +109,15 @@ class TreeModel(BaseModel):
             class_shares=class_shares,
         )
 
-    @property
-    def rules(self) -> tuple[Leaf, ...]:
-        return self.leaves
+    def rule_records(self) -> list[dict[str, Scalar | Words]]:
+        return [
+            {"rule_id": leaf.id, **record, "train_n": leaf.node.rows}
+            for leaf, record in zip(self.leaves, super().rule_records(), strict=True)
+        ]
 
-    @property
-    def results(self) -> dict[str, list]:
-        return {name: self.table.values_of(name) for name in self.output_types}
-
-    def rule_index(self, values: Values, rows: int) -> Array:
-        return self.table.rule_index(values, rows)
+    def prediction(self, node: Node) -> float | str:
+        """A node's PD, its amount or the name of its class."""
+        return self.target.classes[int(node.value)] if self.target.kind == "class" else node.value
 
     def node_words(self, trail: Trail) -> Words:
         """The condition that a node adds to those above it."""

@@ -1,1 +1,1 @@
-"""The commands, as functions: the only code that knows every stage."""
+"""Each command as one function: the only code that knows every stage, and the only code that writes outputs."""

@@ -1,66 +1,46 @@
 """The algorithms that apply, side by side on the same folds."""
 
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from riskrules.config import LoadedConfig
-from riskrules.config.conflicts import conflicts
+from riskrules.config import Config, LoadedConfig
 from riskrules.core.errors import SettingError
-from riskrules.core.text import T
-from riskrules.evaluate.tables import METRIC_WORDS, Heading, Table, from_rows
+from riskrules.evaluate.frames import frame_of_records
+from riskrules.learn.training import Training
 from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
-from riskrules.pipeline.fitting import opened, training_of
-from riskrules.pipeline.results import Progress
+from riskrules.pipeline.fitting import training_of
+from riskrules.pipeline.opening import check_conflicts, opened
+from riskrules.pipeline.progress import Progress
+from riskrules.report.sections.algorithms import algorithms_table
+from riskrules.report.tables import Table
 
 
-def compare(loaded: LoadedConfig, frame: Any, progress: Progress) -> Table:
+def compare(loaded: LoadedConfig, progress: Progress) -> Table:
     progress("Reading the data")
-    rows: list[tuple[Any, ...]] = []
-    with opened(loaded, frame) as loans:
+    with opened(loaded) as loans:
         config = loans.config.model_copy(update={"overrides": ()})
-        variants = {
-            name: config.model_copy(update={"tree": config.tree.model_copy(update={"algorithm": name})})
-            for name in ALGORITHMS
-        }
-        # Oblique trees need the raw numbers, so the shared rows keep them.
-        _, training = training_of(
-            replace(loans, config=config if loans.table.raw.is_scattered else variants["oblique"])
-        )
-        for name, variant in variants.items():
+        # The rows are binned once for all algorithms. Those that need the raw numbers do not run on Spark.
+        _, training = training_of(replace(loans, config=config), with_numbers=not loans.table.raw.is_scattered)
+
+        records = []
+        for name in ALGORITHMS:
             progress(f"Fitting {name}")
-            try:
-                for key, problem in conflicts(variant):
-                    raise SettingError(key, problem)
-                fitted = fit_tree(training, variant, with_folds=True)
-            except SettingError as error:
-                if name == "cart":
-                    raise
-                cause = error.problem.split(". ")[0].split("; ")[0]
-                rows.append((name, None, None, None, None, f"Does not apply. {error.key}: {cause}"))
-                continue
-            rows.append(
-                (
-                    name,
-                    np.count_nonzero(fitted.binned_tree.branches == 0),
-                    fitted.binned_tree.depth.max(),
-                    fitted.cv,
-                    fitted.cv_error,
-                    None,
-                )
-            )
-    headings: list[Heading] = [T("Algorithm"), (T("Leaves"), "whole"), (T("Depth"), "whole")]
-    headings += [
-        (T("Cross-validated {metric}", metric=METRIC_WORDS[config.metric]), "amount"),
-        (T("Standard error"), "amount"),
-        T("Note"),
-    ]
-    note = T(
-        "On the same {folds} folds of {rows:,} training rows, without overrides. "
-        "Test rows are left unseen, so that they can still judge the one you choose. "
-        "A gap of under two standard errors may be chance.",
-        folds=config.prune.folds,
-        rows=training.rows,
-    )
-    return from_rows(T("Algorithms compared"), headings, rows, note)
+            records.append({"algorithm": name, **_figures(training, _with_algorithm(config, name))})
+    frame = frame_of_records(records, keys=["algorithm", "leaves", "depth", "cv", "cv_error", "note"])
+    return algorithms_table(frame, config, rows=training.rows)
+
+
+def _with_algorithm(config: Config, name: str) -> Config:
+    return config.model_copy(update={"tree": config.tree.model_copy(update={"algorithm": name})})
+
+
+def _figures(training: Training, config: Config) -> dict[str, object]:
+    try:
+        check_conflicts(config)
+        fitted = fit_tree(training, config, with_folds=True)
+    except SettingError as error:
+        # CART applies to everything, so its error is the config's.
+        if config.tree.algorithm == "cart":
+            raise
+        cause = error.problem.split(". ")[0].split("; ")[0]
+        return {"note": f"Does not apply. {error.key}: {cause}"}
+    return {"leaves": fitted.leaf_count, "depth": fitted.depth, "cv": fitted.cv, "cv_error": fitted.cv_error}

@@ -10,9 +10,10 @@ import polars as pl
 from riskrules.config import load_config
 from riskrules.core.rendering import render
 from riskrules.model.scaling import logistic
-from riskrules.pipeline.outputs import Folder, PathLike
-from riskrules.pipeline.results import Progress
-from riskrules.pipeline.run import Run, prepare_run
+from riskrules.pipeline.outputs import Destination
+from riskrules.pipeline.progress import Progress
+from riskrules.pipeline.results import Result
+from riskrules.pipeline.run import prepare_run
 
 _DATA = "synthetic_loans.csv"
 
@@ -58,13 +59,15 @@ def synthetic_book(rows: int = 30_000, seed: int = 7) -> pl.DataFrame:
     )
 
 
-def demo(out: PathLike | None, overwrite: bool, progress: Progress) -> tuple[Path, Run]:
-    folder = Folder(out, "run", "demo", overwrite)
+def demo(destination: Destination, progress: Progress) -> Result:
+    """The book and its config are written into the run's folder."""
+    folder = destination.folder("run", "demo")
     progress("Generating a synthetic loan book")
     inputs = {_DATA: synthetic_book().write_csv().encode(), "config.yaml": render("demo.yaml.j2", path=_DATA).encode()}
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in inputs.items():
             Path(scratch, name).write_bytes(content)
-        done = prepare_run(load_config(Path(scratch, "config.yaml")), None, False, progress, home=folder.path)
+        loaded = load_config(Path(scratch, "config.yaml"))
+        done = prepare_run(loaded, frame=None, folder=folder.path, quick=False, progress=progress, moves_inputs=True)
     folder.write(inputs | done.files)
-    return folder.path, done
+    return done.result

@@ -1,38 +1,41 @@
-"""From a loan book to a published tree, with the leak screen on the way."""
+"""From a loan book to a tree or a scorecard, with the leak screen on the way."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from riskrules.config import Config, LoadedConfig
-from riskrules.config.conflicts import conflicts
-from riskrules.core.errors import InputError, SettingError, listing
+from riskrules.core.errors import InputError, SettingError, listing, suggest
 from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN
-from riskrules.core.types import Array
-from riskrules.data.sample.loans import Loans, check_ids, check_samples, open_loans
-from riskrules.data.sample.screens import Features, choose_features
-from riskrules.data.sources.frames import library_of
-from riskrules.evaluate.drift import with_table_counts
+from riskrules.core.text import NotAssessed
+from riskrules.core.types import Frame
+from riskrules.data.sample.checks import check_ids, check_samples
+from riskrules.data.sample.features import Features, choose_features
+from riskrules.data.sample.loans import Loans
+from riskrules.evaluate.evaluation import evaluate
+from riskrules.evaluate.findings import METRIC_WORDS
+from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen, decided_tree_model
 from riskrules.evaluate.importance import impurity_shares
-from riskrules.evaluate.study import Study
+from riskrules.evaluate.references import with_references
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
-from riskrules.learn.decisions import decided_tree
-from riskrules.learn.scorecard.merging import hand_cuts
+from riskrules.learn.decisions import decided_card
+from riskrules.learn.scorecard.by_hand import hand_cuts
+from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
 from riskrules.learn.target_statistics import TargetStatistics, target_statistics_for
-from riskrules.learn.training import Training, prepare
-from riskrules.learn.tree.fitting import FittedTree, fit_tree
+from riskrules.learn.training import Training, prepare_training
+from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
 from riskrules.learn.tree.histograms import root_histograms
-from riskrules.learn.tree.to_model import tree_model
+from riskrules.model.base import BaseModel
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
-from riskrules.model.tree import TreeModel
-from riskrules.pipeline.results import Progress, silent
+from riskrules.pipeline.opening import opened, without_held_out
+from riskrules.pipeline.progress import Progress, silent
 
-LEAK_SCREEN_ROWS = 1000
+Model = TypeVar("Model", bound=BaseModel)
+
+LEAK_SCREEN_ROWS = 1000  # with fewer, chance alone can look like a leak
 
 
 class SuspectedLeak(InputError):
@@ -44,40 +47,82 @@ class SuspectedLeak(InputError):
             "that. Add such columns to features.exclude; or, if all inputs are known on the day of the application, "
             "name them in features.include."
         )
-        self.columns, self.is_alone = columns, is_alone
+        self.columns = columns
+        self.is_alone = is_alone
 
 
-@contextmanager
-def opened(loaded: LoadedConfig, frame: Any = None) -> Iterator[Loans]:
-    with loaded.blaming_lines():
-        if frame is not None and library_of(frame) == "pyspark":
-            for key, problem in conflicts(loaded.config.model_copy(update={"engine": "spark"})):
-                raise SettingError(key, problem)
-        loans = open_loans(loaded.config, loaded.folder, frame)
-        try:
-            yield loans
-        finally:
-            loans.table.raw.release()
+def fit(loaded: LoadedConfig, frame: Frame, *, model: str) -> BaseModel:
+    """One model, by its name, on all rows."""
+    fitters = {"tree": _tree_alone, "scorecard": _card_alone}
+    fit_alone = fitters.get(str(model).strip().lower())
+    if fit_alone is None:
+        raise InputError(f"There is no model '{model}' to fit. {suggest(str(model), fitters)}")
+    with opened(without_held_out(loaded), frame) as loans:
+        fitted = fit_alone(loans)
+        # The model's own counts describe the table, unless some rows could not be fitted.
+        if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum():
+            return with_references(evaluate(fitted, loans))
+        return fitted
 
 
-def without_held_out(loaded: LoadedConfig) -> LoadedConfig:
-    """The same config, with every row a training row."""
-    config, split = loaded.config, loaded.config.split
-    features = config.features.model_copy(update={"exclude": (*config.features.exclude, *filter(None, [split.column]))})
-    split = split.model_copy(update={"test": 0, "column": None, "out_of_time_from": None})
-    return replace(loaded, config=config.model_copy(update={"split": split, "features": features}))
+def _tree_alone(loans: Loans) -> BaseModel:
+    return fit_loans(loans).tree
 
 
-def training_of(loans: Loans) -> tuple[Features, Training]:
+def _card_alone(loans: Loans) -> BaseModel:
+    if loans.target.kind != "default":
+        raise SettingError("target.kind", "a scorecard needs a good-or-bad outcome. Fit a tree instead.")
+    binned = bin_loans(loans)
+    if _stops_at_leaks(loans.config) and _can_screen(loans):
+        # The screen needs a tree, but the settings that steer only the tree must not stop the card.
+        config = loans.config.model_copy(update={"decisions": None, "overrides": ()})
+        _screened_tree(replace(binned, loans=replace(loans, config=config)), progress=silent, is_audited=False)
+    try:
+        return with_decisions(fit_card(binned), loans.config).card
+    except NotAssessed as error:
+        raise InputError(f"No scorecard can be fitted: {error.reason}.") from None
+
+
+def fit_loans(loans: Loans, progress: Progress = silent, *, is_audited: bool = False) -> FitResult:
+    """`is_audited` also measures what only a report needs."""
+    progress("Screening and binning the columns")
+    return _screened_tree(bin_loans(loans), progress=progress, is_audited=is_audited)
+
+
+def fit_card(binned: BinnedLoans) -> FittedCard:
+    """Without its cut-offs."""
+    config = binned.config
+    scaling = Scaling(**config.scaling.model_dump())
+    statistics = plain_statistics(binned.training)
+    fitted = fit_scorecard(binned.training, binned.histograms, statistics, config, binned.metadata, scaling)
+    return replace(fitted, card=_with_distributions(fitted.card, binned))
+
+
+def with_decisions(fitted: FittedCard, config: Config) -> FittedCard:
+    return replace(fitted, card=decided_card(fitted, config.decisions)) if config.decisions else fitted
+
+
+def bin_loans(loans: Loans) -> BinnedLoans:
+    features, training = training_of(loans)
+    return BinnedLoans(
+        loans=loans,
+        features=features,
+        training=training,
+        histograms=root_histograms(training, plain_statistics(training)),
+        metadata=_metadata(loans, features),
+    )
+
+
+def training_of(loans: Loans, *, with_numbers: bool = False) -> tuple[Features, Training]:
+    """`with_numbers` keeps the raw numbers even if the config's algorithm does not need them."""
     check_samples(loans)
     check_ids(loans)
-    config, features = loans.config, choose_features(loans)
-    cuts: dict[str, list[float]] = {}
-    for name in (column.name for column in features.columns if column.is_number):
-        cuts[name] = [item.at for item in config.overrides if item.split == name and item.at is not None]
-        cuts[name] += hand_cuts(name, config.scorecard.bins.get(name, ()))
+    config = loans.config
+    features = choose_features(loans)
+    cuts = {column.name: _cuts_in_config(column.name, config) for column in features.columns if column.is_number}
     batches = loans.batches([column.name for column in features.columns])
-    training = prepare(batches, features.columns, loans.target, config, cuts)
+    with_numbers = with_numbers or ALGORITHMS[config.tree.algorithm].needs_raw_numbers
+    training = prepare_training(batches, features.columns, loans.target, config, cuts=cuts, with_numbers=with_numbers)
     if config.data.customer and training.customers < min(config.prune.folds, training.rows):
         raise SettingError(
             "data.customer",
@@ -87,7 +132,13 @@ def training_of(loans: Loans) -> tuple[Features, Training]:
     return features, training
 
 
+def _cuts_in_config(name: str, config: Config) -> list[float]:
+    forced = [override.at for override in config.overrides if override.split == name and override.at is not None]
+    return [*forced, *hand_cuts(name, config.scorecard.bins.get(name, ()))]
+
+
 def plain_statistics(training: Training) -> TargetStatistics:
+    """Counts and sums of the outcome, whatever steers the tree's splits."""
     return target_statistics_for(training, "squared_error" if training.target.kind == "amount" else "entropy")
 
 
@@ -106,64 +157,49 @@ def _metadata(loans: Loans, features: Features) -> Metadata:
     )
 
 
-def _published(fitted: FittedTree, config: Config, metadata: Metadata) -> TreeModel:
-    return decided_tree(
-        tree_model(fitted, metadata, config.tree.algorithm, Scaling(**config.scaling.model_dump())), config
-    )
+def _with_distributions(model: Model, binned: BinnedLoans) -> Model:
+    references = distributions(binned.training.bins, binned.histograms, model.columns)
+    return replace(model, metadata=replace(model.metadata, distributions=references))
 
 
-def fit_loans(loans: Loans, progress: Progress = silent, is_audited: bool = False) -> Study:
-    config, kind = loans.config, loans.target.kind
-    progress("Screening and binning the columns")
-    features, training = training_of(loans)
-    outcome, metadata = plain_statistics(training), _metadata(loans, features)
-    histograms = root_histograms(training, outcome)
-    stops = config.features.include is None
-    is_screened = (stops or is_audited) and kind != "class" and loans.rows(TRAIN, TEST, OOT) >= LEAK_SCREEN_ROWS
-    measure = "R²" if kind == "amount" else "AUC"
-    telling = leaks.telling_columns(training, histograms, outcome, config) if is_screened else {}
+def _stops_at_leaks(config: Config) -> bool:
+    """An analyst who lists the inputs vouches for them, so a suspected leak is then only a finding."""
+    return config.features.include is None
+
+
+def _can_screen(loans: Loans) -> bool:
+    return loans.target.kind != "class" and loans.rows(TRAIN, TEST, OOT) >= LEAK_SCREEN_ROWS
+
+
+def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool) -> FitResult:
+    """Single columns are screened before the tree is grown, and the tree afterwards."""
+    config = binned.config
+    training = binned.training
+    stops = _stops_at_leaks(config)
+    is_screened = (stops or is_audited) and _can_screen(binned.loans)
+    is_amount = training.target.kind == "amount"
+    measure = METRIC_WORDS["r2" if is_amount else "auc"]
+
+    telling = {}
+    if is_screened:
+        telling = leaks.telling_columns(training, binned.histograms, plain_statistics(training), config)
     if telling and stops:
         named = ", ".join(f"'{name}' ({value:.3f})" for name, value in telling.items())
-        raise SuspectedLeak(
-            f"each of these columns alone reaches a cross-validated {measure} as shown: {named}", list(telling), True
-        )
+        evidence = f"each of these columns alone reaches a cross-validated {measure} as shown: {named}"
+        raise SuspectedLeak(evidence, list(telling), is_alone=True)
+
     progress("Growing and pruning the tree")
-    # With no held-out rows, the audit measures importance on folds.
-    fitted = fit_tree(training, config, True if is_audited and not loans.rows(TEST, OOT) else None)
-    model = with_distributions(_published(fitted, config, metadata), training, histograms)
-    limit = config.report.thresholds.leak_r2 if kind == "amount" else config.report.thresholds.leak_auc
+    # With no held-out rows, a report measures importance on the folds.
+    needs_folds = is_audited and not binned.has_held_out_rows
+    fitted = fit_tree(training, config, with_folds=True if needs_folds else None)
+    tree = _with_distributions(decided_tree_model(fitted, config, binned.metadata), binned)
+
+    limit = binned.limits.leak_r2 if is_amount else binned.limits.leak_auc
     strength = leaks.tree_strength(fitted, training, config, limit) if is_screened else np.nan
     if strength >= limit and stops:
-        columns = list(impurity_shares(model))
-        raise SuspectedLeak(
-            f"the tree's cross-validated {measure} is {strength:.3f}, from the columns {listing(columns, 12)}",
-            columns,
-            False,
-        )
+        columns = list(impurity_shares(tree))
+        evidence = f"the tree's cross-validated {measure} is {strength:.3f}, from the columns {listing(columns, 12)}"
+        raise SuspectedLeak(evidence, columns, is_alone=False)
 
-    def refit(rows: Training, changed: Config, with_folds: bool | None = None) -> TreeModel:
-        return _published(fit_tree(rows, changed, with_folds), changed, metadata)
-
-    return Study(loans, features, training, histograms, fitted, model, refit, telling, strength)
-
-
-def with_distributions(model: Any, training: Training, histograms: Array) -> Any:
-    return replace(
-        model, metadata=replace(model.metadata, distributions=distributions(training.bins, histograms, model.columns))
-    )
-
-
-def count_table(study: Study) -> None:
-    """Count every row by rule and score, and note in the models what `monitor` would count in this same table."""
-    study.scan()
-    study.model = with_table_counts(study.model, study.cube)
-    if study.card:
-        study.card = replace(study.card, card=with_table_counts(study.card.card, study.counted["scores"]))
-
-
-def fit_model(loans: Loans) -> TreeModel:
-    """The tree alone. Its own counts describe the table, unless some rows could not be fitted."""
-    study = fit_loans(loans)
-    if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum():
-        count_table(study)
-    return study.model
+    leak_screen = LeakScreen(telling_columns=telling, tree_strength=strength)
+    return FitResult(**vars(binned), fitted_tree=fitted, tree=tree, leak_screen=leak_screen)

@@ -17,18 +17,18 @@ from riskrules.core.rendering import render
 from riskrules.core.samples import TRAIN
 from riskrules.core.text import visible
 from riskrules.data.sample.config_columns import landmarks_of
+from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.guesses import RoleGuesses, guess_roles, likely_meaning, sounds_late
 from riskrules.data.sample.loans import Loans, loans_in
 from riskrules.data.sample.outcomes import MAX_CLASSES, UnexplainedOutcomes
-from riskrules.data.sample.screens import Features, choose_features
 from riskrules.data.sample.special_codes import special_codes
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
-from riskrules.evaluate.sample import reading_notes
+from riskrules.evaluate.data_checks import reading_notes
 from riskrules.model.spec import Field
 from riskrules.pipeline.fitting import SuspectedLeak, fit_loans
 from riskrules.pipeline.outputs import check_file, write_text
-from riskrules.pipeline.results import Progress
+from riskrules.pipeline.progress import Progress
 
 # A config, or one of its sections, as YAML holds it: only the keys that were set.
 Settings = dict[str, Any]

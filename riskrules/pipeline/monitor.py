@@ -1,81 +1,107 @@
-"""Monitoring and comparing stored models, from their files and new data alone."""
+"""Monitoring a stored model, from its file and new data alone."""
 
-from collections import Counter
-from typing import Any
+import datetime
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
 
-import polars as pl
-
+from riskrules.config.loading import reading_settings
 from riskrules.core.blocks import add
 from riskrules.core.dates import read_day
 from riskrules.core.errors import InputError
 from riskrules.core.samples import TEST
-from riskrules.core.text import T, Words, visible
+from riskrules.core.text import T, Words, listed, sentences, visible
+from riskrules.core.types import Frame
 from riskrules.data.sample.new_loans import NewLoans
-from riskrules.evaluate import changes
-from riskrules.evaluate.backtest import outcomes_section
-from riskrules.evaluate.drift import Watch, drift_section, monitor_counts, periods_section
-from riskrules.evaluate.tables import Table, listed, sentences, summary_section
-from riskrules.export.syntax import Exportable
+from riskrules.evaluate.evaluation import count_loans
+from riskrules.evaluate.monitoring import MonitoringData
+from riskrules.model.base import BaseModel
 from riskrules.model.store import model_hash
 from riskrules.pipeline.new_data import NewData
-from riskrules.pipeline.outputs import Folder
-from riskrules.pipeline.results import Result, add_summary, file_hashes, now, report_files
-from riskrules.report.render.cells import Document
+from riskrules.pipeline.outputs import Destination
+from riskrules.pipeline.reporting import write_report
+from riskrules.pipeline.results import Result, is_polars
+from riskrules.pipeline.summary import now
+from riskrules.report.console import report_highlights
+from riskrules.report.sections.monitoring import drift_section, outcomes_section, periods_section
+from riskrules.report.sections.summary import summary_section
+from riskrules.report.tables import Document, Fact
+
+_HIGHLIGHTS = ("drift", "input_drift", "backtest", "ranking")
 
 
-def monitor(model: Exportable, data: NewData, folder: Folder, day: str | None, language: str | None) -> Result:
-    try:
-        as_of = read_day(day) if day else None
-    except ValueError as error:
-        raise InputError(f"--as-of {day}: {error}.") from None
+def monitor(
+    model: BaseModel,
+    source: Path | Frame,
+    *,
+    destination: Destination | None,
+    as_of: str | None,
+    language: str | None,
+    reading: Sequence[str],
+) -> Result:
+    """`reading` holds settings for this table, as `key=value`."""
+    model.require_rules()
+    name = model.metadata.name
+    folder = destination.folder("monitor", name) if destination else None
     if language not in (None, "en", "zh"):
         raise InputError(f"--language takes en or zh, not '{language}'.")
-    language = language or model.metadata.language
-    loans = NewLoans(data.raw, model.spec, data.settings, as_of)
-    watch = _counted(model, data, loans)
-    sections = [drift_section(watch), outcomes_section(watch), periods_section(watch)]
+    day = _day(as_of)
+    table = NewData.open(source, [model], reading_settings(reading, more_keys=["where"]))
+    loans = NewLoans(table.raw, model.spec, table.settings, day)
+    data = _count(model, table, loans)
+
     created = now()
-    notes = _reading_notes(data, loans)
-    facts = [*_facts(watch, data, loans, notes), (T("Run at"), created)]
-    title = T("{name}: monitoring", name=model.metadata.name)
-    document = Document(title, language, [summary_section(facts, sections), *sections])
-    files = report_files(document)
+    notes = _reading_notes(table, loans)
+    sections = [drift_section(data), outcomes_section(data), periods_section(data)]
+    first = summary_section(_facts(data, loans, notes=notes, created=created), sections)
+    document = Document(T("{name}: monitoring", name=name), language or model.metadata.language, [first, *sections])
     head = {
         "command": "monitor",
-        "name": model.metadata.name,
+        "name": name,
         "created": created,
         "model": model_hash(model),
         "exclusions": {"filtered": loans.filtered_rows} if loans.filtered_rows else {},
         "reading": [str(note) for note in notes],
     }
-    summary = add_summary(files, head, sections, language, inputs=file_hashes(data.raw.files))
-    folder.write(files, data.raw.files)
-    return Result(folder.path, summary, document)
+    summary = write_report(document, folder, head=head, inputs=table.raw.files)
+    path = folder.path if folder else None
+    highlights = report_highlights(document, keys=_HIGHLIGHTS, notes=summary["reading"], folder=path)
+    return Result(
+        folder=path, summary=summary, document=document, highlights=highlights, gives_polars=is_polars(source)
+    )
 
 
-def _counted(model: Exportable, data: NewData, loans: NewLoans) -> Watch:
-    reader = data.reader(model)
-    cubes: dict[Any, Any] = {}
-    for frame in data.frames(loans.columns):
-        kept, roles = loans.read(frame)
-        cubes = add(cubes, monitor_counts(model, reader.read(kept, counts=True), roles))
+def _day(text: str | None) -> datetime.date | None:
+    try:
+        return read_day(text) if text else None
+    except ValueError as error:
+        raise InputError(f"--as-of {text}: {error}.") from None
+
+
+def _count(model: BaseModel, table: NewData, loans: NewLoans) -> MonitoringData:
+    reader = table.reader(model)
+    batches = (loans.read(frame) for frame in table.frames(loans.columns))
+    evaluations = (
+        count_loans(model, values=reader.read(kept, counts=True), roles=roles, by_input_bin=True)
+        for kept, roles in batches
+    )
+    evaluation = reduce(add, evaluations)
     oddities = reader.finish()
     if loans.where and loans.filtered_rows and not oddities.rows:
         raise InputError(
             f"The model's data.where, {loans.where.sql!r}, keeps none of the {loans.filtered_rows:,} rows of "
-            f"{data.raw.name}. To monitor them all, add --set data.where=null."
+            f"{table.raw.name}. To monitor them all, add --set data.where=null."
         )
     if not oddities.rows:
-        raise InputError(f"{data.raw.name} has no rows to monitor.")
-    return Watch(model, cubes, oddities)
+        raise InputError(f"{table.raw.name} has no rows to monitor.")
+    return MonitoringData(evaluation=evaluation, oddities=oddities)
 
 
-def _reading_notes(data: NewData, loans: NewLoans) -> list[Words]:
-    notes: list[Words] = [*data.raw.all_notes]
+def _reading_notes(table: NewData, loans: NewLoans) -> list[Words]:
+    notes: list[Words] = [*table.raw.all_notes]
     if loans.where:
-        notes.append(
-            T("data.where left out {rows:,} rows: {where}.", rows=loans.filtered_rows, where=visible(loans.where.sql))
-        )
+        where = visible(loans.where.sql)
+        notes.append(T("data.where left out {rows:,} rows: {where}.", rows=loans.filtered_rows, where=where))
     if loans.absent_filter_columns:
         absent = listed(map(visible, loans.absent_filter_columns))
         notes.append(T("data.where was not applied, since the file lacks {columns}.", columns=absent))
@@ -84,42 +110,21 @@ def _reading_notes(data: NewData, loans: NewLoans) -> list[Words]:
     return notes
 
 
-def _facts(watch: Watch, data: NewData, loans: NewLoans, notes: list[Words]) -> list[tuple[Any, Words | None]]:
-    model = watch.model
-    with_outcome = int(watch.cubes["grades"].only(row_status=TEST).cells.n.sum())
-    source = data.raw.files[0].name if data.raw.files else data.raw.name
-    size = T(
-        "{file}: {rows:,} rows, {known:,} with an outcome.", file=source, rows=watch.oddities.rows, known=with_outcome
-    )
+def _facts(data: MonitoringData, loans: NewLoans, *, notes: list[Words], created: str) -> list[Fact]:
+    model = data.model
+    with_outcome = int(data.evaluation.by_segment(TEST).n.sum())
+    source = loans.raw.files[0].name if loans.raw.files else loans.raw.name
+    size = T("{file}: {rows:,} rows, {known:,} with an outcome.", file=source, rows=data.rows, known=with_outcome)
     window = None
     if loans.spec.as_of:
-        window = T(
-            "{months} months, observed as of {day}", months=model.target.window_months, day=str(loans.spec.as_of)
-        )
+        months = model.target.window_months
+        window = T("{months} months, observed as of {day}", months=months, day=str(loans.spec.as_of))
     elif with_outcome:
         window = T("No as-of date was given, so young cohorts count too. They flatter the default rates.")
     return [
-        (T("Model"), f"{model.metadata.name} (SHA-256 {model_hash(model)[:16]}…)"),
-        (T("Data"), size),
-        (T("How the file was read"), sentences(*notes) if notes else None),
-        (T("Outcome window"), window),
+        Fact("model", T("Model"), f"{model.metadata.name} (SHA-256 {model_hash(model)[:16]}…)"),
+        Fact("data", T("Data"), size),
+        Fact("reading", T("How the file was read"), sentences(*notes) if notes else None),
+        Fact("window", T("Outcome window"), window),
+        Fact("created", T("Run at"), created),
     ]
-
-
-def diff(old: Exportable, new: Exportable, data: NewData | None) -> list[Table]:
-    tables = changes.changed_rules(old, new)
-    if data is None:
-        return tables
-    readers = [data.reader(old), data.reader(new)]
-    moves = changes.Moves()
-    for frame in data.frames():
-        places = [
-            series
-            for model, reader in zip((old, new), readers, strict=True)
-            for series in changes.placed(model, reader.read(frame), len(frame))
-        ]
-        counted = pl.DataFrame({str(k): series for k, series in enumerate(places)}).group_by(pl.all()).len()
-        moves.update(Counter({row[:-1]: row[-1] for row in counted.rows()}))
-    for reader in readers:
-        reader.finish()
-    return tables + changes.migration(moves)

@@ -1,4 +1,4 @@
-"""A file of new rows, opened for one stored model or several."""
+"""A file or frame of new rows, opened for one stored model or several."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ import polars as pl
 from riskrules.config.schema import DataSettings
 from riskrules.core.blocks import LocalBlocks
 from riskrules.core.errors import InputError
+from riskrules.core.types import Frame
+from riskrules.data.sources.frames import library_of
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import locate
-from riskrules.data.sources.opening import open_file
+from riskrules.data.sources.opening import open_file, open_source
 from riskrules.data.sources.raw import Raw
 from riskrules.data.types.new_rows import InputReader
 from riskrules.model.base import BaseModel
@@ -24,11 +26,8 @@ class NewData:
     names: dict[str, str]  # each input's name in the file
 
     @staticmethod
-    def open(path: Path, models: Sequence[BaseModel], settings: DataSettings) -> "NewData":
-        try:
-            raw = open_file(path, settings, _landmarks(models, settings))
-        except FileNotFoundError as error:
-            raise InputError(str(error)[0].upper() + str(error)[1:]) from None
+    def open(source: Path | Frame, models: Sequence[BaseModel], settings: DataSettings) -> "NewData":
+        raw = _open_raw(source, settings, _landmarks(models, settings))
         inputs = [column.name for model in models for column in model.inputs]
         return NewData(raw=raw, settings=settings, names=locate(inputs, raw.schema.names(), raw.name))
 
@@ -47,6 +46,18 @@ class NewData:
     def notes(self) -> list[str]:
         """How the file was read, once its frames have been."""
         return [str(note) for note in self.raw.all_notes]
+
+
+def _open_raw(source: Path | Frame, settings: DataSettings, landmarks: Landmarks) -> Raw:
+    if isinstance(source, Path):
+        try:
+            return open_file(source, settings, landmarks)
+        except FileNotFoundError as error:
+            message = str(error)
+            raise InputError(message[0].upper() + message[1:]) from None
+    if library_of(source) == "pyspark":
+        raise InputError("This takes a file, or a pandas or polars frame. Write the Spark frame to Parquet first.")
+    return open_source(settings, Path(), landmarks, source)
 
 
 def _landmarks(models: Sequence[BaseModel], settings: DataSettings) -> Landmarks:

@@ -8,6 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -169,6 +170,17 @@ class Folder:
                 f"{self.path} holds {listing(users_files)}, which no earlier riskrules summary there lists, so "
                 "--overwrite does not replace it. Move it away, or choose another --out."
             )
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a command is to write. Without a path, it is a new folder under runs/."""
+
+    path: PathLike | None
+    overwrite: bool = False
+
+    def folder(self, command: str, name: str) -> Folder:
+        return Folder(self.path, command, name, self.overwrite)
 
 
 def _swap(folder: Path, scratch: Path, *, new: list[str], stale: list[str]) -> None:

@@ -1,122 +1,74 @@
-"""What a command that writes a folder returns, and its summary.json."""
+"""What `run`, `audit`, `monitor` and `diff` return."""
 
-import datetime
-import hashlib
-import json
-import platform
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from riskrules.config import Config
-from riskrules.core.errors import CheckFailed, InputError, listing
-from riskrules.core.text import say
-from riskrules.data.sources.databases import masked
-from riskrules.evaluate.tables import Section, plain, ranked_findings
-from riskrules.report.render.cells import Document
+import polars as pl
 
-Progress = Callable[[str], None]
-Files = dict[str, bytes]
+from riskrules.core.errors import CheckFailed, InputError, listing, suggest
+from riskrules.core.types import Frame
+from riskrules.data.sources.frames import is_frame, library_of
+from riskrules.evaluate.findings import statuses_from
+from riskrules.report.console import Part, parts_html, parts_text
+from riskrules.report.tables import Document
 
-
-def silent(step: str) -> None:
-    """The progress callback that shows nothing."""
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Result:
-    folder: Path
-    summary: dict[str, Any]
+    folder: Path | None  # None where nothing was written
+    summary: dict[str, Any]  # summary.json
     document: Document
+    highlights: Sequence[Part]  # what a terminal or a notebook shows
+    gives_polars: bool = False
 
     @property
     def findings(self) -> list[dict[str, Any]]:
+        """The worst first."""
         return self.summary["findings"]
 
     @property
     def metrics(self) -> dict[str, Any]:
         return self.summary.get("metrics", {})
 
-    def __repr__(self) -> str:
-        return f"<riskrules {self.summary['command']} in {self.folder}>"
+    @property
+    def tables(self) -> list[str]:
+        """The key of each table of the report, in its order."""
+        return list(dict.fromkeys(table.key for table in self.document.tables))
+
+    def table(self, key: str) -> "pd.DataFrame | pl.DataFrame":
+        """One table of the report: a pandas frame, or a polars frame if the data were one."""
+        parts = [table.plain_frame(self.document.language) for table in self.document.tables if table.key == key]
+        if not parts:
+            raise InputError(f"This result has no table '{key}'. {suggest(str(key), self.tables)}")
+        frame = pl.concat(parts, how="vertical_relaxed")
+        return frame if self.gives_polars else frame.to_pandas()
 
     def fail_on(self, level: str) -> None:
         """Raise if any finding is at this level or worse."""
-        if failed := [finding["check"] for finding in self.findings if finding["status"] in failing_statuses(level)]:
-            raise CheckFailed(f"Findings at the level {level} or worse: {listing(dict.fromkeys(failed), 20)}.")
+        statuses = statuses_from(level)
+        failed = dict.fromkeys(finding["check"] for finding in self.findings if finding["status"] in statuses)
+        if failed:
+            raise CheckFailed(f"Findings at the level {level} or worse: {listing(failed, 20)}.")
+
+    def text(self, width: int = 120) -> str:
+        """What the command prints."""
+        return parts_text(self.highlights, self.document, width)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        place = f" in {self.folder}" if self.folder else ""
+        return f"<riskrules {self.summary['command']}{place}>"
+
+    def _repr_html_(self) -> str:
+        return parts_html(self.highlights, self.document)
 
 
-def failing_statuses(level: str) -> tuple[str, ...]:
-    if level.lower() not in ("act", "review"):
-        raise InputError(f"--fail-on takes act or review, not '{level}'.")
-    return "act", level.lower()
-
-
-def versions() -> dict[str, str]:
-    packages = ("riskrules", "numpy", "polars", "numba", "duckdb")
-    return {name: version(name) for name in packages} | {"python": platform.python_version()}
-
-
-def now() -> str:
-    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-
-
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def file_hashes(paths: Iterable[Path]) -> dict[str, str]:
-    hashes = {}
-    for path in paths:
-        with path.open("rb") as stream:
-            hashes[str(path.resolve())] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return hashes
-
-
-def resolved(config: Config) -> dict[str, Any]:
-    given = config.model_dump(mode="json")
-    given["data"]["url"] = config.data.url and masked(config.data.url)
-    return given
-
-
-def _tidy(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _tidy(item) for key, item in value.items()}
-    return [_tidy(item) for item in value] if isinstance(value, list | tuple) else plain(value)
-
-
-def checksum(summary: Mapping[str, Any]) -> str:
-    return sha256(
-        json.dumps({key: value for key, value in summary.items() if key != "checksum"}, sort_keys=True).encode()
-    )
-
-
-def add_summary(
-    files: Files, head: Mapping[str, Any], sections: Sequence[Section], language: str, **tail: Any
-) -> dict[str, Any]:
-    """Add summary.json, which vouches for all the other files."""
-    findings = [
-        {
-            "check": f.check,
-            "status": f.status,
-            "columns": f.columns,
-            "message": say(f.message, language),
-            "advice": say(f.advice, language),
-        }
-        for f in ranked_findings(sections)
-    ]
-    body = {key: value for section in sections for key, value in section.summary.items()}
-    outputs = {name: sha256(content) for name, content in files.items()}
-    summary = _tidy({**head, **body, "findings": findings, "outputs": outputs, **tail, "versions": versions()})
-    summary["checksum"] = checksum(summary)
-    files["summary.json"] = (json.dumps(summary, indent=1, ensure_ascii=False) + "\n").encode()
-    return summary
-
-
-def report_files(document: Document) -> Files:
-    from riskrules.report.render.page import page
-    from riskrules.report.render.workbook import build_workbook, workbook_bytes
-
-    return {"report.xlsx": workbook_bytes(build_workbook(document)), "report.html": page(document).encode()}
+def is_polars(data: Frame | Path | None) -> bool:
+    return is_frame(data) and library_of(data) == "polars"

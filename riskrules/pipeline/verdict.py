@@ -20,7 +20,7 @@ _LINES_SHOWN = 5
 _EDITED = "the SQL is not this model's: a cut, a list or an output was edited. Compare it with a fresh export."
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Verdict:
     """What `verify` found. Each mapping counts rows."""
 
@@ -32,7 +32,8 @@ class Verdict:
     moves: Mapping[tuple[Scalar, Scalar], int]
     causes: Mapping[str, int]  # by likely cause; the commonest first
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
+        """What the command prints, so that a notebook shows the same."""
         if not self.wrong:
             return f"All {self.rows:,} rows agree with the model on {', '.join(self.compared)}."
         lines = [f"{self.wrong:,} of {self.rows:,} rows differ from the model (in {', '.join(self.differing)})."]

@@ -1,1 +1,1 @@
-"""Audit tables as a workbook, a page and text. Computes no statistics."""
+"""Words, formats and charts for the frames that `evaluate` returns, and the drawing of them. It measures nothing."""

@@ -1,9 +1,8 @@
-"""A model on its own, as a terminal or a notebook shows it."""
+"""A model on its own, as a terminal or a notebook shows it. Only here, and in the sections on them, does the report
+tell a tree from a card: each is drawn in its own way."""
 
 from riskrules.core.text import T
-from riskrules.evaluate.rules import rule_columns
-from riskrules.evaluate.scorecard import points_table
-from riskrules.evaluate.tables import Table
+from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
@@ -11,15 +10,36 @@ from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import fragment
 from riskrules.report.render.plain import table_text
 from riskrules.report.render.rules_text import rules_text
+from riskrules.report.sections.rules import bare_rules_table
+from riskrules.report.sections.scorecard import points_table
+from riskrules.report.tables import Heading, Table
 
 
 def model_text(model: BaseModel) -> str | None:
-    if isinstance(model, Scorecard):
-        return table_text(points_table(model), model.metadata.language)
-    return rules_text(model) if isinstance(model, TreeModel) else None
+    """None for a model without rules."""
+    if isinstance(model, TreeModel):
+        return rules_text(model, bare_rules_table(model))
+    return table_text(_table(model), model.metadata.language) if model.tables else None
 
 
 def model_html(model: BaseModel) -> str | None:
+    return fragment(_table(model), model.metadata.language, model_drawing(model)) if model.tables else None
+
+
+def model_drawing(model: BaseModel) -> str:
+    return tree_svg(model) if isinstance(model, TreeModel) else ""
+
+
+def _table(model: BaseModel) -> Table:
     if isinstance(model, TreeModel):
-        return fragment(Table(T("Rules"), rule_columns(model)), model.metadata.language, tree_svg(model))
-    return fragment(points_table(model), model.metadata.language) if isinstance(model, Scorecard) else None
+        return bare_rules_table(model)
+    if isinstance(model, Scorecard):
+        return points_table(model)
+    rules = model.rule_records()
+    outputs = [name for table in model.tables for name in table.output_types]
+    return Table(
+        key="rules",
+        title=T("Rules"),
+        frame=frame_of_records(rules, keys=["rule", *outputs]),
+        headings=[Heading("rule", T("Condition")), *(Heading(name, name) for name in outputs)],
+    )

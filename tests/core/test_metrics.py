@@ -39,16 +39,6 @@ def test_djurovics_examples():
     assert [Scaling().score(1 / (1 + odds)) for odds in (50, 100)] == [600, 620]
 
 
-def test_solasais_impact_ratio():
-    from riskrules.config.schema import Thresholds
-    from riskrules.evaluate.counts import Counts
-    from riskrules.evaluate.fairness import Impact
-
-    whole, passed = (Counts(dict.fromkeys(("n", "w", "ww"), np.array(n, float))) for n in ([340, 3623], [141, 1854]))
-    impact = Impact.of(whole, passed, Thresholds())
-    assert (impact.ratio[0], impact.p[0]) == pytest.approx((0.810399, 0.000654), abs=1e-6)
-
-
 def test_the_psi_critical_value_and_the_pluto_tasche_bound():
     assert metrics.psi_critical(10, 1000, 1000) == pytest.approx(0.033838, abs=1e-6)
     assert metrics.pluto_tasche(np.zeros(3), np.array([300, 400, 100])) == pytest.approx(

@@ -11,11 +11,6 @@ from support import book, finding, loans
 
 import riskrules
 from riskrules.core.metrics import jeffreys_interval
-from riskrules.core.samples import TEST, Roles
-from riskrules.data.types.new_rows import Oddities
-from riskrules.evaluate.backtest import outcomes_section
-from riskrules.evaluate.drift import Watch, drift_section, monitor_counts
-from riskrules.model.schema import encode
 
 TARGET = {"target": {"column": "y"}}
 
@@ -33,15 +28,7 @@ def test_test_intervals_cover_the_true_rates():
 
 
 def alerts(model, frame):
-    size = len(frame)
-    roles = Roles(frame["y"].to_numpy() * 1.0, np.full(size, TEST, np.uint8), np.zeros(size), month=np.full(size, -1))
-    watch = Watch(model, monitor_counts(model, encode(model.columns, frame), roles), Oddities(size))
-    return {
-        f.check
-        for section in (drift_section(watch), outcomes_section(watch))
-        for f in section.findings
-        if f.status in ("act", "review")
-    }
+    return [item for item in riskrules.monitor(model, frame).findings if item["status"] in ("act", "review")]
 
 
 def test_an_unchanged_population_seldom_raises_an_alert(run):
@@ -50,7 +37,7 @@ def test_an_unchanged_population_seldom_raises_an_alert(run):
         result = run(loans(6000, seed))
         for name, found in raised.items():
             found += [
-                bool(alerts(getattr(result, name).content, loans(rows, 100 * seed + k)))
+                bool(alerts(getattr(result, name), loans(rows, 100 * seed + k)))
                 for k, rows in enumerate([150, 1000, 4000, 20_000] * 3, 50)
             ]
     assert np.mean(raised["model"]) <= 0.1 and np.mean(raised["scorecard"]) <= 0.1

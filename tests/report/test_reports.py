@@ -14,13 +14,12 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
-from support import libreoffice, loans, program
+from support import libreoffice, loans, program, table_of
 
 import riskrules
 from riskrules.core.text import T, catalogue
-from riskrules.evaluate.tables import Section, from_rows
-from riskrules.report.render.cells import Document
 from riskrules.report.render.workbook import build_workbook
+from riskrules.report.tables import Document, Section
 
 HOSTILE = ["=1+1", "=<30 days", "#N/A", "R&D<1", "<script>alert(1)</script>", "tab\vbed", "{name}"]
 
@@ -95,7 +94,7 @@ def test_users_text_stays_text_and_no_row_gets_out(hostile, tmp_path):
 def test_text_too_long_for_a_cell_continues_on_further_rows():
     text = "x" * 40_000
     sheet = build_workbook(
-        Document("", "en", [Section("sql", T("SQL"), [from_rows(T("SQL"), [T("Line")], [[text]])])])
+        Document("", "en", [Section(key="sql", title=T("SQL"), tables=[table_of(("Line", [text], "text"))])])
     ).active
     parts = [cell.value for cell in sheet["A"] if str(cell.value).startswith("x")]
     assert "".join(parts).replace("\n", "") == text and max(map(len, parts)) < 32_767

@@ -1,7 +1,5 @@
 """Refusing loans whose samples or ids would make the figures meaningless."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 
@@ -10,12 +8,10 @@ from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
 from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN, Batch
 from riskrules.core.types import Array
-
-if TYPE_CHECKING:
-    from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.loans import Loans
 
 
-def check_samples(loans: "Loans") -> None:
+def check_samples(loans: Loans) -> None:
     """Refuse a split that leaves a sample unable to do its job."""
     split = loans.config.split
     key = _deciding_setting(split)
@@ -51,7 +47,7 @@ def _rows_by_status(counts: Array) -> str:
     return ", ".join(f"{status.replace('_', ' ')} {rows:,}" for status, rows in totals if rows)
 
 
-def check_ids(loans: "Loans") -> None:
+def check_ids(loans: Loans) -> None:
     """Refuse an id column that repeats a value. Rows that other processes hold are not checked."""
     name = loans.config.data.id
     if not name or loans.table.raw.is_scattered:

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from riskrules.core.text import Text
-from riskrules.data.sample.column_screens import RAW_DATE, ROW_NUMBER, is_customer_name, is_id_name, screen
 from riskrules.data.sample.protected import name_words
+from riskrules.data.sample.screens import RAW_DATE, ROW_NUMBER, is_customer_name, is_id_name, screen
 from riskrules.data.sources.names import any_named, is_unnamed
 from riskrules.model.schema import number_values
 from riskrules.model.spec import Field

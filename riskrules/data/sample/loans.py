@@ -12,8 +12,6 @@ from riskrules.core.errors import SettingError
 from riskrules.core.hashing import mix, uniform
 from riskrules.core.samples import Batch
 from riskrules.core.types import Array, Frame
-from riskrules.data.sample.checks import check_ids as check_ids
-from riskrules.data.sample.checks import check_samples as check_samples
 from riskrules.data.sample.config_columns import declared_types, landmarks_of, role_columns, with_table_names
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.outcomes import resolve_target
@@ -63,7 +61,7 @@ def sampled(batch: Batch, row_status: int, share: float) -> Batch:
     return batch.take(np.flatnonzero((batch.roles.row_status == row_status) & is_drawn))
 
 
-def open_loans(config: Config, folder: Path, frame: "Frame | None" = None) -> Loans:
+def open_loans(config: Config, folder: Path, frame: Frame | None = None) -> Loans:
     """The loans in `frame`, or else in the config's source. Relative paths start at `folder`."""
     if config.engine == "spark" and frame is None:
         from riskrules.data.sources.spark import open_with_spark

@@ -1,198 +1,109 @@
-"""Choosing the features. The screens look at training rows only."""
+"""Recognising a column that is no feature: an id, a row number, a raw date or free text."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
 
 import polars as pl
 
-from riskrules.config import Config
-from riskrules.config.schema import ColumnSettings, FeaturesSettings
-from riskrules.core import parallel
-from riskrules.core.blocks import add
-from riskrules.core.errors import InputError, SettingError, listing
-from riskrules.core.samples import TRAIN, Batch
+from riskrules.core.dates import YEAR_AND_MONTH, YEAR_FIRST, parse_date
 from riskrules.core.text import T, Text
-from riskrules.data.sample.column_screens import screen
-from riskrules.data.sample.loans import Loans
-from riskrules.data.sample.protected import protected_ground
-from riskrules.data.sample.table import Table
-from riskrules.data.sources.names import any_named
+from riskrules.data.sample.protected import name_words
+from riskrules.data.sources.names import is_unnamed
 from riskrules.data.types.cells import as_text
-from riskrules.model.schema import Column
+from riskrules.model.schema import number_values
 from riskrules.model.spec import Field
 
-SCREENED_ROWS = 10_000
-_MOST_LEVELS = 60  # a column with more is judged protected by its name alone
+RAW_DATE = T("a raw date")
+ROW_NUMBER = T("a row number")
+IDENTIFIER = T("an identifier")
+
+# These patterns read a name as `name_words` writes it.
+_ID_NAME = re.compile(
+    r"^ (sk )?id | (id|uuid|guid|key|ssn|no|nr|number|ref) $"
+    r"|^ (unnamed|index|idx) |编号|序号|单号|账号|证件|身份证|手机号"
+    r"|^ (loan|cust|customer|client|member|user|account|app|application|order|row)id $"
+)
+_CUSTOMER_NAME = re.compile(
+    r" (cust|customer|client|member|borrower|applicant|user|person) ?(id |(no|nr|number|key|ref|uuid) $)"
+    r"|客户(编号|号|id| id )"
+)
+# Unlike "number" or "no", these words never name a count.
+_KEY_NAME = re.compile(r" (id|uuid|guid|key|ssn) $")
+_DATE_NAME = re.compile(r" (date|dt|day|month|period|time|timestamp) |日期|时间|月份")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Features:
-    columns: list[Column]
-    protected: dict[str, Text]  # with the ground, whether or not they are allowed as inputs
-    left_out: dict[str, Text]  # with the reason, in the table's order
+def is_customer_name(name: str) -> bool:
+    return bool(_CUSTOMER_NAME.search(name_words(name)))
 
 
-def choose_features(loans: Loans) -> Features:
-    """Every column is either an input or left out for a reason. Raises if the config asks for one that cannot be."""
-    config = loans.config
-    settings = config.features
-    fields = loans.table.fields
-    roles = _roles(config)
-    candidates = [name for name in fields if name not in roles or name in (settings.include or ())]
-    sample = loans.sample(candidates, TRAIN, SCREENED_ROWS).frame
-    protected = _protected(loans, candidates, sample)
-
-    left_out = {name: T("it is {role}", role=role) for name, role in roles.items() if name not in candidates}
-    left_out |= _barred(candidates, settings, protected)
-    if settings.include is None:
-        left_out |= _screened_out(loans, [name for name in candidates if name not in left_out], sample)
-    _check_included(loans, protected)
-    _check_needed(config, left_out)
-
-    columns = [_column(loans.table, name, config) for name in candidates if name not in left_out]
-    if not columns:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
-        raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
-    in_table_order = {name: left_out[name] for name in fields if name in left_out}
-    return Features(columns=columns, protected=protected, left_out=in_table_order)
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name_words(name))) or is_customer_name(name)
 
 
-def _roles(config: Config) -> dict[str, Text]:
-    """The role of each column that has one. Of two roles, the later here is named."""
-    data = config.data
-    roles = {
-        data.exposure: T("the exposure"),
-        data.id: T("the id"),
-        data.customer: T("the customer"),
-        data.date: T("the date"),
-        data.weight: T("the weight"),
-        config.split.column: T("the split"),
-        config.target.column: T("the outcome"),
-    }
-    return {name: role for name, role in roles.items() if name}
+def screen(cells: pl.Series, field: Field, *, table_rows: int, is_described: bool, has_header: bool) -> Text | None:
+    """Why a column is no feature, or None if it may be one.
+
+    `cells` are a sample of the table's `table_rows`. `is_described` says that the config has settings for the column.
+    """
+    if field.type == "date":
+        return RAW_DATE
+    if field.type == "other":
+        return T("holds neither numbers nor text")
+    if field.type == "empty":
+        return T("empty")
+    if field.problem:
+        return IDENTIFIER if is_id_name(field.name) else None
+    if not is_described and is_customer_name(field.name) and field.type != "boolean":
+        return IDENTIFIER
+    filled = cells.drop_nulls().drop_nans() if cells.dtype.is_float() else cells.drop_nulls()
+    if field.type == "text":
+        return _screen_text(filled, field.name)
+    if field.is_number and not is_described and len(filled) >= 5 and _looks_whole(filled):
+        return _screen_whole_numbers(filled, field.name, table_rows=table_rows, has_header=has_header)
+    return None
 
 
-def _protected(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> dict[str, Text]:
-    """The ground of each column that is recognised as protected, or that the config calls so."""
-    fields = loans.table.fields
-    grounds = parallel.each(lambda name: protected_ground(name, _levels(sample[name], fields[name])), names)
-    protected = {name: ground for name, ground in zip(names, grounds, strict=True) if ground}
-    for name in loans.config.features.protected:
-        protected.setdefault(name, T("named in the config"))
-    return protected
+def _looks_whole(filled: pl.Series) -> bool:
+    return (filled.head(100).cast(pl.Float64) % 1 == 0).all()
 
 
-def _levels(cells: pl.Series, field: Field) -> list[str]:
-    if field.type != "text":
-        return []
-    levels = as_text(cells).drop_nulls().unique()
-    return levels.to_list() if len(levels) <= _MOST_LEVELS else []
+def _screen_text(filled: pl.Series, name: str) -> Text | None:
+    rows = len(filled)
+    distinct = filled.n_unique()
+    has_many_values = distinct > max(20, 0.3 * rows)
+    never_repeats = distinct == rows and rows >= 8
+    if has_many_values or never_repeats or (distinct > 100 and is_id_name(name)):
+        cells_of_several_words = as_text(filled).str.contains(r"\S\s+\S|[一-鿿]{5}").sum()
+        return T("free text") if cells_of_several_words > 0.3 * rows else IDENTIFIER
+    return None
 
 
-def _barred(names: Sequence[str], settings: FeaturesSettings, protected: Mapping[str, Text]) -> dict[str, Text]:
-    """The columns that the config does not allow as inputs, with the reason."""
-    barred = {}
-    for name in names:
-        if name in protected and name not in settings.allow_protected:
-            barred[name] = T("protected: {ground}", ground=protected[name])
-        elif name in settings.exclude:
-            barred[name] = T("excluded in the config")
-        elif settings.include is not None and name not in settings.include:
-            barred[name] = T("not in features.include")
-    return barred
+def _screen_whole_numbers(filled: pl.Series, name: str, *, table_rows: int, has_header: bool) -> Text | None:
+    rows = len(filled)
+    distinct = filled.n_unique()
+    numbers = number_values(filled)
+    low = float(numbers.min())
+    high = float(numbers.max())
+    never_repeats = distinct == rows
+    is_long = rows >= 20  # in fewer rows, any column may happen not to repeat
+
+    if never_repeats and high - low < 1.05 * table_rows and (is_long or low <= 3):
+        return ROW_NUMBER
+    # A saved index has no name. It has gaps after a filter, and repeats where frames were joined.
+    if is_unnamed(name) and ((never_repeats and is_long) or (has_header and distinct > min(20, rows - 1))):
+        return ROW_NUMBER
+
+    is_serial_number = never_repeats and is_long and low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    is_key = distinct > 100 and bool(_KEY_NAME.search(name_words(name)))
+    is_mostly_distinct = never_repeats or distinct > max(0.5 * rows, 20)
+    if is_serial_number or is_key or (is_mostly_distinct and is_id_name(name)):
+        return IDENTIFIER
+
+    if _DATE_NAME.search(name_words(name)) and low >= 1e5 and distinct > 1 and _read_as_dates(filled):
+        return RAW_DATE
+    return None
 
 
-def _screened_out(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> dict[str, Text]:
-    """The columns that their own cells rule out, with the reason."""
-    fields = loans.table.fields
-    table_rows = int(loans.counts.sum())
-    has_header = any_named(fields)
-
-    def reason_for(name: str) -> Text | None:
-        is_described = name in loans.config.features.columns
-        return screen(
-            sample[name], fields[name], table_rows=table_rows, is_described=is_described, has_header=has_header
-        )
-
-    reasons = parallel.each(reason_for, names)
-    screened = {name: reason for name, reason in zip(names, reasons, strict=True) if reason}
-    readable = [name for name in names if name not in screened and name not in loans.table.raw.problems]
-    constant_in_sample = [name for name in readable if len(_distinct(sample[name])) < 2]
-    return screened | _constants(loans, constant_in_sample)
-
-
-def _distinct(cells: pl.Series) -> pl.Series:
-    """A blank counts as one value, whether null or NaN."""
-    return cells.fill_nan(None).unique() if cells.dtype.is_float() else cells.unique()
-
-
-def _constants(loans: Loans, suspects: Sequence[str]) -> dict[str, Text]:
-    """Those of the suspects that hold one value in all training rows."""
-    if not suspects:
-        return {}
-
-    def first_two_values(batch: Batch) -> dict[str, list[object]]:
-        frame = batch.only(TRAIN).frame
-        return {name: _distinct(frame[name]).head(2).to_list() for name in suspects}
-
-    constants = {}
-    for name, values in loans.batches(suspects).reduce(first_two_values, add).items():
-        if set(values) == {None}:
-            constants[name] = T("empty")
-        elif len(set(values)) < 2:
-            constants[name] = T("constant")
-    return constants
-
-
-def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
-    """Refuse a column in features.include that cannot be an input."""
-    config = loans.config
-    settings = config.features
-    roles = _roles(config)
-    for index, name in enumerate(settings.include or ()):
-        key = f"features.include.{index}"
-        if name in protected and name not in (*settings.allow_protected, *settings.exclude):
-            raise SettingError(
-                key,
-                f"'{name}' is a protected column ({protected[name]}). "
-                "Remove it or, if the law lets you use it, list it in features.allow_protected too.",
-            )
-        if name in roles and name != config.data.exposure:
-            raise SettingError(key, f"'{name}' is {roles[name]}, so it cannot be an input too. Remove it here.")
-        if loans.table.fields[name].type in ("date", "other"):
-            raise SettingError(key, f"'{name}' holds dates or objects, which no rule can use. Derive a number from it.")
-
-
-def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
-    """Refuse bins or an override for a column that is left out."""
-    needed = [(f"scorecard.bins.{name}", name) for name in config.scorecard.bins]
-    for index, override in enumerate(config.overrides):
-        needed += [(f"overrides.{index}", name) for name in (*override.ban, override.split) if name]
-    for key, name in needed:
-        if name in left_out:
-            raise SettingError(key, f"'{name}' is not an input: {left_out[name]}.")
-
-
-def _column(table: Table, name: str, config: Config) -> Column:
-    """An input as the model describes it, from its field and its settings."""
-    field = table.require(name)
-    settings = config.features.columns.get(name, ColumnSettings())
-    holds_numbers = field.is_number or field.type == "empty"
-    is_number = settings.type == "number" if settings.type else holds_numbers
-    if not is_number and (settings.special or settings.monotone):
-        raise SettingError(f"features.columns.{name}", "special and monotone belong to number columns, not categories.")
-    if len(set(settings.special)) < len(settings.special):
-        raise SettingError(f"features.columns.{name}.special", f"repeats a code: {listing(settings.special)}.")
-    storage = field.type if field.type in ("integer", "text", "boolean") else "float"
-    return Column(
-        name=name,
-        kind="number" if is_number else "category",
-        storage="integer" if is_number and storage == "boolean" else storage,
-        label=settings.label,
-        reason=settings.reason,
-        special=tuple(sorted(settings.special)),
-        # Many programs load an empty cell as an empty text.
-        blanks=("", *config.data.missing) if storage == "text" else table.blank_codes.get(name, ()),
-        unit=field.unit,
-        decimal=field.decimal,
-    )
+def _read_as_dates(filled: pl.Series) -> bool:
+    """Whether the numbers are dates such as 20240131 or 202401."""
+    texts = as_text(filled.unique().head(300).cast(pl.Int64, strict=False)).drop_nulls()
+    return any(all(parse_date(text, reading) for text in texts) for reading in (YEAR_FIRST, YEAR_AND_MONTH))

@@ -33,7 +33,7 @@ _OTHER_FORMATS = (
 )
 
 
-def open_source(data: DataSettings, folder: Path, landmarks: Landmarks, frame: "Frame | None" = None) -> Raw:
+def open_source(data: DataSettings, folder: Path, landmarks: Landmarks, frame: Frame | None = None) -> Raw:
     """The frame if there is one, or else what the settings name. Relative paths start at `folder`."""
     if frame is not None and library_of(frame) == "pyspark":
         from riskrules.data.sources.spark import read_spark

@@ -7,7 +7,6 @@ import polars as pl
 from riskrules.core.types import Scalar
 from riskrules.export.naming import Naming
 from riskrules.export.probes import expected_outputs, probe_rows
-from riskrules.export.sql.contract import expectation, sql_type  # noqa: F401
 from riskrules.export.sql.dialects import Dialect
 from riskrules.export.sql.forms import scoring_query
 from riskrules.export.sql.writer import Sql

@@ -11,19 +11,19 @@ from riskrules.core.hashing import mix
 from riskrules.core.samples import Batch, RowArrays
 from riskrules.core.types import Array
 from riskrules.learn.binning import kernels
-from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, OTHER_CODE, Binned, Bins
+from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, OTHER_CODE, Bins, ColumnBins
 
 
 @dataclass(frozen=True, kw_only=True)
-class Seen:
+class ObservedValues:
     """What the second pass saw in each number column. The first pass, which samples, may have missed it."""
 
     lowest: Array  # [column]: inf without a finite value
     highest: Array  # [column]: -inf without a finite value
     on_edge: Array  # [column, edge]: a value lies exactly there
 
-    def __add__(self, other: "Seen") -> "Seen":
-        return Seen(
+    def __add__(self, other: "ObservedValues") -> "ObservedValues":
+        return ObservedValues(
             lowest=np.minimum(self.lowest, other.lowest),
             highest=np.maximum(self.highest, other.highest),
             on_edge=self.on_edge | other.on_edge,
@@ -42,7 +42,7 @@ class BinnedRows(RowArrays):
     # `Training.with_fold_positions` sets these two.
     draw: Array | None = None  # [row]: a random key for sampling
     place: Array | None = None  # [row]: in [0, 1), even within each class; a fold is an interval of it
-    seen: Seen
+    seen: ObservedValues
     ranks: tuple[int, ...]  # `Bins.ranks`, for hashing
 
     @property
@@ -107,15 +107,15 @@ def bin_batch(batch: Batch, rows: Array, bins: Bins, *, with_numbers: bool = Fal
 
 
 def bin_values(
-    values_of: Callable[[str], Array], rows: int, binned: Sequence[Binned], dtype: type
-) -> tuple[Array, Seen]:
+    values_of: Callable[[str], Array], rows: int, binned: Sequence[ColumnBins], dtype: type
+) -> tuple[Array, ObservedValues]:
     """The codes [row, column] of the values that `values_of` gives for each column's name, as `Column.encode` does.
 
     Each column's values are asked for by the thread that bins them, so that few are in memory at once.
     """
     columns = len(binned)
     edges = [kernels.padded_edges(item.edges) for item in binned]
-    seen = Seen(
+    seen = ObservedValues(
         lowest=np.full(columns, np.inf),
         highest=np.full(columns, -np.inf),
         on_edge=np.zeros((columns, max(map(len, edges))), bool),

@@ -29,7 +29,7 @@ _CODES_IN_A_BYTE = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class Binned:
+class ColumnBins:
     """One column's bins. A category column has no edges: its bins are `column.categories`."""
 
     column: Column
@@ -102,7 +102,7 @@ class Layout(NamedTuple):
 class Bins:
     """The bins of all inputs, in the order of the columns of `BinnedRows.codes`."""
 
-    binned: tuple[Binned, ...]
+    binned: tuple[ColumnBins, ...]
     monotone: Mapping[str, int]  # 1 where the outcome may only rise with the column, -1 where it may only fall
 
     @cached_property
@@ -147,25 +147,25 @@ def choose_bins(
     max_bins: int | None,
     min_category_rows: int,
     by_hand: Mapping[str, Sequence[float]],
-) -> tuple[Binned, ...]:
+) -> tuple[ColumnBins, ...]:
     """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges."""
     # A low max_bins makes ranges coarser, but need not drop categories that a byte has room for.
     max_categories = None if max_bins is None else max(_CODES_IN_A_BYTE - FIRST_CATEGORY_CODE, max_bins - 1)
     sample = statistics.numbers
 
-    def choose(column: Column) -> Binned:
+    def choose(column: Column) -> ColumnBins:
         name = column.name
         if column.is_number:
             return bin_numbers(column, sample.values[name], sample.counts, max_bins, by_hand=by_hand.get(name, ()))
         counts = statistics.spellings[name]
-        return Binned(column=with_categories(column, counts, min_rows=min_category_rows, limit=max_categories))
+        return ColumnBins(column=with_categories(column, counts, min_rows=min_category_rows, limit=max_categories))
 
     return tuple(parallel.each(choose, features))
 
 
 def bin_numbers(
     column: Column, values: Array, counts: Array, max_bins: int | None, by_hand: Sequence[float] = ()
-) -> Binned:
+) -> ColumnBins:
     """A number column's bins, from `values` in any order, each of which stands for `counts` rows."""
     is_ordinary = np.isfinite(values) & ~np.isin(values, column.special)
     distinct, totals = _distinct_values(values[is_ordinary], counts[is_ordinary])
@@ -179,7 +179,7 @@ def bin_numbers(
     edges = np.concatenate([by_hand, edges])
     roundness = np.concatenate([np.full(len(by_hand), BY_HAND, np.int16), roundness])
     edges, first = np.unique(edges, return_index=True)
-    return Binned(column=column, edges=edges, roundness=roundness[first])
+    return ColumnBins(column=column, edges=edges, roundness=roundness[first])
 
 
 def _distinct_values(values: Array, counts: Array) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import Binned, Bins
+from riskrules.learn.binning.bins import Bins, ColumnBins
 from riskrules.model.metadata import Distribution
 from riskrules.model.schema import Column
 
@@ -29,7 +29,7 @@ def distributions(bins: Bins, histograms: Array, columns: Sequence[Column]) -> t
     return tuple(found)
 
 
-def _distribution(binned: Binned, rows: Array) -> Distribution:
+def _distribution(binned: ColumnBins, rows: Array) -> Distribution:
     """From `rows` [code]. Each unordered code keeps a bin of its own, and the ranges are pooled into about ten."""
     bin_of_code = np.arange(binned.width)
     if binned.column.is_number:
@@ -39,7 +39,7 @@ def _distribution(binned: Binned, rows: Array) -> Distribution:
     return Distribution(bins=tuple(conditions), rows=tuple(rows_in_bin.tolist()))
 
 
-def _pooled_ranges(binned: Binned, rows: Array) -> Array:
+def _pooled_ranges(binned: ColumnBins, rows: Array) -> Array:
     """For each fine range, which holds `rows` [range], the number of its coarse range."""
     edges = np.array(binned.coarse_edges(rows, _REFERENCE_RANGES), int)
     below = np.cumsum(rows)[edges]

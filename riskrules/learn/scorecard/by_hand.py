@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from riskrules.core.errors import SettingError, suggest
-from riskrules.learn.binning.bins import FIRST_CATEGORY_CODE, Binned
+from riskrules.learn.binning.bins import FIRST_CATEGORY_CODE, ColumnBins
 
 # One column's setting. The config holds [20, 35] as [["20"], ["35"]].
 HandBins = Sequence[Sequence[str]]
@@ -22,7 +22,7 @@ def hand_cuts(name: str, setting: HandBins) -> list[float]:
     return cuts
 
 
-def hand_groups(binned: Binned, setting: HandBins) -> list[list[int]]:
+def hand_groups(binned: ColumnBins, setting: HandBins) -> list[list[int]]:
     """The codes in each group of a category column. The categories that are not named form a last group."""
     key = f"scorecard.bins.{binned.column.name}"
     unnamed = set(range(FIRST_CATEGORY_CODE, binned.width))

@@ -8,7 +8,7 @@ import numpy as np
 
 from riskrules.config.schema import ScorecardSettings
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, Binned
+from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, ColumnBins
 from riskrules.learn.scorecard.by_hand import HandBins, hand_cuts, hand_groups
 from riskrules.learn.scorecard.groups import Group, merge_alike, merge_to_trend
 
@@ -41,7 +41,7 @@ class Grouping:
 
 
 def group_column(
-    binned: Binned, counts: Array, settings: ScorecardSettings, *, direction: int, rare_rows: int
+    binned: ColumnBins, counts: Array, settings: ScorecardSettings, *, direction: int, rare_rows: int
 ) -> Grouping:
     """Merge one column's bins, or group them as `settings.bins` says.
 
@@ -90,18 +90,20 @@ def _group(counts: Array, codes: Sequence[int]) -> Group:
     return Group(codes=tuple(codes), rows=rows, good=good, bad=bad)
 
 
-def _ranges(binned: Binned, counts: Array, last_codes: Iterable[int]) -> list[Group]:
+def _ranges(binned: ColumnBins, counts: Array, last_codes: Iterable[int]) -> list[Group]:
     """The ordered codes as groups, cut after each of `last_codes`."""
     starts = [binned.listed, *(code + 1 for code in last_codes)]
     return [_group(counts, range(start, stop)) for start, stop in pairwise([*starts, binned.width])]
 
 
-def _ranges_by_hand(binned: Binned, counts: Array, setting: HandBins) -> list[Group]:
+def _ranges_by_hand(binned: ColumnBins, counts: Array, setting: HandBins) -> list[Group]:
     last_codes = {binned.code_up_to(cut) for cut in hand_cuts(binned.column.name, setting)}
     return _ranges(binned, counts, sorted(last_codes))
 
 
-def _merged_ranges(binned: Binned, counts: Array, direction: int, *, min_rows: float, max_groups: int) -> list[Group]:
+def _merged_ranges(
+    binned: ColumnBins, counts: Array, direction: int, *, min_rows: float, max_groups: int
+) -> list[Group]:
     edges = binned.coarse_edges(counts[binned.listed :, 0], _STARTING_RANGES)
     groups = _ranges(binned, counts, [binned.listed + edge for edge in edges])
     groups = merge_alike(groups, min_rows=min_rows)
@@ -110,7 +112,7 @@ def _merged_ranges(binned: Binned, counts: Array, direction: int, *, min_rows: f
 
 
 def _merged_categories(
-    binned: Binned, counts: Array, overall_rate: float, *, min_rows: float, max_groups: int
+    binned: ColumnBins, counts: Array, overall_rate: float, *, min_rows: float, max_groups: int
 ) -> list[Group]:
     def smoothed_rate(group: Group) -> float:
         return (group.bad + _PRIOR_ROWS * overall_rate) / (group.good + group.bad + _PRIOR_ROWS)

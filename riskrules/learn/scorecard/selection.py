@@ -10,7 +10,7 @@ import numpy as np
 from riskrules.config.schema import ScorecardSettings
 from riskrules.core.text import NotAssessed, T, Text
 from riskrules.learn.binning.binned_rows import BinnedRows
-from riskrules.learn.binning.bins import Binned
+from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.regression import logistic_regression
 from riskrules.learn.scorecard.merging import Grouping
 
@@ -25,7 +25,7 @@ class Candidate:
     """A column that is offered to the card."""
 
     position: int  # among the columns of the training rows
-    binned: Binned
+    binned: ColumnBins
     grouping: Grouping
 
     @property

@@ -75,7 +75,3 @@ class Predictions(NamedTuple):
         tie_correction = 1 - np.sum(((ranking.good + ranking.bad) / total) ** 3)
         variance = tie_correction * total**2 / (12 * good.sum() * bad.sum() * max(rows - 1, 1))
         return ranking.auc - 0.5, float(variance)
-
-
-def score(metric: str, predicted: Array, stats: Array, outcome: TargetStatistics) -> float:
-    return Predictions(predicted, stats, outcome).score(metric)

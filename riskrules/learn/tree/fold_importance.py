@@ -39,7 +39,7 @@ def _fold_losses(
     def score(codes: Array) -> float:
         changed = replace(block, codes=codes)
         stats = fold.grown.binned_tree.count(changed, rows=rows, layout=training.bins.layout, outcome=fold.outcome)
-        return fold.at(alpha, judged=stats).score(metric)
+        return fold.at(alpha, scored_on=stats).score(metric)
 
     orders = [shuffled_order(len(rows), training.seed + repeat) for repeat in range(repeats)]
     scores = np.empty((len(names), repeats))

@@ -16,7 +16,7 @@ from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import bin_values
 from riskrules.learn.binning.bins import Bins, bin_numbers
 from riskrules.learn.regression import logistic_regression
-from riskrules.learn.training import with_seen
+from riskrules.learn.training import with_observed_values
 from riskrules.learn.tree.cart import grow_cart
 from riskrules.learn.tree.job import GrownTree, Job
 from riskrules.model.schema import Column, Term, Values, weighted_sum
@@ -172,6 +172,6 @@ def _with_columns(job: Job, columns: Sequence[Column], *, values: Values, rows: 
     binned = [bin_numbers(column, values[column.name][rows], counts, job.config.tree.max_bins) for column in columns]
     dtype = Bins((*training.bins.binned, *binned), {}).dtype
     codes, seen = bin_values(values.__getitem__, len(block.y), binned, dtype)
-    bins = Bins(training.bins.binned + with_seen(binned, seen), training.bins.monotone)
+    bins = Bins(training.bins.binned + with_observed_values(binned, seen), training.bins.monotone)
     wider = replace(block, codes=np.hstack([block.codes, codes]))
     return replace(job, training=replace(training, bins=bins, blocks=LocalBlocks.of(wider)))

@@ -9,7 +9,7 @@ import numpy as np
 from riskrules.config.schema import Override
 from riskrules.core.errors import SettingError, suggest
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import OTHER_CODE, Binned, Bins
+from riskrules.learn.binning.bins import OTHER_CODE, Bins, ColumnBins
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree.binned_tree import BinnedTree, address_key
 from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes
@@ -149,7 +149,7 @@ class NodeOverrides:
         return binned_tree.pruned(stays_split)
 
 
-def _left_codes(override: _NodeOverride, binned: Binned) -> Array | None:
+def _left_codes(override: _NodeOverride, binned: ColumnBins) -> Array | None:
     """The codes that a forced split's `at` or `categories` stand for; None if it has neither."""
     settings = override.settings
     column = binned.column
@@ -172,7 +172,7 @@ def _left_codes(override: _NodeOverride, binned: Binned) -> Array | None:
 
 
 def _branches(
-    histogram: Array, *, binned: Binned, left_codes: Array, rare_codes: Array, outcome: TargetStatistics
+    histogram: Array, *, binned: ColumnBins, left_codes: Array, rare_codes: Array, outcome: TargetStatistics
 ) -> Array:
     """[code]: the branch of every code under a forced split, which speaks only of ranges or categories."""
     codes = np.arange(binned.width)

@@ -70,15 +70,15 @@ class PrunableTree:
         """[node]: at this alpha, or at the higher one that `max_leaves` needs."""
         return pruning.by_alpha(self._collapse_alphas, max(alpha, self.path[0]))
 
-    def at(self, alpha: float, *, shrinkage: float | None = None, judged: Array | None = None) -> Predictions:
-        """What the leaves at this alpha predict. `judged` replaces `scored_on`."""
+    def at(self, alpha: float, *, shrinkage: float | None = None, scored_on: Array | None = None) -> Predictions:
+        """What the leaves at this alpha predict. `scored_on` takes the place of the tree's own."""
         binned_tree = self.grown.binned_tree
         is_split = self.stays_split(alpha)
         # No node outlasts its parent's split, so the parent alone says whether a node remains.
         remains = is_split[binned_tree.parent] | (binned_tree.depth == 0)
         is_leaf = remains & ~is_split
         predicted = self._sizing_estimates if shrinkage is None else estimates(binned_tree, self.outcome, shrinkage)
-        stats = self.scored_on if judged is None else judged
+        stats = self.scored_on if scored_on is None else scored_on
         return Predictions(predicted=predicted[is_leaf], stats=stats[is_leaf], outcome=self.outcome)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import Binned, Bins, used_columns
+from riskrules.learn.binning.bins import Bins, ColumnBins, used_columns
 from riskrules.learn.tree.binned_tree import BinnedTree, branch_by_code
 from riskrules.learn.tree.estimates import estimates
 from riskrules.learn.tree.fitting import FittedTree
@@ -39,13 +39,13 @@ def shaped_tree(binned_tree: BinnedTree, bins: Bins, nodes: Sequence[Node]) -> T
     return Tree(tuple(shaped))
 
 
-def branch_conditions(binned: Binned, cut: int, routes: Array) -> list[Condition]:
+def branch_conditions(binned: ColumnBins, cut: int, routes: Array) -> list[Condition]:
     """The condition of each branch of a split on this column."""
     branches = branch_by_code(cut, routes, listed=binned.listed, width=binned.width)
     return [binned.condition(branches == branch) for branch in range(branches.max() + 1)]
 
 
-def _unseen_condition(binned: Binned, unseen: Array) -> Condition | None:
+def _unseen_condition(binned: ColumnBins, unseen: Array) -> Condition | None:
     is_taken = np.zeros(binned.width, bool)
     is_taken[: binned.listed] = unseen[: binned.listed]
     return binned.condition(is_taken) if is_taken.any() else None

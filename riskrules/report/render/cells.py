@@ -4,29 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from riskrules.core.text import Words, display_width, say, visible
-from riskrules.evaluate.tables import HIGH, LOW, Col, Section
+from riskrules.report.tables import HIGH, LOW, Col
 
 INDENTED_COLUMN = 1  # the position of the column that a table's indents apply to
 
 _FIXED_DECIMALS = {"percent": 2, "decimal": 3}
-
-
-@dataclass(frozen=True)
-class Document:
-    """A whole report, in one language."""
-
-    title: Words
-    language: str
-    sections: Sequence[Section]
-
-    @property
-    def chapters(self) -> list[Section]:
-        """The sections that have something to show."""
-        return [section for section in self.sections if any(table.rows for table in section.tables)]
-
-    def say(self, words: Words | None) -> str:
-        """The words in the report's language, with control characters other than line breaks shown as escapes."""
-        return "" if words is None else visible(say(words, self.language), keep="\n")
 
 
 def decimals(column: Col) -> int:

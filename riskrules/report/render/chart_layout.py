@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from riskrules.core.text import display_width
-from riskrules.evaluate.tables import Chart
 from riskrules.report.render.geometry import Axis, Rect
+from riskrules.report.tables import Chart
 
 CANVAS_WIDTH = 540
 

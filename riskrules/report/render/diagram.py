@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from riskrules.core.text import T, Words, say, visible
-from riskrules.evaluate.rules import prediction_column
-from riskrules.evaluate.tables import DECISION_WORDS
 from riskrules.model.nodes import Node
 from riskrules.model.tree import Leaf, TreeModel
+from riskrules.report.headings import DECISION_WORDS, prediction_heading
 from riskrules.report.render.cells import texts, wrapped
 from riskrules.report.render.colours import risk_colour
 from riskrules.report.render.diagram_layout import LINE_HEIGHT, SIDE_MARGIN, connector, diagram_layout
 from riskrules.report.render.geometry import Rect
 from riskrules.report.render.svg import Canvas
+from riskrules.report.tables import Col
 
 _MAX_LEAVES = 300
 
@@ -48,7 +48,7 @@ class _Line:
 
 def tree_svg(model: TreeModel, standalone: bool = False) -> str:
     """The tree as an SVG element for a page, or with `standalone` as a file of its own."""
-    canvas = _diagram(model) if len(model.rules) <= _MAX_LEAVES else _too_large_notice(model.metadata.language)
+    canvas = _diagram(model) if len(model.leaves) <= _MAX_LEAVES else _too_large_notice(model.metadata.language)
     return canvas.svg(standalone=standalone)
 
 
@@ -102,8 +102,9 @@ def _box_lines(model: TreeModel) -> list[list[_Line]]:
     """Per node: its condition, its figures and, for a leaf, its rule."""
     language = model.metadata.language
     nodes = model.tree.nodes
-    predictions = texts(prediction_column(model, (node.value for node in nodes)), language)
-    rules = {rule.trail: rule for rule in model.rules}
+    heading = prediction_heading(model.target)
+    predictions = texts(Col(heading.label, [model.prediction(node) for node in nodes], heading.format), language)
+    rules = {rule.trail: rule for rule in model.leaves}
 
     def said(words: Words) -> str:
         return visible(say(words, language))

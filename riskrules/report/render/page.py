@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from riskrules.core.rendering import render
 from riskrules.core.text import T, display_width
-from riskrules.evaluate.tables import Table
-from riskrules.report.render.cells import INDENTED_COLUMN, Document, ShownColumn, shown_column, with_intervals
+from riskrules.report.render.cells import INDENTED_COLUMN, ShownColumn, shown_column, with_intervals
 from riskrules.report.render.svg_charts import chart_svg
+from riskrules.report.tables import Document, Table
 
 _MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
 _LONG_TEXT = 40  # letters; a column with longer text wraps

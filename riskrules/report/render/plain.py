@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from riskrules.core.text import display_width, say, visible
-from riskrules.evaluate.tables import Table
 from riskrules.report.render.cells import texts, wrapped
+from riskrules.report.tables import Table
 
 _GAP = 2  # before each column, and before the note
 _NARROWEST_TEXT = 36

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from riskrules.core.rendering import render
-from riskrules.core.text import T, Words, joined, say, visible
-from riskrules.evaluate.rules import HOW_TO_READ, rule_columns
-from riskrules.evaluate.tables import LOW, Col, sentences
+from riskrules.core.text import T, Words, joined, say, sentences, visible
 from riskrules.model.tree import TreeModel
+from riskrules.report.headings import HOW_TO_READ
 from riskrules.report.render.cells import with_intervals
+from riskrules.report.tables import LOW, Col, Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,10 +18,10 @@ class _Line:
     text: str
 
 
-def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
-    """The text of rules.txt. Each sample's columns hold one value per rule, which is written under that rule."""
+def rules_text(model: TreeModel, rules: Table) -> str:
+    """The text of rules.txt. `rules` is the tree's table of that name; its figures are written under each rule."""
     language = model.metadata.language
-    leaf_words = _leaf_words(model, samples)
+    leaf_words = _leaf_words(model, rules)
     lines = []
     for trail in model.tree.walk():
         depth = len(trail) - 1
@@ -28,7 +29,7 @@ def rules_text(model: TreeModel, samples: Sequence[Sequence[Col]] = ()) -> str:
             lines.append(_Line(depth=depth - 1, text=visible(say(_branch_words(model, trail), language))))
         for words in leaf_words.get(trail, ()):
             lines.append(_Line(depth=depth, text=visible(say(words, language))))
-    has_intervals = any(column.heading == LOW for sample in samples for column in sample)
+    has_intervals = any(column.heading == LOW for column in rules.columns)
     note = sentences(HOW_TO_READ, T("Brackets hold 95% intervals.") if has_intervals else None)
     return render("rules.txt.j2", name=visible(model.metadata.name), note=say(note, language), lines=lines)
 
@@ -45,16 +46,17 @@ def _branch_words(model: TreeModel, trail: tuple[int, ...]) -> Words:
     return T("else if {condition}:", condition=condition)
 
 
-def _leaf_words(model: TreeModel, samples: Sequence[Sequence[Col]]) -> dict[tuple[int, ...], list[Words]]:
+def _leaf_words(model: TreeModel, rules: Table) -> dict[tuple[int, ...], list[Words]]:
     """By each rule's trail: a line with its outputs, then a line per sample."""
     language = model.metadata.language
-    _ids, _conditions, *output_columns = rule_columns(model)
+    outputs = [column for key, column in rules.column.items() if key in model.output_types and key != "rule_id"]
     lines: dict[tuple[int, ...], list[Words]] = {}
-    for rule, outputs in zip(model.rules, _figures(output_columns, language), strict=True):
-        lines[rule.trail] = [T("{rule}: {outputs}", rule=T("Rule {rule}", rule=rule.id), outputs=outputs)]
-    for sample in samples:
-        for rule, figures in zip(model.rules, _figures(sample, language), strict=True):
-            lines[rule.trail].append(T("  {sample}: {figures}", sample=sample[0].group, figures=figures))
+    for leaf, figures in zip(model.leaves, _figures(outputs, language), strict=True):
+        lines[leaf.trail] = [T("{rule}: {outputs}", rule=T("Rule {rule}", rule=leaf.id), outputs=figures)]
+    sample_columns = [column for column in rules.columns if column.group]
+    for sample, columns in groupby(sample_columns, key=lambda column: column.group):
+        for leaf, figures in zip(model.leaves, _figures(list(columns), language), strict=True):
+            lines[leaf.trail].append(T("  {sample}: {figures}", sample=sample, figures=figures))
     return lines
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from riskrules.core.text import display_width
-from riskrules.evaluate.tables import Col, Table
-from riskrules.report.render.cells import INDENTED_COLUMN, Document, texts, wrapped
+from riskrules.report.render.cells import INDENTED_COLUMN, texts, wrapped
+from riskrules.report.tables import Col, Document, Table
 
 POINTS_PER_CHARACTER = 5.25
 CHART_WIDTH = 470  # points

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from riskrules.core.text import T, display_width
-from riskrules.evaluate.tables import Chart, Col
-from riskrules.report.render.cells import Document, texts, wrapped
+from riskrules.report.render.cells import texts, wrapped
 from riskrules.report.render.chart_layout import (
     CANVAS_WIDTH,
     LINE_HEIGHT,
@@ -18,6 +17,7 @@ from riskrules.report.render.chart_layout import (
 from riskrules.report.render.colours import DARK_BLUE, GRID_LINE, ORANGE, WHITE, series_colours
 from riskrules.report.render.geometry import Axis, Rect, round_ticks
 from riskrules.report.render.svg import Canvas
+from riskrules.report.tables import Chart, Col, Document
 
 _TITLE_X = 4
 _TITLE_Y = 16

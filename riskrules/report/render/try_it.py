@@ -10,8 +10,6 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.text import T, Words
-from riskrules.evaluate.decisions import REASON_WORDS
-from riskrules.evaluate.tables import DECISION_WORDS
 from riskrules.export.formulas import names_in_steps
 from riskrules.export.sql.contract import expectation
 from riskrules.export.syntax import Case
@@ -19,9 +17,11 @@ from riskrules.model.base import BaseModel
 from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column
 from riskrules.model.wording import rule_words
-from riskrules.report.render.cells import Document, wrapped
+from riskrules.report.headings import DECISION_WORDS, REASON_WORDS
+from riskrules.report.render.cells import wrapped
 from riskrules.report.render.sheet_style import BOLD, FONT, NOTE, SUBTITLE, TITLE, put_text, set_up_page
 from riskrules.report.render.try_it_formulas import Formulas, Workings
+from riskrules.report.tables import Document
 
 MAX_RULES = 300  # in one table
 

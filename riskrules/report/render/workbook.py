@@ -10,8 +10,7 @@ from openpyxl import Workbook
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.worksheet.worksheet import Worksheet
 
-from riskrules.evaluate.tables import Col, Section, Table
-from riskrules.report.render.cells import Document, number_format, texts, wrapped
+from riskrules.report.render.cells import number_format, texts, wrapped
 from riskrules.report.render.colours import NAVY, TONE_COLOURS, WHITE
 from riskrules.report.render.sheet_layout import (
     CHART_HEIGHT,
@@ -27,6 +26,7 @@ from riskrules.report.render.sheet_layout import (
 from riskrules.report.render.sheet_style import BOLD, CODE, FONT, HEADING, NOTE, SUBTITLE, TITLE
 from riskrules.report.render.sheet_writer import SheetWriter
 from riskrules.report.render.workbook_charts import TableCells, chart_anchor, native_chart
+from riskrules.report.tables import Col, Document, Section, Table
 
 _TITLE_LINE = 24
 _SUBTITLE_LINE = 17

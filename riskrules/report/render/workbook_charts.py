@@ -19,11 +19,11 @@ from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphPrope
 from openpyxl.drawing.xdr import XDRPositiveSize2D
 from openpyxl.worksheet.worksheet import Worksheet
 
-from riskrules.evaluate.tables import Chart, Col
-from riskrules.report.render.cells import Document, number_format
+from riskrules.report.render.cells import number_format
 from riskrules.report.render.chart_layout import is_scatter
 from riskrules.report.render.colours import GRID_LINE, series_colours
 from riskrules.report.render.sheet_layout import CHART_HEIGHT, CHART_WIDTH, SheetLayout, Span
+from riskrules.report.tables import Chart, Col, Document
 
 _EMU = 12_700  # a drawing's units of length in a point
 _FONT_UNITS = 100  # a drawing's units of font size in a point

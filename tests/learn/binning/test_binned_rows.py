@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from riskrules.learn.binning.binned_rows import bin_values
-from riskrules.learn.binning.bins import Binned
+from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.binning.kernels import earlier_occurrences
 from riskrules.model.schema import Category, Column
 
@@ -15,7 +15,7 @@ def test_number_codes_equal_a_plain_search(edge_count, dtype):
     ordinary = np.concatenate([rng.integers(-3000, 3000, 1500) + 0.5, edges[::2]])
     values = rng.permutation(np.concatenate([ordinary, [np.nan, -9999, 9999, np.inf, -np.inf]]))
     column = Column(name="x", kind="number", storage="float", special=(9999.0, -9999.0))
-    binned = Binned(column=column, edges=edges, roundness=np.zeros(edge_count, np.int16))
+    binned = ColumnBins(column=column, edges=edges, roundness=np.zeros(edge_count, np.int16))
 
     codes, seen = bin_values(lambda name: values, len(values), [binned], dtype)
 
@@ -30,7 +30,7 @@ def test_category_codes_start_after_the_blank_and_any_other():
     categories = (Category(label="a", spellings=("A", "a")), Category(label="b", spellings=("b",)))
     column = Column(name="x", kind="category", storage="text", categories=categories, blanks=("?",))
     values = column.encode(pl.Series([None, "?", "new", "a", "A", "b"]))
-    codes, _ = bin_values(lambda name: values, len(values), [Binned(column=column)], np.uint8)
+    codes, _ = bin_values(lambda name: values, len(values), [ColumnBins(column=column)], np.uint8)
     assert codes[:, 0].tolist() == [0, 0, 1, 2, 2, 3]
 
 

@@ -3,7 +3,7 @@ import polars as pl
 from support import loans
 
 from riskrules.learn.binning.binned_rows import bin_values
-from riskrules.learn.binning.bins import Binned, Bins, bin_numbers
+from riskrules.learn.binning.bins import Bins, ColumnBins, bin_numbers
 from riskrules.learn.binning.categories import with_categories
 from riskrules.learn.binning.distributions import distributions
 from riskrules.model.schema import Column
@@ -38,6 +38,6 @@ def test_a_category_has_blanks_any_other_and_each_category():
     column = Column(name="job", kind="category", storage="text")
     column = with_categories(column, {"Office": 3, "Sales": 4, "Self": 1}, min_rows=2, limit=None)
     values = column.encode(pl.Series([None] * 2 + ["Self"] + ["Office"] * 3 + ["Sales"] * 4))
-    distribution = distribution_of(Binned(column=column), values)
+    distribution = distribution_of(ColumnBins(column=column), values)
     assert_counts_each_row_once(distribution, column, values)
     assert distribution.rows == (2, 1, 3, 4)

@@ -8,13 +8,14 @@ from support import loans, tiny_config
 
 import riskrules
 from riskrules.model.schema import encode
+from riskrules.model.wording import condition_words
 
 
 def rows_of(card, column):
     """A column's rows on the card, by their printed condition."""
     content = card.content
     (item,) = (item for item in content.characteristics if item.column == column)
-    return {str(row.condition.words(content.column[column])): row for row in item.bins}
+    return {str(condition_words(row.condition, content.column[column])): row for row in item.bins}
 
 
 def test_the_coefficients_and_points_agree_with_statsmodels(run):
@@ -22,7 +23,7 @@ def test_the_coefficients_and_points_agree_with_statsmodels(run):
     card = run(frame, split={"test": 0}).scorecard
     content = card.content
     items = content.characteristics
-    bins = content.bin_indices(encode(content.columns, frame))
+    bins = [hits.rule for hits in content.hits(encode(content.columns, frame), len(frame))]
     woe = [np.array([row.woe for row in item.bins])[indices] for item, indices in zip(items, bins, strict=True)]
     peer = sm.Logit(frame["y"].to_numpy(), sm.add_constant(np.column_stack(woe))).fit(disp=0)
     assert [content.intercept, *(item.coefficient for item in items)] == pytest.approx(peer.params, rel=1e-4)

@@ -9,7 +9,7 @@ from sklearn.isotonic import IsotonicRegression
 
 from riskrules import InputError
 from riskrules.config.schema import ScorecardSettings
-from riskrules.learn.binning.bins import Binned
+from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.scorecard.groups import Group, merge_alike, merge_to_trend
 from riskrules.learn.scorecard.merging import group_column
 from riskrules.model.schema import Category, Column
@@ -18,13 +18,13 @@ from riskrules.model.schema import Category, Column
 def number_bins(ranges, special=()):
     """Code 0 is the blank; the special codes and the ranges follow. The edges are 1, 2, 3 and so on."""
     column = Column(name="x", kind="number", storage="float", special=special)
-    return Binned(column=column, edges=np.arange(1.0, ranges), roundness=np.zeros(ranges - 1, np.int16))
+    return ColumnBins(column=column, edges=np.arange(1.0, ranges), roundness=np.zeros(ranges - 1, np.int16))
 
 
 def category_bins(labels):
     """Code 0 is the blank and 1 any other; the categories follow."""
     categories = tuple(Category(label=label, spellings=(label,)) for label in labels)
-    return Binned(column=Column(name="x", kind="category", storage="text", categories=categories))
+    return ColumnBins(column=Column(name="x", kind="category", storage="text", categories=categories))
 
 
 def counts_of(rows, bad):

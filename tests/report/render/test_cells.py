@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from riskrules.core.text import display_width
-from riskrules.evaluate.tables import HIGH, LOW, Col
 from riskrules.report.render.cells import number_format, texts, with_intervals, wrapped
+from riskrules.report.tables import HIGH, LOW, Col
 
 
 def column(values, format, heading="Name"):

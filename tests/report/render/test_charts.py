@@ -6,10 +6,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from riskrules.evaluate.tables import Chart, Col
-from riskrules.report.render.cells import Document
 from riskrules.report.render.geometry import round_ticks
 from riskrules.report.render.svg_charts import chart_svg
+from riskrules.report.tables import Chart, Col, Document
 
 SEEDS = range(12)
 ROUNDING = 0.25  # pixels: every coordinate is written to a tenth

@@ -76,7 +76,7 @@ def test_the_svg_has_a_box_per_node_with_its_text_inside(leaves):
     assert len(svg.findall("rect[@x]")) == len(model.tree.nodes)
     assert len(svg.findall("polyline")) == len(model.tree.nodes) - 1
     rules = [text.text for text in svg.findall("text[@font-weight='bold']")]
-    assert sorted(rules) == sorted(f"Rule {rule.id}" for rule in model.rules)
+    assert sorted(rules) == sorted(f"Rule {rule.id}" for rule in model.leaves)
     box = None
     for shape in svg:
         if shape.get("rx"):

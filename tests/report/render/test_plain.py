@@ -4,19 +4,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from support import table_of
 
 from riskrules.core.text import display_width
-from riskrules.evaluate.tables import Col, Table
 from riskrules.report.render.plain import table_text
 
 
-def table(*columns, **options):
-    """Each column is its heading, its values and its format."""
-    return Table(title="Title", columns=[Col(*column) for column in columns], **options)
-
-
 def test_the_look():
-    steps = table(("Step", ["Read", "Held out"], "text"), ("Rows left", [30000, None], "count"), note="A note.")
+    steps = table_of(("Step", ["Read", "Held out"], "text"), ("Rows left", [30000, None], "count"), note="A note.")
     assert table_text(steps).split("\n") == [
         "Title",
         "  Step        Rows",
@@ -30,8 +25,8 @@ def test_the_look():
 
 
 def test_a_table_without_rows_or_without_headings():
-    assert table_text(table(("Step", [], "text"), note="None.")) == "Title\n  None.\n"
-    assert table_text(table(("", ["a", "b\nc"], "text"), has_headings=False)) == "Title\n  a\n  b\n  c\n"
+    assert table_text(table_of(("Step", [], "text"), note="None.")) == "Title\n  None.\n"
+    assert table_text(table_of(("", ["a", "b\nc"], "text"), has_headings=False)) == "Title\n  a\n  b\n  c\n"
 
 
 @pytest.mark.parametrize("width", [20, 60, 100, 140, 400])
@@ -41,7 +36,9 @@ def test_no_figure_or_word_is_cut_at_any_width(width):
     conditions = [" ".join(rng.choice(words, 12)) for _ in range(5)]
     notes = [" ".join(rng.choice(words[:3], 20)) for _ in range(5)]
     counts = rng.integers(0, 10**12, 5).tolist()
-    text = table_text(table(("If", conditions, "text"), ("Loans", counts, "count"), ("So", notes, "text")), width=width)
+    text = table_text(
+        table_of(("If", conditions, "text"), ("Loans", counts, "count"), ("So", notes, "text")), width=width
+    )
     expected = " ".join(["Title If Loans So", *conditions, *notes, *(f"{count:,}" for count in counts)])
     assert Counter(word for word in text.split() if word.strip("-")) == Counter(expected.split())
     assert all(line == line.rstrip() for line in text.splitlines())
@@ -51,7 +48,7 @@ def test_no_figure_or_word_is_cut_at_any_width(width):
 
 def test_chinese_aligns_and_wraps():
     long = "负债比率很高" * 10
-    text = table_text(table(("条件", ["负债", "debt", long], "text"), ("笔数", [1, 22, 333], "count")), "zh", 50)
+    text = table_text(table_of(("条件", ["负债", "debt", long], "text"), ("笔数", [1, 22, 333], "count")), "zh", 50)
     with_figures = [line for line in text.splitlines() if line[-1] in "123数"]
     assert len(with_figures) == 4
     assert {display_width(line) for line in with_figures} == {50}
@@ -60,11 +57,11 @@ def test_chinese_aligns_and_wraps():
 
 @pytest.mark.parametrize("text", ["[bold]x[/bold]", ":smile:", "[/]", "back\\[slash]", "https://example.com 12"])
 def test_a_users_text_stays_text(text):
-    assert table_text(table((text, [text], "text"))).splitlines()[-1] == f"  {text}"
+    assert table_text(table_of((text, [text], "text"))).splitlines()[-1] == f"  {text}"
 
 
 def test_the_terminal_changes_nothing(monkeypatch):
-    wide = table(("Name", ["\x1b[31mred " * 10], "text"), ("Loans", [1], "count"))
+    wide = table_of(("Name", ["\x1b[31mred " * 10], "text"), ("Loans", [1], "count"))
     before = table_text(wide)
     for name, value in {"FORCE_COLOR": "1", "TERM": "dumb", "COLUMNS": "20", "LINES": "1"}.items():
         monkeypatch.setenv(name, value)

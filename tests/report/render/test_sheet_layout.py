@@ -4,18 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from support import table_of
 
-from riskrules.evaluate.tables import Col, Table
-from riskrules.report.render.cells import Document
 from riskrules.report.render.sheet_layout import CHART_WIDTH, POINTS_PER_CHARACTER, sheet_layout, sheet_rows
+from riskrules.report.tables import Document
 
 DOCUMENT = Document("", "en", ())
 
 
 def table(values):
     """One row, of texts and counts."""
-    columns = [Col("Name", [value], "text" if isinstance(value, str) else "count") for value in values]
-    return Table(title="Title", columns=columns)
+    return table_of(*(("Name", [value], "text" if isinstance(value, str) else "count") for value in values))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -11,8 +11,8 @@ from support import libreoffice
 from riskrules import Model
 from riskrules.export.probes import probe_rows
 from riskrules.model.decisions import REASONS
-from riskrules.report.render.cells import Document
 from riskrules.report.render.try_it import MAX_RULES, add_try_it
+from riskrules.report.tables import Document
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rows that differ from a known category")
 

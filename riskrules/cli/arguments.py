@@ -6,10 +6,21 @@ _LISTS = ("--bad", "--good", "--indeterminate", "--keep")
 _LISTS_OF_PAIRS = ("--set", "--column")
 
 
-def spread(arguments: Sequence[str], *, flags: Sequence[str], positionals: int) -> list[str]:
-    """Let `--bad B D` mean `--bad B --bad D`.
+def spread_lists(arguments: Sequence[str], program: object) -> list[str]:
+    """Let `--bad B D` mean `--bad B --bad D`. `program` is the group of commands that typer built."""
+    commands = getattr(program, "commands", {})
+    if not arguments or arguments[0] not in commands:
+        return list(arguments)
+    name, *rest = arguments
+    parameters = commands[name].params
+    flags = [flag for parameter in parameters if getattr(parameter, "is_flag", False) for flag in parameter.opts]
+    positionals = sum(parameter.param_type_name == "argument" and parameter.required for parameter in parameters)
+    return [name, *_repeat_options(rest, flags=flags, positionals=positionals)]
 
-    `flags` are the command's options without a value, and `positionals` is how many positional arguments it needs.
+
+def _repeat_options(arguments: Sequence[str], *, flags: Sequence[str], positionals: int) -> list[str]:
+    """`flags` are the command's options without a value, and `positionals` is how many positional arguments it needs.
+
     Where too few of those stand apart from the lists, the lists' last values are taken for them.
     """
     option_of, positionals_found = _further_values(arguments, flags)

@@ -1,0 +1,1 @@
+"""The Python API: thin faces over the pipeline. `riskrules` itself offers their names."""

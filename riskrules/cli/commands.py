@@ -1,0 +1,283 @@
+"""The commands. Each loads its part of the pipeline when called, so that --help answers at once."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from riskrules.cli.options import (
+    Changes,
+    Columns,
+    ConfigFile,
+    DataFile,
+    FailOn,
+    Keep,
+    Lowercase,
+    ModelFile,
+    OutFolder,
+    Overwrite,
+    Prefix,
+    Reading,
+    column_map,
+)
+from riskrules.cli.printing import print_lines, print_result, showing_progress, terminal_width
+from riskrules.core.errors import CheckFailed, InputError
+
+app = typer.Typer(
+    help="Turn a table of loans into credit rules that a bank can sign and run.",
+    epilog="Exit status: 0 done, 1 a check failed, 2 bad input or config.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"riskrules {version('riskrules')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(out: OutFolder = None, overwrite: Overwrite = False) -> None:
+    """Generate a synthetic loan book with its config, and run it."""
+    with showing_progress() as progress:
+        from riskrules.pipeline.demo import demo
+        from riskrules.pipeline.outputs import Destination
+
+        result = demo(Destination(out, overwrite), progress)
+    typer.echo("This loan book is synthetic: no row is a real person or loan.\n")
+    print_result(result)
+
+
+@app.command()
+def init(
+    data: DataFile,
+    target: Annotated[str, Option(metavar="COLUMN", help="The outcome column.")],
+    out: Annotated[Path, Option(help="The config file to write.")],
+    bad: Annotated[list[str] | None, Option(metavar="VALUE", help="The outcomes that mean a default.")] = None,
+    good: Annotated[list[str] | None, Option(metavar="VALUE", help="The outcomes that mean no default.")] = None,
+    indeterminate: Annotated[list[str] | None, Option(metavar="VALUE", help="The outcomes that are neither.")] = None,
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Profile a file, and write a commented config that runs as it is."""
+    meanings = {"bad": bad, "good": good, "indeterminate": indeterminate}
+    settings = {"column": target} | {meaning: values for meaning, values in meanings.items() if values}
+    with showing_progress() as progress:
+        from riskrules.pipeline.init import write_config
+
+        lines = write_config(data, settings, changes or (), out, overwrite, progress)
+    print_lines([*lines, f"Wrote {out}. Read its guesses, then: riskrules run {out}"])
+
+
+@app.command()
+def run(
+    config: ConfigFile,
+    out: OutFolder = None,
+    changes: Changes = None,
+    quick: Annotated[bool, Option("--quick", help="Skip the challengers and the bootstrap refits.")] = False,
+    fail_on: FailOn = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Read, split, fit, prune, audit, export and report."""
+    from riskrules.config import load_config
+
+    loaded = load_config(config, changes or ())
+    with showing_progress() as progress:
+        from riskrules.pipeline.outputs import Destination
+        from riskrules.pipeline.run import run
+
+        done = run(loaded, frame=None, destination=Destination(out, overwrite), quick=quick, progress=progress)
+    print_result(done.result, fail_on)
+
+
+@app.command()
+def score(
+    model: ModelFile,
+    data: DataFile,
+    out: Annotated[Path, Option(help="The file to write: .csv, .csv.gz, .tsv or .parquet.")],
+    keep: Keep = None,
+    prefix: Prefix = None,
+    reading: Reading = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one row of outputs for each input row, in order."""
+    from riskrules.pipeline.score import score
+
+    print_lines(score(model, data, out=out, keep=keep or (), prefix=prefix, reading=reading or (), overwrite=overwrite))
+
+
+@app.command()
+def export(
+    model: ModelFile,
+    to: Annotated[str, Option(metavar="FORMAT", help="sql, python, pmml or jdm.")],
+    dialect: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="duckdb, sqlite, postgres, mysql, spark, clickhouse; and, not executed by our tests: "
+            "sqlserver, oracle, snowflake, bigquery, hive.",
+        ),
+    ] = "duckdb",
+    form: Annotated[
+        str, Option(metavar="NAME", help="Of SQL: select, case, conditions, view, selftest or contract.")
+    ] = "select",
+    table: Annotated[
+        str | None, Option(metavar="NAME", help="The table that the SQL reads, in place of export.table.")
+    ] = None,
+    keep: Keep = None,
+    columns: Columns = None,
+    prefix: Prefix = None,
+    lowercase: Lowercase = None,
+    out: Annotated[Path | None, Option(help="Write this file instead of printing.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Print one export of a model."""
+    from riskrules.export.formats import export
+    from riskrules.export.naming import Naming
+    from riskrules.model.store import model_file, read_model
+    from riskrules.pipeline.outputs import write_text
+
+    stored = read_model(model)
+    names = column_map(columns)
+    naming = Naming.of(stored, table=table, prefix=prefix, columns=names, lowercase=lowercase, keep=keep or ())
+    text = export(stored, to, naming, dialect=dialect, form=form)
+    if out:
+        write_text(out, text, overwrite, [model_file(model)])
+    elif sys.stdout is None:
+        raise InputError("Standard output is closed, so the export has nowhere to go. Give --out.")
+    else:
+        typer.echo(text.encode(), nl=False)
+
+
+@app.command()
+def verify(
+    model: ModelFile,
+    db: Annotated[
+        str,
+        Option(
+            metavar="URL",
+            help="sqlite:///, duckdb:///, postgresql:// or mysql://. ${NAME} is read from the environment.",
+        ),
+    ],
+    table: Annotated[
+        str | None, Option(metavar="NAME", help="The table of applications, in place of export.table.")
+    ] = None,
+    sql: Annotated[
+        Path | None, Option(metavar="FILE", help="Check this deployed SQL instead of a fresh export.")
+    ] = None,
+    columns: Columns = None,
+    prefix: Prefix = None,
+    lowercase: Lowercase = None,
+) -> None:
+    """Run the SQL on your own table, read-only, and compare it with the model row by row."""
+    from riskrules.export.naming import Naming
+    from riskrules.model.store import read_model
+    from riskrules.pipeline.verify import verify
+
+    stored = read_model(model)
+    naming = Naming.of(stored, table=table, prefix=prefix, columns=column_map(columns), lowercase=lowercase)
+    verdict = verify(stored, url=db, naming=naming, deployed=sql)
+    typer.echo(verdict)
+    if verdict.wrong:
+        raise CheckFailed("The database and the model disagree.")
+
+
+@app.command()
+def check(
+    run_dir: Annotated[Path, Argument(help="A run's folder.")],
+    refit: Annotated[bool, Option("--refit", help="Also fit again, and confirm the same model.")] = False,
+) -> None:
+    """Say whether any file has changed since the run."""
+    from riskrules.pipeline.check import check_run
+
+    with showing_progress() as progress:
+        lines = check_run(run_dir, refit=refit, progress=progress)
+    print_lines(lines)
+
+
+@app.command()
+def audit(
+    config: ConfigFile,
+    out: OutFolder = None,
+    changes: Changes = None,
+    fail_on: FailOn = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Back-test the rules in the config's policy, with no fitting."""
+    from riskrules.config import load_config
+    from riskrules.pipeline.audit import audit
+    from riskrules.pipeline.outputs import Destination
+
+    result = audit(load_config(config, changes or ()), frame=None, destination=Destination(out, overwrite))
+    print_result(result, fail_on)
+
+
+@app.command()
+def monitor(
+    model: ModelFile,
+    data: DataFile,
+    out: OutFolder = None,
+    as_of: Annotated[
+        str | None,
+        Option(metavar="DATE", help="When the outcomes were observed; leaves out cohorts too young for the window."),
+    ] = None,
+    language: Annotated[str | None, Option(metavar="en|zh", help="In place of the model's language.")] = None,
+    reading: Reading = None,
+    fail_on: FailOn = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure drift and, once outcomes exist, actual against expected."""
+    from riskrules.model.store import read_model
+    from riskrules.pipeline.monitor import monitor
+    from riskrules.pipeline.outputs import Destination
+
+    result = monitor(
+        read_model(model),
+        data,
+        destination=Destination(out, overwrite),
+        as_of=as_of,
+        language=language,
+        reading=reading or (),
+    )
+    print_result(result, fail_on)
+
+
+@app.command()
+def diff(
+    old: ModelFile,
+    new: ModelFile,
+    data: Annotated[Path | None, Argument(help="Loans, to count who moves.")] = None,
+    reading: Reading = None,
+) -> None:
+    """Show which rules changed and, given data, who moves and which decisions flip."""
+    from riskrules.model.store import read_model
+    from riskrules.pipeline.diff import diff
+
+    print_result(diff(read_model(old), read_model(new), data, destination=None, reading=reading or ()))
+
+
+@app.command()
+def compare(config: ConfigFile, changes: Changes = None) -> None:
+    """Set the tree algorithms side by side, on the same folds."""
+    from riskrules.config import load_config
+    from riskrules.pipeline.compare import compare
+    from riskrules.report.render.plain import table_text
+
+    loaded = load_config(config, changes or ())
+    with showing_progress() as progress:
+        table = compare(loaded, progress)
+    typer.echo(table_text(table, loaded.config.report.language, terminal_width()), nl=False)

@@ -1,0 +1,79 @@
+"""Inputs that say nearly the same, and so hide each other's importance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from riskrules.core.text import T, listed
+from riskrules.core.types import Array
+from riskrules.evaluate.findings import Check, Finding
+from riskrules.evaluate.fit_result import FitResult
+
+CORRELATED = Check(
+    "correlated_columns",
+    T("Correlated columns"),
+    T("Read their importance together, or keep the one that is easier to defend."),
+)
+CORRELATION_ROWS = 20_000
+
+_FEWEST_SHARED_ROWS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Partner:
+    column: str
+    correlation: float
+
+
+def closest_partners(fit: FitResult) -> dict[str, Partner]:
+    """For each number column that the tree uses, the other that is most like it in rank."""
+    names = [column.name for column in fit.features.columns if column.is_number]
+    used = [position for position, name in enumerate(names) if name in fit.tree.column]
+    if len(names) < 2 or not used:
+        return {}
+    rows = fit.training_rows
+    stride = len(rows) // CORRELATION_ROWS + 1
+    ranks = [pl.Series(rows.values[name][::stride], nan_to_null=True).rank().to_numpy() for name in names]
+    correlations = _correlations(np.column_stack(ranks) * stride / len(rows), used)
+
+    partners = {}
+    for position, with_others in zip(used, correlations, strict=True):
+        with_others[position] = 0
+        closest = int(np.abs(with_others).argmax())
+        if with_others[closest]:
+            partners[names[position]] = Partner(column=names[closest], correlation=float(with_others[closest]))
+    return partners
+
+
+def _correlations(table: Array, chosen: list[int]) -> Array:
+    """[chosen column, column], each over the rows in which both are filled; 0 where one of them does not vary."""
+    filled = (~np.isnan(table)).astype(float)
+    values = np.nan_to_num(table)
+    own_filled = filled[:, chosen].T
+    own_values = values[:, chosen].T
+
+    n = own_filled @ filled
+    own_sum = own_values @ filled
+    other_sum = own_filled @ values
+    own_spread = n * (own_values**2 @ filled) - own_sum**2
+    other_spread = n * (own_filled @ values**2) - other_sum**2
+    covariance = n * (own_values @ values) - own_sum * other_sum
+
+    varies = (n >= _FEWEST_SHARED_ROWS) & (np.minimum(own_spread, other_spread) > 1e-9 * n**2)
+    return np.where(varies, covariance, 0) / np.sqrt(np.where(varies, own_spread * other_spread, 1))
+
+
+def correlation_finding(fit: FitResult, partners: Mapping[str, Partner]) -> Finding:
+    limit = fit.limits.correlation
+    pairs = {
+        tuple(sorted((name, partner.column))): partner.correlation
+        for name, partner in partners.items()
+        if abs(partner.correlation) >= limit
+    }
+    shown = [
+        f"{fit.title_of(first)} ~ {fit.title_of(second)} ({value:.2f})" for (first, second), value in pairs.items()
+    ]
+    message = T("Inputs with a rank correlation of {limit:.2f} or more: {pairs}.", limit=limit, pairs=listed(shown))
+    return CORRELATED.alert_if(pairs, message, columns=[name for pair in pairs for name in pair])

@@ -1,0 +1,84 @@
+"""Checks and what they find."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from riskrules.core.errors import InputError
+from riskrules.core.text import T, Text, Words
+
+Status = Literal["act", "review", "not_assessed", "pass"]
+STATUSES: tuple[Status, ...] = ("act", "review", "not_assessed", "pass")  # the worst first
+ALERTS: tuple[Status, ...] = ("act", "review")
+
+# Words that findings share with the report.
+SAMPLE_WORDS = {"train": T("Training"), "test": T("Test"), "oot": T("Out of time")}
+METRIC_WORDS = {
+    "auc": T("AUC"),
+    "r2": T("R²"),
+    "brier": T("Brier score"),
+    "log_loss": T("Log loss"),
+    "accuracy": T("Accuracy"),
+    "squared_error": T("Mean squared error"),
+    "absolute_error": T("Mean absolute error"),
+}
+
+# Common reasons why a check cannot be made.
+NONE_HELD_OUT = T("no rows were held out")
+NO_SUCH_SAMPLE = T("there is no such sample")
+ONE_HELD_OUT_OUTCOME = T("the held-out rows have only one outcome")
+ONE_RULE = T("there is only one rule")
+TOO_FEW_ROWS = T("there are too few training rows or customers")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    check: str
+    title: Words
+    status: Status
+    message: Words
+    advice: Words = ""
+    columns: Sequence[str] = ()
+
+    @property
+    def is_alert(self) -> bool:
+        return self.status in ALERTS
+
+
+@dataclass(frozen=True)
+class Check:
+    """One named check, which ends in one finding. The advice is given only with an alert."""
+
+    name: str
+    title: Text
+    advice: Words = ""
+
+    def found(self, status: Status, message: Words, *, columns: Iterable[str] = ()) -> Finding:
+        return Finding(
+            check=self.name,
+            title=self.title,
+            status=status,
+            message=message,
+            advice=self.advice if status in ALERTS else "",
+            columns=tuple(dict.fromkeys(columns)),
+        )
+
+    def alert_if(
+        self, is_wrong: object, message: Words, *, columns: Iterable[str] = (), status: Status = "review"
+    ) -> Finding:
+        """The message gives the evidence, whether the check passes or not."""
+        return self.found(status if is_wrong else "pass", message, columns=columns)
+
+    def skipped(self, reason: Words, *, columns: Iterable[str] = ()) -> Finding:
+        return self.found("not_assessed", T("Not assessed: {reason}.", reason=reason), columns=columns)
+
+
+def statuses_from(level: str) -> tuple[str, ...]:
+    """This alert level and any worse one."""
+    if level.lower() not in ALERTS:
+        raise InputError(f"--fail-on takes act or review, not '{level}'.")
+    return "act", level.lower()
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: STATUSES.index(finding.status))

@@ -1,0 +1,88 @@
+"""What a fit leaves behind. Only the analyses of the fit itself read it; all others read an evaluation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from riskrules.config import Config
+from riskrules.config.schema import Thresholds
+from riskrules.core.samples import OOT, TEST, TRAIN
+from riskrules.core.text import NotAssessed
+from riskrules.core.types import Array
+from riskrules.data.sample.features import Features
+from riskrules.data.sample.loans import Loans
+from riskrules.evaluate.findings import NONE_HELD_OUT
+from riskrules.evaluate.row_samples import RowSample
+from riskrules.learn.decisions import decided_tree
+from riskrules.learn.training import Training
+from riskrules.learn.tree.fitting import FittedTree, fit_tree
+from riskrules.learn.tree.to_model import tree_model
+from riskrules.model.metadata import Metadata
+from riskrules.model.scaling import Scaling
+from riskrules.model.tree import TreeModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeakScreen:
+    """Cross-validated AUCs or, for an amount, R²."""
+
+    telling_columns: dict[str, float]  # those that alone are too good to be true
+    tree_strength: float  # NaN where the screen did not run
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinnedLoans:
+    """What every learner starts from."""
+
+    loans: Loans
+    features: Features
+    training: Training
+    histograms: Array  # of all training rows: [column, code, channel]
+    metadata: Metadata  # of any model fitted on them
+
+    @property
+    def config(self) -> Config:
+        return self.loans.config
+
+    @property
+    def limits(self) -> Thresholds:
+        return self.config.report.thresholds
+
+    @property
+    def has_held_out_rows(self) -> bool:
+        return self.loans.rows(TEST, OOT) > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResult(BinnedLoans):
+    fitted_tree: FittedTree
+    tree: TreeModel
+    leak_screen: LeakScreen
+
+    @cached_property
+    def training_rows(self) -> RowSample:
+        return self._draw(TRAIN)
+
+    @cached_property
+    def holdout_rows(self) -> RowSample:
+        """Of the test sample, or else of the one out of time."""
+        if not self.has_held_out_rows:
+            raise NotAssessed(NONE_HELD_OUT)
+        return self._draw(TEST if self.loans.rows(TEST) else OOT)
+
+    def _draw(self, sample: int) -> RowSample:
+        features = [item.column for item in self.training.bins.binned]
+        return RowSample.draw(self.loans, sample, features=features, protected=list(self.features.protected))
+
+    def refit(self, training: Training, config: Config, with_folds: bool | None = None) -> TreeModel:
+        """Another tree for the same loans. `with_folds=False` spares the cross-validation where it can."""
+        return decided_tree_model(fit_tree(training, config, with_folds=with_folds), config, self.metadata)
+
+    def title_of(self, name: str) -> str:
+        """How reports name a feature."""
+        bins = self.training.bins
+        return bins.binned[bins.position[name]].column.title
+
+
+def decided_tree_model(fitted: FittedTree, config: Config, metadata: Metadata) -> TreeModel:
+    scaling = Scaling(**config.scaling.model_dump())
+    return decided_tree(tree_model(fitted, metadata, config.tree.algorithm, scaling), config)

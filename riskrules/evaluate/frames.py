@@ -1,0 +1,35 @@
+"""Keyed frames: what every analysis returns. Columns have stable keys, and what cannot be measured is null."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from riskrules.core.text import Joined, Text
+from riskrules.core.types import Array
+
+
+def keyed_frame(columns: Mapping[str, Iterable[object]]) -> pl.DataFrame:
+    """A column may hold words that still wait for their language."""
+    return pl.DataFrame([_series(key, values) for key, values in columns.items()])
+
+
+def frame_of_records(records: Sequence[Mapping[str, object]], keys: Sequence[str] | None = None) -> pl.DataFrame:
+    """A row for each record. Give the `keys` where there may be no record, or where a record may lack one."""
+    return keyed_frame({key: [record.get(key) for record in records] for key in keys or records[0]})
+
+
+def prefixed(prefix: str, columns: Mapping[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}_{key}": values for key, values in columns.items()}
+
+
+def _series(key: str, values: Iterable[object]) -> pl.Series:
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        series = pl.Series(key, values)
+    else:
+        cells = [value.item() if isinstance(value, np.generic) else value for value in values]
+        has_words = any(isinstance(cell, Text | Joined) for cell in cells)
+        series = pl.Series(key, cells, dtype=pl.Object if has_words else None, strict=False)
+    if series.dtype.is_float():
+        return series.set(~series.is_finite().fill_null(True), None)
+    return series

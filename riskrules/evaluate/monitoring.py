@@ -1,0 +1,50 @@
+"""New loans, counted for a stored model. Those whose outcome counts are the test sample."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from riskrules.config.schema import Thresholds
+from riskrules.core.text import T, sentences
+from riskrules.core.types import Array
+from riskrules.data.types.new_rows import Oddities
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import Finding
+from riskrules.evaluate.references import table_counts
+from riskrules.model.base import BaseModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonitoringData:
+    evaluation: Evaluation  # with `by_input_bin`
+    oddities: Oddities
+
+    @property
+    def model(self) -> BaseModel:
+        return self.evaluation.model
+
+    @property
+    def rows(self) -> int:
+        return self.oddities.rows
+
+    @property
+    def training_rows(self) -> Array:
+        """By segment."""
+        return np.array(self.model.segments.training_rows)
+
+    @cached_property
+    def limits(self) -> Thresholds:
+        return Thresholds.model_validate(self.model.metadata.thresholds)
+
+    @cached_property
+    def is_own_table(self) -> bool:
+        """Whether these are the very loans that the model was built from."""
+        return table_counts(self.evaluation) == self.model.metadata.table_counts
+
+    def unless_own_table(self, finding: Finding) -> Finding:
+        """The model's own table may differ from its training rows, as by later or rejected loans; that is no change."""
+        if not finding.is_alert or not self.is_own_table:
+            return finding
+        reason = T("Not assessed: these are the loans that the model was built from, which its own report judges.")
+        return replace(finding, status="not_assessed", message=sentences(reason, finding.message), advice="")

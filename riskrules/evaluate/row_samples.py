@@ -1,0 +1,67 @@
+"""Bounded samples of rows, for the few analyses that refit or shuffle and so cannot work on counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskrules.core.metrics import class_score
+from riskrules.core.samples import Batch, Roles
+from riskrules.core.types import Array
+from riskrules.data.sample.loans import Loans
+from riskrules.model.schema import Column, Values, encode, with_sums
+from riskrules.model.tree import TreeModel
+
+SAMPLE_ROWS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowSample:
+    """At most about SAMPLE_ROWS rows of one sample, with every feature encoded."""
+
+    batch: Batch
+    values: Values
+    sample: int
+    is_whole: bool
+
+    @staticmethod
+    def draw(loans: Loans, sample: int, *, features: Sequence[Column], protected: Sequence[str]) -> "RowSample":
+        batch = loans.sample([*(column.name for column in features), *protected], sample, SAMPLE_ROWS)
+        is_whole = len(batch.roles.y) == loans.rows(sample)
+        return RowSample(batch=batch, values=encode(features, batch.frame), sample=sample, is_whole=is_whole)
+
+    def __len__(self) -> int:
+        return len(self.roles.y)
+
+    @property
+    def roles(self) -> Roles:
+        return self.batch.roles
+
+    def rule_index(self, tree: TreeModel) -> Array:
+        return tree.table.rule_index(with_sums(self.values, tree.column), len(self))
+
+    def metric(self, tree: TreeModel, metric: str) -> float:
+        sums = metric_sums(tree, metric, rule_index=self.rule_index(tree), roles=self.roles)
+        return metric_value(tree, metric, sums)
+
+
+def metric_sums(tree: TreeModel, metric: str, *, rule_index: Array, roles: Roles) -> Array:
+    """What `metric_value` needs, in a form that adds up over batches.
+
+    For an amount, the total error and the total weight; else the weight by [rule, actual class].
+    """
+    if tree.target.kind == "amount":
+        errors = np.abs(roles.y - np.array(tree.segments.predictions).take(rule_index))
+        if metric == "squared_error":
+            errors = errors**2
+        return np.array([np.sum(roles.weights * errors), roles.weights.sum()])
+    rules, classes = np.shape(tree.segments.class_shares)
+    cells = rule_index * classes + roles.y.astype(np.int64)
+    return np.bincount(cells, weights=roles.weights, minlength=rules * classes).reshape(rules, classes)
+
+
+def metric_value(tree: TreeModel, metric: str, sums: Array) -> float:
+    if tree.target.kind == "amount":
+        error, weight = sums
+        return float(error / weight) if weight else np.nan
+    return class_score(metric, np.array(tree.segments.class_shares), sums)

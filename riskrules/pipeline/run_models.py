@@ -1,0 +1,97 @@
+"""The first half of a run: fit the models, check their SQL and evaluate them."""
+
+from dataclasses import dataclass
+
+from riskrules.config import Config, LoadedConfig
+from riskrules.core.errors import InputError, SettingError
+from riskrules.core.text import NotAssessed, T
+from riskrules.data.sample.loans import Loans
+from riskrules.evaluate.evaluation import Evaluation, evaluate_together
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.groups import Groups
+from riskrules.evaluate.performance_checks import SCORECARD
+from riskrules.evaluate.references import with_references
+from riskrules.export.formats import SQL_FORMS
+from riskrules.export.naming import Naming
+from riskrules.export.sql.dialects import DIALECTS
+from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.model.base import BaseModel
+from riskrules.pipeline.fitting import fit_card, fit_loans, with_decisions
+from riskrules.pipeline.opening import opened
+from riskrules.pipeline.progress import Progress
+from riskrules.pipeline.side_stages import Stages
+from riskrules.pipeline.sql_check import check_sql
+from riskrules.pipeline.summary import Files
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunModels:
+    """The dicts are by the model's name in a run: tree and, if there is one, scorecard."""
+
+    fit: FitResult
+    card: FittedCard | None
+    groups: list[Groups]  # of each protected column
+    evaluations: dict[str, Evaluation]
+    models: dict[str, BaseModel]  # as they are stored, with the references from their evaluations
+    probes: int  # on which the SQL was checked, besides the loans
+
+
+def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
+    fit = fit_loans(loans, stages.progress, is_audited=True)
+    models: dict[str, BaseModel] = {"tree": fit.tree}
+    card = None
+    groups = []
+    if loans.target.kind == "default":
+        is_on = fit.config.scorecard.enabled
+        card = stages.attempt(SCORECARD, lambda: _deployable_card(fit), step="Fitting the scorecard", is_on=is_on)
+        groups = [Groups.of(fit.training_rows.batch.frame[name]) for name in fit.features.protected]
+    if card:
+        models["scorecard"] = card.card
+
+    stages.progress("Checking the SQL and counting the samples")
+    probes = check_sql(list(models.values()), loans.table)
+    evaluations = dict(zip(models, evaluate_together(list(models.values()), loans, groups), strict=True))
+    stored = {name: with_references(evaluation) for name, evaluation in evaluations.items()}
+    return RunModels(fit=fit, card=card, groups=groups, evaluations=evaluations, models=stored, probes=probes)
+
+
+def _deployable_card(fit: FitResult) -> FittedCard:
+    fitted = fit_card(fit)
+    try:
+        fitted = with_decisions(fitted, fit.config)
+    except SettingError:
+        raise NotAssessed(T("no scorecard cut-off reaches the target in the decisions section")) from None
+    try:
+        sql_files("scorecard", fitted.card, fit.config)
+    except InputError:
+        reason = T("a SQL dialect in export.dialects cannot name the scorecard's columns; see export.columns")
+        raise NotAssessed(reason) from None
+    return fitted
+
+
+def file_name(name: str) -> str:
+    """Of a model in the run's folder."""
+    return "model.json" if name == "tree" else f"{name}.json"
+
+
+def dialect_names(config: Config) -> tuple[str, ...]:
+    """The report shows the first."""
+    return config.export.dialects or ("duckdb",)
+
+
+def sql_files(name: str, model: BaseModel, config: Config) -> Files:
+    """Every form in every dialect."""
+    stem = "" if name == "tree" else f"{name}."
+    naming = Naming.of(model)
+    return {
+        f"sql/{stem}{dialect}{form.file_ending}": form.write(model, DIALECTS[dialect], naming).encode()
+        for dialect in dialect_names(config)
+        for form in SQL_FORMS.values()
+    }
+
+
+def refitted_models(loaded: LoadedConfig, progress: Progress) -> dict[str, BaseModel]:
+    """The models that a run of this config stores, by their file names."""
+    with opened(loaded) as loans:
+        models = fit_and_evaluate(loans, Stages(progress=progress, quick=True)).models
+    return {file_name(name): model for name, model in models.items()}

@@ -1,0 +1,124 @@
+"""The second half of a run: the analyses, each of which ends in a section of the report."""
+
+from collections.abc import Sequence
+
+from riskrules.core.text import NotAssessed, T
+from riskrules.evaluate.challengers import CHALLENGERS, fit_challengers
+from riskrules.evaluate.fairness import FAIRNESS
+from riskrules.evaluate.findings import NONE_HELD_OUT
+from riskrules.evaluate.stability import STABILITY, bootstrap_stability
+from riskrules.learn.ensemble.to_model import ensemble_model
+from riskrules.model.base import BaseModel
+from riskrules.pipeline.run_models import RunModels
+from riskrules.pipeline.side_stages import Stages
+from riskrules.report.sections.challengers import challengers_section
+from riskrules.report.sections.data import data_section
+from riskrules.report.sections.decisions import decisions_section
+from riskrules.report.sections.fairness import fairness_section
+from riskrules.report.sections.importance import importance_section
+from riskrules.report.sections.overrides import overrides_section
+from riskrules.report.sections.performance import performance_section
+from riskrules.report.sections.policy import policy_section, swaps_section
+from riskrules.report.sections.rules import rates_section, rules_section
+from riskrules.report.sections.scorecard import scorecard_sections
+from riskrules.report.sections.stability import stability_section
+from riskrules.report.sections.tree import pruning_section, tree_section
+from riskrules.report.tables import Section
+
+# The keys of the sections, in the order of the report.
+_CHAPTERS = (
+    "summary",
+    "rules",
+    "tree",
+    "pruning",
+    "importance",
+    "data",
+    "rates",
+    "performance",
+    "decisions",
+    "overrides",
+    "policy",
+    "swaps",
+    "scorecard",
+    "bands",
+    "bins",
+    "challengers",
+    "stability",
+    "fairness",
+    "sql",
+    "record",
+    "skipped",  # findings without a table
+)
+
+
+def in_report_order(sections: Sequence[Section]) -> list[Section]:
+    return sorted(sections, key=lambda section: _CHAPTERS.index(section.key))
+
+
+def analyse(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
+    """Adds the sections to `stages`. Returns the challengers that the config asks to save."""
+    stages.progress("Measuring rates and importance")
+    stages.add(*_main_sections(run))
+    saved = _challenge(run, stages)
+
+    fit = run.fit
+    stability = stages.attempt(
+        STABILITY,
+        lambda: bootstrap_stability(fit),
+        step="Refitting on bootstrap samples",
+        is_on=fit.config.report.bootstraps > 0,
+        is_slow=True,
+    )
+    stages.add(stability_section(fit, stability))
+    stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness"))
+    return saved
+
+
+def _main_sections(run: RunModels) -> list[Section]:
+    fit = run.fit
+    config = fit.config
+    of_tree = run.evaluations["tree"]
+    of_card = run.evaluations.get("scorecard")
+    sections = [
+        performance_section(fit, of_tree),
+        rules_section(fit.tree, of_tree, fit.limits),
+        tree_section(fit.tree, of_tree),
+        pruning_section(fit),
+        importance_section(fit),
+        data_section(fit, of_tree, run.models),
+    ]
+    if of_tree.target_kind == "default":
+        sections += [rates_section(of_tree, fit.limits), decisions_section(of_tree, of_card, config.decisions)]
+    if config.overrides:
+        sections.append(overrides_section(fit))
+    if config.policy:
+        sections += [policy_section(of_tree.cube, config), swaps_section(of_tree, config.policy)]
+    if run.card and of_card:
+        sections += scorecard_sections(fit, run.card, of_card)
+    return sections
+
+
+def _challenge(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
+    fit = run.fit
+    settings = fit.config.challengers
+    saved: dict[str, BaseModel] = {}
+
+    def fit_and_compare() -> Section:
+        if not settings.save and not fit.has_held_out_rows:
+            raise NotAssessed(NONE_HELD_OUT)
+        challengers = fit_challengers(fit)
+        # Saved before the comparison, which may yet prove impossible.
+        if settings.save:
+            saved.update({name: ensemble_model(own, fit.metadata) for name, own in challengers.ensembles.items()})
+        return challengers_section(fit, run.models, challengers)
+
+    step = "Fitting the challengers"
+    stages.add(stages.attempt(CHALLENGERS, fit_and_compare, step=step, is_on=settings.enabled, is_slow=True))
+    return saved
+
+
+def _fairness(run: RunModels) -> Section:
+    of_tree = run.evaluations["tree"]
+    if of_tree.target_kind != "default":
+        raise NotAssessed(T("approval rates need a good-or-bad outcome"))
+    return fairness_section(run.fit, of_tree, all_groups=run.groups, models=list(run.models.values()))

@@ -1,0 +1,97 @@
+"""summary.json: the figures of a command for other programs, and the hashes that vouch for its files."""
+
+import datetime
+import hashlib
+import json
+import math
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riskrules.config import Config
+from riskrules.core.text import say
+from riskrules.data.sources.databases import masked
+from riskrules.evaluate.findings import Finding
+from riskrules.report.tables import Section, findings_of
+
+# The content of each file to write, by its name in the folder.
+Files = dict[str, bytes]
+
+
+def build_summary(
+    *, head: Mapping[str, object], sections: Sequence[Section], language: str, files: Files, tail: Mapping[str, object]
+) -> dict[str, Any]:
+    """`head` says what was run, and `tail` on what; between them stand the sections' figures and findings."""
+    summary = dict(head)
+    for section in sections:
+        summary |= section.summary
+    summary["findings"] = [_finding_record(finding, language) for finding in findings_of(sections)]
+    summary["outputs"] = {name: sha256(content) for name, content in files.items()}
+    summary |= tail
+    summary["versions"] = versions()
+    plain = {key: _as_json(value) for key, value in summary.items()}
+    return plain | {"checksum": checksum(plain)}
+
+
+def summary_file(summary: Mapping[str, Any]) -> Files:
+    return {"summary.json": (json.dumps(summary, indent=1, ensure_ascii=False) + "\n").encode()}
+
+
+def checksum(summary: Mapping[str, Any]) -> str:
+    content = {key: value for key, value in summary.items() if key != "checksum"}
+    return sha256(json.dumps(content, sort_keys=True).encode())
+
+
+def _finding_record(finding: Finding, language: str) -> dict[str, object]:
+    return {
+        "check": finding.check,
+        "status": finding.status,
+        "columns": finding.columns,
+        "message": say(finding.message, language),
+        "advice": say(finding.advice, language),
+    }
+
+
+def _as_json(value: object) -> object:
+    """Python's own types only. JSON has no NaN, so it becomes null."""
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def resolved(config: Config) -> dict[str, Any]:
+    """Every setting, without the database's password."""
+    settings = config.model_dump(mode="json")
+    if config.data.url:
+        settings["data"]["url"] = masked(config.data.url)
+    return settings
+
+
+def versions() -> dict[str, str]:
+    packages = ("riskrules", "numpy", "polars", "numba", "duckdb")
+    return {name: version(name) for name in packages} | {"python": platform.python_version()}
+
+
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_hashes(paths: Iterable[Path]) -> dict[str, str]:
+    """By absolute path."""
+    hashes = {}
+    for path in paths:
+        with path.open("rb") as stream:
+            hashes[str(path.resolve())] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return hashes

@@ -1,0 +1,114 @@
+"""Headings and words that several sections share."""
+
+from collections.abc import Iterable, Sequence
+
+from riskrules.core.samples import SAMPLES
+from riskrules.core.text import T, Words
+from riskrules.evaluate.cube import NO_DATE
+from riskrules.evaluate.findings import SAMPLE_WORDS
+from riskrules.model.decisions import REASONS
+from riskrules.model.schema import spell
+from riskrules.model.spec import Target
+from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading
+
+STATUS_WORDS = {"act": T("Act"), "review": T("Review"), "not_assessed": T("Not assessed"), "pass": T("Pass")}
+DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
+REASON_WORDS = {name: T("Reason {number}", number=number) for number, name in enumerate(REASONS, 1)}
+
+HOW_TO_READ = T("Every loan meets exactly one rule. A blank meets a condition only where it says 'missing'.")
+
+MAX_BARS = 40
+
+
+def sample_words(sample: int) -> Words:
+    return SAMPLE_WORDS[SAMPLES[sample]]
+
+
+def period_words(period: str) -> Words:
+    return T("No date") if period == NO_DATE else period
+
+
+def yes_or_blank(is_true: bool) -> Words | None:
+    return T("yes") if is_true else None
+
+
+def strong_where(flags: Iterable[bool]) -> list[str | None]:
+    """The tones of a table in which these rows are bold."""
+    return ["strong" if flag else None for flag in flags]
+
+
+SAMPLE = Heading("sample", T("Sample"), words=SAMPLE_WORDS.get)
+PERIOD = Heading("period", T("Period"), words=period_words)
+STATUS = Heading("status", T("Status"), words=STATUS_WORDS.get)
+DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS.get)
+RULE = Heading("rule_id", T("Rule"), "whole")
+# A frame by segment has the key of one of these.
+SEGMENT = (RULE, Heading("score_band", T("Score")))
+NODE = Heading("node", T("Node"), words=lambda address: T("root") if address == "root" else address)
+CONDITION = Heading("condition", T("Condition"))
+PD = Heading("pd", T("PD"), "percent")
+LIFT = Heading("lift", T("Lift"), "decimal")
+AMOUNT_RATE = Heading("amount_rate", T("Exposure of bad loans ÷ all exposure"), "percent")
+
+
+def prediction_heading(target: Target) -> Heading:
+    if target.kind == "default":
+        return PD
+    if target.kind == "class":
+        return Heading("prediction", T("Prediction"), words=spell)
+    return Heading("prediction", T("Prediction"), "amount")
+
+
+def rate_headings(prefix: str = "", group: Words | None = None) -> list[Heading]:
+    """For the keys of `Counts.rates`."""
+    return [
+        Heading(f"{prefix}n", T("Loans"), "count", group=group),
+        Heading(f"{prefix}bad", T("Defaults"), "count", group=group),
+        Heading(f"{prefix}rate", T("Default rate"), "percent", group=group),
+        Heading(f"{prefix}low", LOW, "percent", group=group),
+        Heading(f"{prefix}high", HIGH, "percent", group=group),
+    ]
+
+
+def outcome_headings(target: Target, prefix: str = "", group: Words | None = None) -> list[Heading]:
+    """For the keys of `Counts.outcomes`, and the share of each class."""
+    if target.kind == "default":
+        return rate_headings(prefix, group)
+    loans = Heading(f"{prefix}n", T("Loans"), "count", group=group)
+    if target.kind == "class":
+        return [loans, *(Heading(f"{prefix}share_{name}", name, "percent", group=group) for name in target.classes)]
+    return [
+        loans,
+        Heading(f"{prefix}mean", T("Mean"), "amount", group=group),
+        Heading(f"{prefix}low", LOW, "amount", group=group),
+        Heading(f"{prefix}high", HIGH, "amount", group=group),
+    ]
+
+
+def sample_headings(target: Target, samples: Sequence[int]) -> list[Heading]:
+    """For keys such as `test_rate`: a group of columns for each sample."""
+    return [
+        heading
+        for sample in samples
+        for heading in outcome_headings(target, prefix=f"{SAMPLES[sample]}_", group=sample_words(sample))
+    ]
+
+
+def outcome_measure(target: Target) -> tuple[str, Words]:
+    """The key and the name of what a chart of outcomes shows."""
+    return ("rate", T("Default rate")) if target.kind == "default" else ("mean", T("Mean"))
+
+
+def sample_bars(title: Words, *, x: str, target: Target, samples: Sequence[int]) -> ChartSpec:
+    """For the columns of `sample_headings`: a bar for each sample, with its interval."""
+    key, y_title = outcome_measure(target)
+    names = [SAMPLES[sample] for sample in samples]
+    return ChartSpec(
+        kind="bars",
+        title=title,
+        x=x,
+        series=[f"{name}_{key}" for name in names],
+        y_title=y_title,
+        intervals=[(f"{name}_low", f"{name}_high") for name in names],
+        limit=MAX_BARS,
+    )

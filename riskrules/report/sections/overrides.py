@@ -1,0 +1,59 @@
+"""The analyst's overrides, and what each costs."""
+
+from riskrules.config.schema import Override
+from riskrules.core.text import T, Words, joined, plain_number, visible
+from riskrules.evaluate.findings import METRIC_WORDS
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.frames import keyed_frame
+from riskrules.evaluate.overrides import override_costs
+from riskrules.report.headings import DECISION_WORDS, sample_words
+from riskrules.report.tables import Heading, Section, Table
+
+
+def overrides_section(fit: FitResult) -> Section:
+    overrides = fit.config.overrides
+    rows = fit.holdout_rows if fit.has_held_out_rows else fit.training_rows
+    described: dict[str, list[Words | None]] = {
+        "override": [None, *map(_described, overrides)],
+        "why": [None, *(override.why for override in overrides)],
+    }
+    frame = keyed_frame(described).hstack(override_costs(fit, rows))
+    metric = METRIC_WORDS[fit.config.metric]
+    table = Table(
+        key="overrides",
+        title=T("What the overrides cost"),
+        frame=frame,
+        headings=[
+            Heading("override", T("Override"), if_blank=T("The tree as fitted")),
+            Heading("why", T("Why")),
+            Heading("leaves", T("Leaves"), "whole"),
+            Heading("metric", metric, "amount"),
+            Heading("cost", T("Loss in {metric}", metric=metric), "amount"),
+            Heading("approval_rate", T("Approval rate"), "percent"),
+            Heading("approved_bad_rate", T("Default rate of the approved"), "percent"),
+        ],
+        note=T(
+            "Each row adds one override to those above it, refits and recounts. "
+            "Measured on {rows:,} rows of: {sample}.",
+            rows=len(rows),
+            sample=sample_words(rows.sample),
+        ),
+    )
+    summary = table.plain_frame("en").drop_nulls("override").select("override", "cost").to_dicts()
+    return Section(key="overrides", title=T("Overrides"), tables=[table], summary={"overrides": summary})
+
+
+def _described(override: Override) -> Words:
+    where = T("rule {rule}", rule=override.rule) if override.rule else T("node {node}", node=override.node)
+    if override.split:
+        split = override.split
+        if override.at is not None:
+            split += f" <= {plain_number(override.at)}"
+        elif override.categories:
+            split += f": {', '.join(override.categories)}"
+        return T("Split {where} on {split}", where=where, split=visible(split))
+    if override.ban:
+        return T("Ban {columns} from {where} down", columns=joined(map(visible, override.ban)), where=where)
+    if override.merge:
+        return T("Merge the leaves below {where}", where=where)
+    return T("Set {where} to {decision}", where=where, decision=DECISION_WORDS[str(override.decision)])

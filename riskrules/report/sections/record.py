@@ -1,0 +1,46 @@
+"""The record that a validator signs."""
+
+from collections.abc import Mapping
+
+from riskrules.config import Config
+from riskrules.core.text import T, sentences
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
+from riskrules.report.tables import Fact, Heading, Section, Table, facts_table
+
+_ROLE_WORDS = {"developer": T("Developer"), "validator": T("Independent validator"), "approver": T("Approver")}
+
+
+def record_section(config: Config, *, hashes: Mapping[str, str], versions: Mapping[str, str], created: str) -> Section:
+    report = config.report
+    not_stated = T("not stated")
+    facts = [
+        Fact("run", T("Run"), config.name),
+        Fact("owner", T("Owner"), report.owner or not_stated),
+        Fact("purpose", T("Purpose"), report.purpose or not_stated),
+        Fact("limitations", T("Limitations"), sentences(*report.limitations) if report.limitations else not_stated),
+        Fact("created", T("Run at"), created),
+        Fact("seed", T("Seed"), str(config.split.seed)),
+        Fact("versions", T("Versions"), ", ".join(f"{name} {version}" for name, version in versions.items())),
+    ]
+    hashes_table = Table(
+        key="hashes",
+        title=T("Hashes"),
+        frame=keyed_frame({"file": list(hashes), "sha256": list(hashes.values())}),
+        headings=[Heading("file", T("File")), Heading("sha256", T("SHA-256"), "code")],
+        note=T("The command riskrules check says whether any file has changed since the run."),
+    )
+    sign_off = Table(
+        key="sign_off",
+        title=T("Sign-off"),
+        frame=frame_of_records([{"role": role} for role in _ROLE_WORDS], keys=["role", "name", "date", "signature"]),
+        headings=[
+            Heading("role", T("Role"), words=_ROLE_WORDS.get),
+            Heading("name", T("Name")),
+            Heading("date", T("Date")),
+            Heading("signature", T("Signature")),
+        ],
+        note=T("This report says what was checked. Whether the rules may be used is for those who sign."),
+        tones=["tall"] * len(_ROLE_WORDS),
+    )
+    tables = [facts_table("record", T("Record"), facts), hashes_table, sign_off]
+    return Section(key="record", title=T("Record"), tables=tables)

@@ -1,0 +1,56 @@
+"""Page one: the facts, the main figures and the findings."""
+
+from collections.abc import Iterable, Sequence
+
+from riskrules.core.text import T, sentences, visible
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import Finding
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.frames import frame_of_records
+from riskrules.report.headings import STATUS
+from riskrules.report.sections.performance import metrics_table
+from riskrules.report.tables import Fact, Heading, Section, Table, facts_table, findings_of
+
+
+def _findings_table(findings: Sequence[Finding]) -> Table:
+    titles = {finding.check: finding.title for finding in findings}
+    frame = frame_of_records([vars(finding) for finding in findings], keys=["check", "status", "message", "advice"])
+    return Table(
+        key="findings",
+        title=T("Findings"),
+        frame=frame,
+        headings=[
+            STATUS,
+            Heading("check", T("Check"), words=titles.get),
+            Heading("message", T("Evidence")),
+            Heading("advice", T("What to do")),
+        ],
+        note=T("Worst first. A pass means only that this check found nothing; it approves nothing."),
+        tones=[finding.status for finding in findings],
+    )
+
+
+def summary_section(facts: Iterable[Fact], sections: Sequence[Section], figures: Sequence[Table] = ()) -> Section:
+    """With the findings of all these sections."""
+    tables = [facts_table("at_a_glance", T("At a glance"), facts), *figures, _findings_table(findings_of(sections))]
+    return Section(key="summary", title=T("Summary"), tables=tables)
+
+
+def run_summary_section(fit: FitResult, evaluation: Evaluation, sections: Sequence[Section]) -> Section:
+    report = fit.config.report
+    tree = fit.tree
+    described = T(
+        "Rules: {rules}. Inputs: {columns}. Algorithm: {algorithm}. Training rows in the smallest rule: {rows:,}.",
+        rules=len(tree.leaves),
+        columns=len(tree.inputs),
+        algorithm=tree.algorithm,
+        rows=min(tree.segments.training_rows),
+    )
+    facts = [
+        Fact("model", T("Model"), described),
+        Fact("outcome", T("Outcome"), fit.config.target.definition or visible(tree.target.column)),
+        Fact("owner", T("Owner"), report.owner),
+        Fact("purpose", T("Purpose"), report.purpose),
+        Fact("limitations", T("Limitations"), sentences(*report.limitations, T("All rates are among booked loans."))),
+    ]
+    return summary_section(facts, sections, [metrics_table("performance", T("Performance"), evaluation)])

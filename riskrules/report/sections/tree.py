@@ -1,0 +1,86 @@
+"""The tree node by node, and the evidence for its size."""
+
+from riskrules.core.text import T, Words, sentences
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import METRIC_WORDS
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.tree_details import node_outcomes, pruning_path
+from riskrules.model.tree import TreeModel
+from riskrules.report.headings import CONDITION, NODE, RULE, prediction_heading, sample_headings, strong_where
+from riskrules.report.tables import ChartSpec, Format, Heading, Section, Table, records
+
+
+def tree_section(tree: TreeModel, evaluation: Evaluation) -> Section:
+    frame = node_outcomes(tree, evaluation)
+    figures = sample_headings(tree.target, evaluation.samples)
+    table = Table(
+        key="nodes",
+        title=T("The tree, node by node"),
+        frame=frame,
+        headings=[NODE, CONDITION, RULE, prediction_heading(tree.target), *figures],
+        note=T(
+            "Each node adds its condition to those above it. A blank, code or category that was too rare at a node to "
+            "judge follows the riskier branch (for classes and amounts, the larger), as its condition shows."
+        ),
+        tones=strong_where(frame["rule_id"].is_not_null()),
+        indents=frame["depth"].to_list(),
+    )
+    return Section(key="tree", title=T("Tree"), tables=[table])
+
+
+def pruning_section(fit: FitResult) -> Section:
+    fitted = fit.fitted_tree
+    frame = pruning_path(fitted)
+    metric = METRIC_WORDS[fit.config.metric]
+    form: Format = "amount" if fit.tree.target.kind == "amount" else "decimal"
+    headings = [
+        Heading("leaves", T("Leaves"), "whole"),
+        Heading("alpha", T("Alpha"), "tiny"),
+        Heading("impurity", T("Impurity"), form),
+        Heading("train", T("Training"), form),
+    ]
+    if fitted.folds:
+        headings += [Heading("cv", T("Cross-validated"), form), Heading("cv_error", T("Standard error"), form)]
+    headings.append(Heading("chosen", T("Note"), words={True: T("chosen")}.get))
+
+    chart = ChartSpec(
+        kind="line",
+        title=T("{metric} by alpha", metric=metric),
+        x="alpha",
+        series=["train", "cv"] if fitted.folds else ["train"],
+        y_title=metric,
+        marked=frame["chosen"].index_of(True),
+    )
+    table = Table(
+        key="pruning",
+        title=T("Cost-complexity pruning"),
+        frame=frame,
+        headings=headings,
+        note=_pruning_note(fit),
+        chart_specs=[chart],
+        tones=strong_where(frame["chosen"]),
+    )
+    summary = {
+        "alpha": fitted.chosen.alpha if fitted.chosen else None,
+        "cv": fitted.cv,
+        "shrinkage": fitted.shrinkage,
+        "path": records(frame, ["alpha", "leaves", "impurity", "train", "cv", "cv_error"]),
+    }
+    return Section(key="pruning", title=T("Pruning"), tables=[table], summary={"pruning": summary})
+
+
+def _pruning_note(fit: FitResult) -> Words:
+    prune = fit.config.prune
+    what = T(
+        "Each row is the best tree of its size; alpha is the price of a leaf. The scores are {metric}.",
+        metric=METRIC_WORDS[fit.config.metric],
+    )
+    how = T("The size was set by prune.method {method} and the limits in the config.", method=prune.method)
+    if prune.method == "cost_complexity" and prune.alpha is None:
+        how = T(
+            "The size was chosen by {folds}-fold cross-validation inside the training rows (prune.rule: {rule}).",
+            folds=prune.folds,
+            rule=prune.rule,
+        )
+    shrinkage = T("PDs are shrunk with λ = {value:g}.", value=fit.fitted_tree.shrinkage)
+    return sentences(what, how, shrinkage if fit.tree.target.kind == "default" else None)

@@ -1,0 +1,231 @@
+"""A keyed frame with its headings, in no language and no format yet. The workbook, the page, the terminal and the
+Python API all draw on these."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import polars as pl
+
+from riskrules.core.text import T, Text, Words, say, visible
+from riskrules.evaluate.findings import Finding, worst_first
+from riskrules.evaluate.frames import keyed_frame
+
+Format = Literal["text", "code", "count", "whole", "percent", "decimal", "amount", "tiny"]
+ChartKind = Literal["bars", "rows", "line", "xy"]
+
+# The labels of an interval. It belongs to the column before it.
+LOW = T("95% low")
+HIGH = T("95% high")
+
+_TEXT_FORMATS = ("text", "code")
+_MAX_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Heading:
+    """How one column of a frame is shown."""
+
+    key: str
+    label: Words
+    format: Format = "text"
+    group: Words | None = field(default=None, kw_only=True)  # stands above the labels of several columns
+    # Turns a code of the frame, such as "oot" or a column's name, into words.
+    words: Callable[[Any], Words | None] | None = field(default=None, kw_only=True)
+    if_blank: Words | None = field(default=None, kw_only=True)
+    hides_repeats: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Col:
+    """A column as it is drawn: numbers, or words."""
+
+    heading: Words
+    values: Sequence[Any]
+    format: Format = "text"
+    group: Words | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return self.format in _TEXT_FORMATS
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChartSpec:
+    """A chart of a table's columns, by their keys. `xy` has a numeric x; the other kinds have a place per row."""
+
+    kind: ChartKind
+    title: Words
+    x: str
+    series: Sequence[str]
+    y_title: Words
+    intervals: Sequence[tuple[str, str]] = ()  # of the first series, the second and so on
+    marked: int | None = None  # a row
+    limit: int = _MAX_POINTS  # only the first rows are drawn
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    """A `ChartSpec` with the columns in place of their keys."""
+
+    kind: ChartKind
+    title: Words
+    x: Col
+    series: Sequence[Col]
+    y_title: Words
+    intervals: Sequence[tuple[Col, Col]] = ()
+    marked: int | None = None
+    limit: int = _MAX_POINTS
+
+    def name(self, series: Col) -> Words:
+        return series.group or series.heading
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """Tables that share a key are parts of one result, such as the bins of each column."""
+
+    key: str
+    title: Words
+    frame: pl.DataFrame
+    headings: Sequence[Heading]  # one whose key the frame lacks is left out; a column without one is not drawn
+    note: Words | None = None
+    chart_specs: Sequence[ChartSpec] = ()
+    tones: Sequence[str | None] = ()  # per row: a status, "strong" or "tall"
+    indents: Sequence[int] = ()  # per row, of the second column
+    has_headings: bool = True
+
+    @cached_property
+    def column(self) -> dict[str, Col]:
+        """The columns that are drawn, by their keys."""
+        headings = [heading for heading in self.headings if heading.key in self.frame.columns]
+        return {heading.key: _drawn(self.frame[heading.key], heading) for heading in headings}
+
+    @cached_property
+    def columns(self) -> list[Col]:
+        return list(self.column.values())
+
+    @cached_property
+    def rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*(column.values for column in self.columns), strict=True))
+
+    @cached_property
+    def charts(self) -> list[Chart]:
+        column = self.column
+        return [
+            Chart(
+                kind=spec.kind,
+                title=spec.title,
+                x=column[spec.x],
+                series=[column[key] for key in spec.series],
+                y_title=spec.y_title,
+                intervals=[(column[low], column[high]) for low, high in spec.intervals],
+                marked=spec.marked,
+                limit=spec.limit,
+            )
+            for spec in self.chart_specs
+        ]
+
+    def plain_frame(self, language: str) -> pl.DataFrame:
+        """The frame with its words as text, and with a type even for a column that holds only blanks."""
+        formats = {heading.key: heading.format for heading in self.headings}
+        columns = []
+        for series in self.frame:
+            if series.dtype == pl.Object:
+                series = pl.Series(series.name, [words and say(words, language) for words in series], pl.String)
+            elif series.dtype == pl.Null:
+                series = series.cast(_dtype_of(formats.get(series.name, "text")))
+            columns.append(series)
+        return pl.DataFrame(columns)
+
+
+def _drawn(series: pl.Series, heading: Heading) -> Col:
+    cells = series.to_list()
+    shown: list[object] = []
+    for row, cell in enumerate(cells):
+        if heading.hides_repeats and row > 0 and cell == cells[row - 1]:
+            shown.append(None)
+        elif cell is None:
+            shown.append(heading.if_blank)
+        else:
+            shown.append(heading.words(cell) if heading.words else cell)
+    return Col(heading.label, shown, heading.format, heading.group)
+
+
+def _dtype_of(cell_format: Format) -> type[pl.DataType]:
+    if cell_format in _TEXT_FORMATS:
+        return pl.String
+    return pl.Int64 if cell_format in ("count", "whole") else pl.Float64
+
+
+@dataclass(frozen=True)
+class Fact:
+    item: str  # its key
+    label: Words
+    value: Words | None  # None leaves the fact out
+
+
+def facts_table(key: str, title: Words, facts: Iterable[Fact], note: Words | None = None) -> Table:
+    known = [fact for fact in facts if fact.value is not None]
+    labels = {fact.item: fact.label for fact in known}
+    return Table(
+        key=key,
+        title=title,
+        frame=keyed_frame({"item": list(labels), "value": [fact.value for fact in known]}),
+        headings=[Heading("item", "", words=labels.get), Heading("value", "")],
+        note=note,
+        has_headings=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """A sheet of the workbook and a chapter of the page, with what its checks found."""
+
+    key: str
+    title: Text
+    tables: Sequence[Table] = ()
+    findings: Sequence[Finding] = ()
+    summary: Mapping[str, object] = field(default_factory=dict)  # its part of summary.json, taken from its frames
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole report, in one language."""
+
+    title: Words
+    language: str
+    sections: Sequence[Section]
+
+    @property
+    def chapters(self) -> list[Section]:
+        """The sections that have something to show."""
+        return [section for section in self.sections if any(table.rows for table in section.tables)]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for section in self.sections for table in section.tables]
+
+    def table(self, key: str) -> Table:
+        """The first with this key."""
+        return next(table for table in self.tables if table.key == key)
+
+    def say(self, words: Words | None) -> str:
+        """The words in the report's language, with control characters other than line breaks shown as escapes."""
+        return "" if words is None else visible(say(words, self.language), keep="\n")
+
+
+def findings_of(sections: Iterable[Section]) -> list[Finding]:
+    return worst_first(finding for section in sections for finding in section.findings)
+
+
+def records(frame: pl.DataFrame, keys: Sequence[str]) -> list[dict[str, Any]]:
+    """For summary.json: a dict per row."""
+    return frame.select(keys).to_dicts()
+
+
+def records_by(frame: pl.DataFrame, index: str, keys: Sequence[str] | None = None) -> dict[str, dict[str, Any]]:
+    """The same, each under its value of `index`. Without `keys`, they hold all other columns."""
+    rows = records(frame, keys or frame.drop(index).columns)
+    return {str(name): row for name, row in zip(frame[index], rows, strict=True)}

@@ -1,0 +1,119 @@
+"""Every table of every report comes out of `result.table`, under the keys that docs/tables.md lists."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+from support import loans
+
+import riskrules
+
+DOCS = Path(__file__).parents[2] / "docs" / "tables.md"
+RATES = ["n", "bad", "rate", "low", "high"]
+
+FULL = {
+    "target": {"column": "y"},
+    "data": {"date": "day", "exposure": "amount"},
+    "split": {"out_of_time_from": "2024-10-01"},
+    "decisions": {"profit": {"margin": 0.1, "loss_given_default": 0.5}},
+    "overrides": [{"node": "root", "split": "debt", "at": 50}],
+    "policy": [{"name": "Debt", "when": "debt > 55"}, {"name": "New", "when": "months < 60"}],
+    "challengers": {"forest": {"trees": 3}, "boosting": {"rounds": 3}},
+    "report": {"bootstraps": 2},
+}
+
+
+def book(seed):
+    rng = np.random.default_rng(seed)
+    return loans(4000, seed).with_columns(
+        day=pl.date(2024, pl.int_range(4000) % 12 + 1, 1),
+        amount=rng.integers(1000, 9000, 4000),
+        sex=rng.choice(["F", "M"], 4000),
+    )
+
+
+def all_results(folder, language):
+    config = FULL | {"report": FULL["report"] | {"language": language}}
+    full = riskrules.run(config, folder / "full", data=book(0))
+    results = [
+        full,
+        riskrules.audit(config, folder / "audit", data=book(0)),
+        riskrules.monitor(full.model, book(1), folder / "tree"),
+        riskrules.monitor(full.scorecard, book(1), folder / "card"),
+        riskrules.diff(full.model, full.scorecard, book(1), folder / "diff"),
+    ]
+    others = {key: config[key] for key in ("challengers", "report")} | {"data": {"date": "day"}}
+    for kind, column in (("amount", "debt"), ("class", "job")):
+        target = {"target": {"column": column, "kind": kind}}
+        results.append(riskrules.run(others | target, folder / kind, data=book(0)))
+    return results
+
+
+@pytest.fixture(scope="module")
+def english(tmp_path_factory):
+    return all_results(tmp_path_factory.mktemp("english"), "en")
+
+
+def documented():
+    """Each table's keys. A table may say that it has the columns of another."""
+    keys = {}
+    for name, columns in re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", DOCS.read_text(encoding="utf-8"), re.MULTILINE):
+        columns = columns.replace("SAMPLE_*rates*", " ".join(f"`SAMPLE_{key}`" for key in RATES))
+        columns = columns.replace("*rates*", " ".join(f"`{key}`" for key in RATES))
+        other = re.match(r"As `(\w+)`$", columns)
+        keys[name] = keys[other[1]] if other else set(re.findall(r"`(\w+)`", columns))
+    return keys
+
+
+def general(key):
+    """With the docs' placeholders for a sample and a class."""
+    key = re.sub(r"(Office|Other|Sales|Self)$", "CLASS", key)
+    is_one_figure = key in ("train_mean_pd", "train_share", "train_blank_rate")
+    return key if is_one_figure else re.sub(r"^(train|test|oot)_", "SAMPLE_", key)
+
+
+def test_the_docs_list_exactly_the_tables_and_their_keys(english):
+    found = {}
+    for result in english:
+        for name in result.tables:
+            found.setdefault(name, set()).update(map(general, result.table(name).columns))
+    assert found == documented()
+
+
+def test_every_figure_of_the_workbook_is_in_a_table(english):
+    for result in english:
+        frames = [result.table(name).select(pl.selectors.numeric()) for name in result.tables]
+        figures = np.unique([value for frame in frames for column in frame for value in column.drop_nulls()])
+        sheets = openpyxl.load_workbook(result.folder / "report.xlsx")
+        cells = [cell.value for sheet in sheets for row in sheet for cell in row if cell.data_type == "n"]
+        drawn = {value for value in cells if value is not None}
+        assert drawn
+        assert not [value for value in drawn if not np.isclose(figures, value, rtol=1e-14, atol=0).any()]
+
+
+def test_keys_and_codes_do_not_change_with_the_language(english, tmp_path):
+    codes = {"sample", "status", "check", "decision", "column", "step", "item", "cell", "model", "change", "period"}
+    for ours, theirs in zip(english, all_results(tmp_path, "zh"), strict=True):
+        assert ours.tables == theirs.tables
+        for name in ours.tables:
+            assert ours.table(name).schema == theirs.table(name).schema
+            for key in codes & set(ours.table(name).columns):
+                assert ours.table(name)[key].equals(theirs.table(name)[key])
+
+
+def test_summary_json_holds_the_figures_of_the_tables(english):
+    result = english[0]
+    test = result.table("performance").filter(sample="test").row(0, named=True)
+    assert result.metrics["test"]["auc"] == pytest.approx(test["auc"], rel=1e-12)
+    women = result.table("fairness").filter(protected="sex", group="F")
+    assert result.summary["fairness"]["sex"]["groups"]["F"]["approval_rate"] == women["approval_rate"].item()
+    assert [item["check"] for item in result.findings] == result.table("findings")["check"].to_list()
+
+
+def test_a_table_without_rows_keeps_its_keys(run):
+    result = run(loans(600), tree={"max_leaves": 1})
+    assert result.table("runners_up").is_empty()
+    assert set(result.table("runners_up").columns) == documented()["runners_up"]
