@@ -33,7 +33,7 @@ def hot(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A step of a `hot` kernel. It is compiled into its callers, so giving it a name costs no time."""
+    """A step of a kernel, which allocates nothing. It is compiled into its callers, so a call costs no time."""
     return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.compiled import hot, kernel
+from riskrules.learn.compiled import hot, inlined, kernel
 
 ENTROPY, GINI, SQUARED_ERROR, ABSOLUTE_ERROR, NEWTON = range(5)
 CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR}
@@ -54,13 +54,13 @@ def mean_measure(criterion: int, units: Array) -> Measure:
     )
 
 
-@hot
+@inlined
 def is_pair(measure: Measure) -> bool:
     """Whether `pair_cost` applies."""
     return measure.classes == 2 and measure.criterion != ABSOLUTE_ERROR
 
 
-@hot
+@inlined
 def pair_cost(criterion: int, a: float, b: float) -> float:
     """The cost from channels 1 and 2 in criterion units, which is all that the most used criteria need."""
     if criterion == NEWTON:
@@ -108,7 +108,7 @@ def costs(measure: Measure, stats: Array) -> Array:
     return result
 
 
-@hot
+@inlined
 def dot(units: Array, stats: Array) -> float:
     total = 0.0
     for channel in range(len(units)):
@@ -116,7 +116,7 @@ def dot(units: Array, stats: Array) -> float:
     return total
 
 
-@hot
+@inlined
 def rate(measure: Measure, stats: Array) -> float:
     """One group's default rate or mean; 0 without weight."""
     weight = dot(measure.weight_units, stats)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.compiled import add_four, hot, prefetch
+from riskrules.learn.compiled import add_four, hot, inlined, prefetch
 from riskrules.learn.target_statistics import RowChannels
 
 Integer = int | np.integer
@@ -34,7 +34,7 @@ class Splits(NamedTuple):
     child_stats: Array  # [child, channel]
 
 
-@hot
+@inlined
 def branch_of(code: Integer, listed: Integer, cut: Integer, routes: Array, node: Integer) -> Integer:
     return routes[node, code] if code < listed else np.int32(code > cut)
 

@@ -16,7 +16,7 @@ from riskrules.core import parallel
 from riskrules.core.types import Array
 from riskrules.learn import rare
 from riskrules.learn.binning.bins import OTHER_CODE, Layout
-from riskrules.learn.compiled import hot, inlined, kernel
+from riskrules.learn.compiled import inlined, kernel
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree.candidates import Candidates, Nodes
 from riskrules.learn.tree.criteria import ABSOLUTE_ERROR, ENTROPY, NEWTON, ROWS, Measure, dot
@@ -100,9 +100,9 @@ def _search_range(search: _Search, start: int, stop: int) -> None:
     _do_tasks(search, start, stop, buffers)
 
 
-@hot
+@inlined
 def _do_tasks(search: _Search, start: int, stop: int, buffers: _Buffers) -> None:
-    """A kernel of its own, since one that allocates would count references to every array at every task."""
+    """Apart from the allocations, since code that allocates would count references to every array at every task."""
     for task in range(start, stop):
         node, j = divmod(task, search.nodes.columns.shape[1])
         if search.nodes.searched[node, j]:
