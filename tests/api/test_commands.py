@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -173,7 +174,8 @@ def test_verify_passes_and_raises_on_edited_sql(here, card):
     assert (verdict.rows, verdict.wrong) == (500, 0)
     assert "All 500 rows agree" in repr(verdict)
 
-    Path("edited.sql").write_text(card.export(dialect="sqlite", table="book").replace("THEN ", "THEN 1", 1))
+    sql = card.export(dialect="sqlite", table="book")
+    Path("edited.sql").write_text(re.sub(r"THEN (\d\d)\b", r"THEN 1\1", sql))
     with pytest.raises(riskrules.CheckFailed, match="rows differ from the model"):
         riskrules.verify(card, "sqlite:///loans.db", table="book", sql="edited.sql")
 

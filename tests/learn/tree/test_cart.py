@@ -116,16 +116,16 @@ def test_the_pd_is_the_rate_shrunk_toward_the_ancestors(run):
     rule_ids = result.model.score(frame)["rule_id"]
 
     def counted(node):
-        own = frame.filter(rule_ids.is_in([rule.id for rule in model.rules if node in rule.trail]))
+        own = frame.filter(rule_ids.is_in([rule.id for rule in model.leaves if node in rule.trail]))
         return own["y"].mean(), len(own)
 
-    for rule in model.rules:
+    for rule in model.leaves:
         steps = list(map(counted, rule.trail))
         expected, _ = steps[0]
         for (parent_rate, parent_rows), (rate, _) in itertools.pairwise(steps):
             expected += (rate - parent_rate) / (1 + shrinkage / parent_rows)
         assert rule.node.value == round(expected, 6)
-    pds = [rule.node.value for rule in model.rules]
+    pds = [rule.node.value for rule in model.leaves]
     assert shrinkage >= 1
     assert pds == sorted(pds, reverse=True)
 
