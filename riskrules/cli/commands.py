@@ -79,7 +79,9 @@ def init(
     with showing_progress() as progress:
         from riskrules.pipeline.init import write_config
 
-        lines = write_config(data, settings, changes or (), out, overwrite, progress)
+        lines = write_config(
+            data, target=settings, changes=changes or (), out=out, overwrite=overwrite, progress=progress
+        )
     print_lines([*lines, f"Wrote {out}. Read its guesses, then: riskrules run {out}"])
 
 

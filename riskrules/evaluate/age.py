@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
+import numpy as np
+
 from riskrules.core.text import T, Words, listed
+from riskrules.core.types import Array
 from riskrules.data.sample.protected import is_age
 from riskrules.evaluate.findings import Check, Finding
 from riskrules.evaluate.groups import ELDERLY_FROM
@@ -68,9 +71,9 @@ def _penalties(table: RuleTable, age: str) -> Iterator[tuple[Rule, Rule]]:
             yield table.rules[worse], table.rules[better]
 
 
-def _risks(table: RuleTable) -> list[float]:
+def _risks(table: RuleTable) -> Array:
     """Each rule's PD or, in a table of points, the points that it withholds."""
     if "pd" in table.output_types:
-        return [float(pd or 0) for pd in table.values_of("pd")]
+        return np.array(table.values_of("pd"))
     (points,) = table.output_types
-    return [-float(value or 0) for value in table.values_of(points)]
+    return -np.array(table.values_of(points))

@@ -18,7 +18,9 @@ def stages(model: BaseModel, syntax: Syntax) -> list[Stage]:
     looked_up: Stage = {}
     for table in model.tables:
         if table.id_output:
-            cases = [Case(syntax.rule(rule.conditions), syntax.literal(number)) for number, rule in numbered(table)]
+            cases = [
+                Case(syntax.rule(rule.conditions), syntax.literal(number)) for number, rule in enumerate(table.rules, 1)
+            ]
             looked_up |= _lookups(table, table.id_output, syntax)
             from_inputs[table.id_output] = _first_true(cases, table, syntax)
         else:
@@ -40,11 +42,6 @@ def with_steps(table_stages: Sequence[Stage], model: BaseModel, syntax: Syntax) 
     return [stage for stage in found if stage]
 
 
-def numbered(table: RuleTable) -> list[tuple[int, Rule]]:
-    """The rules, each after the number that the table's `id_output` gives it."""
-    return list(enumerate(table.rules, 1))
-
-
 def table_output(table: RuleTable, name: str, syntax: Syntax) -> str:
     """One output of a table, straight from the inputs."""
     kind = table.output_types[name]
@@ -62,9 +59,9 @@ def _lookups(table: RuleTable, id_output: str, syntax: Syntax) -> Stage:
     key = syntax.earlier(id_output)
     lookups = {}
     for name, kind in table.output_types.items():
-        by_id = {number: rule.values[name] for number, rule in numbered(table)}
-        lookups[name] = _typed(syntax.lookup(key, by_id, kind), table, name, syntax)
-    del lookups[id_output]
+        if name != id_output:
+            by_id = dict(enumerate(table.values_of(name), 1))
+            lookups[name] = _typed(syntax.lookup(key, by_id, kind), table, name, syntax)
     return lookups
 
 

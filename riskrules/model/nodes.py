@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskrules.core.text import T, Words
 from riskrules.core.types import Array
 from riskrules.model.condition import Condition, check_partition, merged
 from riskrules.model.decisions import Decision
@@ -76,9 +75,6 @@ class Tree:
         """A node's name in reports and overrides: the branches taken, as in 1.2."""
         branches = [self.nodes[parent].children.index(child) + 1 for parent, child in pairwise(trail)]
         return ".".join(map(str, branches)) or "root"
-
-    def node_name(self, trail: Trail) -> Words:
-        return self.address(trail) if len(trail) > 1 else T("root")
 
     def path_conditions(self, trail: Trail) -> tuple[Condition, ...]:
         """What a loan meets on its way to the node, as one condition per column."""

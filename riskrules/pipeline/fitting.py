@@ -94,7 +94,14 @@ def fit_card(binned: BinnedLoans) -> FittedCard:
     config = binned.config
     scaling = Scaling(**config.scaling.model_dump())
     statistics = plain_statistics(binned.training)
-    fitted = fit_scorecard(binned.training, binned.histograms, statistics, config, binned.metadata, scaling)
+    fitted = fit_scorecard(
+        binned.training,
+        histograms=binned.histograms,
+        outcome=statistics,
+        config=config,
+        metadata=binned.metadata,
+        scaling=scaling,
+    )
     return replace(fitted, card=_with_distributions(fitted.card, binned))
 
 

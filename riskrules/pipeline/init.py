@@ -50,7 +50,7 @@ class _Draft:
 
 
 def write_config(
-    data: Path, target: Settings, changes: Sequence[str], out: Path, overwrite: bool, progress: Progress
+    data: Path, *, target: Settings, changes: Sequence[str], out: Path, overwrite: bool, progress: Progress
 ) -> list[str]:
     """Write a config for the file `data` to `out`, and return what the user should know, in lines.
 

@@ -12,7 +12,7 @@ from riskrules.core.errors import InputError
 from riskrules.core.types import Scalar
 from riskrules.export.formulas import model_formulas, names_in_steps
 from riskrules.export.naming import Naming
-from riskrules.export.stages import numbered, table_output, with_steps
+from riskrules.export.stages import table_output, with_steps
 from riskrules.export.syntax import Case, Syntax
 from riskrules.model.base import BaseModel
 from riskrules.model.rule_table import RuleTable
@@ -161,7 +161,7 @@ def _table_node(table: RuleTable, zen: _Zen) -> Json:
     input_ids = {column.name: f"in{number}" for number, column in enumerate(zen.model.inputs, 1) if column.name in used}
     output_ids = {name: f"out{number}" for number, name in enumerate(table.output_types, 1)}
     rows = []
-    for number, rule in numbered(table):
+    for number, rule in enumerate(table.rules, 1):
         row = {"_id": f"row{number}"} | dict.fromkeys(input_ids.values(), "")
         row |= {input_ids[condition.column]: zen.condition(condition) for condition in rule.conditions}
         row |= {cell_id: zen.literal(rule.values[name]) for name, cell_id in output_ids.items()}

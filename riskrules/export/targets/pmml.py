@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from riskrules.core.rendering import render
 from riskrules.export.formulas import model_formulas, value_types
 from riskrules.export.naming import Naming, check_outputs
-from riskrules.export.stages import numbered, stages
+from riskrules.export.stages import stages
 from riskrules.export.syntax import STORAGE_TYPES, Case
 from riskrules.export.targets.pmml_syntax import DATA_TYPES, Expressions, Predicates, attribute, field_ref
 from riskrules.model.base import BaseModel
@@ -102,7 +102,7 @@ def _tree(model: BaseModel, predicates: Predicates) -> _Element:
     """For the first table with an id. Without one, a single node only carries the expressions."""
     for table in model.tables:
         if table.id_output:
-            nodes = [Case(predicates.rule(rule.conditions), str(number)) for number, rule in numbered(table)]
+            nodes = [Case(predicates.rule(rule.conditions), str(number)) for number, rule in enumerate(table.rules, 1)]
             return _Element(predicts=table.id_output, nodes=nodes)
     return _Element(predicts=None, nodes=[Case(predicates.TRUE, "1")])
 

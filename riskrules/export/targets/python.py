@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from riskrules.core.rendering import render
 from riskrules.core.types import Scalar
 from riskrules.export.naming import Naming
-from riskrules.export.stages import numbered, stages
+from riskrules.export.stages import stages
 from riskrules.export.syntax import Case, Syntax
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
@@ -97,7 +97,7 @@ def _id_functions(model: BaseModel, syntax: _Python) -> list[_IdFunction]:
             continue
         # The module's own functions do not end in _id.
         name = f"_{table.id_output}" if re.fullmatch(r"[a-z][a-z0-9_]*_id", table.id_output) else f"_table_{number}"
-        tests = {rule_id: syntax.rule(rule.conditions) for rule_id, rule in numbered(table)}
+        tests = {rule_id: syntax.rule(rule.conditions) for rule_id, rule in enumerate(table.rules, 1)}
         functions.append(_IdFunction(name=name, output=table.id_output, tests=tests))
     return functions
 

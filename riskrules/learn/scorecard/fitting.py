@@ -45,6 +45,7 @@ class _ScoreCounts:
 
 def fit_scorecard(
     training: Training,
+    *,
     histograms: Array,
     outcome: TargetStatistics,
     config: Config,

@@ -81,8 +81,6 @@ class Formulas(Syntax):
 
     def add_model(self) -> dict[str, str]:
         """Writes the whole model into the workings. Returns the cell of each output."""
-        if self.model.steps:
-            self.earlier(next(iter(self.model.output_types)))  # the main result heads the model's cells
         for stage in stages(self.model, self):
             for name, formula in stage.items():
                 self._workings.fill(self.earlier(name), formula)

@@ -1,8 +1,6 @@
-"""Simulated books with a known truth: intervals, alerts, planted faults, `check` and `diff`."""
+"""A run's checks on simulated books with a known truth: intervals and planted faults."""
 
 import json
-import shutil
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -25,50 +23,6 @@ def test_test_intervals_cover_the_true_rates():
         low, high = jeffreys_interval(seen["y"], seen["len"])
         covered += ((low <= seen["truth"].to_numpy()) & (seen["truth"].to_numpy() <= high)).tolist()
     assert 0.93 <= np.mean(covered) <= 0.98
-
-
-def alerts(model, frame):
-    return [item for item in riskrules.monitor(model, frame).findings if item["status"] in ("act", "review")]
-
-
-def test_an_unchanged_population_seldom_raises_an_alert(run):
-    raised = {"model": [], "scorecard": []}
-    for seed in range(10):
-        result = run(loans(6000, seed))
-        for name, found in raised.items():
-            found += [
-                bool(alerts(getattr(result, name), loans(rows, 100 * seed + k)))
-                for k, rows in enumerate([150, 1000, 4000, 20_000] * 3, 50)
-            ]
-    assert np.mean(raised["model"]) <= 0.1 and np.mean(raised["scorecard"]) <= 0.1
-
-
-@pytest.mark.parametrize("name", ["model", "scorecard"])
-def test_drift_and_a_doubling_of_defaults_are_found(cli, run, name):
-    def dated(frame):
-        return frame.with_columns(day=pl.date(2025, pl.int_range(pl.len()) % 3 + 1, 20).dt.strftime("%d/%m/%Y"))
-
-    path = run(dated(loans(8000)), data={"date": "day"}).folder / f"{name}.json"
-
-    def monitored(frame, status):
-        dated(frame).write_csv("new.csv")
-        cli("monitor", path, "new.csv", "--out", "out", "--overwrite", "--fail-on", "act", status=status)
-        summary = json.loads(Path("out/summary.json").read_text())
-        return summary, {item["check"]: item for item in summary["findings"]}
-
-    summary, found = monitored(loans(4000, 1, shift=9).drop("y"), 1)
-    assert found["psi_inputs"]["columns"] == ["debt"] and found["actual_vs_expected"]["status"] == "not_assessed"
-    assert list(summary["periods"]) == ["2025-01", "2025-02", "2025-03"] and Path("out/report.xlsx").exists()
-    _, found = monitored(loans(4000, 2, odds=2), 1)
-    assert (found["actual_vs_expected"]["status"], found["psi_inputs"]["status"]) == ("act", "pass")
-    summary, _ = monitored(loans(4000, 3).with_columns(debt=pl.when(pl.col("noise") > -0.25).then("debt")), 1)
-    assert 0.25 < summary["columns"]["debt"]["psi"] < 10 and summary["columns"]["debt"]["blank_rate"] == pytest.approx(
-        0.4, abs=0.03
-    )
-    summary, found = monitored(
-        loans(4000, 4).filter(pl.col("debt") < 45, late=0).with_columns(pl.col("y").shuffle(1)), 1
-    )
-    assert (summary["rules"][0]["n"], summary["rules"][0]["rate"]) == (0, None) and found["auc_drop"]["status"] == "act"
 
 
 def test_a_planted_proxy_is_found(run):
@@ -148,36 +102,3 @@ def test_a_real_segment_is_stable_and_the_cutoff_counts_are_right(demo):
         (stopped["test_bad"].sum() / stopped["test_n"].sum(), stopped["test_bad"].sum() / test["bad"])
     )
     assert "compliant" not in (demo / "report.html").read_text().lower()
-
-
-def test_check_notices_any_change_and_can_refit(cli, demo):
-    assert "byte for byte" in cli("check", demo, "--refit")
-    for name in ("sql/duckdb.sql", "summary.json"):
-        shutil.copytree(demo, "copy", dirs_exist_ok=True)
-        Path("copy", name).write_text((demo / name).read_text().replace("45", "46"))
-        assert f"{name}: changed" in cli("check", "copy", status=1)
-    assert "not a run folder" in cli("check", ".", status=2)
-
-
-def test_diff_counts_the_decisions_that_flip(cli):
-    frame = loans(5000)
-    frame.write_csv("loans.csv")
-    models = [
-        riskrules.fit(frame, TARGET | {"tree": {"max_leaves": n}, "decisions": {"decline_above": 0.12}})
-        for n in (3, 12)
-    ]
-    for model, name in zip(models, ("old.json", "new.json"), strict=True):
-        model.save(name)
-    flips = (models[0].score(frame)["decision"] != models[1].score(frame)["decision"]).sum()
-    printed = cli("diff", "old.json", "new.json", "loans.csv")
-    assert f"{flips:,} of 5,000 decisions flip" in printed and "removed" in printed and flips
-    assert "What changed" not in cli("diff", "old.json", "old.json")
-
-
-def test_compare_lists_every_algorithm(cli):
-    loans(1200).write_csv("loans.csv")
-    Path("c.yaml").write_text("data: {path: loans.csv}\ntarget: {column: y}\n")
-    lines = {line.split()[0]: line for line in cli("compare", "c.yaml").splitlines() if line.strip()}
-    assert "Does not apply" in lines["id3"] and all(
-        "0." in lines[name] for name in ("cart", "guided", "c45", "oblique")
-    )

@@ -1,0 +1,14 @@
+"""The algorithms side by side."""
+
+from pathlib import Path
+
+from support import loans
+
+
+def test_compare_lists_every_algorithm(cli):
+    loans(1200).write_csv("loans.csv")
+    Path("c.yaml").write_text("data: {path: loans.csv}\ntarget: {column: y}\n")
+    lines = {line.split()[0]: line for line in cli("compare", "c.yaml").splitlines() if line.strip()}
+    assert "Does not apply" in lines["id3"] and all(
+        "0." in lines[name] for name in ("cart", "guided", "c45", "oblique")
+    )

@@ -1,0 +1,35 @@
+"""Two stored models side by side."""
+
+from support import loans
+
+import riskrules
+
+TARGET = {"target": {"column": "y"}}
+
+
+def test_diff_counts_the_decisions_that_flip(cli):
+    frame = loans(5000)
+    frame.write_csv("loans.csv")
+    models = [
+        riskrules.fit(frame, TARGET | {"tree": {"max_leaves": n}, "decisions": {"decline_above": 0.12}})
+        for n in (3, 12)
+    ]
+    for model, name in zip(models, ("old.json", "new.json"), strict=True):
+        model.save(name)
+    flips = (models[0].score(frame)["decision"] != models[1].score(frame)["decision"]).sum()
+    printed = cli("diff", "old.json", "new.json", "loans.csv")
+    assert f"{flips:,} of 5,000 decisions flip" in printed and "removed" in printed and flips
+    assert "What changed" not in cli("diff", "old.json", "old.json")
+
+
+def test_a_card_changes_with_its_points_and_cutoffs_but_not_with_a_label():
+    def changes(**sections):
+        return riskrules.diff(card, riskrules.fit(frame, TARGET | sections, model="scorecard")).table("changes")
+
+    frame = loans(4000)
+    card = riskrules.fit(frame, TARGET, model="scorecard")
+    assert changes(features={"columns": {"debt": {"label": "Debt ratio"}}}).empty
+    assert changes(decisions={"decline_above": 0.2})["condition"].tolist() == ["cut-offs"]
+    rescaled = changes(scaling={"base": 900})
+    assert len(rescaled) == len(card.rules) + 1
+    assert set(rescaled["change"]) == {"changed"}
