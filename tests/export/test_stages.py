@@ -1,5 +1,7 @@
 """Where each formula is placed, and how it is written."""
 
+from dataclasses import replace
+
 import pytest
 from awkward import MIXED_MODELS, Mixed, random_card
 
@@ -54,6 +56,6 @@ def test_a_formula_means_in_sql_what_it_means_in_arithmetic(sqlite_engine, formu
 
 def test_a_name_with_two_meanings_is_refused(monkeypatch):
     monkeypatch.setattr(Mixed, "steps", (AddPoints(points=("flags",)), AddPoints(points=("flag_points",))))
-    model = MIXED_MODELS["sum"]
+    model = replace(MIXED_MODELS["sum"])  # a copy, since a model keeps its output types
     with pytest.raises(InputError, match="'score' two meanings"):
         stages(model, sqlite(model))
