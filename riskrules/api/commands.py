@@ -44,11 +44,16 @@ def run(
     overwrite: bool = False,
     quick: bool = False,
 ) -> RunResult:
-    """Do what `riskrules run` does. `config` is a path or a dict; a frame in `data` replaces data.path."""
+    """Do what `riskrules run` does. `config` is a path or a dict; a frame in `data` replaces data.path.
+
+    Without `out`, it writes a new folder under runs/.
+    """
     from riskrules.pipeline.run import run
 
     check_polars_threads()
-    done = run(load_config(config), frame=data, destination=Destination(out, overwrite), quick=quick, progress=silent)
+    done = run(
+        load_config(config), frame=data, destination=Destination(_path(out), overwrite), quick=quick, progress=silent
+    )
     models = {name: Model(content) for name, content in done.models.items()}
     return RunResult(**vars(done.result), model=models["tree"], scorecard=models.get("scorecard"))
 
@@ -97,7 +102,7 @@ def monitor(
         _content(model),
         _source(data),
         destination=_destination(out, overwrite),
-        as_of=f"{as_of:%Y-%m-%d}" if isinstance(as_of, datetime.date) else as_of,
+        as_of=_day_text(as_of),
         language=language,
         reading=_as_changes(reading),
     )
@@ -138,6 +143,8 @@ def verify(
     from riskrules.pipeline.verify import verify
 
     check_polars_threads()
+    if not isinstance(db, str):
+        raise InputError(f"`db` is a URL, such as sqlite:///loans.db, but got {type(db).__name__}.")
     content = _content(model)
     naming = Naming.of(content, table=table, prefix=prefix, columns=columns, lowercase=lowercase)
     verdict = verify(content, url=db, naming=naming, deployed=None if sql is None else Path(sql))
@@ -160,8 +167,20 @@ def _source(data: Frame | PathLike) -> Frame | Path:
     return Path(data) if isinstance(data, str | os.PathLike) else data
 
 
+def _path(out: PathLike | None) -> PathLike | None:
+    if out is None or isinstance(out, str | os.PathLike):
+        return out
+    raise InputError(f"`out` is the folder to write, but got {type(out).__name__}. Give a frame as data=frame.")
+
+
 def _destination(out: PathLike | None, overwrite: bool) -> Destination | None:
-    return None if out is None else Destination(out, overwrite)
+    return None if out is None else Destination(_path(out), overwrite)
+
+
+def _day_text(day: datetime.date | str | None) -> str | None:
+    if isinstance(day, datetime.datetime):
+        return day.isoformat().partition("T")[0]
+    return None if day is None else str(day)
 
 
 def _as_changes(settings: Mapping[str, object] | None) -> list[str]:

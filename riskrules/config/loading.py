@@ -53,10 +53,12 @@ def load_config(source: ConfigSource, changes: Sequence[str] = ()) -> LoadedConf
         given = source.model_dump(exclude_unset=True)
     elif isinstance(source, Mapping):
         given = copy.deepcopy(dict(source))
-    else:
+    elif isinstance(source, str | os.PathLike):
         path = Path(source)
         given, places = _read_file(path)
         places[""] = str(path)
+    else:
+        raise InputError(f"A config is a dict or the path of a YAML file, but got {type(source).__name__}.")
     for change in changes:
         key, value = _parse_change(change)
         _set_key(given, key, value)

@@ -42,6 +42,8 @@ def backtest(data: MonitoringData) -> Backtest:
     evaluation = data.evaluation
     if TEST not in evaluation.samples:
         raise NotAssessed(T("the data hold no good-or-bad outcomes"))
+    if not evaluation.has_pd:
+        raise NotAssessed(T("the model gives no PD"))
     counts = evaluation.by_segment(TEST)
     pds = evaluation.segment_pds(TEST)
     n = counts.effective_n

@@ -59,7 +59,7 @@ def _entries(model: BaseModel) -> dict[tuple[str, str, int], _Entry]:
         seen: Counter[str] = Counter()
         for position, rule in enumerate(table.rules, 1):
             key = rule_key(rule.conditions, model.column)
-            entries[table.name, key, seen[key]] = _entry(table, rule, position)
+            entries[table.key, key, seen[key]] = _entry(table, rule, position)
             seen[key] += 1
     return entries
 

@@ -72,8 +72,6 @@ def correlation_finding(fit: FitResult, partners: Mapping[str, Partner]) -> Find
         for name, partner in partners.items()
         if abs(partner.correlation) >= limit
     }
-    shown = [
-        f"{fit.title_of(first)} ~ {fit.title_of(second)} ({value:.2f})" for (first, second), value in pairs.items()
-    ]
+    shown = [f"{fit.titles[first]} ~ {fit.titles[second]} ({value:.2f})" for (first, second), value in pairs.items()]
     message = T("Inputs with a rank correlation of {limit:.2f} or more: {pairs}.", limit=limit, pairs=listed(shown))
     return CORRELATED.alert_if(pairs, message, columns=[name for pair in pairs for name in pair])

@@ -81,7 +81,7 @@ def data_findings(fit: FitResult) -> list[Finding]:
     if allowed:
         message = T(
             "features.allow_protected lets the models use these protected columns: {columns}.",
-            columns=joined(map(fit.title_of, allowed)),
+            columns=joined(fit.titles[name] for name in allowed),
         )
         findings.append(ALLOWED.found("review", message, columns=allowed))
     return findings
@@ -91,7 +91,7 @@ def _missing_values(fit: FitResult) -> Finding:
     limit = fit.limits.missing_rate
     rates = _missing_rates(fit)
     often_blank = [column.name for column in fit.tree.inputs if rates[column.name] >= limit]
-    shown = listed(f"{fit.title_of(name)} ({rates[name]:.0%})" for name in often_blank)
+    shown = listed(f"{fit.titles[name]} ({rates[name]:.0%})" for name in often_blank)
     message = T("Inputs of the rules that are {limit:.0%} blank or more: {columns}.", limit=limit, columns=shown)
     return MISSING.alert_if(often_blank, message, columns=often_blank)
 

@@ -163,7 +163,10 @@ def drift_by_period(data: MonitoringData) -> pl.DataFrame:
     _, period = cube.periods()
     has_outcome = cube.key("row_status") == TEST
     counts = cube.filter(has_outcome).grouped(period[has_outcome], size=len(names))
-    return frame.hstack(keyed_frame({**counts.rates(), "mean_pd": counts.mean_pd}))
+    figures = counts.rates()
+    if data.evaluation.has_pd:
+        figures["mean_pd"] = counts.mean_pd
+    return frame.hstack(keyed_frame(figures))
 
 
 def input_drift_by_period(data: MonitoringData) -> pl.DataFrame:

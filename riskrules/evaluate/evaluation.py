@@ -30,7 +30,7 @@ class Evaluation:
 
     model: BaseModel
     cube: Cube  # by month, the state of each policy rule, and result
-    by_rule: dict[str, Cube]  # per rule table, unless its rules are the segments: by `rule`
+    by_rule: dict[str, Cube]  # by each rule table's key, unless its rules are the segments: by `rule`
     by_group: dict[str, Cube]  # per protected column: by `group` and result
     by_input_bin: dict[str, Cube]  # per input: by month and `bin` of its training distribution
 
@@ -46,6 +46,11 @@ class Evaluation:
     @property
     def target_kind(self) -> str:
         return self.model.target.kind
+
+    @property
+    def has_pd(self) -> bool:
+        """A model that only decides has none, and so no ranking or calibration."""
+        return "pd" in self.model.output_types
 
     @cached_property
     def samples(self) -> list[int]:
@@ -183,7 +188,7 @@ def _rule_cubes(model: BaseModel, hits: Sequence[Hits], roles: Roles) -> dict[st
     cubes = {}
     for table, own in zip(model.tables, hits, strict=True):
         if table.id_output != model.segments.output:
-            cubes[table.name] = Cube.of({"rule": own.rule}, roles if own.row is None else roles.take(own.row))
+            cubes[table.key] = Cube.of({"rule": own.rule}, roles if own.row is None else roles.take(own.row))
     return cubes
 
 

@@ -18,6 +18,7 @@ from riskrules.learn.tree.fitting import FittedTree, fit_tree
 from riskrules.learn.tree.to_model import tree_model
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
+from riskrules.model.schema import titles_of
 from riskrules.model.tree import TreeModel
 
 
@@ -77,10 +78,10 @@ class FitResult(BinnedLoans):
         """Another tree for the same loans. `with_folds=False` spares the cross-validation where it can."""
         return decided_tree_model(fit_tree(training, config, with_folds=with_folds), config, self.metadata)
 
-    def title_of(self, name: str) -> str:
-        """How reports name a feature."""
-        bins = self.training.bins
-        return bins.binned[bins.position[name]].column.title
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """How reports name each feature."""
+        return titles_of(item.column for item in self.training.bins.binned)
 
 
 def decided_tree_model(fitted: FittedTree, config: Config, metadata: Metadata) -> TreeModel:

@@ -24,7 +24,7 @@ def prefixed(prefix: str, columns: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def _series(key: str, values: Iterable[object]) -> pl.Series:
-    if isinstance(values, np.ndarray) and values.dtype != object:
+    if isinstance(values, pl.Series) or (isinstance(values, np.ndarray) and values.dtype != object):
         series = pl.Series(key, values)
     else:
         cells = [value.item() if isinstance(value, np.generic) else value for value in values]

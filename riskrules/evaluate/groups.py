@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from riskrules.core.text import T, Words, plain_number, visible
+from riskrules.core.text import T, Words, plain_number, say, visible
 from riskrules.core.types import Array
 from riskrules.data.sample.protected import is_age
 from riskrules.learn.rare import RARE_ROWS
@@ -74,6 +74,13 @@ def _listed_values(cells: pl.Series) -> Groups:
     # The commonest spelling of a value names it.
     for count, spelling in sorted(zip(counts, spellings, strict=True), reverse=True):
         sizes[value_key(spelling)] += count
-        labels.setdefault(value_key(spelling), visible(spelling.strip()))
+        labels.setdefault(value_key(spelling), _label(spelling))
     keys = sorted(key for key, count in sizes.most_common(_MAX_GROUPS) if key and count >= RARE_ROWS)
     return Groups(column=cells.name, names=(*(labels[key] for key in keys), *_LAST_NAMES), value_keys=tuple(keys))
+
+
+def _label(spelling: str) -> str:
+    """A value that is spelt like one of the last two groups gets quotes, so that no two groups share a name."""
+    label = visible(spelling.strip())
+    is_taken = any(label == say(name, language) for name in _LAST_NAMES for language in ("en", "zh"))
+    return f'"{label}"' if is_taken else label

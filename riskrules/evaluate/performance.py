@@ -12,6 +12,7 @@ from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.rates import segment_names
+from riskrules.model.schema import class_values
 
 Z_95 = 1.96
 
@@ -26,6 +27,8 @@ def metrics_by_sample(evaluation: Evaluation) -> pl.DataFrame:
 
 
 def sample_metrics(evaluation: Evaluation, sample: int) -> Metrics:
+    if evaluation.target_kind == "default" and not evaluation.has_pd:
+        return _overall_rate(evaluation.by_segment(sample))
     if evaluation.target_kind == "default":
         return _ranking_metrics(evaluation.by_pd(sample), evaluation.pd_levels)
     if evaluation.target_kind == "amount":
@@ -33,19 +36,25 @@ def sample_metrics(evaluation: Evaluation, sample: int) -> Metrics:
     return _class_metrics(evaluation, sample)
 
 
+def _overall_rate(counts: Counts) -> Metrics:
+    overall = {key: values.item() for key, values in counts.total.rates().items()}
+    return {
+        "n": overall["n"],
+        "bad": overall["bad"],
+        "rate": overall["rate"],
+        "rate_low": overall["low"],
+        "rate_high": overall["high"],
+    }
+
+
 def _ranking_metrics(counts: Counts, pds: Array) -> Metrics:
-    overall = counts.total.rates()
     ranking = counts.ranking(pds)
     variance = counts.auc_variance(pds)
     margin = Z_95 * math.sqrt(variance)
     good_weight = counts.weight - counts.weighted_outcome
     squared_errors = counts.weighted_outcome * (1 - pds) ** 2 + good_weight * pds**2
     return {
-        "n": overall["n"].item(),
-        "bad": overall["bad"].item(),
-        "rate": overall["rate"].item(),
-        "rate_low": overall["low"].item(),
-        "rate_high": overall["high"].item(),
+        **_overall_rate(counts),
         "auc": ranking.auc,
         "auc_low": float(np.maximum(ranking.auc - margin, 0)),
         "auc_high": float(np.minimum(ranking.auc + margin, 1)),
@@ -100,7 +109,7 @@ def confusion_matrix(evaluation: Evaluation) -> pl.DataFrame:
     classes = evaluation.model.target.classes
     return keyed_frame(
         {
-            "predicted": classes,
+            "predicted": class_values(evaluation.model.target),
             **{f"actual_{name}": confusion[:, position] for position, name in enumerate(classes)},
             "precision": ratio(np.diag(confusion), confusion.sum(axis=1)),
             "recall": ratio(np.diag(confusion), confusion.sum(axis=0)),

@@ -88,7 +88,7 @@ def overfitting(check: Check, evaluation: Evaluation, limits: Thresholds) -> Fin
     if np.isnan(on_training):
         return check.skipped(T("the training rows have only one outcome"))
     message = T(
-        "{measure} is {train:.3f} on training rows and {held:.3f} on held-out rows.",
+        "{measure} is {train:z.3f} on training rows and {held:z.3f} on held-out rows.",
         measure=_main_metric_words(evaluation),
         train=on_training,
         held=on_holdout,
@@ -117,7 +117,7 @@ def _leak(fit: FitResult, evaluation: Evaluation) -> Finding:
         message = T(
             "These columns alone reach a cross-validated {measure} too good to be true: {columns}.",
             measure=measure,
-            columns=listed(f"{fit.title_of(name)} ({value:.3f})" for name, value in telling.items()),
+            columns=listed(f"{fit.titles[name]} ({value:.3f})" for name, value in telling.items()),
         )
         return LEAK.found("act", message, columns=telling)
 

@@ -96,6 +96,7 @@ def without_strongest_proxy(
     groups_of = {groups.column: groups for groups in all_groups}
     training = evaluation.cube.only(TRAIN)
     approved = training.filter(evaluation.is_approved(training)).by("segment", size=len(fit.tree.leaves))
+    approved_share = approved.weight.sum() / training.cells.weight.sum()
 
     records = []
     for protected, proxy, _ in strongest_ties(ties, count=1).rows():
@@ -104,7 +105,7 @@ def without_strongest_proxy(
             continue
         groups = groups_of[protected]
         as_fitted = _measures(fit, groups, tree=fit.tree, approves=approved.n > 0)
-        refitted = _measures(fit, groups, tree=refit, approves=_nearest_approval(refit, volume=approved.weight.sum()))
+        refitted = _measures(fit, groups, tree=refit, approves=_nearest_approval(refit, share=approved_share))
         records += [{"protected": protected, **as_fitted}, {"protected": protected, "without": proxy, **refitted}]
     return frame_of_records(records, keys=["protected", "without", "auc", "approval_rate", "lowest_impact_ratio"])
 
@@ -120,12 +121,12 @@ def _refit_without(fit: FitResult, proxy: str) -> TreeModel | None:
         return None
 
 
-def _nearest_approval(tree: TreeModel, volume: float) -> Array:
-    """The safest rules whose training weight comes nearest to this volume."""
+def _nearest_approval(tree: TreeModel, share: float) -> Array:
+    """The safest rules whose share of the training weight comes nearest to this one."""
     pds = np.array(tree.segments.predictions)
     weights = np.array([leaf.node.weight for leaf in tree.leaves])
     options = pds <= pds[:, np.newaxis]  # [cut-off, rule]
-    return options[np.abs(options @ weights - volume).argmin()]
+    return options[np.abs(options @ weights / weights.sum() - share).argmin()]
 
 
 def _measures(fit: FitResult, groups: Groups, *, tree: TreeModel, approves: Array) -> dict[str, float]:

@@ -61,7 +61,7 @@ def rates_by_rule(evaluation: Evaluation, table: RuleTable) -> pl.DataFrame:
     """For a table whose rules are not the model's segments, in the training and the hold-out sample."""
     columns: dict[str, Array] = {}
     for sample in evaluation.samples[:2]:
-        counts = evaluation.by_rule[table.name].only(sample).by("rule", size=len(table.rules))
+        counts = evaluation.by_rule[table.key].only(sample).by("rule", size=len(table.rules))
         columns |= prefixed(SAMPLES[sample], counts.rates())
     return keyed_frame(columns)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.performance import sample_metrics
 from riskrules.model.base import BaseModel
@@ -14,7 +15,7 @@ from riskrules.model.metadata import TableCounts
 def with_references(evaluation: Evaluation) -> BaseModel:
     """The model, with the counts of the table that it was built from and its AUC on held-out loans."""
     metadata = replace(evaluation.model.metadata, table_counts=table_counts(evaluation))
-    if evaluation.held_out and evaluation.target_kind == "default":
+    if evaluation.held_out and evaluation.has_pd:
         metrics = sample_metrics(evaluation, evaluation.holdout)
         if not math.isnan(metrics["auc"] + metrics["auc_variance"]):
             variance = float(f"{metrics['auc_variance']:.6g}")
@@ -29,6 +30,7 @@ def table_counts(evaluation: Evaluation) -> TableCounts:
         return TableCounts(rows=rows, defaults=())
     weighted_rate = None
     if evaluation.model.spec.weight:
+        with_outcome = evaluation.cube.only([TRAIN, TEST, OOT, ROW_STATUSES.index("no_sample")]).cells.total
         # Rounded, since the order of adding moves the last digits.
-        weighted_rate = float(f"{np.nan_to_num(counts.total.rate).item():.3g}")
+        weighted_rate = float(f"{np.nan_to_num(with_outcome.rate).item():.3g}")
     return TableCounts(rows=rows, defaults=tuple(counts.bad.tolist()), weighted_rate=weighted_rate)

@@ -144,7 +144,7 @@ def _recurring_cuts(fit: FitResult, refits: list[TreeModel]) -> pl.DataFrame:
             has_near_cut.append((np.abs(others_below - rows_below) <= _NEAR * len(ordered)).any())
         has_same_cut = [(name, cut) in cuts for cuts in cuts_by_refit]
         records.append({"column": name, "at": cut, "exactly": np.mean(has_same_cut), "nearly": np.mean(has_near_cut)})
-    return frame_of_records(records, keys=["column", "at", "exactly", "nearly"])
+    return frame_of_records(records, keys=["column", "at", "exactly", "nearly"]).cast({"at": pl.Float64})
 
 
 def _spread(fit: FitResult, refits: list[TreeModel]) -> pl.DataFrame:

@@ -37,7 +37,12 @@ def _matching_approval(evaluation: Evaluation, observed: PolicyHits, unobserved:
     """Approves the safest loans until as many pass as under the policy. The PD at the margin passes in part."""
     # Loans without an outcome are often the declined ones, so a like share of them belongs in the approval rate.
     holdout_share = observed.cube.cells.n.sum() / evaluation.by_sample().n.sum()
-    volumes = np.concatenate([observed.cube.cells.weight, unobserved.cube.cells.rows * holdout_share])
+    seen = observed.cube.cells
+    unseen = unobserved.cube.cells
+    unseen_weight = unseen.weight
+    if not unseen_weight.any():  # their weights were left blank, so each counts as an average loan
+        unseen_weight = unseen.rows * seen.weight.sum() / seen.rows.sum()
+    volumes = np.concatenate([seen.weight, unseen_weight * holdout_share])
     wanted = volumes[np.concatenate([observed.approved, unobserved.approved])].sum()
 
     pds = np.concatenate([observed.cube.key("pd"), unobserved.cube.key("pd")])
@@ -45,6 +50,9 @@ def _matching_approval(evaluation: Evaluation, observed: PolicyHits, unobserved:
     at_level = np.bincount(level_of_cell, weights=volumes)
     safer = np.cumsum(at_level) - at_level
     approved_share = np.nan_to_num(ratio(wanted - safer, at_level)).clip(0, 1)
+    # Rounding must not leave a sliver of a loan in a cell that is empty.
+    approved_share[np.isclose(approved_share, 0, rtol=0, atol=1e-9)] = 0
+    approved_share[np.isclose(approved_share, 1, rtol=0, atol=1e-9)] = 1
     return lambda cube: approved_share[np.searchsorted(levels, cube.key("pd"))]
 
 

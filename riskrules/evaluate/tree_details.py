@@ -80,4 +80,5 @@ def runners_up(fit: FitResult) -> pl.DataFrame:
                 "relative_gain": option.relative_gain,
             }
             records.append(record)
-    return frame_of_records(records, keys=["node", "chosen", "column", "first_branch", "relative_gain"])
+    frame = frame_of_records(records, keys=["node", "chosen", "column", "first_branch", "relative_gain"])
+    return frame.cast({"chosen": pl.Boolean})

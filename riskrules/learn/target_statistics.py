@@ -212,7 +212,8 @@ def _balanced(outcome: TargetStatistics, training: Training) -> TargetStatistics
 
     weights = outcome.class_weights(training.blocks.reduce(block_stats, add))
     factors = np.ones(outcome.channel_count)
-    factors[1 : 1 + len(weights)] = weights.sum() / len(weights) / np.where(weights > 0, weights, 1)
+    class_channels = slice(1, 1 + len(weights))  # channel 0 counts rows
+    factors[class_channels] = weights.sum() / len(weights) / np.where(weights > 0, weights, 1)
     return replace(outcome, measure=outcome.measure._replace(criterion_units=outcome.units * factors))
 
 

@@ -17,6 +17,9 @@ from riskrules.model.spec import InputSpec, Target
 from riskrules.model.steps import Outputs, Step
 from riskrules.model.wording import rule_words
 
+# Every kind of model that has been defined, by the name that its files give.
+KINDS: dict[str, type["BaseModel"]] = {}
+
 
 @dataclass(frozen=True)
 class BaseModel(ABC):
@@ -32,6 +35,10 @@ class BaseModel(ABC):
     columns: tuple[Column, ...]
     # The SHA-256 of the file, for a model that was read from an older format and so would be written otherwise.
     stored_hash: str | None = field(default=None, kw_only=True, compare=False)
+
+    def __init_subclass__(cls) -> None:
+        if "type_name" in vars(cls):
+            KINDS[cls.type_name] = cls
 
     @property
     @abstractmethod

@@ -52,6 +52,11 @@ class RuleTable:
         if self.hit_policy == "sum" and self.id_output:
             raise ValueError(f"the rules of {self.name} add up, so no one of them gives a loan its id")
 
+    @property
+    def key(self) -> str:
+        """Its first output. Unlike its name, no other table of the model can have it."""
+        return next(iter(self.output_types))
+
     def values_of(self, output: str) -> list[Scalar]:
         """One output's value in each rule."""
         return [rule.values[output] for rule in self.rules]

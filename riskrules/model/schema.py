@@ -10,7 +10,7 @@ import polars as pl
 
 from riskrules.core.text import plain_number, visible
 from riskrules.core.types import Array
-from riskrules.model.spec import Field
+from riskrules.model.spec import Field, Target
 
 # Per column: floats with NaN for a blank, or indices into Column.categories.
 Values = Mapping[str, Array]
@@ -98,6 +98,16 @@ class Column:
         spellings, positions = factorize(series)
         indices = [self.index_of.get(spelling, OTHER) for spelling in spellings]
         return np.array([*indices, BLANK], np.int32).take(positions)
+
+
+def titles_of(columns: Iterable[Column]) -> dict[str, str]:
+    return {column.name: column.title for column in columns}
+
+
+def class_values(target: Target) -> list[str | int | float | bool]:
+    """The classes, as the values that a database holds."""
+    outcome = Column(name=target.column, kind="category", storage=target.storage)
+    return [outcome.typed(name) for name in target.classes]
 
 
 def _number(spelling: str) -> int | float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from riskrules.core.types import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Segments:
-    """Ranges of one output. A segment holds the values up to its edge, and the last one all above."""
+    """Ranges of one output; make them by `rules` or `bands`. A segment holds the values up to its edge."""
 
-    key: str  # of the column that names the segments in a result table
+    key: Literal["rule_id", "score_band"]  # of the column that names the segments in a result table
     names: Sequence[int] | Sequence[str]
     output: str
     edges: Sequence[int]
@@ -21,6 +22,12 @@ class Segments:
     # Where all loans of a segment get the same: the PD, the amount or the position of the class.
     predictions: Sequence[float] = ()
     class_shares: Sequence[Sequence[float]] = ()  # [segment][class]; good and bad count as two classes
+
+    @staticmethod
+    def rules(id_output: str, *, training_rows: Sequence[int]) -> "Segments":
+        """A segment for each rule of the table that has this `id_output`."""
+        ids = list(range(1, len(training_rows) + 1))
+        return Segments(key="rule_id", names=ids, output=id_output, edges=ids[:-1], training_rows=training_rows)
 
     @staticmethod
     def bands(output: str, *, edges: Sequence[int], training_rows: Sequence[int]) -> "Segments":

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from riskrules.core.errors import InputError
 from riskrules.model import ensemble, scorecard, tree  # noqa: F401  (importing a kind makes its files readable)
-from riskrules.model.base import BaseModel
+from riskrules.model.base import KINDS, BaseModel
 from riskrules.model.migrations import Body, migrated
 
 FORMAT_VERSION = 2
@@ -20,11 +20,6 @@ _RESTORE = "Restore it from its run folder, or run the config again."
 @cache
 def _adapter(kind: type[BaseModel]) -> TypeAdapter[BaseModel]:
     return TypeAdapter(kind)
-
-
-def _kinds() -> dict[str, type[BaseModel]]:
-    """Every kind of model that has been defined, by the name that its files give."""
-    return {kind.type_name: kind for kind in BaseModel.__subclasses__()}
 
 
 def _checksum(body: Body) -> str:
@@ -65,7 +60,7 @@ def read_model(path: Path) -> BaseModel:
     version = body["format_version"]
     if version < FORMAT_VERSION:
         body = migrated(body, version) | {"stored_hash": _sha256(_file_text(body))}
-    kind = _kinds()[body["type"]]
+    kind = KINDS[body["type"]]
     try:
         return _adapter(kind).validate_python(body | {"metadata": body.get("about")})
     except ValidationError as error:
@@ -92,6 +87,10 @@ def _checked_body(path: Path) -> Body:
             "Upgrade riskrules."
         )
     checksum = body.pop("checksum", None)
-    if checksum != _checksum(body) or str(body.get("type")) not in _kinds():
+    if checksum != _checksum(body):
         raise InputError(f"{path} is damaged or was edited: its content does not match its checksum. {_RESTORE}")
+    if str(body.get("type")) not in KINDS:
+        raise InputError(
+            f"{path} holds a kind of model, '{body.get('type')}', that this release lacks. Upgrade riskrules."
+        )
     return body

@@ -1,7 +1,7 @@
 """A tree as a model: one rule table, with a rule for each leaf."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, zip_longest
 from typing import ClassVar
@@ -16,7 +16,7 @@ from riskrules.model.decisions import REASONS
 from riskrules.model.nodes import Node, Trail, Tree
 from riskrules.model.rule_table import Rule, RuleTable, rule_key
 from riskrules.model.scaling import Scaling
-from riskrules.model.schema import Column, Values
+from riskrules.model.schema import Values, class_values
 from riskrules.model.segments import Segments
 from riskrules.model.wording import rule_words
 
@@ -94,20 +94,12 @@ class TreeModel(BaseModel):
 
     @cached_property
     def segments(self) -> Segments:
-        ids = [leaf.id for leaf in self.leaves]
         nodes = [leaf.node for leaf in self.leaves]
         class_shares = []
         if self.target.kind != "amount":
             class_shares = [node.shares or (1 - node.value, node.value) for node in nodes]
-        return Segments(
-            key="rule_id",
-            names=ids,
-            output="rule_id",
-            edges=ids[:-1],
-            training_rows=[node.rows for node in nodes],
-            predictions=[node.value for node in nodes],
-            class_shares=class_shares,
-        )
+        segments = Segments.rules("rule_id", training_rows=[node.rows for node in nodes])
+        return replace(segments, predictions=[node.value for node in nodes], class_shares=class_shares)
 
     def rule_records(self) -> list[dict[str, Scalar | Words]]:
         return [
@@ -115,9 +107,9 @@ class TreeModel(BaseModel):
             for leaf, record in zip(self.leaves, super().rule_records(), strict=True)
         ]
 
-    def prediction(self, node: Node) -> float | str:
-        """A node's PD, its amount or the name of its class."""
-        return self.target.classes[int(node.value)] if self.target.kind == "class" else node.value
+    def prediction(self, node: Node) -> Scalar:
+        """A node's PD, amount or class."""
+        return class_values(self.target)[int(node.value)] if self.target.kind == "class" else node.value
 
     def node_words(self, trail: Trail) -> Words:
         """The condition that a node adds to those above it."""
@@ -138,11 +130,8 @@ class TreeModel(BaseModel):
 
     def _values(self, leaf: Leaf) -> dict[str, Scalar]:
         node = leaf.node
-        if self.target.kind == "amount":
-            return {"rule_id": leaf.id, "prediction": node.value}
-        if self.target.kind == "class":
-            outcome = Column(name=self.target.column, kind="category", storage=self.target.storage)
-            return {"rule_id": leaf.id, "prediction": outcome.typed(self.target.classes[int(node.value)])}
+        if self.target.kind != "default":
+            return {"rule_id": leaf.id, "prediction": self.prediction(node)}
         values: dict[str, Scalar] = {"rule_id": leaf.id, "pd": node.value, "score": self.scaling.score(node.value)}
         if node.decision:
             values["decision"] = node.decision

@@ -194,7 +194,7 @@ def _config_text(draft: _Draft, features: Features, *, data: Path, out: Path) ->
         "init.yaml.j2",
         yaml=_yaml,
         comment=lambda text: visible(str(text)),
-        name=data.name.partition(".")[0] or "loans",
+        name=settings.get("name") or data.name.partition(".")[0] or "loans",
         notes=reading_notes(loans),
         rows=f"{loans.counts.sum():,}",
         data=settings["data"] | {"path": path},

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from riskrules.core.samples import SAMPLES
 from riskrules.core.text import T, Words
+from riskrules.core.types import Scalar
 from riskrules.evaluate.cube import NO_DATE
 from riskrules.evaluate.findings import SAMPLE_WORDS
 from riskrules.model.decisions import REASONS
-from riskrules.model.schema import spell
+from riskrules.model.schema import class_values
 from riskrules.model.spec import Target
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading
 
 STATUS_WORDS = {"act": T("Act"), "review": T("Review"), "not_assessed": T("Not assessed"), "pass": T("Pass")}
 DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
+YES_OR_BLANK = {True: T("yes"), False: None}
 REASON_WORDS = {name: T("Reason {number}", number=number) for number, name in enumerate(REASONS, 1)}
 
 HOW_TO_READ = T("Every loan meets exactly one rule. A blank meets a condition only where it says 'missing'.")
@@ -24,38 +26,34 @@ def sample_words(sample: int) -> Words:
     return SAMPLE_WORDS[SAMPLES[sample]]
 
 
-def period_words(period: str) -> Words:
-    return T("No date") if period == NO_DATE else period
-
-
-def yes_or_blank(is_true: bool) -> Words | None:
-    return T("yes") if is_true else None
-
-
 def strong_where(flags: Iterable[bool]) -> list[str | None]:
     """The tones of a table in which these rows are bold."""
     return ["strong" if flag else None for flag in flags]
 
 
-SAMPLE = Heading("sample", T("Sample"), words=SAMPLE_WORDS.get)
-PERIOD = Heading("period", T("Period"), words=period_words)
-STATUS = Heading("status", T("Status"), words=STATUS_WORDS.get)
-DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS.get)
+SAMPLE = Heading("sample", T("Sample"), words=SAMPLE_WORDS)
+PERIOD = Heading("period", T("Period"), words={NO_DATE: T("No date")})
+STATUS = Heading("status", T("Status"), words=STATUS_WORDS)
+DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS)
 RULE = Heading("rule_id", T("Rule"), "whole")
 # A frame by segment has the key of one of these.
 SEGMENT = (RULE, Heading("score_band", T("Score")))
-NODE = Heading("node", T("Node"), words=lambda address: T("root") if address == "root" else address)
+NODE = Heading("node", T("Node"), words={"root": T("root")})
 CONDITION = Heading("condition", T("Condition"))
 PD = Heading("pd", T("PD"), "percent")
 LIFT = Heading("lift", T("Lift"), "decimal")
 AMOUNT_RATE = Heading("amount_rate", T("Exposure of bad loans ÷ all exposure"), "percent")
 
 
+def class_names(target: Target) -> dict[Scalar, str]:
+    return dict(zip(class_values(target), target.classes, strict=True))
+
+
 def prediction_heading(target: Target) -> Heading:
     if target.kind == "default":
         return PD
     if target.kind == "class":
-        return Heading("prediction", T("Prediction"), words=spell)
+        return Heading("prediction", T("Prediction"), words=class_names(target))
     return Heading("prediction", T("Prediction"), "amount")
 
 

@@ -1,8 +1,8 @@
 """A keyed frame with its headings, in no language and no format yet. The workbook, the page, the terminal and the
 Python API all draw on these."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -31,8 +31,8 @@ class Heading:
     label: Words
     format: Format = "text"
     group: Words | None = field(default=None, kw_only=True)  # stands above the labels of several columns
-    # Turns a code of the frame, such as "oot" or a column's name, into words.
-    words: Callable[[Any], Words | None] | None = field(default=None, kw_only=True)
+    # The words for codes of the frame, such as "oot" or a column's name. Other cells are shown as they are.
+    words: Mapping[Any, Words | None] = field(default_factory=dict, kw_only=True)
     if_blank: Words | None = field(default=None, kw_only=True)
     hides_repeats: bool = field(default=False, kw_only=True)
 
@@ -127,6 +127,14 @@ class Table:
             for spec in self.chart_specs
         ]
 
+    def __getstate__(self) -> dict[str, object]:
+        # polars cannot pickle a column of words.
+        columns = {series.name: series.to_list() if series.dtype == pl.Object else series for series in self.frame}
+        return {item.name: getattr(self, item.name) for item in fields(self)} | {"frame": columns}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, frame=keyed_frame(state["frame"]))
+
     def plain_frame(self, language: str) -> pl.DataFrame:
         """The frame with its words as text, and with a type even for a column that holds only blanks."""
         formats = {heading.key: heading.format for heading in self.headings}
@@ -149,7 +157,7 @@ def _drawn(series: pl.Series, heading: Heading) -> Col:
         elif cell is None:
             shown.append(heading.if_blank)
         else:
-            shown.append(heading.words(cell) if heading.words else cell)
+            shown.append(heading.words.get(cell, cell) if heading.words else cell)
     return Col(heading.label, shown, heading.format, heading.group)
 
 
@@ -173,7 +181,7 @@ def facts_table(key: str, title: Words, facts: Iterable[Fact], note: Words | Non
         key=key,
         title=title,
         frame=keyed_frame({"item": list(labels), "value": [fact.value for fact in known]}),
-        headings=[Heading("item", "", words=labels.get), Heading("value", "")],
+        headings=[Heading("item", "", words=labels), Heading("value", "")],
         note=note,
         has_headings=False,
     )

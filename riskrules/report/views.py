@@ -6,6 +6,7 @@ from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
+from riskrules.model.wording import rule_words
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import fragment
 from riskrules.report.render.plain import table_text
@@ -35,11 +36,20 @@ def _table(model: BaseModel) -> Table:
         return bare_rules_table(model)
     if isinstance(model, Scorecard):
         return points_table(model)
-    rules = model.rule_records()
     outputs = [name for table in model.tables for name in table.output_types]
+    records = [
+        {
+            "table": f"{table.name} ({table.hit_policy})",
+            "rule": rule_words(rule.conditions, model.column),
+            **rule.values,
+        }
+        for table in model.tables
+        for rule in table.rules
+    ]
+    headings = [Heading("table", "", hides_repeats=True), Heading("rule", T("Condition"))]
     return Table(
         key="rules",
         title=T("Rules"),
-        frame=frame_of_records(rules, keys=["rule", *outputs]),
-        headings=[Heading("rule", T("Condition")), *(Heading(name, name) for name in outputs)],
+        frame=frame_of_records(records, keys=["table", "rule", *outputs]),
+        headings=[*headings, *(Heading(name, name) for name in outputs)],
     )

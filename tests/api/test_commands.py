@@ -180,11 +180,29 @@ def test_verify_passes_and_raises_on_edited_sql(here, card):
         riskrules.verify(card, "sqlite:///loans.db", table="book", sql="edited.sql")
 
 
-def test_what_is_no_model_or_no_frame_is_refused(run, card):
-    with pytest.raises(riskrules.InputError, match="such as result.model"):
-        riskrules.monitor(run(loans(600)), loans(100))
-    with pytest.raises(riskrules.InputError, match="Expected a pandas, polars or Spark DataFrame"):
-        riskrules.diff(card, card, [1, 2])
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda card, frame: riskrules.monitor(frame, card), "such as result.model"),
+        (lambda card, frame: riskrules.diff(card, card, [1, 2]), "Expected a pandas, polars or Spark DataFrame"),
+        (lambda card, frame: riskrules.audit(POLICY, frame), "as data=frame"),
+        (lambda card, frame: riskrules.run(TARGET, frame), "as data=frame"),
+        (lambda card, frame: riskrules.fit(TARGET, frame), "A config is a dict or the path"),
+        (lambda card, frame: riskrules.verify(card, frame), "is a URL"),
+        (lambda card, frame: riskrules.monitor(card, frame, as_of=pd.NaT), "as-of"),
+    ],
+)
+def test_a_wrong_argument_is_refused_with_its_cause(here, card, call, message):
+    with pytest.raises(riskrules.InputError, match=message):
+        call(card, loans(100))
+
+
+def test_pandas_periods_and_very_long_whole_numbers_are_read():
+    frame = loans(1200).to_pandas()
+    frame["month"] = pd.PeriodIndex(["2024-01", "2024-02"] * 600, freq="M")
+    frame["ref"] = pd.Series([*range(1199), 10**20], dtype=object)
+    result = riskrules.audit(POLICY | {"data": {"date": "month", "id": "ref"}}, data=frame)
+    assert result.table("policy_periods")["period"].tolist() == ["2024-01", "2024-02"] * 2
 
 
 def test_a_notebook_shows_each_result_with_users_text_as_text(run, card):

@@ -1,5 +1,6 @@
 """Every table of every report comes out of `result.table`, under the keys that docs/tables.md lists."""
 
+import pickle
 import re
 from pathlib import Path
 
@@ -113,7 +114,22 @@ def test_summary_json_holds_the_figures_of_the_tables(english):
     assert [item["check"] for item in result.findings] == result.table("findings")["check"].to_list()
 
 
-def test_a_table_without_rows_keeps_its_keys(run):
+def test_a_table_without_rows_keeps_its_keys_and_types(run, english):
     result = run(loans(600), tree={"max_leaves": 1})
     assert result.table("runners_up").is_empty()
-    assert set(result.table("runners_up").columns) == documented()["runners_up"]
+    assert result.table("runners_up").schema == english[0].table("runners_up").schema
+
+
+def test_a_result_survives_pickling(english):
+    for result in english:
+        copy = pickle.loads(pickle.dumps(result))
+        assert str(copy) == str(result)
+        assert all(copy.table(name).equals(result.table(name)) for name in result.tables)
+
+
+def test_classes_have_the_type_of_the_scores_in_every_table(run):
+    frame = loans(2000).with_columns(y=pl.col("debt").floor().cast(pl.Int64) // 20).drop("noise")
+    result = run(frame, target={"column": "y", "kind": "class"})
+    assert result.model.score(frame)["prediction"].dtype == pl.Int64
+    for name, key in (("rules", "prediction"), ("nodes", "prediction"), ("confusion", "predicted")):
+        assert result.table(name)[key].dtype == pl.Int64

@@ -21,7 +21,7 @@ from riskrules.evaluate.evaluation import evaluate
 from riskrules.evaluate.performance import sample_metrics
 from riskrules.evaluate.rates import rates_by_rule
 from riskrules.evaluate.references import with_references
-from riskrules.model.base import BaseModel
+from riskrules.model.base import KINDS, BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import Cutoffs
 from riskrules.model.metadata import Metadata
@@ -29,7 +29,7 @@ from riskrules.model.rule_table import Rule, RuleTable
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Category, Column
 from riskrules.model.segments import Segments
-from riskrules.model.spec import InputSpec, Target
+from riskrules.model.spec import Field, InputSpec, Target
 from riskrules.model.steps import AddPoints, DecideByScore, ScoreToPd
 
 
@@ -179,16 +179,62 @@ def test_it_is_compared(toy):
     assert result.summary["flips"] == (by_hand(frame)["decision"].to_numpy() != milder_decision).sum()
 
 
+@dataclass(frozen=True)
+class KnockOut(Penalties):
+    """It only decides, and has no PD."""
+
+    type_name: ClassVar[str] = "knock-out"
+
+    @cached_property
+    def tables(self):
+        rules = (
+            Rule(title="Debt", conditions=self.conditions[:1], values={"rule_id": 1, "decision": "decline"}),
+            Rule(title="Else", conditions=(), values={"rule_id": 2, "decision": "approve"}),
+        )
+        types = {"rule_id": int, "decision": str}
+        table = RuleTable(
+            name="Rules", hit_policy="first", columns=self.column, output_types=types, rules=rules, id_output="rule_id"
+        )
+        return (table,)
+
+    @property
+    def steps(self):
+        return ()
+
+    @property
+    def segments(self):
+        return Segments.rules("rule_id", training_rows=self.band_rows)
+
+
+def test_a_kind_without_a_pd_is_counted_but_not_calibrated(toy, tmp_path):
+    dated = replace(toy.spec, date="day", fields=(Field("day", "date"),))
+    model = KnockOut(Metadata(spec=dated), toy.columns, toy.conditions, costs=(), band_rows=(200, 800))
+    riskrules.Model(model).save(tmp_path / "model.json")
+    frame = loans(2000).with_columns(day=pl.date(2024, 1, 1))
+    with opened_loans(frame, split={"test": 0}) as book:
+        assert sample_metrics(evaluate(model, book), TRAIN)["bad"] == frame["y"].sum()
+
+    result = riskrules.monitor(tmp_path / "model.json", frame, out=tmp_path / "out")
+    assert result.table("drift")["rows"][0] == (frame["debt"] > 50).sum()
+    assert result.table("drift_periods")["bad"].to_list() == [frame["y"].sum()]
+    assert finding(result, "actual_vs_expected")["message"] == "Not assessed: the model gives no PD."
+
+
+def test_a_file_of_an_unknown_kind_says_so(toy, tmp_path, monkeypatch):
+    riskrules.Model(toy).save(tmp_path / "model.json")
+    monkeypatch.delitem(KINDS, "penalties")
+    with pytest.raises(riskrules.InputError, match="'penalties', that this release lacks"):
+        riskrules.load(tmp_path / "model.json")
+
+
 def test_only_the_drawing_of_a_model_asks_for_its_kind():
     package = Path(riskrules.__file__).parent
+    tests = {"isinstance", "issubclass"}
+    kinds = {"TreeModel", "Scorecard", "Ensemble", "type_name"}
     asking = set()
     for path in package.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            is_test = isinstance(node, ast.Compare | ast.Match) or getattr(getattr(node, "func", 0), "id", "") in TESTS
-            if is_test and KINDS & {getattr(part, "id", getattr(part, "attr", "")) for part in ast.walk(node)}:
+            is_test = isinstance(node, ast.Compare | ast.Match) or getattr(getattr(node, "func", 0), "id", "") in tests
+            if is_test and kinds & {getattr(part, "id", getattr(part, "attr", "")) for part in ast.walk(node)}:
                 asking.add(path.relative_to(package).as_posix())
     assert {name for name in asking if not name.startswith("model/")} == {"report/views.py"}
-
-
-TESTS = {"isinstance", "issubclass"}
-KINDS = {"TreeModel", "Scorecard", "Ensemble", "type_name"}

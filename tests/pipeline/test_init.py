@@ -36,3 +36,9 @@ def test_a_sampling_weight_is_proposed_and_a_cars_weight_is_not(cli):
     frame.with_columns(weight=900 + pl.int_range(3000) % 9 * 100).write_csv("cars.csv")
     cli("init", "cars.csv", "--target", "y", "--out", "cars.yaml")
     assert "  # weight: weight  # if this is a sampling weight" in Path("cars.yaml").read_text()
+
+
+def test_a_name_that_is_set_is_kept(cli):
+    loans(1200).write_csv("loans.csv")
+    cli("init", "loans.csv", "--target", "y", "--out", "c.yaml", "--set", "name=mine")
+    assert "name: mine" in Path("c.yaml").read_text()

@@ -75,7 +75,7 @@ def last_mature_month(as_of: datetime.date, window: int) -> int:
 
 
 def amounts_of(series: pl.Series, key: str, is_used: Array, *, blanks_allowed: bool) -> Array:
-    """The weights or exposures that the setting `key` names, with 0 for a blank and for a row that is not used."""
+    """The weights or exposures that the setting `key` names. A blank is 0, as is a wrong value in an unused row."""
     values = number_values(series)
     is_blank = np.isnan(values)
     is_wrong = (values < 0) | (values > 1e100)
@@ -89,4 +89,4 @@ def amounts_of(series: pl.Series, key: str, is_used: Array, *, blanks_allowed: b
             f"column '{series.name}' must hold numbers of 0 or more, but holds {shown}. "
             "Mend those rows, or drop them with data.where.",
         )
-    return np.where(is_used & ~is_blank, values, 0.0)
+    return np.where(is_blank | is_wrong, 0.0, values)

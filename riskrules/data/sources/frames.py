@@ -68,7 +68,9 @@ def _from_pandas(name: str, series: "pd.Series") -> pl.Series:
         return pl.Series(name, np.ascontiguousarray(series.to_numpy()))
     if series.dtype.name == "category":
         return _from_categorical(name, series)
-    if getattr(series.dtype, "tz", None):
+    if series.dtype.name.startswith("period["):
+        series = series.dt.to_timestamp()  # a month is read as its first day
+    elif getattr(series.dtype, "tz", None):
         series = series.dt.tz_localize(None)  # the local time, whose day is the one that a CSV file would show
     elif series.dtype == object and isinstance(_first_filled(series), datetime.datetime | Decimal):
         return series_of(name, _objects(series))
@@ -131,7 +133,9 @@ def _numbers(name: str, cells: Sequence[int | float | Decimal | None], types: se
 
 def _whole_numbers(name: str, cells: Sequence[int | None]) -> pl.Series:
     largest = max(map(abs, filter(None, cells)), default=0)
-    return pl.Series(name, cells, pl.Int64 if largest < 2**63 else pl.Decimal(38, 0))
+    if largest < 2**63:
+        return pl.Series(name, cells, pl.Int64)
+    return pl.Series(name, [None if cell is None else Decimal(cell) for cell in cells], pl.Decimal(38, 0))
 
 
 def _are_whole_decimals(cells: Sequence[int | float | Decimal | None]) -> bool:

@@ -19,7 +19,10 @@ Row = dict[int, str]
 
 def starts_no_number(cells: pl.Expr) -> pl.Expr:
     """True for every word and blank, and for few numbers. Comparing texts is much quicker than a pattern."""
-    return ~(((cells >= "0") & (cells < ":")) | ((cells >= "-0") & (cells < "-:"))).fill_null(False)
+    # The colon is the character after 9.
+    starts_with_digit = (cells >= "0") & (cells < ":")
+    starts_with_minus_and_digit = (cells >= "-0") & (cells < "-:")
+    return ~(starts_with_digit | starts_with_minus_and_digit).fill_null(False)
 
 
 class Neighbours:

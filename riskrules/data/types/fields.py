@@ -89,18 +89,24 @@ def _mostly_dates(evidence: Evidence) -> bool:
 
 def _stays_text(evidence: Evidence, declared: DeclaredType | None, mark: str | None, is_file: bool) -> bool:
     counts = evidence.counts
-    is_plain = not evidence.has_marks and not counts["dressed"]
+    is_plain = not evidence.has_marks and not counts["dressed"]  # nothing but digits and a sign
+    has_words = counts["word"] > 0
+    if declared == "text":
+        return True
     # A source with types chose text, which is overruled only where the cells are clearly amounts.
     has_few_values = len(evidence.examples.get("number", ())) < EXAMPLES
-    if declared == "text" or (not is_file and (declared or (is_plain and has_few_values))):
+    if not is_file and (declared or (is_plain and has_few_values)):
         return True
+
+    # Cells that a number would spoil: those with a leading zero, or with more digits than a float holds.
     codes = 0 if evidence.has_marks or evidence.units else counts["padded"] + counts["long"]
     if declared == "label":
-        return bool(codes or counts["word"] or not is_plain)
+        return codes > 0 or has_words or not is_plain
     if declared == "category":
-        return bool(codes or counts["word"] or evidence.units) or _merges_codes(evidence.spellings, mark)
-    is_code = codes > 0 and codes >= _CODE_SHARE * counts["number"] and (codes > 1 or counts["number"] < 10)
-    return is_code or (bool(counts["word"]) and not _mostly_numbers(evidence))
+        return codes > 0 or has_words or bool(evidence.units) or _merges_codes(evidence.spellings, mark)
+    is_one_slip = codes == 1 and counts["number"] >= 10
+    holds_codes = codes > 0 and codes >= _CODE_SHARE * counts["number"] and not is_one_slip
+    return holds_codes or (has_words and not _mostly_numbers(evidence))
 
 
 def _merges_codes(spellings: Iterable[str], mark: str | None) -> bool:

@@ -129,8 +129,12 @@ def _best_test(known: Array, *, column: int, layout: Layout, min_leaf: int, outc
     total = known.sum(axis=0)
     left = known.cumsum(axis=0)[filled[:-1]]
     right = total - left
-    fewest = max(min_leaf, min(_SIDE_SHARE * total[ROWS] / outcome.measure.classes, _SIDE_ROWS / outcome.units[ROWS]))
-    allowed = np.flatnonzero((np.minimum(left[:, ROWS], right[:, ROWS]) >= fewest) & (roundness[cuts] != BANNED))
+    # Each side needs a share of the rows per class, up to a cap. All three limits are in the steps of channel ROWS.
+    by_share = _SIDE_SHARE * total[ROWS] / outcome.measure.classes
+    cap = _SIDE_ROWS / outcome.units[ROWS]
+    fewest = max(min_leaf, min(by_share, cap))
+    has_full_sides = np.minimum(left[:, ROWS], right[:, ROWS]) >= fewest
+    allowed = np.flatnonzero(has_full_sides & (roundness[cuts] != BANNED))
     if not len(allowed):
         return None
     costs = outcome.impurity(left[allowed]) + outcome.impurity(right[allowed])

@@ -79,6 +79,7 @@ def cost(measure: Measure, stats: Array) -> float:
     """One group's weight times its impurity. Squared error leaves out the sum of wy², which no split changes."""
     units = measure.criterion_units
     if is_pair(measure):
+        # The two channels after the rows: the weights of two classes, or else a weight and a weighted sum.
         return pair_cost(measure.criterion, stats[1] * units[1], stats[2] * units[2])
     total = 0.0
     for channel in range(1, measure.classes + 1):

@@ -52,7 +52,12 @@ def fill_histograms(
     start: int,
     stop: int,
 ) -> None:
-    """For start <= j < stop, set pool[slots[node], j] to the node's histogram of the column columns[node, j]."""
+    """For start <= j < stop, set pool[slots[node], j] to the node's histogram of the column columns[node, j].
+
+    The node's rows are order[spans[node, 0] : spans[node, 1]]. Each adds table[lines[row]] to the bin of its code.
+    This is the hottest loop of a fit, so it addresses arrays by flat offsets, uses unsigned indices (which spare
+    numba the test for negative ones), and adds four channels in one instruction; channels come in fours for that.
+    """
     lines, table = channels
     row_size = codes.shape[1]
     channel_count = pool.shape[3]

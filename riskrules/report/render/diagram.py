@@ -103,7 +103,8 @@ def _box_lines(model: TreeModel) -> list[list[_Line]]:
     language = model.metadata.language
     nodes = model.tree.nodes
     heading = prediction_heading(model.target)
-    predictions = texts(Col(heading.label, [model.prediction(node) for node in nodes], heading.format), language)
+    values = [heading.words.get(value, value) for value in map(model.prediction, nodes)]
+    predictions = texts(Col(heading.label, values, heading.format), language)
     rules = {rule.trail: rule for rule in model.leaves}
 
     def said(words: Words) -> str:

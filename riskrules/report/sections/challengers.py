@@ -33,7 +33,7 @@ def challengers_section(fit: FitResult, models: Mapping[str, BaseModel], challen
         title=T("The rules beside other models"),
         frame=comparison.frame.hstack(keyed_frame({"size": sizes})),
         headings=[
-            Heading("model", T("Model"), words=MODEL_WORDS.get),
+            Heading("model", T("Model"), words=MODEL_WORDS),
             Heading("size", T("Size")),
             Heading(comparison.metric, measure, "decimal"),
             Heading("gap", T("Lead over the rules"), "decimal"),

@@ -25,7 +25,7 @@ def changes_section(old: BaseModel, new: BaseModel, moves: Counter[changes.Move]
         key="changes",
         title=T("What changed"),
         frame=found.frame,
-        headings=[Heading("change", T("Change"), words=_CHANGE_WORDS.get), CONDITION, *_BEFORE_AND_AFTER],
+        headings=[Heading("change", T("Change"), words=_CHANGE_WORDS), CONDITION, *_BEFORE_AND_AFTER],
     )
     tables = [facts_table("rules_compared", T("Rules compared"), facts), what_changed]
 
@@ -49,8 +49,8 @@ def _flips_table(moves: Counter[changes.Move]) -> Table:
         title=T("Decisions that flip"),
         frame=frame,
         headings=[
-            Heading("before", T("Before"), words=DECISION_WORDS.get),
-            Heading("after", T("After"), words=DECISION_WORDS.get),
+            Heading("before", T("Before"), words=DECISION_WORDS),
+            Heading("after", T("After"), words=DECISION_WORDS),
             *_VOLUMES,
         ],
         note=T("{flips:,} of {rows:,} decisions flip.", flips=sum(frame["rows"]), rows=moves.total()),

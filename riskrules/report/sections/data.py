@@ -13,7 +13,7 @@ from riskrules.evaluate.frames import frame_of_records
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS
 from riskrules.learn.tree.fitting import ALGORITHMS
 from riskrules.model.base import BaseModel
-from riskrules.report.headings import PERIOD, SAMPLE, outcome_headings, outcome_measure, yes_or_blank
+from riskrules.report.headings import PERIOD, SAMPLE, YES_OR_BLANK, outcome_headings, outcome_measure
 from riskrules.report.tables import ChartSpec, Fact, Heading, Section, Table, facts_table
 
 _STEP_WORDS = {
@@ -80,7 +80,7 @@ def _waterfall_table(loans: Loans, *, title: Words, last_step: Words) -> Table:
         title=title,
         frame=data_checks.row_waterfall(loans),
         headings=[
-            Heading("step", T("Step"), words=lambda step: _STEP_WORDS.get(step, last_step)),
+            Heading("step", T("Step"), words=_STEP_WORDS | {"left": last_step}),
             Heading("rows", T("Rows"), "count"),
             Heading("rows_left", T("Rows left"), "count"),
         ],
@@ -156,11 +156,11 @@ def _offered_table(fit: FitResult, models: Mapping[str, BaseModel]) -> Table:
         title=T("Columns offered to the models"),
         frame=data_checks.offered_columns(fit, models),
         headings=[
-            Heading("column", T("Column"), words=fit.title_of),
-            Heading("type", T("Type"), words={"number": T("number"), "category": T("category")}.get),
+            Heading("column", T("Column"), words=fit.titles),
+            Heading("type", T("Type"), words={"number": T("number"), "category": T("category")}),
             Heading("missing_rate", T("Missing rate in training"), "percent"),
-            Heading("in_tree", T("In the tree"), words=yes_or_blank),
-            Heading("in_scorecard", T("In the scorecard"), words=yes_or_blank),
+            Heading("in_tree", T("In the tree"), words=YES_OR_BLANK),
+            Heading("in_scorecard", T("In the scorecard"), words=YES_OR_BLANK),
         ],
     )
 

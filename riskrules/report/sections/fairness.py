@@ -15,7 +15,7 @@ from riskrules.model.base import BaseModel
 from riskrules.report.headings import SEGMENT, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
-_PROTECTED = Heading("protected", T("Protected column"), words=visible)
+_PROTECTED = Heading("protected", T("Protected column"))
 _GROUP = Heading("group", T("Group"))
 _APPROVAL_RATE = Heading("approval_rate", T("Approval rate"), "percent")
 _AUC = Heading("auc", T("AUC"), "decimal")
@@ -72,7 +72,7 @@ def _groups_table(column: str, frame: pl.DataFrame) -> Table:
             Heading("mean_pd", T("Mean PD"), "percent"),
             Heading("pd_gap", T("Standardised PD gap"), "decimal"),
             _AUC,
-            Heading("note", T("Note"), words={"too_small": T("too small to assess"), "reference": T("reference")}.get),
+            Heading("note", T("Note"), words={"too_small": T("too small to assess"), "reference": T("reference")}),
         ],
         note=T(
             "Over all samples; AUC on held-out rows where there are any. "
@@ -90,7 +90,7 @@ def _inputs_table(fit: FitResult, ties: pl.DataFrame) -> Table:
         frame=proxies.strongest_ties(ties),
         headings=[
             _PROTECTED,
-            Heading("column", T("Input"), words=fit.title_of),
+            Heading("column", T("Input"), words=fit.titles),
             Heading("cramers_v", T("Cramér's V"), "decimal"),
         ],
         note=T("From 0 (unrelated) to 1 (the same thing), on {rows:,} training rows.", rows=len(fit.training_rows)),
@@ -118,7 +118,7 @@ def _without_table(
     model = Heading(
         "without",
         T("Model"),
-        words=lambda name: T("Refitted without {column}", column=fit.title_of(name)),
+        words={name: T("Refitted without {column}", column=title) for name, title in fit.titles.items()},
         if_blank=T("The rules"),
     )
     return Table(

@@ -21,11 +21,11 @@ def importance_section(fit: FitResult) -> Section:
         title=T("Importance of the columns"),
         frame=importance.frame,
         headings=[
-            Heading("column", T("Column"), words=fit.title_of),
+            Heading("column", T("Column"), words=fit.titles),
             _PERMUTATION,
             Heading("spread", T("Standard deviation"), "amount"),
             _IMPURITY,
-            Heading("most_correlated", T("Most correlated with"), words=fit.title_of),
+            Heading("most_correlated", T("Most correlated with"), words=fit.titles),
             Heading("correlation", T("Rank correlation"), "decimal"),
         ],
         note=_note(fit, importance),

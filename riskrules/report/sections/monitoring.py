@@ -6,7 +6,8 @@ from riskrules.core.text import NotAssessed, T
 from riskrules.evaluate import drift
 from riskrules.evaluate.backtest import AUC_DROP, LEVEL, Backtest, backtest
 from riskrules.evaluate.monitoring import MonitoringData
-from riskrules.report.headings import MAX_BARS, PD, PERIOD, SEGMENT, STATUS, period_words, rate_headings
+from riskrules.model.schema import titles_of
+from riskrules.report.headings import MAX_BARS, PD, PERIOD, SEGMENT, STATUS, rate_headings
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
 _PSI = (Heading("psi", T("PSI"), "decimal"), Heading("critical", T("Critical value"), "decimal"))
@@ -16,7 +17,7 @@ _NEW_CATEGORY = Heading("new_category_rate", T("New category"), "percent")
 
 
 def _column_heading(data: MonitoringData) -> Heading:
-    return Heading("column", T("Column"), words=lambda name: data.model.column[name].title)
+    return Heading("column", T("Column"), words=titles_of(data.model.columns))
 
 
 def drift_section(data: MonitoringData) -> Section:
@@ -156,7 +157,7 @@ def periods_section(data: MonitoringData) -> Section:
             kind="line",
             title=T("Actual against expected"),
             x="period",
-            series=["rate", "mean_pd"],
+            series=["rate", "mean_pd"] if data.evaluation.has_pd else ["rate"],
             y_title=T("Default rate"),
             intervals=[("low", "high")],
         )
@@ -181,5 +182,5 @@ def periods_section(data: MonitoringData) -> Section:
         headings=[_column_heading(data), PERIOD, *_PSI, _BLANK, _NEW_CATEGORY],
     )
     by_period = records_by(frame, "period", ["rows", "psi", "critical", "status"])
-    summary = {str(period_words(period)): figures for period, figures in by_period.items()}
+    summary = {str(PERIOD.words.get(period, period)): figures for period, figures in by_period.items()}
     return Section(key="periods", title=T("Periods"), tables=[overall, inputs], summary={"periods": summary})

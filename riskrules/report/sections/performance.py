@@ -5,7 +5,7 @@ from riskrules.evaluate import performance
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.performance_checks import tree_findings
-from riskrules.report.headings import PD, SAMPLE, SEGMENT, rate_headings, sample_words
+from riskrules.report.headings import PD, SAMPLE, SEGMENT, class_names, rate_headings, sample_words
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by
 
 # Each kind of outcome has some of these.
@@ -151,7 +151,7 @@ def _confusion_table(evaluation: Evaluation) -> Table:
         title=T("Confusion matrix: {sample}", sample=sample_words(evaluation.holdout)),
         frame=performance.confusion_matrix(evaluation),
         headings=[
-            Heading("predicted", T("Predicted")),
+            Heading("predicted", T("Predicted"), words=class_names(evaluation.model.target)),
             *(Heading(f"actual_{name}", name, "count", group=T("Actual")) for name in classes),
             Heading("precision", T("Precision"), "percent"),
             Heading("recall", T("Recall"), "percent"),

@@ -7,7 +7,7 @@ import polars as pl
 
 from riskrules.config import Config
 from riskrules.config.schema import PolicyRule
-from riskrules.core.text import T, Words, visible
+from riskrules.core.text import T, Words
 from riskrules.evaluate import policy
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
@@ -16,7 +16,7 @@ from riskrules.evaluate.swaps import swap_sets
 from riskrules.report.headings import DECISION_WORDS, LIFT, PERIOD, rate_headings, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
-_NAME = Heading("name", T("Policy rule"), words=visible, if_blank=T("No rule hits"))
+_NAME = Heading("name", T("Policy rule"), if_blank=T("No rule hits"))
 _HITS = (Heading("hits", T("Hits"), "count"), Heading("hit_rate", T("Hit rate"), "percent"))
 _OUTCOMES = (
     *(replace(heading, label=T("With an outcome")) if heading.key == "n" else heading for heading in rate_headings()),
@@ -71,7 +71,7 @@ def _alone_table(hits: PolicyHits) -> Table:
         headings=[
             _NAME,
             Heading("when", T("Condition"), "code"),
-            Heading("action", T("Action"), words=DECISION_WORDS.get),
+            Heading("action", T("Action"), words=DECISION_WORDS),
             *_HITS,
             Heading("only_hits", T("Hit by no other rule"), "count"),
             *_OUTCOMES,
@@ -121,8 +121,8 @@ def _overlaps_table(hits: PolicyHits) -> Table:
         title=T("Overlaps"),
         frame=policy.overlaps(hits),
         headings=[
-            Heading("first", T("First rule"), words=visible),
-            Heading("second", T("Second rule"), words=visible),
+            Heading("first", T("First rule")),
+            Heading("second", T("Second rule")),
             Heading("both", T("Hit by both"), "count"),
             Heading("share_of_first", T("Share of the first"), "percent"),
             Heading("share_of_second", T("Share of the second"), "percent"),
@@ -147,7 +147,7 @@ def swaps_section(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> Sectio
 
 def _swap_table(title: Words, frame: pl.DataFrame, *, sample: Words, note: Words | None = None) -> Table:
     headings = [
-        Heading("cell", T("Cell"), words=_CELL_WORDS.get),
+        Heading("cell", T("Cell"), words=_CELL_WORDS),
         Heading("share", T("Share of loans"), "percent", group=sample),
         *rate_headings(group=sample),
     ]
@@ -155,5 +155,5 @@ def _swap_table(title: Words, frame: pl.DataFrame, *, sample: Words, note: Words
         group = T("Rows without an outcome")
         headings.append(Heading("without_outcome", T("Rows"), "count", group=group))
         headings.append(Heading("estimated_rate", T("Estimate: mean PD"), "percent", group=group))
-    headings.append(Heading("basis", T("Basis"), words=_BASIS_WORDS.get))
+    headings.append(Heading("basis", T("Basis"), words=_BASIS_WORDS))
     return Table(key="swap_set", title=title, frame=frame, headings=headings, note=note)

@@ -34,7 +34,7 @@ def record_section(config: Config, *, hashes: Mapping[str, str], versions: Mappi
         title=T("Sign-off"),
         frame=frame_of_records([{"role": role} for role in _ROLE_WORDS], keys=["role", "name", "date", "signature"]),
         headings=[
-            Heading("role", T("Role"), words=_ROLE_WORDS.get),
+            Heading("role", T("Role"), words=_ROLE_WORDS),
             Heading("name", T("Name")),
             Heading("date", T("Date")),
             Heading("signature", T("Signature")),

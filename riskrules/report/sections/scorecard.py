@@ -9,6 +9,7 @@ from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.performance_checks import SCORECARD, overfitting
 from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.model.schema import titles_of
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.wording import bin_words
 from riskrules.report.headings import CONDITION, DECISION_WORDS, SEGMENT, sample_bars, sample_headings
@@ -26,7 +27,7 @@ def scorecard_sections(fit: FitResult, fitted: FittedCard, evaluation: Evaluatio
         key="scorecard_dropped",
         title=T("Columns left off the card"),
         frame=card_details.dropped_columns(fitted),
-        headings=[Heading("column", T("Column"), words=fit.title_of), Heading("reason", T("Reason")), _IV],
+        headings=[Heading("column", T("Column"), words=fit.titles), Heading("reason", T("Reason")), _IV],
     )
     summary = {
         "metrics": records_by(metrics.frame, "sample"),
@@ -69,7 +70,7 @@ def points_table(card: Scorecard) -> Table:
     cutoffs = [
         T("Under {score}: {decision}.", score=score, decision=DECISION_WORDS[name]) for name, score in limits.items()
     ]
-    column = Heading("column", T("Column"), words=lambda name: card.column[name].title, hides_repeats=True)
+    column = Heading("column", T("Column"), words=titles_of(card.columns), hides_repeats=True)
     return Table(
         key="scorecard",
         title=T("The points scorecard"),
@@ -90,7 +91,7 @@ def _regression_table(fit: FitResult, fitted: FittedCard) -> Table:
         title=T("Logistic regression on WoE"),
         frame=card_details.regression(fitted.card),
         headings=[
-            Heading("column", T("Column"), words=fit.title_of, if_blank=T("Intercept")),
+            Heading("column", T("Column"), words=fit.titles, if_blank=T("Intercept")),
             _IV,
             Heading("coefficient", T("Coefficient"), "decimal"),
             Heading("standard_error", T("Standard error"), "decimal"),

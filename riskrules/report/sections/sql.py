@@ -1,6 +1,6 @@
 """The input contract, the SQL and the result of executing it."""
 
-from riskrules.core.text import T, visible
+from riskrules.core.text import T
 from riskrules.evaluate.findings import Check
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.export.sql.contract import expectation, sql_type
@@ -40,7 +40,7 @@ def _contract_table(model: BaseModel, dialect: Dialect) -> Table:
         title=T("Input contract"),
         frame=frame_of_records(inputs, keys=["column", "sql_type", "expected"]),
         headings=[
-            Heading("column", T("Column"), words=visible),
+            Heading("column", T("Column")),
             Heading("sql_type", T("SQL type")),
             Heading("expected", T("Expected")),
         ],

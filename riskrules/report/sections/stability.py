@@ -9,7 +9,7 @@ from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.stability import Stability
 from riskrules.evaluate.tree_details import runners_up
-from riskrules.report.headings import MAX_BARS, NODE, RULE, strong_where, yes_or_blank
+from riskrules.report.headings import MAX_BARS, NODE, RULE, YES_OR_BLANK, strong_where
 from riskrules.report.tables import ChartSpec, Heading, Section, Table
 
 _MAX_COLUMNS = 30
@@ -74,15 +74,15 @@ def _columns_table(fit: FitResult, stability: Stability) -> Table:
         title=T("Columns that recur"),
         frame=stability.columns.head(_MAX_COLUMNS),
         headings=[
-            Heading("column", T("Column"), words=fit.title_of),
-            Heading("in_tree", T("In the tree"), words=yes_or_blank),
+            Heading("column", T("Column"), words=fit.titles),
+            Heading("in_tree", T("In the tree"), words=YES_OR_BLANK),
             Heading("share_of_refits", T("Share of refits"), "percent"),
         ],
     )
 
 
 def _cuts_table(fit: FitResult, stability: Stability) -> Table:
-    cuts = [f"{fit.title_of(name)} <= {plain_number(at)}" for name, at in stability.cuts.select("column", "at").rows()]
+    cuts = [f"{fit.titles[name]} <= {plain_number(at)}" for name, at in stability.cuts.select("column", "at").rows()]
     return Table(
         key="stable_cuts",
         title=T("Cuts that recur"),
@@ -101,7 +101,7 @@ def _spread_table(frame: pl.DataFrame) -> Table:
         title=T("Spread on held-out rows"),
         frame=frame,
         headings=[
-            Heading("metric", T("Measure"), words=METRIC_WORDS.get),
+            Heading("metric", T("Measure"), words=METRIC_WORDS),
             Heading("value", T("The rules"), "amount"),
             Heading("p05", T("5% of refits are below"), "amount"),
             Heading("median", T("Median refit"), "amount"),
@@ -118,7 +118,7 @@ def _runners_up_table(fit: FitResult) -> Table:
         frame=frame,
         headings=[
             replace(NODE, hides_repeats=True),
-            Heading("chosen", T("Split"), words={True: T("chosen"), False: T("runner-up")}.get),
+            Heading("chosen", T("Split"), words={True: T("chosen"), False: T("runner-up")}),
             Heading("first_branch", T("First branch")),
             Heading("relative_gain", T("Gain against the chosen"), "percent"),
         ],

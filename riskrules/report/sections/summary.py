@@ -21,7 +21,7 @@ def _findings_table(findings: Sequence[Finding]) -> Table:
         frame=frame,
         headings=[
             STATUS,
-            Heading("check", T("Check"), words=titles.get),
+            Heading("check", T("Check"), words=titles),
             Heading("message", T("Evidence")),
             Heading("advice", T("What to do")),
         ],

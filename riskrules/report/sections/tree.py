@@ -41,7 +41,7 @@ def pruning_section(fit: FitResult) -> Section:
     ]
     if fitted.folds:
         headings += [Heading("cv", T("Cross-validated"), form), Heading("cv_error", T("Standard error"), form)]
-    headings.append(Heading("chosen", T("Note"), words={True: T("chosen")}.get))
+    headings.append(Heading("chosen", T("Note"), words={True: T("chosen"), False: None}))
 
     chart = ChartSpec(
         kind="line",
