@@ -24,12 +24,14 @@ def prefixed(prefix: str, columns: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def _series(key: str, values: Iterable[object]) -> pl.Series:
-    if isinstance(values, pl.Series) or (isinstance(values, np.ndarray) and values.dtype != object):
-        series = pl.Series(key, values)
-    else:
-        cells = [value.item() if isinstance(value, np.generic) else value for value in values]
-        has_words = any(isinstance(cell, Text | Joined) for cell in cells)
-        series = pl.Series(key, cells, dtype=pl.Object if has_words else None, strict=False)
-    if series.dtype.is_float():
-        return series.set(~series.is_finite().fill_null(True), None)
-    return series
+    if isinstance(values, pl.Series):
+        return values.alias(key)
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        finite = np.where(np.isfinite(values), values, np.nan) if values.dtype.kind == "f" else values
+        return pl.Series(key, finite, nan_to_null=True)
+    cells = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if any(isinstance(cell, Text | Joined) for cell in cells):
+        return pl.Series(key, cells, dtype=pl.Object)
+    if any(isinstance(cell, float) for cell in cells):
+        return _series(key, np.array(cells, float))  # None becomes NaN
+    return pl.Series(key, cells, strict=False)

@@ -15,7 +15,7 @@ from riskrules.pipeline.opening import input_files, opened
 from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.progress import Progress
 from riskrules.pipeline.results import Result, is_polars
-from riskrules.pipeline.run_models import RunModels, dialect_names, file_name, fit_and_evaluate, sql_files
+from riskrules.pipeline.run_models import RunModels, dialect_names, file_name, fit_and_evaluate
 from riskrules.pipeline.run_sections import analyse, in_report_order
 from riskrules.pipeline.side_stages import Stages
 from riskrules.pipeline.summary import Files, build_summary, file_hashes, now, resolved, sha256, summary_file, versions
@@ -66,17 +66,15 @@ def prepare_run(
     progress("Reading the data")
     with opened(loaded, frame) as loans:
         fitted = fit_and_evaluate(loans, stages)
-        files = _model_files(fitted.models)
-        for name, model in fitted.models.items():
-            files |= sql_files(name, model, loans.config)
-        files |= _model_files(analyse(fitted, stages))
+        challengers = analyse(fitted, stages)
 
     progress("Writing the reports")
+    files = _model_files(fitted.models) | fitted.sql | _model_files(challengers)
     inputs = input_files(loaded, loans)
     input_hashes = file_hashes(inputs)
     if moves_inputs:
         input_hashes = {str(folder.resolve() / Path(path).name): digest for path, digest in input_hashes.items()}
-    stages.add(_sql_section(fitted, files))
+    stages.add(_sql_section(fitted))
     document = _document(fitted, stages.sections, hashes=_shown_hashes(fitted, input_hashes, files), created=created)
     files |= _report_files(fitted, document)
 
@@ -120,12 +118,12 @@ def _main_dialect(fitted: RunModels) -> str:
     return dialect_names(fitted.fit.config)[0]
 
 
-def _sql_section(fitted: RunModels, files: Files) -> Section:
+def _sql_section(fitted: RunModels) -> Section:
     dialect = _main_dialect(fitted)
     return sql_section(
         fitted.fit.tree,
         dialect=DIALECTS[dialect],
-        select=files[f"sql/{dialect}.sql"].decode(),
+        select=fitted.sql[f"sql/{dialect}.sql"].decode(),
         checked_rows=int(fitted.fit.loans.counts.sum()),
         probes=fitted.probes,
     )

@@ -1,4 +1,4 @@
-"""The first half of a run: fit the models, check their SQL and evaluate them."""
+"""The first half of a run: fit the models, evaluate them, and write and check their SQL."""
 
 from dataclasses import dataclass
 
@@ -33,6 +33,7 @@ class RunModels:
     groups: list[Groups]  # of each protected column
     evaluations: dict[str, Evaluation]
     models: dict[str, BaseModel]  # as they are stored, with the references from their evaluations
+    sql: Files
     probes: int  # on which the SQL was checked, besides the loans
 
 
@@ -43,30 +44,33 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
     groups = []
     if loans.target.kind == "default":
         is_on = fit.config.scorecard.enabled
-        card = stages.attempt(SCORECARD, lambda: _deployable_card(fit), step="Fitting the scorecard", is_on=is_on)
+        card = stages.attempt(SCORECARD, lambda: _decided_card(fit), step="Fitting the scorecard", is_on=is_on)
         groups = [Groups.of(fit.training_rows.batch.frame[name]) for name in fit.features.protected]
     if card:
         models["scorecard"] = card.card
 
-    stages.progress("Checking the SQL and counting the samples")
-    probes = check_sql(list(models.values()), loans.table)
+    stages.progress("Counting the samples and checking the SQL")
     evaluations = dict(zip(models, evaluate_together(list(models.values()), loans, groups), strict=True))
-    stored = {name: with_references(evaluation) for name, evaluation in evaluations.items()}
-    return RunModels(fit=fit, card=card, groups=groups, evaluations=evaluations, models=stored, probes=probes)
+    models = {name: with_references(evaluation) for name, evaluation in evaluations.items()}
+    sql = _sql_files("tree", models["tree"], fit.config)
+    if card:
+        try:
+            sql |= _sql_files("scorecard", models["scorecard"], fit.config)
+        except InputError:
+            reason = T("a SQL dialect in export.dialects cannot name the scorecard's columns; see export.columns")
+            stages.skip(SCORECARD, reason)
+            card = None
+            del models["scorecard"], evaluations["scorecard"]
+    probes = check_sql(list(models.values()), loans.table)
+    return RunModels(fit=fit, card=card, groups=groups, evaluations=evaluations, models=models, sql=sql, probes=probes)
 
 
-def _deployable_card(fit: FitResult) -> FittedCard:
+def _decided_card(fit: FitResult) -> FittedCard:
     fitted = fit_card(fit)
     try:
-        fitted = with_decisions(fitted, fit.config)
+        return with_decisions(fitted, fit.config)
     except SettingError:
         raise NotAssessed(T("no scorecard cut-off reaches the target in the decisions section")) from None
-    try:
-        sql_files("scorecard", fitted.card, fit.config)
-    except InputError:
-        reason = T("a SQL dialect in export.dialects cannot name the scorecard's columns; see export.columns")
-        raise NotAssessed(reason) from None
-    return fitted
 
 
 def file_name(name: str) -> str:
@@ -79,7 +83,7 @@ def dialect_names(config: Config) -> tuple[str, ...]:
     return config.export.dialects or ("duckdb",)
 
 
-def sql_files(name: str, model: BaseModel, config: Config) -> Files:
+def _sql_files(name: str, model: BaseModel, config: Config) -> Files:
     """Every form in every dialect."""
     stem = "" if name == "tree" else f"{name}."
     naming = Naming.of(model)

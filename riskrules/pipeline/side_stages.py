@@ -38,5 +38,8 @@ class Stages:
                 return work()
             except NotAssessed as error:
                 reason = error.reason
-        self.add(Section(key="skipped", title=check.title, findings=[check.skipped(reason)]))
+        self.skip(check, reason)
         return None
+
+    def skip(self, check: Check, reason: Words) -> None:
+        self.add(Section(key="skipped", title=check.title, findings=[check.skipped(reason)]))

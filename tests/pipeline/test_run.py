@@ -288,3 +288,12 @@ def test_help_score_and_export_need_no_numba(demo, tmp_path):
     ):
         subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
     assert json.loads((demo / "summary.json").read_text())["sql_check"]["rows"] == len(pl.read_csv(tmp_path / "s.csv"))
+
+
+def test_a_card_that_a_dialect_cannot_name_is_left_out_and_the_run_says_so(run):
+    # PostgreSQL takes the column's name, but not with points_ before it.
+    result = run(loans(2000).rename({"debt": "d" * 60}), export={"dialects": ["postgres"]})
+    assert result.scorecard is None
+    assert "cannot name the scorecard's columns" in finding(result, "scorecard")["message"]
+    assert not list(result.folder.rglob("scorecard*"))
+    assert not [name for name in result.tables if "score" in name]
