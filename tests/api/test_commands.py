@@ -44,7 +44,7 @@ def test_the_rules_table_is_rules_csv_in_the_library_of_the_data(run, library):
     result = run(frame if library is pl else frame.to_pandas(), DECIDED)
     table = result.table("rules")
     assert isinstance(table, library.DataFrame)
-    written = pd.read_csv(result.folder / "rules.csv", float_precision="round_trip")
+    written = pl.read_csv(result.folder / "rules.csv").to_pandas()
     table = table.to_pandas() if library is pl else table
     assert list(table.columns) == list(written.columns)
     for name in table.columns:
