@@ -82,8 +82,18 @@ features:
   #    special: []
   #    # increasing or decreasing: how the PD may move as the number rises.
   #    monotone: null
-  #    # The decline reason for this column, in business wording.
+  #    # Refer where it is blank. null: if under 1% of the training rows are.
+  #    required: null
+  #    # The decline reason in business wording: one text, or the keys below.
   #    reason: null
+  #    #  # For a known category, or for numbers on the riskier side. One text means this.
+  #    #  text: null
+  #    #  # For a number that is too high.
+  #    #  high: null
+  #    #  # For a number that is too low.
+  #    #  low: null
+  #    #  # For a blank.
+  #    #  missing: null
 
 # Which rows are held out.
 split:

@@ -9,7 +9,7 @@ target:
   column: BAD
 features:
   columns:
-    DEBTINC: {label: Debt to income, reason: Debt is high for the income or not documented}
+    DEBTINC: {label: Debt to income, reason: {high: Debt is high for the income, missing: Debt is not documented}}
     DELINQ: {label: Delinquent credit lines, monotone: increasing, reason: Delinquent credit lines}
     DEROG: {label: Derogatory reports, monotone: increasing, reason: Derogatory reports}
     CLAGE: {label: Oldest credit line (months), reason: Credit history is short}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from riskrules.core.errors import CheckFailed, InputError, RiskRulesError
 
 if TYPE_CHECKING:
-    from riskrules.api.commands import audit, diff, fit, load, monitor, run, verify
+    from riskrules.api.commands import audit, diff, fit, load, monitor, run, split, verify
     from riskrules.api.model import Model
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "load",
     "monitor",
     "run",
+    "split",
     "verify",
 ]
 

@@ -2,7 +2,7 @@
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import ClassVar
@@ -18,13 +18,15 @@ from riskrules.model.decisions import DECISIONS, REASONS, Cutoffs
 from riskrules.model.formulas import AllOf, Binary, Choice, Constant, Name, Sum
 from riskrules.model.metadata import Metadata
 from riskrules.model.nodes import Node, Tree
+from riskrules.model.reason_steps import RankReasons, Shortfall
+from riskrules.model.reasons import Reason, Variant
 from riskrules.model.rule_table import Rule, RuleTable
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Category, Column, Term
 from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
 from riskrules.model.segments import Segments
 from riskrules.model.spec import InputSpec, Target
-from riskrules.model.steps import AddPoints, RankReasons, Reason, ScoreToPd, Step
+from riskrules.model.steps import AddPoints, ScoreToPd, Step
 from riskrules.model.tree import TreeModel
 
 WORDS = [
@@ -50,9 +52,9 @@ def _categories(*labels):
 
 
 NUMBERS = (
-    Column("class", "number", "float", reason="It's high", blanks=("-2.5", "45", "inf")),
+    Column("class", "number", "float", blanks=("-2.5", "45", "inf")),
     Column("debt/income", "number", "float"),
-    Column("order", "number", "float", reason="It's high"),
+    Column("order", "number", "float"),
     Column("big `one`", "number", "integer", blanks=("-999", "7", "0.5")),
     Column("score", "number", "float", special=(-999.0, 0.0, 96.0, 98.0), blanks=("97", "98")),
 )
@@ -72,6 +74,7 @@ CUTS = {
     "score": [10.0, 95.0, 97.0, 500.5],
     SUM.name: [-3.702, 9.97, 95.0],
 }
+WORDINGS = ["It's high", "it's high", 'Says "low"', "缺失", "Too many", "A back\\slash"]
 METADATA = Metadata(spec=InputSpec(target=Target("y"), id="id"))
 ROOT = TreeModel(METADATA, (), Tree((Node(0.2),)))
 
@@ -102,6 +105,17 @@ def partition(rng, column, parts):
     ]
 
 
+def random_reason(rng, column):
+    """One wording, or one for each part of the column's values. There are few, so that two reasons often share one."""
+    if rng.random() < 0.3:
+        return Reason.fixed(rng.choice(WORDINGS))
+    return Reason(tuple(Variant(rng.choice(WORDINGS), condition) for condition in partition(rng, column, parts=3)))
+
+
+def random_required(rng):
+    return {column.name: f"Lacks input {rng.randrange(9)}" for column in rng.sample(INPUTS, rng.choice([0, 1, 2]))}
+
+
 def random_tree(seed, leaves=14, oblique=False):
     rng = random.Random(seed)
     columns = (*INPUTS, SUM) if oblique else INPUTS
@@ -123,7 +137,14 @@ def random_tree(seed, leaves=14, oblique=False):
         )
         for index, condition in enumerate(conditions)
     )
-    return TreeModel(METADATA, columns, Tree(nodes))
+    reasons = tuple(random_reason(rng, column) for column in columns)
+    nodes = tuple(
+        replace(node, reasons=tuple(rng.sample(range(len(reasons)), rng.randint(1, 4))))
+        if node.decision in ("refer", "decline")
+        else node
+        for node in nodes
+    )
+    return TreeModel(METADATA, columns, Tree(nodes), reasons=reasons, required=random_required(rng))
 
 
 def random_card(seed):
@@ -133,6 +154,12 @@ def random_card(seed):
         conditions = partition(rng, column, parts=3)
         bins = tuple(CardBin(condition, woe=0.0, points=rng.randrange(60, 75, 3)) for condition in conditions)
         items.append(Characteristic(column.name, bins, iv=0.1, coefficient=-1.0, standard_error=0.1))
+    items = [
+        replace(
+            item, reason=random_reason(rng, column), best=sorted(row.points for row in item.bins)[rng.choice([1, 2])]
+        )
+        for item, column in zip(items, INPUTS, strict=True)
+    ]
     middle = sum(card_bin.points for item in items for card_bin in item.bins) // 3
     return Scorecard(
         metadata=METADATA,
@@ -142,6 +169,8 @@ def random_card(seed):
         intercept_error=0.1,
         scaling=Scaling(),
         cutoffs=Cutoffs(decline_below=middle - 4, refer_below=middle + 6),
+        general_reason=Reason.fixed("Too risky"),
+        required=random_required(rng),
     )
 
 
@@ -207,14 +236,14 @@ class Mixed(BaseModel):
         if len(self.rules) < len(TABLES):
             return ()
         reasons = (
-            Reason(wording="Flags were 'hit'", points=("flag_points",), best=0),
-            Reason(wording="A low base", points=("base_points",), best=BEST_BASE),
+            Shortfall(reason=Reason.fixed("Flags were 'hit'"), points=("flag_points",), best=0),
+            Shortfall(reason=Reason.fixed("A low base"), points=("base_points",), best=BEST_BASE),
         )
         return (
             AddPoints(points=("base_points", "flag_points")),
             ScoreToPd(scaling=Scaling()),
             Decide(),
-            RankReasons(reasons=reasons, adverse_below=PASS_MARK),
+            RankReasons(shortfalls=reasons, columns=self.column, adverse_below=PASS_MARK),
         )
 
     @property

@@ -100,8 +100,10 @@ def test_leaky_public_tables_stop_and_init_mends_them(cli, public):
         "features.include=null",
         "split.out_of_time_from=null",
     ]
-    assert "'recoveries'" in cli("run", *lending, status=2)
-    assert "too good to be true" in cli("run", *lending, "features.exclude=[recoveries]", status=2)
+    cli("run", *lending, "--quick", "--out", "unlisted")
+    screened = json.loads(Path("unlisted/summary.json").read_text())
+    assert {"recoveries", "last_pymnt_amnt", "total_rec_late_fee"} <= set(screened["left_out"])
+    assert screened["metrics"]["test"]["auc"] < 0.75
     assert "too good to be true" in cli(
         "run", EXAMPLES / "lgd.yaml", "--set", f"data.path={public('lgd.csv')}", "features.include=null", status=2
     )

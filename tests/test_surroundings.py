@@ -37,7 +37,8 @@ def test_overwrite_spares_a_file_that_was_added_to_a_runs_folder(cli, project):
     Path("out/sql/postgres.sql").write_text("mine")
     cli("run", "c.yaml", "--quick", "--out", "out", "--overwrite", "--set", "export.dialects=postgres", status=2)
     assert "would be lost" in cli("score", "out", "loans.csv", "--out", "out/model.json", "--overwrite", status=2)
-    assert Path("out/sql/postgres.sql").read_text() == "mine" and "unchanged" in cli("check", "out")
+    assert Path("out/sql/postgres.sql").read_text() == "mine"
+    assert "sql/postgres.sql: added" in cli("check", "out", status=1)
 
 
 def test_the_demo_replaces_its_own_config_only_while_that_is_unchanged(cli, demo):

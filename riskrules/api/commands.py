@@ -18,7 +18,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.store import read_model
 from riskrules.pipeline.outputs import Destination, PathLike
 from riskrules.pipeline.progress import silent
-from riskrules.pipeline.results import Result
+from riskrules.pipeline.results import Result, is_polars
 
 if TYPE_CHECKING:
     from riskrules.pipeline.verdict import Verdict
@@ -66,6 +66,15 @@ def fit(frame: Frame, config: ConfigSource, model: str = "tree") -> Model:
     return Model(fit(load_config(config), frame, model=model))
 
 
+def split(config: ConfigSource, *, data: Frame | None = None) -> Frame:
+    """Each input row's sample or exclusion, in order, as `run` has it: a pandas frame, or polars if the data are."""
+    from riskrules.pipeline.split import split
+
+    check_polars_threads()
+    rows = split(load_config(config), data)
+    return rows if is_polars(data) else rows.to_pandas()
+
+
 def load(path: PathLike) -> Model:
     """Open model.json, scorecard.json or a saved challenger."""
     return Model(read_model(Path(path)))
@@ -87,6 +96,7 @@ def monitor(
     out: PathLike | None = None,
     *,
     as_of: datetime.date | str | None = None,
+    window_months: int | None = None,
     language: str | None = None,
     reading: Mapping[str, object] | None = None,
     overwrite: bool = False,
@@ -103,6 +113,7 @@ def monitor(
         _source(data),
         destination=_destination(out, overwrite),
         as_of=_day_text(as_of),
+        window_months=window_months,
         language=language,
         reading=_as_changes(reading),
     )

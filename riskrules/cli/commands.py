@@ -107,6 +107,20 @@ def run(
 
 
 @app.command()
+def split(
+    config: ConfigFile,
+    out: Annotated[Path, Option(help="The file to write: .csv, .csv.gz, .tsv or .parquet.")],
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write each input row's sample or exclusion, in order, as a run has it."""
+    from riskrules.config import load_config
+    from riskrules.pipeline.split import write_split
+
+    print_lines(write_split(load_config(config, changes or ()), out=out, overwrite=overwrite))
+
+
+@app.command()
 def score(
     model: ModelFile,
     data: DataFile,
@@ -237,6 +251,10 @@ def monitor(
         str | None,
         Option(metavar="DATE", help="When the outcomes were observed; leaves out cohorts too young for the window."),
     ] = None,
+    window_months: Annotated[
+        int | None,
+        Option(metavar="N", help="How long a loan has to default, in place of the model's. 0: every outcome is final."),
+    ] = None,
     language: Annotated[str | None, Option(metavar="en|zh", help="In place of the model's language.")] = None,
     reading: Reading = None,
     fail_on: FailOn = None,
@@ -252,6 +270,7 @@ def monitor(
         data,
         destination=Destination(out, overwrite),
         as_of=as_of,
+        window_months=window_months,
         language=language,
         reading=reading or (),
     )

@@ -33,7 +33,7 @@ Reading = Annotated[
         "--set",
         metavar="data.KEY=VALUE",
         help="How to read the file: sheet, header_row, encoding, separator, decimal, date_format, missing; for "
-        "monitor also where.",
+        "monitor also where and date.",
     ),
 ]
 FailOn = Annotated[

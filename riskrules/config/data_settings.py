@@ -78,12 +78,29 @@ class TargetSettings(Section):
     as_of: Day | None = setting(None, "The day on which the outcomes were observed; goes with window_months.")
 
 
+class ReasonSettings(Section):
+    text: Word | None = setting(None, "For a known category, or for numbers on the riskier side. One text means this.")
+    high: Word | None = setting(None, "For a number that is too high.")
+    low: Word | None = setting(None, "For a number that is too low.")
+    missing: Word | None = setting(None, "For a blank.")
+
+
+def _one_text(given: object) -> object:
+    return given if given is None or isinstance(given, dict | list | ReasonSettings) else {"text": given}
+
+
+Reasons = Annotated[
+    ReasonSettings | None, BeforeValidator(_one_text, json_schema_input_type=ReasonSettings | str | None)
+]
+
+
 class ColumnSettings(Section):
     label: Word | None = setting(None, "The column's name in rules and reports.")
     type: Annotated[Literal["number", "category"], Choice] | None = setting(None, "number or category.")
     special: NumberList = setting((), "Up to 12 codes that are never ordered as numbers.", max_length=12)
     monotone: Direction | None = setting(None, "increasing or decreasing: how the PD may move as the number rises.")
-    reason: Word | None = setting(None, "The decline reason for this column, in business wording.")
+    required: bool | None = setting(None, "Refer where it is blank. null: if under 1% of the training rows are.")
+    reason: Reasons = setting(None, "The decline reason in business wording: one text, or the keys below.")
 
 
 class FeaturesSettings(Section):

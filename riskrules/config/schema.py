@@ -8,7 +8,14 @@ from typing import Annotated, Literal
 
 from pydantic import field_validator
 
-from riskrules.config.data_settings import ColumnSettings, DataSettings, FeaturesSettings, SplitSettings, TargetSettings
+from riskrules.config.data_settings import (
+    ColumnSettings,
+    DataSettings,
+    FeaturesSettings,
+    ReasonSettings,
+    SplitSettings,
+    TargetSettings,
+)
 from riskrules.config.decision_settings import Decision, DecisionsSettings, PolicyRule, ProfitSettings
 from riskrules.config.fields import Choice, Many, Section, Word, setting
 from riskrules.config.model_settings import (
@@ -38,6 +45,7 @@ __all__ = [
     "PolicyRule",
     "ProfitSettings",
     "PruneSettings",
+    "ReasonSettings",
     "ReportSettings",
     "ScalingSettings",
     "ScorecardSettings",

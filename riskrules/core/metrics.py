@@ -88,6 +88,12 @@ def holm(p_values: ArrayLike) -> Array:
     return adjusted
 
 
+def pooled_p(p_values: Array) -> float:
+    """One p value for independent two-sided tests, from the sum of their squared z scores. NaN is not counted."""
+    p = p_values[~np.isnan(p_values)]
+    return float(special.chdtrc(len(p), special.chdtri(1, p).sum())) if len(p) else math.nan
+
+
 def pluto_tasche(bad: Array, n: Array, level: float = 0.9) -> Array:
     """Upper bounds of the PD for grades listed riskiest first, each pooled with all riskier ones."""
     pooled_bad = np.cumsum(bad)
@@ -130,12 +136,12 @@ def psi_critical(bins: int, n: float, m: float, level: float = 0.95) -> float:
     return (1 / n + 1 / m) * float(special.chdtri(max(bins - 1, 1), 1 - level))
 
 
-def crosstab(first: Array, second: Array, rows: int = 0) -> Array:
+def crosstab(first: Array, second: Array, rows: int = 0, weights: Array | None = None) -> Array:
     """[first, second]: the count of each pair of small whole numbers. The table has at least `rows` rows."""
     height = max(rows, int(first.max()) + 1)
     width = int(second.max()) + 1
     cells = first.astype(np.int64) * width + second
-    return np.bincount(cells, minlength=height * width).reshape(height, width)
+    return np.bincount(cells, weights, minlength=height * width).reshape(height, width)
 
 
 def cramers_v(counts: Array) -> float:

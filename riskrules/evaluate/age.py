@@ -1,79 +1,103 @@
-"""The age check: would anyone fare better if, all else equal, they were under 62?"""
+"""The age check: would applicants of 62 and over fare better if, all else equal, they were younger?"""
 
-from collections.abc import Iterator, Sequence
-from itertools import permutations
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from riskrules.core.text import T, Words, listed
+from riskrules.core.names import is_plainly_age
+from riskrules.core.text import T, Words, sentences
 from riskrules.core.types import Array
-from riskrules.data.sample.protected import is_age
+from riskrules.data.sample.ages import ELDERLY_FROM, AgeScale
+from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Check, Finding
-from riskrules.evaluate.groups import ELDERLY_FROM
-from riskrules.model.base import BaseModel
-from riskrules.model.condition import Condition
-from riskrules.model.rule_table import Rule, RuleTable
+from riskrules.evaluate.groups import Groups
+from riskrules.evaluate.row_samples import RowSample
 from riskrules.model.schema import Column
 
 AGE = Check(
-    "age", T("Age"), T("Set monotone: decreasing on the age column, or exclude it (US Regulation B, 1002.6(b)(2)).")
+    "age",
+    T("Age"),
+    T("Exclude the column, or set monotone on it so that risk cannot rise with age (US Regulation B, 1002.6(b)(2))."),
 )
 
+_ROWS = 5_000
+_YOUNGER_AGES = 24  # how many are tried
+# A penalty matters if it costs so many of the elderly their approval, or raises their PDs by this factor.
+_MATERIAL_LOSS = 0.02
+_MATERIAL_FACTOR = 1.1
 
-def age_finding(models: Sequence[BaseModel], features: Sequence[Column]) -> Finding:
-    """It compares rules in pairs, so it holds for tables in which each loan meets exactly one."""
-    used = {name for model in models for name in model.column}
-    age = next((column for column in features if is_age(column.name) and column.name in used), None)
-    if age is None:
-        return AGE.found("pass", T("Neither the rules nor the scorecard use a column that is named as an age."))
-    in_sums = {term.column for model in models for column in model.columns for term in column.terms}
-    if not age.is_number or age.name in in_sums:
-        return AGE.skipped(T("age is used as a category or inside a sum"), columns=[age.name])
 
-    places: list[Words] = []
-    for table in (table for model in models for table in model.tables):
-        pairs = list(_penalties(table, age.name))
-        if table.id_output:
-            places += [
-                T(
-                    "rule {old} against rule {young}",
-                    old=old.values[table.id_output],
-                    young=young.values[table.id_output],
-                )
-                for old, young in pairs
-            ]
-        elif pairs:
-            places.append(T("the scorecard's points"))
-    message = T(
-        "Where applicants of 62 and over fare worse than younger ones who are otherwise the same: {places}.",
-        places=listed(places, limit=8),
+@dataclass(frozen=True, kw_only=True)
+class _Penalty:
+    """The same applicants as elderly people, and at the younger age that the model favours most."""
+
+    column: Column
+    approval_rates: tuple[float, float]
+    mean_pds: tuple[float, float]
+
+    @property
+    def is_material(self) -> bool:
+        loses_approvals = self.approval_rates[1] - self.approval_rates[0] >= _MATERIAL_LOSS
+        return loses_approvals or self.mean_pds[0] >= _MATERIAL_FACTOR * self.mean_pds[1]
+
+    @property
+    def words(self) -> Words:
+        return T(
+            "By {name}, applicants of 62 and over get {old:.1%} approvals and a mean PD of {old_pd:.1%}; the same "
+            "applicants at the most favoured younger age get {young:.1%} and {young_pd:.1%}.",
+            name=self.column.title,
+            old=self.approval_rates[0],
+            young=self.approval_rates[1],
+            old_pd=self.mean_pds[0],
+            young_pd=self.mean_pds[1],
+        )
+
+
+def age_finding(evaluation: Evaluation, rows: RowSample, all_groups: Sequence[Groups]) -> Finding:
+    """It scores real rows with their ages changed, and so holds for any kind of model."""
+    scales = {groups.column: groups.age for groups in all_groups if groups.age}
+    inputs = evaluation.model.inputs
+    penalties = [
+        _penalty(evaluation, rows.thinned(_ROWS), column=column, scale=scales[column.name])
+        for column in inputs
+        if column.name in scales
+    ]
+    unclear = [column for column in inputs if column.name not in scales and is_plainly_age(column.name)]
+    material = [penalty for penalty in penalties if penalty and penalty.is_material]
+    if material:
+        message = sentences(
+            T("Applicants of 62 and over are penalised for their age."), *(own.words for own in material)
+        )
+        return AGE.found("act", message, columns=[penalty.column.name for penalty in material])
+    if unclear or None in penalties:
+        names = [column.name for column in inputs if column.name in scales or column in unclear]
+        return AGE.skipped(T("the values of the age do not show who is 62 or over, and who is younger"), columns=names)
+    if not penalties:
+        return AGE.found("pass", T("No input is named as the applicant's age or year of birth."))
+    found = [penalty for penalty in penalties if penalty]
+    return AGE.found("pass", sentences(*(own.words for own in found)), columns=[own.column.name for own in found])
+
+
+def _penalty(evaluation: Evaluation, rows: RowSample, *, column: Column, scale: AgeScale) -> _Penalty | None:
+    values = rows.values[column.name]
+    years = scale.years(rows.batch.frame[column.name])
+    elderly = values[years >= ELDERLY_FROM]
+    if not len(elderly) and column.is_number:
+        # Training saw none, but the model will.
+        elderly = np.array([scale.value_at(ELDERLY_FROM)])
+    younger = np.sort(values[years < ELDERLY_FROM])
+    if not len(elderly) or not len(younger):
+        return None
+
+    def results(ages: Array) -> tuple[float, float]:
+        """The approval rate and the mean PD, with these ages dealt out in turn."""
+        is_approved, pds = evaluation.approves({**rows.values, column.name: np.resize(ages, len(rows))}, len(rows))
+        return rows.mean(is_approved), rows.mean(pds)
+
+    tried = np.unique(younger[np.linspace(0, len(younger) - 1, _YOUNGER_AGES).astype(int)])
+    approval_rate, mean_pd = results(elderly)
+    approval_rates, mean_pds = zip(*(results(np.array([age])) for age in tried), strict=True)
+    return _Penalty(
+        column=column, approval_rates=(approval_rate, max(approval_rates)), mean_pds=(mean_pd, min(mean_pds))
     )
-    return AGE.alert_if(places, message, columns=[age.name])
-
-
-def _penalties(table: RuleTable, age: str) -> Iterator[tuple[Rule, Rule]]:
-    """The pairs of a worse rule that takes an elderly applicant, and a better one that takes their younger twin."""
-    if not any(condition.column == age for rule in table.rules for condition in rule.conditions):
-        return
-    elderly = Condition(column=age, rest=True, low=ELDERLY_FROM - 1.0)
-    younger = Condition(column=age, rest=True, high=ELDERLY_FROM - 1.0)
-    risks = _risks(table)
-    conditions = [{condition.column: condition for condition in rule.conditions} for rule in table.rules]
-
-    for worse, better in permutations(range(len(table.rules)), 2):
-        if risks[worse] <= risks[better]:
-            continue
-        takes_elderly = (conditions[worse].get(age, elderly) & elderly).rest
-        takes_younger = (conditions[better].get(age, younger) & younger).rest
-        shared_columns = (conditions[worse].keys() & conditions[better].keys()) - {age}
-        can_be_twins = not any((conditions[worse][name] & conditions[better][name]).is_empty for name in shared_columns)
-        if takes_elderly and takes_younger and can_be_twins:
-            yield table.rules[worse], table.rules[better]
-
-
-def _risks(table: RuleTable) -> Array:
-    """Each rule's PD or, in a table of points, the points that it withholds."""
-    if "pd" in table.output_types:
-        return np.array(table.values_of("pd"))
-    (points,) = table.output_types
-    return -np.array(table.values_of(points))

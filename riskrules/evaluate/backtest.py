@@ -1,33 +1,39 @@
-"""After launch: actual against expected defaults, and the drop in AUC."""
+"""After launch: actual against expected defaults, and the drop in AUC.
+
+A cohort that is too young shows too few defaults. So where it is not known that every cohort has had its window, more
+defaults than expected are still an alert, but nothing is a pass.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from riskrules.core.metrics import binomial_p, holm, hosmer_lemeshow, jeffreys_p, normal_tail
-from riskrules.core.samples import TEST
-from riskrules.core.text import NotAssessed, T, listed
-from riskrules.core.types import Array
-from riskrules.evaluate.counts import Counts
-from riskrules.evaluate.findings import Check, Finding
+from riskrules.core.metrics import binomial_p, holm, hosmer_lemeshow, jeffreys_p
+from riskrules.core.samples import ROW_STATUSES, TEST
+from riskrules.core.text import NotAssessed, T, sentences
+from riskrules.evaluate.calibration import Calibration
+from riskrules.evaluate.findings import Alert, Check, Finding
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.monitoring import MonitoringData
-from riskrules.evaluate.performance import Metrics, sample_metrics
-from riskrules.evaluate.performance_checks import LevelTest
+from riskrules.evaluate.performance import ranking_in, sample_metrics
+from riskrules.evaluate.performance_checks import has_auc_dropped
 from riskrules.evaluate.rates import segment_names
+from riskrules.evaluate.scopes import Scope, latest_months
+from riskrules.evaluate.shifts import moved_inputs
 
 LEVEL = Check(
     "actual_vs_expected", T("Actual against expected"), T("Recalibrate or refit, and review the cut-offs meanwhile.")
 )
 AUC_DROP = Check("auc_drop", T("Drop in AUC"), T("Refit on recent loans."))
 
-# Three tests share the outcomes, so each gets a third of the level.
-_TESTS = 3
-# Of the actual rate to the expected one.
-_MATERIAL_RATIO = 1.1
-_GRAVE_RATIO = 1.25
+_MAY_BE_IMMATURE = T(
+    "Not assessed: young cohorts may not show all their defaults yet. Give --window-months and --as-of."
+)
+# In a cohort whose share of known outcomes is lower than usual by so much, the good ones are likely still to come.
+_UNSETTLED_GAP = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +46,8 @@ class Backtest:
 
 def backtest(data: MonitoringData) -> Backtest:
     evaluation = data.evaluation
+    if TEST not in evaluation.samples and len(evaluation.cube.only(ROW_STATUSES.index("immature"))):
+        raise NotAssessed(T("no cohort has had its whole outcome window"))
     if TEST not in evaluation.samples:
         raise NotAssessed(T("the data hold no good-or-bad outcomes"))
     if not evaluation.has_pd:
@@ -48,20 +56,21 @@ def backtest(data: MonitoringData) -> Backtest:
     pds = evaluation.segment_pds(TEST)
     n = counts.effective_n
     bad = counts.effective_bad
-    holm_p = _too_low_p(counts, pds=pds, fitted_on=data.training_rows)
+    two_sided = Calibration.of(evaluation, Scope.sample(TEST), fitted_on=data.training_rows).segment_p
     segments = {
         **segment_names(evaluation),
         "pd": pds,
         **counts.rates(),
         "jeffreys_p": np.where(n > 0, jeffreys_p(bad, n, pds), np.nan),
         "binomial_p": np.where(n > 0, binomial_p(bad, n, pds), np.nan),
-        "holm_p": holm_p,
+        "holm_p": holm(np.where(counts.rate > pds, two_sided / 2, 1 - two_sided / 2)),
     }
 
     metrics = sample_metrics(evaluation, TEST)
     statistic, p = hosmer_lemeshow(bad, n, pds)
     record = {**metrics, "first_test_auc": data.model.metadata.test_auc, "hosmer_lemeshow_p": p}
-    findings = [_level(data, counts, pds=pds, holm_p=holm_p), _auc_drop(data, metrics)]
+    scopes = _cohorts(data)
+    findings = [_unless_immature(finding, data) for finding in (_level(data, scopes), _auc_drop(data, scopes))]
     return Backtest(
         segments=keyed_frame(segments),
         metrics=frame_of_records([record]),
@@ -70,42 +79,68 @@ def backtest(data: MonitoringData) -> Backtest:
     )
 
 
-def _too_low_p(counts: Counts, *, pds: Array, fitted_on: Array) -> Array:
-    """Small where a PD is too low. Unlike the Jeffreys and binomial tests, it allows for the PD's own error."""
-    two_sided = counts.rate_p(bad=fitted_on * np.nan_to_num(pds), n=fitted_on)
-    return holm(np.where(counts.rate > pds, two_sided / 2, 1 - two_sided / 2))
+def _cohorts(data: MonitoringData) -> list[Scope]:
+    """All loans with an outcome and their latest month; then, if some may be immature, the older ones."""
+    cube = data.evaluation.cube
+    everything = Scope(words=T("all cohorts"), row_statuses=[TEST])
+    dated = cube.filter(cube.key("month") >= 0)
+    months, position = np.unique(dated.key("month"), return_inverse=True)
+    known = np.bincount(position, weights=dated.cells.rows * (dated.key("row_status") == TEST))
+    if data.is_mature or np.count_nonzero(known) < 2:
+        return [everything, *latest_months(cube, [TEST])]
+
+    known_share = known / np.bincount(position, weights=dated.cells.rows)
+    with_outcomes = months[known > 0]
+    older_half = with_outcomes[(len(with_outcomes) - 1) // 2]
+    usual_share = np.median(known_share[(months <= older_half) & (known > 0)])
+    last_settled = int(months[known_share >= usual_share * (1 - _UNSETTLED_GAP)][-1])
+    if last_settled < with_outcomes[-1]:
+        everything = Scope.up_to(last_settled, [TEST])
+    # Outcomes were observed no earlier than the last application.
+    older = int(months[-1] - 1 - data.window_months if data.window_months else older_half)
+    scopes = [everything, *latest_months(everything.of(cube), [TEST])]
+    return [*scopes, Scope.up_to(older, [TEST])] if with_outcomes[0] <= older < last_settled else scopes
 
 
-def _level(data: MonitoringData, counts: Counts, *, pds: Array, holm_p: Array) -> Finding:
-    level = data.limits.significance / _TESTS
-    test = LevelTest.of(counts, pds=pds, fitted_on=data.training_rows)
-    factor = max(test.actual / test.expected, test.expected / max(test.actual, 1e-12))
-    is_off = test.p < level and factor >= _MATERIAL_RATIO
-    is_grave = is_off and test.actual >= _GRAVE_RATIO * test.expected
-
-    is_worse = (holm_p < level) & (counts.rate >= _MATERIAL_RATIO * pds)
-    worse = data.model.segments.names_where(is_worse)
-    message = T(
-        "{actual:.2%} defaulted against {expected:.2%} expected. Clearly worse than their PD: {grades}.",
-        actual=test.actual,
-        expected=test.expected,
-        grades=listed(worse),
-    )
-    return LEVEL.alert_if(is_off or worse, message, status="act" if is_grave else "review")
+def _unless_immature(finding: Finding, data: MonitoringData) -> Finding:
+    if data.is_mature or finding.status != "pass":
+        return finding
+    return replace(finding, status="not_assessed", message=sentences(_MAY_BE_IMMATURE, finding.message))
 
 
-def _auc_drop(data: MonitoringData, now: Metrics) -> Finding:
-    first_auc = data.model.metadata.test_auc
-    first_variance = data.model.metadata.test_auc_variance
-    if first_auc is None or first_variance is None or not now["auc_variance"] + first_variance > 0:
+def _level(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
+    tests = [Calibration.of(data.evaluation, scope, fitted_on=data.training_rows) for scope in scopes]
+    alerts = [
+        test.alert(
+            is_off=test.is_off(data.limits) and (data.is_mature or test.actual > test.expected),
+            is_wrong=test.worse_segments(data.limits),
+        )
+        for test in tests
+    ]
+    return LEVEL.worst_of(alerts, otherwise=sentences(*(test.words for test in tests)))
+
+
+def _auc_drop(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
+    metadata = data.model.metadata
+    by_scope = [ranking_in(scope.of(data.evaluation.cube)) for scope in scopes]
+    if metadata.test_auc is None or metadata.test_auc_variance is None or math.isnan(by_scope[0]["auc_variance"]):
         return AUC_DROP.skipped(T("an AUC is needed both at the first test and now"))
-    drop = first_auc - now["auc"]
-    p = normal_tail(drop / math.sqrt(now["auc_variance"] + first_variance))
-    message = T(
-        "AUC {before:.3f} became {after:.3f} (p {p:.3f}, allowing for the error of both).",
-        before=first_auc,
-        after=now["auc"],
-        p=p,
-    )
-    is_grave = drop > data.limits.overfit_gap
-    return AUC_DROP.alert_if(p < data.limits.significance / _TESTS, message, status="act" if is_grave else "review")
+    first = {"auc": metadata.test_auc, "auc_variance": metadata.test_auc_variance}
+    alerts = []
+    evidence = []
+    for scope, now in zip(scopes, by_scope, strict=True):
+        message = T(
+            "AUC is {after:.3f} in {place}, against {before:.3f} at the first test.",
+            after=now["auc"],
+            place=scope.words,
+            before=first["auc"],
+        )
+        if not math.isnan(now["auc"]):
+            evidence.append(message)
+        if has_auc_dropped(first, now, data.limits):
+            cause, columns = moved_inputs(scope, data.volumes, data.limits)
+            is_grave = first["auc"] - now["auc"] > data.limits.overfit_gap
+            alerts.append(
+                Alert(message=sentences(message, cause), status="act" if is_grave else "review", columns=columns)
+            )
+    return AUC_DROP.worst_of(alerts, otherwise=sentences(*evidence))

@@ -1,14 +1,24 @@
 """The scorecard itself: its points, its bins, its regression and the columns that it dropped."""
 
+from itertools import permutations
+
 import polars as pl
 
+from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import normal_tail
+from riskrules.core.text import T, listed
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import NONE_HELD_OUT, Check, Finding, level_of
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.rates import rates_by_rule
+from riskrules.evaluate.segment_checks import clearly_reversed
 from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.wording import bin_words
+
+SCORECARD = Check(
+    "scorecard", T("Scorecard"), T("See the Bins sheet. Bin these columns by hand, set monotone, or exclude them.")
+)
 
 
 def bin_outcomes(card: Scorecard, evaluation: Evaluation) -> list[pl.DataFrame]:
@@ -24,11 +34,31 @@ def bin_outcomes(card: Scorecard, evaluation: Evaluation) -> list[pl.DataFrame]:
                 "points": card_bin.points,
                 "woe": card_bin.woe,
                 "too_rare": card_bin.unseen,
+                "thin": card_bin.thin,
             }
             for number, card_bin in enumerate(item.bins, 1)
         ]
         frames.append(frame_of_records(records).hstack(rates_by_rule(evaluation, table)))
     return frames
+
+
+def points_finding(card: Scorecard, evaluation: Evaluation, limits: Thresholds) -> Finding:
+    """Do held-out loans default clearly more in a bin that earns more points?"""
+    if not evaluation.held_out:
+        return SCORECARD.skipped(NONE_HELD_OUT)
+    judged = [[row for row, own in enumerate(item.bins) if not own.unseen] for item in card.characteristics]
+    level = level_of(limits) / max(sum(len(rows) - 1 for rows in judged), 1)
+    reversed_columns = []
+    for item, table, rows in zip(card.characteristics, card.tables, judged, strict=True):
+        pairs = [pair for pair in permutations(rows, 2) if item.bins[pair[0]].points < item.bins[pair[1]].points]
+        by_sample = (evaluation.by_rule[table.key].only(sample) for sample in evaluation.held_out)
+        if any(clearly_reversed(cube.by("rule", len(item.bins)), pairs, level=level) for cube in by_sample):
+            reversed_columns.append(item.column)
+    message = T(
+        "Columns in which a bin with more points clearly defaults more on held-out rows: {columns}.",
+        columns=listed(card.column[name].title for name in reversed_columns),
+    )
+    return SCORECARD.alert_if(reversed_columns, message, columns=reversed_columns)
 
 
 def regression(card: Scorecard) -> pl.DataFrame:

@@ -10,7 +10,15 @@ import polars as pl
 from riskrules.core.metrics import Ranking, auc_gap, effective_size
 from riskrules.core.text import NotAssessed, T
 from riskrules.core.types import Array
-from riskrules.evaluate.findings import METRIC_WORDS, ONE_HELD_OUT_OUTCOME, TOO_FEW_ROWS, Check, Finding
+from riskrules.evaluate.findings import (
+    METRIC_WORDS,
+    MODEL_WORDS,
+    ONE_HELD_OUT_OUTCOME,
+    TOO_FEW_ROWS,
+    Check,
+    Finding,
+    about,
+)
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.performance import Z_95
@@ -19,15 +27,10 @@ from riskrules.model.base import BaseModel
 from riskrules.model.schema import with_sums
 
 CHALLENGERS = Check(
-    "challengers", T("Cost of simplicity"), T("Allow more leaves, try tree.algorithm: guided, or use the scorecard.")
+    "challengers",
+    T("Cost of simplicity"),
+    T("Use the model that leads, allow more leaves, or try tree.algorithm: guided."),
 )
-MODEL_WORDS = {
-    "tree": T("The rules"),
-    "scorecard": T("Scorecard"),
-    "forest": T("Random forest"),
-    "boosting": T("Gradient boosting"),
-}
-
 _FEWEST_CUSTOMERS = 50
 _FEWEST_OF_EACH_OUTCOME = 5
 
@@ -42,7 +45,7 @@ class Challengers:
 class Comparison:
     metric: str  # auc or r2, which is also the key of its column
     frame: pl.DataFrame  # a row per model, the tree first
-    finding: Finding
+    findings: list[Finding]  # one for each model that can be deployed
 
 
 def fit_challengers(fit: FitResult) -> Challengers:
@@ -88,15 +91,21 @@ def compare_models(fit: FitResult, models: Mapping[str, BaseModel], challengers:
     values = np.array([measure(predicted, y, weight) for predicted in predictions.values()])
     gaps, errors = np.transpose([measure_gap(predicted, own, y, weight) for predicted in predictions.values()])
 
-    best = int(gaps.argmax())
-    message = T(
-        "The best {measure} is {best:.3f} ({model}); the rules reach {own:.3f}.",
-        model=MODEL_WORDS[list(predictions)[best]],
-        measure=METRIC_WORDS[metric],
-        best=values[best],
-        own=values[0],
-    )
-    finding = CHALLENGERS.alert_if(gaps[best] > max(fit.limits.challenger_gap, Z_95 * errors[best]), message)
+    best = list(predictions)[int(values.argmax())]
+    findings = []
+    for position, (name, model) in enumerate(models.items()):
+        gap, error = measure_gap(predictions[best], predictions[name], y, weight)
+        message = T(
+            "{measure} is {own:.3f}, against {best:.3f} for the best model ({model}).",
+            model=MODEL_WORDS[best],
+            measure=METRIC_WORDS[metric],
+            best=values.max(),
+            own=values[position],
+        )
+        # A few rules are known to trail. It takes twice the gap to alert where the run offers a better model beside.
+        is_best_on_offer = values[position] == values[: len(models)].max()
+        limit = fit.limits.challenger_gap * (1 if is_best_on_offer else 2)
+        findings += about(model, [CHALLENGERS.alert_if(gap - Z_95 * error > limit, message)])
 
     gaps[0] = np.nan  # a model has no lead over itself
     columns = {
@@ -106,7 +115,7 @@ def compare_models(fit: FitResult, models: Mapping[str, BaseModel], challengers:
         "gap_low": gaps - Z_95 * errors,
         "gap_high": gaps + Z_95 * errors,
     }
-    return Comparison(metric=metric, frame=keyed_frame(columns), finding=finding)
+    return Comparison(metric=metric, frame=keyed_frame(columns), findings=findings)
 
 
 def _auc(predicted: Array, y: Array, weight: Array) -> float:

@@ -82,7 +82,8 @@ def _settings(model: BaseModel) -> dict[str, str]:
         for column in model.inputs
         for category in column.categories
     }
-    if model.steps:
+    settings["required inputs"] = ", ".join(model.column[name].title for name in model.required) or "None"
+    if model.segments.key == "score_band":
         settings["cut-offs"] = "None"  # unless a step below has them
     for step in model.steps:
         settings |= step.settings()

@@ -6,16 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from riskrules.core.text import T, listed
 from riskrules.core.types import Array
-from riskrules.evaluate.findings import Check, Finding
 from riskrules.evaluate.fit_result import FitResult
 
-CORRELATED = Check(
-    "correlated_columns",
-    T("Correlated columns"),
-    T("Read their importance together, or keep the one that is easier to defend."),
-)
 CORRELATION_ROWS = 20_000
 
 _FEWEST_SHARED_ROWS = 20
@@ -65,13 +58,11 @@ def _correlations(table: Array, chosen: list[int]) -> Array:
     return np.where(varies, covariance, 0) / np.sqrt(np.where(varies, own_spread * other_spread, 1))
 
 
-def correlation_finding(fit: FitResult, partners: Mapping[str, Partner]) -> Finding:
-    limit = fit.limits.correlation
+def correlated_pairs(fit: FitResult, partners: Mapping[str, Partner]) -> list[str]:
+    """Those at or above the threshold, each with its correlation."""
     pairs = {
         tuple(sorted((name, partner.column))): partner.correlation
         for name, partner in partners.items()
-        if abs(partner.correlation) >= limit
+        if abs(partner.correlation) >= fit.limits.correlation
     }
-    shown = [f"{fit.titles[first]} ~ {fit.titles[second]} ({value:.2f})" for (first, second), value in pairs.items()]
-    message = T("Inputs with a rank correlation of {limit:.2f} or more: {pairs}.", limit=limit, pairs=listed(shown))
-    return CORRELATED.alert_if(pairs, message, columns=[name for pair in pairs for name in pair])
+    return [f"{fit.titles[first]} ~ {fit.titles[second]} ({value:.2f})" for (first, second), value in pairs.items()]

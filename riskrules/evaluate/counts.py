@@ -71,6 +71,11 @@ class Counts:
     def effective_bad(self) -> Array:
         return np.nan_to_num(self.rate) * self.effective_n
 
+    @property
+    def effective_rows(self) -> Array:
+        """The groups in proportion to their weight, and adding up to the effective number of loans."""
+        return np.nan_to_num(ratio(self.weight, self.weight.sum())) * self.total.effective_n
+
     def rates(self) -> dict[str, Array]:
         """A default rate never stands without its counts and its 95% interval."""
         low, high = jeffreys_interval(np.minimum(self.effective_bad, self.effective_n), self.effective_n)

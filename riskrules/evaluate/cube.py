@@ -78,6 +78,20 @@ class Cube:
         """All loans that data.where keeps, with or without an outcome."""
         return self.filter(self.key("row_status") != ROW_STATUSES.index("filtered"))
 
+    def with_average_weights(self) -> "Cube":
+        """Loans without an outcome may have no weight. Where volumes are compared, each counts as an average loan."""
+        weight = self.key("weight")
+        lacks_weight = (weight == 0) & (self.key("row_status") != ROW_STATUSES.index("no_weight"))
+        if not lacks_weight.any():
+            return self
+        rows = self.key("rows")
+        average = weight.sum() / rows[weight > 0].sum() if weight.any() else 1.0
+        added = np.where(lacks_weight, rows * average, 0)
+        sums = {"weight": pl.col("weight") + added, "square_weight": pl.col("square_weight") + added * average}
+        if "pd" in self.keys:
+            sums["expected_bad"] = pl.col("expected_bad") + pl.col("pd") * added
+        return Cube(self.frame.with_columns(**sums), self.keys)
+
     @cached_property
     def cells(self) -> Counts:
         """A group per cell."""
@@ -102,12 +116,20 @@ class Cube:
         members = list(masks)
         return self.cells.merged(np.reshape(members, (len(members), len(self))))
 
+    def by_period(self) -> dict[str, "Cube"]:
+        names, period = self.periods()
+        return {name: self.filter(period == position) for position, name in enumerate(names)}
+
     def periods(self) -> tuple[list[str], Array]:
         """The names of the periods, and each cell's. Months, quarters or years: the finest that stays readable."""
         month = self.key("month")
         length = next((months for months in (1, 3) if len(np.unique(month // months)) <= _MAX_PERIODS), 12)
         first_months, period = np.unique(np.where(month < 0, -1, month // length * length), return_inverse=True)
         return [_period_name(first_month, length) for first_month in first_months.tolist()], period
+
+
+def month_name(month: int) -> str:
+    return _period_name(month, length=1)
 
 
 def _period_name(first_month: int, length: int) -> str:

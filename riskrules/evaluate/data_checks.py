@@ -7,26 +7,31 @@ import polars as pl
 
 from riskrules.core.blocks import add
 from riskrules.core.samples import EXCLUSIONS, OOT, ROW_STATUSES, TEST, TRAIN, Batch
-from riskrules.core.text import T, Words, joined, listed, visible
+from riskrules.core.text import T, Words, joined, listed, sentences, visible
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.near_misses import near_misses
 from riskrules.data.sources.raw import excel_errors_note
-from riskrules.evaluate.findings import Check, Finding
+from riskrules.evaluate.blanks import blank_rate
+from riskrules.evaluate.findings import Alert, Check, Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
 
-MISSING = Check(
-    "missing_rates",
-    T("Missing values"),
-    T("Confirm why these are blank, and that they will be as blank in production."),
-)
 CUSTOMERS = Check(
     "customer_overlap",
     T("Customers on both sides"),
-    T("Expect held-out results to flatter a little, or drop the repeat loans with data.where."),
+    T("Name the customer in data.customer, split by customer, or drop the repeats with data.where."),
+)
+FILTER = Check(
+    "filter",
+    T("Row filter"),
+    T("Say in data.where what a blank means, as in: x > 0 OR x IS NULL; and mend the spelling."),
 )
 ALLOWED = Check("protected_inputs", T("Protected inputs"), T("Record the legal ground for using them."))
+
+_MATERIAL_OVERLAP = 0.05  # of the held-out loans
+_MATERIAL_NULLS = 0.01  # of the rows that data.where keeps
 
 
 def reading_notes(loans: Loans) -> list[Words]:
@@ -38,6 +43,7 @@ def reading_notes(loans: Loans) -> list[Words]:
     percentages = [visible(field.name) for field in fields if field.unit == "%"]
     if percentages:
         notes.append(T("Percentages are read as fractions (83.70% is 0.837): {columns}.", columns=listed(percentages)))
+    notes += [note for note in (loans.filter_nulls.words, loans.repeats.words if loans.repeats else None) if note]
     return notes
 
 
@@ -56,12 +62,11 @@ def row_waterfall(loans: Loans) -> pl.DataFrame:
 
 def offered_columns(fit: FitResult, models: Mapping[str, BaseModel]) -> pl.DataFrame:
     """Each feature, and whether each of these models uses it: `in_tree` for the model named tree."""
-    missing_rates = _missing_rates(fit)
     records = [
         {
             "column": column.name,
             "type": column.kind,
-            "missing_rate": missing_rates[column.name],
+            "missing_rate": blank_rate(fit, column.name),
             **{f"in_{name}": column.name in model.column for name, model in models.items()},
         }
         for column in fit.features.columns
@@ -69,14 +74,8 @@ def offered_columns(fit: FitResult, models: Mapping[str, BaseModel]) -> pl.DataF
     return frame_of_records(records)
 
 
-def _missing_rates(fit: FitResult) -> dict[str, float]:
-    # Code 0 holds the blanks, and channel 0 counts rows.
-    blanks = fit.histograms[:, 0, 0]
-    return {name: blanks[position] / fit.training.rows for name, position in fit.training.bins.position.items()}
-
-
 def data_findings(fit: FitResult) -> list[Finding]:
-    findings = [_missing_values(fit), _customer_overlap(fit.loans)]
+    findings = [_customer_overlap(fit.loans), *filter_findings(fit.loans)]
     allowed = [column.name for column in fit.features.columns if column.name in fit.features.protected]
     if allowed:
         message = T(
@@ -87,33 +86,54 @@ def data_findings(fit: FitResult) -> list[Finding]:
     return findings
 
 
-def _missing_values(fit: FitResult) -> Finding:
-    limit = fit.limits.missing_rate
-    rates = _missing_rates(fit)
-    often_blank = [column.name for column in fit.tree.inputs if rates[column.name] >= limit]
-    shown = listed(f"{fit.titles[name]} ({rates[name]:.0%})" for name in often_blank)
-    message = T("Inputs of the rules that are {limit:.0%} blank or more: {columns}.", limit=limit, columns=shown)
-    return MISSING.alert_if(often_blank, message, columns=often_blank)
+def filter_findings(loans: Loans) -> list[Finding]:
+    """Does data.where do something else than it seems to? Nothing without a filter."""
+    where = loans.reader.where
+    if not where:
+        return []
+    (misses,) = near_misses(loans.table, [where])
+    nulls = loans.filter_nulls
+    rows_kept = loans.counts.sum() - loans.rows(ROW_STATUSES.index("filtered"))
+    is_wrong = misses or nulls.rows >= _MATERIAL_NULLS * rows_kept
+    parts = [*(miss.words for miss in misses), nulls.words or T("data.where drops no row for a blank.")]
+    return [FILTER.alert_if(is_wrong, sentences(*parts), columns=[*(miss.column for miss in misses), *nulls.columns])]
 
 
 def _customer_overlap(loans: Loans) -> Finding:
     split = loans.config.split
-    if not loans.config.data.customer:
-        return CUSTOMERS.skipped(T("data.customer is not set"))
-    if not (split.column or split.out_of_time_from):
-        return CUSTOMERS.found("pass", T("Each customer's rows are on one side of the split and of every fold."))
-    if loans.table.raw.is_scattered:
-        return CUSTOMERS.skipped(T("Spark mode does not list customers"))
+    repeats = loans.repeats
+    if not loans.config.data.customer and not repeats:
+        return CUSTOMERS.skipped(T("data.customer is not set, and no rows or ids repeat beyond chance"))
 
+    overlap = _overlap(loans) if split.column or split.out_of_time_from else None
+    alerts = [overlap]
+    if repeats and not repeats.is_named_as_customer:
+        doubt = T("Counts and intervals take each row for a loan of its own, and so claim too much.")
+        alerts.append(
+            Alert(message=sentences(repeats.words, doubt), columns=repeats.columns[:1] if repeats.is_id else ())
+        )
+    if not any(alerts) and (split.column or split.out_of_time_from) and loans.table.raw.is_scattered:
+        return CUSTOMERS.skipped(T("Spark mode does not list customers"))
+    apart = T("Under {limit:.0%} of the held-out loans belong to a training customer.", limit=_MATERIAL_OVERLAP)
+    if not (split.column or split.out_of_time_from):
+        apart = T("Each customer's rows are on one side of the split and of every fold.")
+    return CUSTOMERS.worst_of(alerts, otherwise=apart)
+
+
+def _overlap(loans: Loans) -> Alert | None:
+    """A split by date or by a column does not ask whose loan it is."""
+    if loans.table.raw.is_scattered:
+        return None
     trained_parts, held_out_parts = loans.batches().reduce(_customers_by_side, add)
     held_out = np.concatenate(held_out_parts)
     shared = held_out[np.isin(held_out, np.concatenate(trained_parts))]
+    share = len(shared) / max(len(held_out), 1)
     message = T(
-        "{customers:,} training customers also have held-out loans, {share:.1%} of those loans.",
+        "{share:.1%} of the held-out loans belong to {customers:,} training customers, so held-out results flatter.",
         customers=len(np.unique(shared)),
-        share=len(shared) / max(len(held_out), 1),
+        share=share,
     )
-    return CUSTOMERS.alert_if(len(shared), message)
+    return Alert(message=message) if share >= _MATERIAL_OVERLAP else None
 
 
 def _customers_by_side(batch: Batch) -> tuple[list[Array], list[Array]]:

@@ -1,19 +1,21 @@
 """After launch: how far new applicants have moved from the training rows."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from riskrules.core.metrics import psi, psi_critical
 from riskrules.core.samples import TEST
-from riskrules.core.text import T, listed
-from riskrules.core.types import Array
-from riskrules.evaluate.cube import Cube
-from riskrules.evaluate.findings import Check, Finding, Status
+from riskrules.core.text import T, Words, joined, listed, sentences
+from riskrules.evaluate.decision_checks import DecisionShares, share_alert
+from riskrules.evaluate.decisions import decision_rates
+from riskrules.evaluate.findings import ALERTS, NO_DECISIONS, Alert, Check, Finding, about
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.rates import segment_names
+from riskrules.evaluate.scopes import ALL_ROWS, Scope
+from riskrules.evaluate.shifts import Mix, Shift, input_shifts_in, moved_inputs
 from riskrules.model.metadata import Distribution
 from riskrules.model.wording import bin_words
 
@@ -24,6 +26,11 @@ INPUT_DRIFT = Check(
     "psi_inputs",
     T("Drift of the inputs"),
     T("Check each feed against the input contract before blaming the applicants."),
+)
+APPROVAL = Check(
+    "approval_rate",
+    T("Approval rate"),
+    T("Check the feed of the inputs that moved. If the applicants changed, refit on recent loans."),
 )
 SPELLINGS = Check(
     "spellings", T("Unlisted spellings"), T("Mend the feed: the SQL treats an unlisted spelling as a new category.")
@@ -42,59 +49,34 @@ _BLANK_BIN = 0
 _OTHER_CATEGORY_BIN = 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Shift:
-    psi: float
-    critical: float  # chance alone stays under it
-    status: Status
+def _segment_mix(data: MonitoringData, scope: Scope = ALL_ROWS) -> Mix:
+    return Mix.of_segments(data.model, scope.of(data.volumes.cube))
 
 
-def _shift(data: MonitoringData, *, expected: Array, actual: Array) -> Shift:
-    limits = data.limits
-    # The level of the test is shared out over the segments and all inputs.
-    level = limits.significance / (len(data.model.metadata.distributions) + 1)
-    filled_bins = int(np.count_nonzero(expected + actual))
-    critical = psi_critical(filled_bins, expected.sum(), actual.sum(), 1 - level)
-    value = psi(expected, actual)
-    status: Status = "pass"
-    if value > critical and value >= limits.psi_review:
-        status = "act" if value >= limits.psi_act else "review"
-    return Shift(psi=value, critical=critical, status=status)
+def _input_mix(data: MonitoringData, distribution: Distribution) -> Mix:
+    return Mix.of_input(data.model, distribution, data.volumes.by_input_bin[distribution.column])
 
 
-def _rows_by_segment(data: MonitoringData) -> Array:
-    return data.evaluation.cube.by("segment", size=len(data.model.segments)).n
-
-
-def _rows_by_bin(data: MonitoringData, distribution: Distribution) -> Array:
-    return data.evaluation.by_input_bin[distribution.column].by("bin", size=len(distribution.bins)).n
-
-
-def segment_shift(data: MonitoringData) -> Shift:
-    return _shift(data, expected=data.training_rows, actual=_rows_by_segment(data))
+def segment_shift(data: MonitoringData, scope: Scope = ALL_ROWS) -> Shift:
+    return Shift.of(_segment_mix(data, scope), data.model, data.limits)
 
 
 def segment_shares(data: MonitoringData) -> pl.DataFrame:
-    rows = _rows_by_segment(data)
+    mix = _segment_mix(data)
+    rows = data.evaluation.cube.by("segment", size=len(data.model.segments)).n
     return keyed_frame(
-        {
-            **segment_names(data.evaluation),
-            "rows": rows,
-            "train_share": data.training_rows / data.training_rows.sum(),
-            "share": rows / data.rows,
-        }
+        {**segment_names(data.evaluation), "rows": rows, "train_share": mix.shares_then, "share": mix.shares_now}
     )
 
 
 def input_shifts(data: MonitoringData) -> pl.DataFrame:
+    shifts = input_shifts_in(ALL_ROWS, data.volumes, data.limits)
     records = []
     for distribution in data.model.metadata.distributions:
         name = distribution.column
-        expected = np.array(distribution.rows)
-        shift = _shift(data, expected=expected, actual=_rows_by_bin(data, distribution))
         oddities = {key: data.oddities.counts[name, kind] / data.rows for key, kind in ODDITY_RATES.items()}
-        train_blank_rate = expected[_BLANK_BIN] / expected.sum()
-        records.append({"column": name, **asdict(shift), "train_blank_rate": train_blank_rate, **oddities})
+        train_blank_rate = distribution.rows[_BLANK_BIN] / sum(distribution.rows)
+        records.append({"column": name, **asdict(shifts[name]), "train_blank_rate": train_blank_rate, **oddities})
     return frame_of_records(records, keys=["column", "psi", "critical", "status", "train_blank_rate", *ODDITY_RATES])
 
 
@@ -103,86 +85,129 @@ def input_bin_shares(data: MonitoringData) -> pl.DataFrame:
     records = []
     for distribution in data.model.metadata.distributions:
         column = data.model.column[distribution.column]
-        bins = zip(distribution.bins, distribution.rows, _rows_by_bin(data, distribution), strict=True)
-        for condition, before, now in bins:
+        mix = _input_mix(data, distribution)
+        for condition, before, now in zip(distribution.bins, mix.shares_then, mix.shares_now, strict=True):
             if before or now:
-                record = {
-                    "column": column.name,
-                    "bin": bin_words(condition, column),
-                    "train_share": before / sum(distribution.rows),
-                    "share": now / data.rows,
-                }
-                records.append(record)
+                words = bin_words(condition, column)
+                records.append({"column": column.name, "bin": words, "train_share": before, "share": now})
     return frame_of_records(records, keys=["column", "bin", "train_share", "share"])
 
 
-def drift_findings(data: MonitoringData, inputs: pl.DataFrame) -> list[Finding]:
-    """`inputs` is the frame of `input_shifts`."""
-    columns = data.model.column
-    overall = segment_shift(data)
-    of_segments = SEGMENT_DRIFT.found(overall.status, T("The PSI is {psi:.3f}.", psi=overall.psi))
-
-    moved = [row for row in inputs.to_dicts() if row["status"] != "pass"]
-    shown = listed(f"{columns[row['column']].title} ({row['psi']:.2f})" for row in moved)
-    of_inputs = INPUT_DRIFT.alert_if(
-        moved,
-        T("Inputs with a PSI that is both large and beyond chance: {columns}.", columns=shown),
-        columns=[row["column"] for row in moved],
-        status="act" if any(row["status"] == "act" for row in moved) else "review",
-    )
-    findings = [data.unless_own_table(of_segments), data.unless_own_table(of_inputs)]
+def drift_findings(data: MonitoringData) -> list[Finding]:
+    """Each check judges the latest month and all rows."""
+    of_model = about(data.model, [_segments_finding(data), _approval_finding(data)])
+    steady = T("No input has a PSI that is both large and beyond chance in {places}.", places=_places(data))
+    of_inputs = INPUT_DRIFT.worst_of((_inputs_alert(data, scope) for scope in data.scopes), otherwise=steady)
+    findings = [data.unless_own_table(finding) for finding in (of_inputs, *of_model)]
 
     counts = data.oddities.counts
-    respelled = [name for name in inputs["column"] if counts[name, "respelled"]]
+    respelled = [column for column in data.model.inputs if counts[column.name, "respelled"]]
     if respelled:
-        shown = listed(f"{columns[name].title} ({counts[name, 'respelled']:,})" for name in respelled)
+        shown = listed(f"{column.title} ({counts[column.name, 'respelled']:,})" for column in respelled)
         message = T("Rows read as a known category although spelt otherwise: {columns}.", columns=shown)
-        findings.append(SPELLINGS.found("review", message, columns=respelled))
+        findings.append(SPELLINGS.found("review", message, columns=[column.name for column in respelled]))
     return findings
+
+
+def _places(data: MonitoringData) -> Words:
+    return joined((scope.words for scope in data.scopes), T(" or "))
+
+
+def _segments_finding(data: MonitoringData) -> Finding:
+    alerts = []
+    evidence = []
+    for scope in data.scopes:
+        shift = segment_shift(data, scope)
+        evidence.append(T("The PSI is {psi:.3f} in {place}.", psi=shift.psi, place=scope.words))
+        if shift.status in ALERTS:
+            mix = _segment_mix(data, scope)
+            position = int(np.abs(mix.shares_now - mix.shares_then).argmax())
+            what = T(
+                "The mix moved by a PSI of {psi:.2f} in {place}: {segment} went from {before:.1%} of the loans to "
+                "{after:.1%}.",
+                psi=shift.psi,
+                place=scope.words,
+                segment=data.evaluation.segment_words(position),
+                before=mix.shares_then[position],
+                after=mix.shares_now[position],
+            )
+            cause, columns = moved_inputs(scope, data.volumes, data.limits)
+            alerts.append(Alert(message=sentences(what, cause), status=shift.status, columns=columns))
+    return SEGMENT_DRIFT.worst_of(alerts, otherwise=sentences(*evidence))
+
+
+def _inputs_alert(data: MonitoringData, scope: Scope) -> Alert | None:
+    shifts = input_shifts_in(scope, data.volumes, data.limits)
+    moved = sorted((name for name in shifts if shifts[name].status in ALERTS), key=lambda name: -shifts[name].psi)
+    if not moved:
+        return None
+    shown = listed(f"{data.model.column[name].title} ({shifts[name].psi:.2f})" for name in moved)
+    message = T("These inputs moved in {place}, by PSI: {columns}.", place=scope.words, columns=shown)
+    return Alert(message=message, status=shifts[moved[0]].status, columns=moved)
+
+
+def _approval_finding(data: MonitoringData) -> Finding:
+    model = data.model
+    if not model.has_decisions:
+        return APPROVAL.skipped(NO_DECISIONS)
+    cube = data.volumes.cube
+    scopes = data.scopes
+    if model.metadata.decision_shares:
+        reference = DecisionShares(shares=model.metadata.decision_shares, n=data.training_rows.sum())
+    elif len(scopes) > 1:
+        # A card of format 1 has kept no shares, so the earlier months stand in.
+        scopes = scopes[:-1]
+        first_judged = min(scope.months.start for scope in scopes if scope.months)
+        reference = DecisionShares.of(Scope.up_to(first_judged - 1).of(cube))
+    else:
+        return APPROVAL.skipped(T("the model has kept no approval rate, and the data hold no earlier months"))
+
+    causes = partial(moved_inputs, evaluation=data.volumes, limits=data.limits)
+    alerts = [share_alert(data.volumes, own, reference=reference, limits=data.limits, causes=causes) for own in scopes]
+    rates = [
+        T("{share:.1%} in {place}", share=DecisionShares.of(scope.of(cube)).shares["approve"], place=scope.words)
+        for scope in scopes
+    ]
+    evidence = T(
+        "Approved are {rates}, against {before:.1%} before.", rates=listed(rates), before=reference.shares["approve"]
+    )
+    return APPROVAL.worst_of(alerts, otherwise=evidence)
 
 
 def has_dates(data: MonitoringData) -> bool:
     return bool((data.evaluation.cube.key("month") >= 0).any())
 
 
-def _rows_by_period(cube: Cube, key: str, size: int) -> tuple[list[str], Array]:
-    """The names of the periods, and the rows by [period, key]."""
-    names, period = cube.periods()
-    return names, cube.crossed(period, cube.key(key), shape=(len(names), size)).n
-
-
 def drift_by_period(data: MonitoringData) -> pl.DataFrame:
-    """With the default rates, if any loan has an outcome."""
-    cube = data.evaluation.cube
-    names, rows = _rows_by_period(cube, "segment", size=len(data.model.segments))
-    shifts = [_shift(data, expected=data.training_rows, actual=actual) for actual in rows]
-    frame = keyed_frame({"period": names, "rows": rows.sum(axis=1)})
+    """With the shares of the decisions, and with the default rates if any loan has an outcome."""
+    cube = data.volumes.cube
+    names, period = cube.periods()
+    shifts = [Shift.of(Mix.of_segments(data.model, own), data.model, data.limits) for own in cube.by_period().values()]
+    frame = keyed_frame({"period": names, "rows": cube.grouped(period, size=len(names)).n})
     frame = frame.hstack(frame_of_records([asdict(shift) for shift in shifts]))
-    if TEST not in data.evaluation.samples:
-        return frame
-    _, period = cube.periods()
-    has_outcome = cube.key("row_status") == TEST
-    counts = cube.filter(has_outcome).grouped(period[has_outcome], size=len(names))
-    figures = counts.rates()
-    if data.evaluation.has_pd:
-        figures["mean_pd"] = counts.mean_pd
-    return frame.hstack(keyed_frame(figures))
+    figures = decision_rates(cube, period, size=len(names)) if data.model.has_decisions else {}
+    if TEST in data.evaluation.samples:
+        has_outcome = cube.key("row_status") == TEST
+        counts = cube.filter(has_outcome).grouped(period[has_outcome], size=len(names))
+        figures |= counts.rates()
+        if data.evaluation.has_pd:
+            figures["mean_pd"] = counts.mean_pd
+    return frame.hstack(keyed_frame(figures)) if figures else frame
 
 
 def input_drift_by_period(data: MonitoringData) -> pl.DataFrame:
     records = []
     for distribution in data.model.metadata.distributions:
         column = data.model.column[distribution.column]
-        names, rows = _rows_by_period(data.evaluation.by_input_bin[column.name], "bin", size=len(distribution.bins))
-        for name, actual in zip(names, rows, strict=True):
-            shift = _shift(data, expected=np.array(distribution.rows), actual=actual)
+        for name, cube in data.volumes.by_input_bin[column.name].by_period().items():
+            rows = cube.by("bin", size=len(distribution.bins)).rows
             record = {
                 "column": column.name,
                 "period": name,
-                "psi": shift.psi,
-                "critical": shift.critical,
-                "blank_rate": actual[_BLANK_BIN] / actual.sum(),
-                "new_category_rate": None if column.is_number else actual[_OTHER_CATEGORY_BIN] / actual.sum(),
+                **asdict(Shift.of(Mix.of_input(data.model, distribution, cube), data.model, data.limits)),
+                "blank_rate": rows[_BLANK_BIN] / rows.sum(),
+                "new_category_rate": None if column.is_number else rows[_OTHER_CATEGORY_BIN] / rows.sum(),
             }
             records.append(record)
-    return frame_of_records(records, keys=["column", "period", "psi", "critical", "blank_rate", "new_category_rate"])
+    keys = ["column", "period", "psi", "critical", "status", "blank_rate", "new_category_rate"]
+    return frame_of_records(records, keys)

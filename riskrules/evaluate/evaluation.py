@@ -9,6 +9,7 @@ import polars as pl
 
 from riskrules.core.blocks import add
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch, Roles
+from riskrules.core.text import T, Words
 from riskrules.core.types import Array
 from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.loans import Loans
@@ -19,19 +20,20 @@ from riskrules.evaluate.policy_hits import policy_columns, policy_keys
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
 from riskrules.model.decisions import DECISIONS
+from riskrules.model.incomplete import MISSING_INPUT
 from riskrules.model.rule_table import Hits
-from riskrules.model.schema import Values, encode
+from riskrules.model.schema import Values, encode, with_sums
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
     """Evaluations of one model add up. The keys of a loan's result are `segment` and, where the model and the outcome
-    have them, `pd`, `decision` and the actual `class`."""
+    have them, `pd`, `decision`, `is_complete` and the actual `class`."""
 
     model: BaseModel
     cube: Cube  # by month, the state of each policy rule, and result
     by_rule: dict[str, Cube]  # by each rule table's key, unless its rules are the segments: by `rule`
-    by_group: dict[str, Cube]  # per protected column: by `group` and result
+    by_group: dict[str, Cube]  # per protected column: by month, `group` and result
     by_input_bin: dict[str, Cube]  # per input: by month and `bin` of its training distribution
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
@@ -100,29 +102,68 @@ class Evaluation:
             return (cube.frame["decision"] == "approve").to_numpy()
         return cube.key("pd") <= self._ks_point
 
+    def approves(self, values: Values, rows: int) -> tuple[Array, Array]:
+        """Whether each of some other loans is approved in that sense, and its PD. `values` hold the inputs."""
+        wanted = ["pd", "decision"] if self.model.has_decisions else ["pd"]
+        outputs = self.model.outputs(with_sums(values, self.model.column), rows, wanted)
+        pds = outputs["pd"].to_numpy()
+        if self.model.has_decisions:
+            return (outputs["decision"] == "approve").to_numpy(), pds
+        return pds <= self._ks_point, pds
+
+    def approval_rate(self, sample: int) -> float:
+        cube = self.cube.only(sample)
+        return float(cube.cells.weight[self.is_approved(cube)].sum() / cube.cells.weight.sum())
+
+    def is_complete(self, cube: Cube) -> Array:
+        """For each cell of a cube by result: whether its loans have every required input."""
+        return cube.key("is_complete") if self.model.required else np.ones(len(cube), bool)
+
+    @cached_property
+    def stopped_segments(self) -> Array:
+        """A mask of the segments in which most complete applications are not approved."""
+        cube = self.cube.filter(self.is_complete(self.cube))
+        size = len(self.model.segments)
+        return 2 * cube.filter(~self.is_approved(cube)).by("segment", size).rows > cube.by("segment", size).rows
+
+    def segment_words(self, position: int) -> Words:
+        name = self.model.segments.names[position]
+        if self.model.segments.key == "rule_id":
+            return T("rule {rule}", rule=name)
+        return T("score {band}", band=name)
+
     @cached_property
     def _ks_point(self) -> float:
         ranking = self.by_pd(TRAIN).ranking(self.pd_levels)
         return float(ranking.risk[ranking.gaps.argmax()])
 
 
-def evaluate(model: BaseModel, loans: Loans, groups: Sequence[Groups] = ()) -> Evaluation:
-    (evaluation,) = evaluate_together([model], loans, groups)
+def evaluate(
+    model: BaseModel, loans: Loans, groups: Sequence[Groups] = (), *, by_input_bin: bool = False
+) -> Evaluation:
+    (evaluation,) = evaluate_together([model], loans, groups, by_input_bin=by_input_bin)
     return evaluation
 
 
-def evaluate_together(models: Sequence[BaseModel], loans: Loans, groups: Sequence[Groups] = ()) -> list[Evaluation]:
+def evaluate_together(
+    models: Sequence[BaseModel], loans: Loans, groups: Sequence[Groups] = (), *, by_input_bin: bool = False
+) -> list[Evaluation]:
     """An evaluation for each model, from one scan of the loans."""
     inputs = [column.name for model in models for column in model.inputs]
     protected = [own.column for own in groups]
     batches = loans.batches([*inputs, *policy_columns(loans.policy), *protected])
     # Not a closure over the loans, since this function travels to Spark's executors.
-    count = partial(_count_batch, models=models, policy=loans.policy, groups=groups)
+    count = partial(_count_batch, models=models, policy=loans.policy, groups=groups, by_input_bin=by_input_bin)
     return list(batches.reduce(count, add))
 
 
 def _count_batch(
-    batch: Batch, *, models: Sequence[BaseModel], policy: Sequence[Expression], groups: Sequence[Groups]
+    batch: Batch,
+    *,
+    models: Sequence[BaseModel],
+    policy: Sequence[Expression],
+    groups: Sequence[Groups],
+    by_input_bin: bool,
 ) -> tuple[Evaluation, ...]:
     policy_states = policy_keys(policy, batch.frame)
     group_indices = {own.column: own.index(batch.frame) for own in groups}
@@ -134,6 +175,7 @@ def _count_batch(
             policy_states=policy_states,
             group_indices=group_indices,
             by_rule=True,
+            by_input_bin=by_input_bin,
         )
         for model in models
     )
@@ -154,6 +196,8 @@ def count_loans(
     segments = model.segments
     hits = model.hits(values, rows)
     wanted = [name for name in model.output_types if name in (segments.output, "pd", "decision", "prediction")]
+    if model.required:
+        wanted.append(MISSING_INPUT)
     outputs = model.combine(hits, values, rows=rows, wanted=wanted)
 
     result = _result_keys(model, outputs, roles)
@@ -168,7 +212,9 @@ def count_loans(
         model=model,
         cube=by_result({"month": months_of(roles), **policy_states}),
         by_rule=_rule_cubes(model, hits, roles) if by_rule else {},
-        by_group={column: by_result({"group": index}) for column, index in group_indices.items()},
+        by_group={
+            column: by_result({"month": months_of(roles), "group": index}) for column, index in group_indices.items()
+        },
         by_input_bin=_input_cubes(model, values, roles) if by_input_bin else {},
     )
 
@@ -179,6 +225,8 @@ def _result_keys(model: BaseModel, outputs: Mapping[str, pl.Series], roles: Role
         keys["pd"] = outputs["pd"]
     if "decision" in outputs:
         keys["decision"] = outputs["decision"].cast(pl.Enum(DECISIONS))
+    if model.required:
+        keys["is_complete"] = outputs[MISSING_INPUT] == 0
     if model.target.kind == "class":
         keys["class"] = np.nan_to_num(roles.y).astype(np.int32)
     return keys

@@ -1,21 +1,24 @@
 """Outcomes by protected group."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from riskrules.config.schema import Thresholds
-from riskrules.core.metrics import ratio
-from riskrules.core.text import T, visible
+from riskrules.core.metrics import normal_tail, ratio
+from riskrules.core.text import T, Words, sentences, visible
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.findings import Check, Finding, Status
-from riskrules.evaluate.frames import keyed_frame
+from riskrules.evaluate.findings import STATUSES, Check, Finding, Status, level_of
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.groups import Groups
+from riskrules.evaluate.scopes import ALL_ROWS, Scope
 
 FAIRNESS = Check(
     "fairness",
@@ -31,15 +34,16 @@ class Impact:
     """Per group. Those too small to assess have NaN."""
 
     approval_rate: Array
-    reference: int  # the most approved of the large groups
+    reference: int  # unless it is given, the most approved of the large groups
     ratio: Array  # of the approval rate to the reference's
     p: Array  # Fisher's, that the two rates are one
 
     @staticmethod
-    def of(whole: Counts, approved: Counts, limits: Thresholds) -> "Impact":
+    def of(whole: Counts, approved: Counts, limits: Thresholds, reference: int | None = None) -> "Impact":
         approval_rate = np.where(whole.n >= limits.min_group, ratio(approved.weight, whole.weight), np.nan)
         is_large = whole.n >= min(_REFERENCE_SHARE * whole.n.sum(), whole.n.max())
-        reference = int(np.where(is_large, np.nan_to_num(approval_rate, nan=-1), -1).argmax())
+        if reference is None:
+            reference = int(np.where(is_large, np.nan_to_num(approval_rate, nan=-1), -1).argmax())
 
         approvals = replace(whole, weighted_outcome=approved.weight)
         p = approvals.same_rate_p(approvals[[reference] * len(approval_rate)])
@@ -53,42 +57,154 @@ class Impact:
     def in_cube(cube: Cube, is_approved: Array, *, groups: Groups, limits: Thresholds) -> "Impact":
         whole = cube.by("group", size=len(groups))
         approved = cube.filter(is_approved).by("group", size=len(groups))
-        return Impact.of(whole, approved, limits)
+        # The elderly may be favoured, so they are always set against the others.
+        return Impact.of(whole, approved, limits, reference=None if groups.is_protected else 0)
 
     @property
     def is_assessed(self) -> Array:
         return ~np.isnan(self.approval_rate)
 
 
-def outcomes_by_group(evaluation: Evaluation, groups: Groups, limits: Thresholds) -> tuple[pl.DataFrame, Finding]:
-    """Over all samples, but the AUC on held-out loans where there are any. Empty groups have no row."""
-    cube = evaluation.by_group[groups.column].only(evaluation.samples)
-    counts = cube.by("group", size=len(groups))
-    impact = Impact.in_cube(cube, evaluation.is_approved(cube), groups=groups, limits=limits)
-    mean_pd = np.where(impact.is_assessed, counts.mean_pd, np.nan)
-    pd_gap = ratio(mean_pd - mean_pd[impact.reference], _pd_deviation(cube))
-    aucs = _aucs(cube.only(evaluation.held_out or evaluation.samples), groups)
+class GroupOutcomes:
+    """How the groups of one column fare among the loans of a scope."""
 
-    frame = keyed_frame(
-        {
-            "protected": [groups.column] * len(groups),
-            "group": groups.names,
-            "n": counts.n,
-            "approval_rate": impact.approval_rate,
-            "impact_ratio": impact.ratio,
-            "p": impact.p,
-            "mean_pd": mean_pd,
-            "pd_gap": pd_gap,
-            "auc": np.where(impact.is_assessed, aucs, np.nan),
-            "note": [_note(impact, group) for group in range(len(groups))],
-        }
-    )
-    return frame.filter(pl.col("n") > 0), _finding(groups, impact, pd_gap=pd_gap, limits=limits)
+    def __init__(self, evaluation: Evaluation, groups: Groups, scope: Scope, limits: Thresholds) -> None:
+        self.evaluation = evaluation
+        self.groups = groups
+        self.scope = scope
+        self.limits = limits
+        self.cube = scope.of(evaluation.by_group[groups.column])
+        self.counts = self.cube.by("group", size=len(groups))
+        self.impact = Impact.in_cube(self.cube, evaluation.is_approved(self.cube), groups=groups, limits=limits)
+        self.mean_pd = np.where(self.impact.is_assessed, self.counts.mean_pd, np.nan)
+        self.pd_gap = ratio(self.mean_pd - self.mean_pd[self.impact.reference], _pd_deviation(self.cube))
+        # A blank age is no group that the law knows.
+        self.is_judged = self.impact.is_assessed & (groups.is_protected | (np.arange(len(groups)) < 2))
+
+    def frame(self) -> pl.DataFrame:
+        """The AUC is on held-out loans where there are any. Empty groups have no row."""
+        evaluation = self.evaluation
+        impact = self.impact
+        aucs = _aucs(self.cube.only(evaluation.held_out or evaluation.samples), self.groups)
+        frame = keyed_frame(
+            {
+                "protected": [self.groups.column] * len(self.groups),
+                "group": self.groups.names,
+                "n": self.counts.n,
+                "approval_rate": impact.approval_rate,
+                "impact_ratio": impact.ratio,
+                "p": impact.p,
+                "mean_pd": self.mean_pd,
+                "pd_gap": self.pd_gap,
+                "auc": np.where(impact.is_assessed, aucs, np.nan),
+                "note": [_note(impact, group) for group in range(len(self.groups))],
+            }
+        )
+        return frame.filter(pl.col("n") > 0)
+
+    @property
+    def is_assessed(self) -> bool:
+        return bool(self.is_judged.sum() >= 2 and self.impact.approval_rate[self.impact.reference] > 0)
+
+    @cached_property
+    def statuses(self) -> list[Status]:
+        """By group. The reference was picked as the best, so the level is shared out over all pairs of groups."""
+        limits = self.limits
+        impact = self.impact
+        judged = int(self.is_judged.sum())
+        pairs = max(judged * (judged - 1) / 2, 1)
+        n = self.counts.effective_n
+        gap = np.abs(self.pd_gap) if self.groups.is_protected else self.pd_gap
+        gap_z = ratio(gap, np.sqrt(ratio(1, n) + ratio(1, n[impact.reference])))
+        level = level_of(limits) / pairs
+        # The four-fifths rule comes with its own customary level.
+        is_grave = (impact.ratio < limits.impact_act) & (impact.p < limits.significance / pairs)
+        has_low_ratio = (impact.ratio < limits.impact_review) & (impact.p < level)
+        has_gap = (gap >= limits.mean_difference) & np.array([2 * normal_tail(z) < level for z in gap_z])
+        statuses = np.select([~self.is_judged, is_grave, has_low_ratio | has_gap], ["pass", "act", "review"], "pass")
+        return statuses.tolist()
+
+    @cached_property
+    def worst_group(self) -> int:
+        others = [group for group in np.flatnonzero(self.is_judged).tolist() if group != self.impact.reference]
+        return min(others, key=lambda group: (STATUSES.index(self.statuses[group]), self.impact.ratio[group]))
+
+    @property
+    def words(self) -> Words:
+        impact = self.impact
+        worst = self.worst_group
+        return T(
+            "{column}: group {group} gets {rate:.1%} approvals in {place}, and {reference} gets {reference_rate:.1%}. "
+            "The adverse impact ratio is {ratio:.3f}, and the standardised PD gap {gap:z.2f}.",
+            column=visible(self.groups.column),
+            group=self.groups.names[worst],
+            rate=impact.approval_rate[worst],
+            place=self.scope.words,
+            reference=self.groups.names[impact.reference],
+            reference_rate=impact.approval_rate[impact.reference],
+            ratio=impact.ratio[worst],
+            gap=float(np.nan_to_num(self.pd_gap[worst])),
+        )
+
+
+def fairness_finding(by_scope: Sequence[GroupOutcomes], cause: Callable[[GroupOutcomes], Words | None]) -> Finding:
+    """For one column. The first scope holds all loans, and `cause` words what lies behind a gap."""
+    whole = by_scope[0]
+    columns = [whole.groups.column]
+    if not whole.is_assessed:
+        reason = T("{column} has no two groups that are large enough and approved", column=visible(columns[0]))
+        return FAIRNESS.skipped(reason, columns=columns)
+    assessed = [outcomes for outcomes in by_scope if outcomes.is_assessed]
+    worst = min(assessed, key=lambda outcomes: STATUSES.index(outcomes.statuses[outcomes.worst_group]))
+    status = worst.statuses[worst.worst_group]
+    if status != "pass":
+        return FAIRNESS.found(status, sentences(worst.words, cause(worst)), columns=columns)
+    if whole.impact.ratio[whole.worst_group] < whole.limits.impact_review:
+        doubt = T("The groups are too small to tell this gap from chance.")
+        return FAIRNESS.found("not_assessed", sentences(doubt, whole.words), columns=columns)
+    return FAIRNESS.found("pass", whole.words, columns=columns)
+
+
+def lowest_ratios_by_period(evaluation: Evaluation, all_groups: Sequence[Groups], limits: Thresholds) -> pl.DataFrame:
+    """For each column and period, the group that fares worst; no row where the groups are too small."""
+    records = []
+    for groups in all_groups:
+        for period, cube in evaluation.by_group[groups.column].by_period().items():
+            outcomes = GroupOutcomes(replace(evaluation, by_group={groups.column: cube}), groups, ALL_ROWS, limits)
+            if outcomes.is_assessed:
+                worst = outcomes.worst_group
+                record = {
+                    "protected": groups.column,
+                    "period": period,
+                    "group": groups.names[worst],
+                    "approval_rate": outcomes.impact.approval_rate[worst],
+                    "impact_ratio": outcomes.impact.ratio[worst],
+                    "p": outcomes.impact.p[worst],
+                }
+                records.append(record)
+    return frame_of_records(records, keys=["protected", "period", "group", "approval_rate", "impact_ratio", "p"])
+
+
+def rule_behind(outcomes: GroupOutcomes) -> Words | None:
+    """The segment that stops the most more of the worst group than of the reference."""
+    evaluation = outcomes.evaluation
+    cube = outcomes.cube.filter(~evaluation.is_approved(outcomes.cube))
+    shape = (len(outcomes.groups), len(evaluation.model.segments))
+    stopped = cube.crossed(cube.key("group"), cube.key("segment"), shape).weight
+    shares = ratio(stopped, outcomes.counts.weight[:, np.newaxis])
+    excess = shares[outcomes.worst_group] - shares[outcomes.impact.reference]
+    if not excess.max() > 0:
+        return None
+    return T("The largest part of the gap arises in {segment}.", segment=evaluation.segment_words(int(excess.argmax())))
 
 
 def _pd_deviation(cube: Cube) -> float:
     pds = cube.key("pd")
-    return math.sqrt(np.cov(pds, aweights=cube.cells.weight, ddof=0)) if np.ptp(pds) else 0
+    return (
+        math.sqrt(np.cov(pds, aweights=cube.cells.weight, ddof=0))
+        if len(np.unique(pds)) > 1 and cube.cells.weight.any()
+        else 0
+    )
 
 
 def _aucs(cube: Cube, groups: Groups) -> Array:
@@ -100,28 +216,3 @@ def _note(impact: Impact, group: int) -> str | None:
     if not impact.is_assessed[group]:
         return "too_small"
     return "reference" if group == impact.reference else None
-
-
-def _finding(groups: Groups, impact: Impact, *, pd_gap: Array, limits: Thresholds) -> Finding:
-    name = visible(groups.column)
-    if impact.is_assessed.sum() < 2 or not impact.approval_rate[impact.reference]:
-        reason = T("{column} has no two groups that are large enough and approved", column=name)
-        return FAIRNESS.skipped(reason, columns=[groups.column])
-
-    worst = int(np.nanargmin(impact.ratio))
-    widest_gap = float(np.nan_to_num(np.abs(pd_gap)).max())
-    status: Status = "pass"
-    if ((impact.ratio < limits.impact_act) & (impact.p < limits.significance)).any():
-        status = "act"
-    elif impact.ratio[worst] < limits.impact_review or widest_gap >= limits.mean_difference:
-        status = "review"
-    message = T(
-        "{column}: the lowest adverse impact ratio is {ratio:.3f} (group {group} against {reference}); "
-        "the widest standardised PD gap is {gap:.2f}.",
-        column=name,
-        ratio=impact.ratio[worst],
-        group=groups.names[worst],
-        reference=groups.names[impact.reference],
-        gap=widest_gap,
-    )
-    return FAIRNESS.found(status, message, columns=[groups.column])

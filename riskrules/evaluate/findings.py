@@ -1,11 +1,13 @@
-"""Checks and what they find."""
+"""Checks and what they find. An alert is both significant and material, and its message leads with what is wrong."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from riskrules.config.schema import Thresholds
 from riskrules.core.errors import InputError
 from riskrules.core.text import T, Text, Words
+from riskrules.model.base import BaseModel
 
 Status = Literal["act", "review", "not_assessed", "pass"]
 STATUSES: tuple[Status, ...] = ("act", "review", "not_assessed", "pass")  # the worst first
@@ -23,7 +25,20 @@ METRIC_WORDS = {
     "absolute_error": T("Mean absolute error"),
 }
 
+MODEL_WORDS = {
+    "tree": T("The rules"),
+    "scorecard": T("Scorecard"),
+    "forest": T("Random forest"),
+    "boosting": T("Gradient boosting"),
+}
+
+MODEL_NOUNS = {"tree": T("tree"), "scorecard": T("scorecard")}  # inside a sentence
+
+# About so many checks could each raise a false alarm in one report, so they share its level of significance.
+_SHARING_CHECKS = 10
+
 # Common reasons why a check cannot be made.
+NO_DECISIONS = T("the model gives no decisions")
 NONE_HELD_OUT = T("no rows were held out")
 NO_SUCH_SAMPLE = T("there is no such sample")
 ONE_HELD_OUT_OUTCOME = T("the held-out rows have only one outcome")
@@ -39,10 +54,20 @@ class Finding:
     message: Words
     advice: Words = ""
     columns: Sequence[str] = ()
+    model: str | None = None  # None for a finding on the data or the policy
 
     @property
     def is_alert(self) -> bool:
         return self.status in ALERTS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert:
+    """What is wrong in one sample or period."""
+
+    message: Words
+    status: Status = "review"
+    columns: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -69,8 +94,26 @@ class Check:
         """The message gives the evidence, whether the check passes or not."""
         return self.found(status if is_wrong else "pass", message, columns=columns)
 
+    def worst_of(self, alerts: Iterable["Alert | None"], *, otherwise: Words) -> Finding:
+        """The first of the worst alerts; or a pass, with the evidence in `otherwise`."""
+        raised = [alert for alert in alerts if alert]
+        if not raised:
+            return self.found("pass", otherwise)
+        worst = min(raised, key=lambda alert: STATUSES.index(alert.status))
+        return self.found(worst.status, worst.message, columns=worst.columns)
+
     def skipped(self, reason: Words, *, columns: Iterable[str] = ()) -> Finding:
         return self.found("not_assessed", T("Not assessed: {reason}.", reason=reason), columns=columns)
+
+
+def level_of(limits: Thresholds) -> float:
+    """The p value under which one check calls a difference significant."""
+    return limits.significance / _SHARING_CHECKS
+
+
+def about(model: BaseModel, findings: Iterable[Finding]) -> list[Finding]:
+    """The findings, under the name of their model."""
+    return [replace(finding, model=model.type_name) for finding in findings]
 
 
 def statuses_from(level: str) -> tuple[str, ...]:

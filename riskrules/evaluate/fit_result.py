@@ -1,10 +1,12 @@
 """What a fit leaves behind. Only the analyses of the fit itself read it; all others read an evaluation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from riskrules.config import Config
 from riskrules.config.schema import Thresholds
+from riskrules.core.errors import InputError
 from riskrules.core.samples import OOT, TEST, TRAIN
 from riskrules.core.text import NotAssessed
 from riskrules.core.types import Array
@@ -13,13 +15,20 @@ from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import NONE_HELD_OUT
 from riskrules.evaluate.row_samples import RowSample
 from riskrules.learn.decisions import decided_tree
+from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
+from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.training import Training
 from riskrules.learn.tree.fitting import FittedTree, fit_tree
+from riskrules.learn.tree.histograms import root_histograms
 from riskrules.learn.tree.to_model import tree_model
+from riskrules.model.base import BaseModel
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import titles_of
 from riskrules.model.tree import TreeModel
+
+# Fits a model of one kind, without decisions or overrides, on other training rows or columns. None where it cannot.
+Refit = Callable[[Training], BaseModel | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +36,7 @@ class LeakScreen:
     """Cross-validated AUCs or, for an amount, R²."""
 
     telling_columns: dict[str, float]  # those that alone are too good to be true
+    pure_columns: dict[str, float]  # with the share of all defaults that their purest values hold
     tree_strength: float  # NaN where the screen did not run
 
 
@@ -52,6 +62,22 @@ class BinnedLoans:
     def has_held_out_rows(self) -> bool:
         return self.loans.rows(TEST, OOT) > 0
 
+    def fit_card(self, training: Training, histograms: Array) -> FittedCard:
+        """Without its cut-offs."""
+        return fit_scorecard(
+            training,
+            histograms=histograms,
+            outcome=plain_statistics(training),
+            config=self.config,
+            metadata=self.metadata,
+            scaling=Scaling(**self.config.scaling.model_dump()),
+        )
+
+    def decided_tree(self, fitted: FittedTree, config: Config) -> TreeModel:
+        scaling = Scaling(**config.scaling.model_dump())
+        tree = tree_model(fitted, self.metadata, config.tree.algorithm, scaling)
+        return decided_tree(tree, fitted, config, self.histograms)
+
 
 @dataclass(frozen=True, kw_only=True)
 class FitResult(BinnedLoans):
@@ -72,18 +98,25 @@ class FitResult(BinnedLoans):
 
     def _draw(self, sample: int) -> RowSample:
         features = [item.column for item in self.training.bins.binned]
-        return RowSample.draw(self.loans, sample, features=features, protected=list(self.features.protected))
+        return RowSample.draw(self.loans, sample, features=features, protected=list(self.features.compared))
 
     def refit(self, training: Training, config: Config, with_folds: bool | None = None) -> TreeModel:
         """Another tree for the same loans. `with_folds=False` spares the cross-validation where it can."""
-        return decided_tree_model(fit_tree(training, config, with_folds=with_folds), config, self.metadata)
+        return self.decided_tree(fit_tree(training, config, with_folds=with_folds), config)
+
+    def refit_tree(self, training: Training) -> TreeModel | None:
+        try:
+            return self.refit(training, self.config.model_copy(update={"overrides": (), "decisions": None}))
+        except InputError:
+            return None
+
+    def refit_card(self, training: Training) -> BaseModel | None:
+        try:
+            return self.fit_card(training, root_histograms(training, plain_statistics(training))).card
+        except (InputError, NotAssessed):
+            return None
 
     @cached_property
     def titles(self) -> dict[str, str]:
         """How reports name each feature."""
         return titles_of(item.column for item in self.training.bins.binned)
-
-
-def decided_tree_model(fitted: FittedTree, config: Config, metadata: Metadata) -> TreeModel:
-    scaling = Scaling(**config.scaling.model_dump())
-    return decided_tree(tree_model(fitted, metadata, config.tree.algorithm, scaling), config)

@@ -1,7 +1,7 @@
-"""The groups of a protected column."""
+"""The groups of a protected column, or of an age."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,16 +9,15 @@ import polars as pl
 
 from riskrules.core.text import T, Words, plain_number, say, visible
 from riskrules.core.types import Array
-from riskrules.data.sample.protected import is_age
+from riskrules.data.sample.ages import ELDERLY_FROM, AgeScale
 from riskrules.learn.rare import RARE_ROWS
 from riskrules.model.schema import factorize, number_values
 from riskrules.model.spellings import value_key
 
-ELDERLY_FROM = 62
-
 _AGE_EDGES = (24.0, 39.0, ELDERLY_FROM - 1.0)
 _MAX_CODES = 12  # a number column with more values is cut into ranges
 _MAX_GROUPS = 20
+_AGE_NAMES = (T("Under 62"), T("62 and over"))
 _LAST_NAMES = (T("Rarer values"), T("Missing"))
 
 
@@ -31,12 +30,19 @@ class Groups:
     edges: tuple[float, ...] = ()  # a range holds the values up to its edge
     value_keys: tuple[str, ...] = ()  # of the listed values
 
+    age: AgeScale | None = None  # set where the column is the applicant's age
+    is_protected: bool = True  # an age that is not may be an input, and may favour the elderly
+
     @staticmethod
-    def of(cells: pl.Series) -> "Groups":
-        """The groups that these training cells show."""
+    def of(cells: pl.Series, *, is_protected: bool, latest_year: int | None) -> "Groups | None":
+        """The groups that these cells show. None for a column that is neither protected nor an age."""
+        age = AgeScale.of(cells, latest_year)
+        if not is_protected:
+            names = (*_AGE_NAMES, *_LAST_NAMES)
+            return Groups(column=cells.name, names=names, age=age, is_protected=False) if age else None
         if cells.dtype.is_numeric() and cells.n_unique() > _MAX_CODES:
-            return _ranges(cells)
-        return _listed_values(cells)
+            return _ranges(cells, age)
+        return replace(_listed_values(cells), age=age)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -46,8 +52,11 @@ class Groups:
         cells = frame[self.column]
         rare = len(self) - 2
         blank = len(self) - 1
+        if self.age and not self.is_protected:
+            years = self.age.years(cells)
+            return np.where(np.isnan(years), blank, years >= ELDERLY_FROM)
         if self.edges:
-            values = number_values(cells)
+            values = np.floor(self.age.years(cells)) if self.age else number_values(cells)
             return np.where(np.isnan(values), blank, np.searchsorted(self.edges, values))
         known = {key: group for group, key in enumerate(self.value_keys)} | {"": blank}
         spellings, positions = factorize(cells)
@@ -55,15 +64,17 @@ class Groups:
         return np.array([*groups, blank]).take(positions)
 
 
-def _ranges(cells: pl.Series) -> Groups:
+def _ranges(cells: pl.Series, age: AgeScale | None) -> Groups:
     edges: tuple[float, ...] = _AGE_EDGES
-    if not is_age(cells.name):
+    if not age:
         values = number_values(cells)
         quartiles = np.quantile(values[np.isfinite(values)], (0.25, 0.5, 0.75))
         edges = tuple(sorted({float(f"{quartile:.2g}") for quartile in quartiles}))
     shown = [plain_number(edge) for edge in edges]
     middle = [f"> {low}, ≤ {high}" for low, high in pairwise(shown)]
-    return Groups(column=cells.name, names=(f"≤ {shown[0]}", *middle, f"> {shown[-1]}", *_LAST_NAMES), edges=edges)
+    return Groups(
+        column=cells.name, names=(f"≤ {shown[0]}", *middle, f"> {shown[-1]}", *_LAST_NAMES), edges=edges, age=age
+    )
 
 
 def _listed_values(cells: pl.Series) -> Groups:

@@ -16,8 +16,8 @@ from riskrules.core.samples import Batch
 from riskrules.core.text import T
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import sampled
-from riskrules.evaluate.correlation import closest_partners, correlation_finding
-from riskrules.evaluate.findings import Check, Finding
+from riskrules.evaluate.correlation import closest_partners, correlated_pairs
+from riskrules.evaluate.findings import Check, Finding, about
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.row_samples import SAMPLE_ROWS, metric_sums, metric_value
@@ -36,14 +36,14 @@ Losses = dict[str, list[float]]
 class Importance:
     frame: pl.DataFrame  # a row per feature; those that the tree uses come first, the most important at the top
     measured_on: Literal["holdout", "folds"] | None
+    correlated: list[str]  # the pairs that hide each other
     findings: list[Finding]
 
 
 def column_importance(fit: FitResult) -> Importance:
     shares = impurity_shares(fit.tree)
     partners = closest_partners(fit)
-    findings = [correlation_finding(fit, partners)]
-
+    findings = []
     losses: Losses = {name: [np.nan] for name in shares}
     measured_on: Literal["holdout", "folds"] | None = None
     if shares and fit.has_held_out_rows:
@@ -72,7 +72,12 @@ def column_importance(fit: FitResult) -> Importance:
         }
         for name in sorted((column.name for column in fit.features.columns), key=rank)
     ]
-    return Importance(frame=frame_of_records(records), measured_on=measured_on, findings=findings)
+    return Importance(
+        frame=frame_of_records(records),
+        measured_on=measured_on,
+        correlated=correlated_pairs(fit, partners),
+        findings=about(fit.tree, findings),
+    )
 
 
 def impurity_shares(tree: TreeModel) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """New loans, counted for a stored model. Those whose outcome counts are the test sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,9 @@ from riskrules.core.types import Array
 from riskrules.data.types.new_rows import Oddities
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Finding
+from riskrules.evaluate.groups import Groups
 from riskrules.evaluate.references import table_counts
+from riskrules.evaluate.scopes import ALL_ROWS, Scope, latest_months
 from riskrules.model.base import BaseModel
 
 
@@ -19,6 +22,9 @@ from riskrules.model.base import BaseModel
 class MonitoringData:
     evaluation: Evaluation  # with `by_input_bin`
     oddities: Oddities
+    groups: Sequence[Groups] = ()  # of the protected columns and ages that the table has
+    window_months: int | None = None
+    is_mature: bool = False  # every outcome that counts is known to have had its whole window
 
     @property
     def model(self) -> BaseModel:
@@ -30,8 +36,24 @@ class MonitoringData:
 
     @property
     def training_rows(self) -> Array:
-        """By segment."""
-        return np.array(self.model.segments.training_rows)
+        """By segment; under weights, their effective number."""
+        return np.array(self.model.segments.training_rows) * self.model.metadata.effective_share
+
+    @cached_property
+    def volumes(self) -> Evaluation:
+        """The evaluation, for comparing shares of applications, some of which may have no weight."""
+        evaluation = self.evaluation
+        return replace(
+            evaluation,
+            cube=evaluation.cube.with_average_weights(),
+            by_group={name: cube.with_average_weights() for name, cube in evaluation.by_group.items()},
+            by_input_bin={name: cube.with_average_weights() for name, cube in evaluation.by_input_bin.items()},
+        )
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """The latest month, where the loans have several, and then all of them."""
+        return [*latest_months(self.evaluation.cube), ALL_ROWS]
 
     @cached_property
     def limits(self) -> Thresholds:

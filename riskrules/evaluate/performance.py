@@ -9,12 +9,14 @@ from riskrules.core.metrics import class_score, ratio
 from riskrules.core.samples import SAMPLES
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
+from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.rates import segment_names
 from riskrules.model.schema import class_values
 
 Z_95 = 1.96
+_CURVE_POINTS = 21
 
 # By key. What cannot be measured is NaN.
 Metrics = dict[str, float]
@@ -34,6 +36,12 @@ def sample_metrics(evaluation: Evaluation, sample: int) -> Metrics:
     if evaluation.target_kind == "amount":
         return _amount_metrics(evaluation.by_segment(sample).total)
     return _class_metrics(evaluation, sample)
+
+
+def ranking_in(cube: Cube) -> Metrics:
+    """The AUC of these loans, and its variance."""
+    pds = cube.key("pd")
+    return {"auc": cube.cells.ranking(pds).auc, "auc_variance": cube.cells.auc_variance(pds)}
 
 
 def _overall_rate(counts: Counts) -> Metrics:
@@ -140,13 +148,6 @@ def at_the_cutoff(evaluation: Evaluation) -> pl.DataFrame:
     )
 
 
-def stopped_segments(evaluation: Evaluation) -> list[int | str]:
-    """The names of the segments that hold a loan which is not approved."""
-    segments = evaluation.model.segments
-    stopped = evaluation.cube.filter(~evaluation.is_approved(evaluation.cube))
-    return segments.names_where(stopped.by("segment", size=len(segments)).n > 0)
-
-
 def curves(evaluation: Evaluation) -> pl.DataFrame:
     """The points of the ROC and KS curves on the hold-out sample. The first row stops nothing."""
     ranking = evaluation.by_pd(evaluation.holdout).ranking(evaluation.pd_levels)
@@ -154,7 +155,7 @@ def curves(evaluation: Evaluation) -> pl.DataFrame:
     bad = np.cumsum([0, *np.flip(ranking.bad)])
     good_share = ratio(good, good[-1])
     bad_share = ratio(bad, bad[-1])
-    return keyed_frame(
+    frame = keyed_frame(
         {
             "from_pd": [None, *np.flip(ranking.risk)],
             "share": (good + bad) / (good[-1] + bad[-1]),
@@ -164,10 +165,18 @@ def curves(evaluation: Evaluation) -> pl.DataFrame:
             "gap": bad_share - good_share,
         }
     )
+    if evaluation.model.segments.predictions or len(frame) <= _CURVE_POINTS:
+        return frame
+    # A score has hundreds of levels. These are spread evenly over the loans, and include the KS point.
+    spread = np.searchsorted(frame["share"].to_numpy(), np.linspace(0, 1, _CURVE_POINTS)).clip(max=len(frame) - 1)
+    return frame[np.unique([*spread, np.nan_to_num(bad_share - good_share).argmax()])]
 
 
 def calibration(evaluation: Evaluation) -> pl.DataFrame:
     """Each segment's PD beside its default rate in the hold-out sample."""
     counts = evaluation.by_segment(evaluation.holdout)
     pds = evaluation.segment_pds(evaluation.holdout)
-    return keyed_frame({**segment_names(evaluation), "pd": pds, **counts.rates(), "expected_bad": counts.n * pds})
+    columns = {**segment_names(evaluation), "pd": pds, **counts.rates()}
+    if evaluation.model.spec.weight:
+        columns["weighted_bad"] = counts.weighted_outcome
+    return keyed_frame(columns | {"expected_bad": counts.weight * pds})

@@ -1,6 +1,6 @@
 """The rules in force today, back-tested."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import combinations, compress
 
 import numpy as np
@@ -8,8 +8,9 @@ import polars as pl
 
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import ratio
-from riskrules.core.text import T, Words, listed, visible
+from riskrules.core.text import T, Words, listed, sentences, visible
 from riskrules.core.types import Array
+from riskrules.data.sample.near_misses import NearMiss
 from riskrules.evaluate.findings import Check, Finding
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.policy_hits import PolicyHits
@@ -56,7 +57,7 @@ def each_rule_alone(policy: PolicyHits) -> pl.DataFrame:
             "when": [rule.when for rule in policy.rules],
             "action": [rule.action for rule in policy.rules],
             "hits": hits,
-            "hit_rate": hits / total_rows(policy),
+            "hit_rate": policy.weights(policy.hits) / policy.weights([policy.everyone]),
             "only_hits": policy.rows(policy.hits & is_hit_once),
             **_rates_and_lift(policy, policy.hits),
         }
@@ -91,15 +92,16 @@ def null_slips(policy: PolicyHits) -> pl.DataFrame:
 def overlaps(policy: PolicyHits) -> pl.DataFrame:
     """Each pair of rules that hit the same loan."""
     names = _names(policy)
-    hits = policy.rows(policy.hits)
+    weights = policy.weights(policy.hits)
     both_hit = (policy.hits * policy.cube.cells.rows) @ policy.hits.T  # [rule, rule]
+    both_weight = (policy.hits * policy.cube.cells.weight) @ policy.hits.T
     records = [
         {
             "first": names[first],
             "second": names[second],
             "both": round(both_hit[first, second]),
-            "share_of_first": both_hit[first, second] / hits[first],
-            "share_of_second": both_hit[first, second] / hits[second],
+            "share_of_first": float(ratio(both_weight[first, second], weights[first])),
+            "share_of_second": float(ratio(both_weight[first, second], weights[second])),
         }
         for first, second in combinations(range(len(names)), 2)
         if both_hit[first, second]
@@ -117,23 +119,31 @@ def hits_by_period(policy: PolicyHits) -> pl.DataFrame:
             "name": [name for name in _names(policy) for _ in period_names],
             "period": period_names * len(policy.rules),
             "hits": hits,
-            "hit_rate": hits / np.tile(policy.rows(in_periods), len(policy.rules)),
+            "hit_rate": ratio(policy.weights(masks), np.tile(policy.weights(in_periods), len(policy.rules))),
             **policy.outcomes(masks).rates(),
         }
     )
 
 
-def policy_findings(policy: PolicyHits, limits: Thresholds) -> list[Finding]:
+def policy_findings(policy: PolicyHits, limits: Thresholds, near_misses: Sequence[Sequence[NearMiss]]) -> list[Finding]:
+    """`near_misses` are by rule."""
+
     def named(is_meant: Array) -> Words:
         return listed(map(visible, compress(_names(policy), is_meant)), limit=100)
 
     is_dead = ~policy.hits.any(axis=1)
+    misspelt = [
+        T("{rule}: {outputs}", rule=visible(name), outputs=miss.words)
+        for name, misses in zip(_names(policy), near_misses, strict=True)
+        for miss in misses
+    ]
+    dead = T("Rules that hit no row: {rules}.", rules=named(is_dead)) if is_dead.any() or not misspelt else None
     is_redundant = _redundant_rules(policy)
-    is_idle = _idle_rules(policy, significance=limits.significance)
+    is_idle = _idle_rules(policy, limits=limits)
     slipped = zip(_names(policy), policy.rows(policy.slipping), strict=True)
     slips = [f"{visible(name)} ({count:,})" for name, count in slipped if count]
     return [
-        DEAD.alert_if(is_dead.any(), T("Rules that hit no row: {rules}.", rules=named(is_dead))),
+        DEAD.alert_if(is_dead.any() or misspelt, sentences(dead, *misspelt)),
         REDUNDANT.alert_if(
             is_redundant.any(), T("Rules whose removal changes no decision: {rules}.", rules=named(is_redundant))
         ),
@@ -168,11 +178,12 @@ def _redundant_rules(policy: PolicyHits) -> Array:
     return is_redundant
 
 
-def _idle_rules(policy: PolicyHits, significance: float) -> Array:
+def _idle_rules(policy: PolicyHits, limits: Thresholds) -> Array:
     """Rules whose hits are not clearly riskier than the other loans or, for a rule that approves, clearly safer."""
     inside = policy.outcomes(policy.hits)
     outside = policy.outcomes(~policy.hits)
     one_sided_p = inside.same_rate_p(outside) / 2
     is_as_intended = (inside.rate > outside.rate) == policy.is_adverse
-    works = (one_sided_p < significance) & is_as_intended
-    return (inside.n > 0) & ~works
+    works = (one_sided_p < limits.significance) & is_as_intended
+    # A rule with a handful of hits is untested, not idle.
+    return (inside.n >= limits.min_group) & ~works

@@ -44,7 +44,7 @@ class PolicyHits:
     """Masks over the cells of a cube that has the policy's keys."""
 
     def __init__(self, cube: Cube, rules: Sequence[PolicyRule]) -> None:
-        self.cube = cube
+        self.cube = cube.with_average_weights()
         self.rules = rules
         states = np.array([cube.key(f"policy_{position}") for position in range(len(rules))])
 
@@ -66,6 +66,10 @@ class PolicyHits:
     def rows(self, masks: Iterable[Array]) -> Array:
         """The number of loans in each mask, with or without an outcome."""
         return self.cube.where(masks).n
+
+    def weights(self, masks: Iterable[Array]) -> Array:
+        """Their weight."""
+        return self.cube.where(masks).weight
 
     def outcomes(self, masks: Iterable[Array]) -> Counts:
         """Of the loans in each mask that have an outcome."""

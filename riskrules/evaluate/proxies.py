@@ -1,30 +1,34 @@
 """The inputs and rules that stand in for a protected group."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
 from riskrules.config.schema import Thresholds
-from riskrules.core.errors import InputError
-from riskrules.core.metrics import cramers_v, crosstab
+from riskrules.core.hashing import shuffled_order
+from riskrules.core.metrics import cramers_v, crosstab, effective_size, ratio
 from riskrules.core.samples import TRAIN
-from riskrules.core.text import T, listed, visible
+from riskrules.core.text import T, Words, listed, sentences, visible
 from riskrules.core.types import Array
+from riskrules.data.sample.protected import is_postcode
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.fairness import Impact
+from riskrules.evaluate.fairness import GroupOutcomes, Impact
 from riskrules.evaluate.findings import Check, Finding
-from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.fit_result import FitResult, Refit
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.groups import Groups
 from riskrules.evaluate.row_samples import RowSample
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
-from riskrules.model.tree import TreeModel
+from riskrules.model.schema import Values
 
 PROXIES = Check("proxies", T("Proxies"), T("Justify these inputs on their own merit, or add them to features.exclude."))
 
+_ATTRIBUTION_ROWS = 20_000
 _INPUTS_SHOWN = 5
 _SEGMENTS_SHOWN = 3
 
@@ -35,11 +39,14 @@ def input_ties(model: BaseModel, rows: RowSample, all_groups: Sequence[Groups]) 
         item.column: bin_index(item.bins, model.column[item.column], rows.values[item.column])
         for item in model.metadata.distributions
     }
+    weights = rows.roles.weight
+    if weights is not None:
+        weights = weights * effective_size(weights) / weights.sum()
     records = []
     for groups in all_groups:
         group_index = groups.index(rows.batch.frame)
         others = [name for name in input_bins if name != groups.column]
-        ties = [(cramers_v(crosstab(input_bins[name], group_index)), name) for name in others]
+        ties = [(cramers_v(crosstab(input_bins[name], group_index, weights=weights)), name) for name in others]
         for value, name in sorted(ties, reverse=True):
             records.append({"protected": groups.column, "column": name, "cramers_v": value})
     frame = frame_of_records(records, keys=["protected", "column", "cramers_v"])
@@ -51,18 +58,51 @@ def strongest_ties(ties: pl.DataFrame, count: int = _INPUTS_SHOWN) -> pl.DataFra
 
 
 def proxy_finding(model: BaseModel, ties: pl.DataFrame, limits: Thresholds) -> Finding:
-    strong = strongest_ties(ties).filter(pl.col("cramers_v") >= limits.proxy).rows()
+    """Inputs that are tied to a protected column, and postcodes, which stand in for groups that no column names."""
+    strong = ties.filter(pl.col("cramers_v") >= limits.proxy).rows()
+    postcodes = [column for column in model.inputs if is_postcode(column.name)]
     shown = [
         T("{input} for {column} ({value:.2f})", input=model.column[name].title, column=visible(protected), value=value)
         for protected, name, value in strong
     ]
-    message = T(
+    by_ties = T(
         "Inputs tied to a protected column by a Cramér's V of {limit:.2f} or more: {inputs}.",
         limit=limits.proxy,
         inputs=listed(shown),
     )
+    by_place = T(
+        "A postcode can stand in for race or origin, and the model uses {columns}.",
+        columns=listed(column.title for column in postcodes),
+    )
     columns = [column for protected, name, _ in strong for column in (name, protected)]
-    return PROXIES.alert_if(strong, message, columns=columns)
+    if postcodes:
+        message = sentences(by_place, by_ties if strong else None)
+        return PROXIES.found("review", message, columns=[*(column.name for column in postcodes), *columns])
+    if ties.is_empty():
+        return PROXIES.skipped(T("there is no protected column to set the inputs against"))
+    return PROXIES.alert_if(strong, by_ties, columns=columns)
+
+
+def inputs_behind(outcomes: GroupOutcomes, rows: RowSample) -> Words | None:
+    """The inputs that make the gap in PD between the worst group and the reference: shuffling one narrows it."""
+    model = outcomes.evaluation.model
+    rows = rows.thinned(_ATTRIBUTION_ROWS)
+    group = outcomes.groups.index(rows.batch.frame)
+    sides = [rows.roles.weights * (group == own) for own in (outcomes.worst_group, outcomes.impact.reference)]
+    if not all(side.any() for side in sides):
+        return None
+    order = shuffled_order(len(rows), salt=0)
+
+    def gap(changed: Values) -> float:
+        pds = replace(rows, values={**rows.values, **changed}).pds(model)
+        return float(np.average(pds, weights=sides[0]) - np.average(pds, weights=sides[1]))
+
+    whole = gap({})
+    if not whole:
+        return None
+    parts = {column.title: 1 - gap({column.name: rows.values[column.name][order]}) / whole for column in model.inputs}
+    largest = [title for title in sorted(parts, key=lambda title: -parts[title])[:3] if parts[title] >= 0.1]
+    return T("The gap comes most from {columns}.", columns=listed(largest)) if largest else None
 
 
 def skewed_segments(evaluation: Evaluation, all_groups: Sequence[Groups], limits: Thresholds) -> pl.DataFrame:
@@ -71,10 +111,10 @@ def skewed_segments(evaluation: Evaluation, all_groups: Sequence[Groups], limits
     records = []
     for groups in all_groups:
         cube = evaluation.by_group[groups.column].only(evaluation.samples)
-        loans = cube.crossed(cube.key("segment"), cube.key("group"), shape=(len(segments), len(groups))).n
-        share_inside = loans / np.maximum(loans.sum(axis=1, keepdims=True), 1)
-        share_overall = loans.sum(axis=0) / loans.sum()
-        excess = np.where(loans >= limits.min_group, share_inside - share_overall, 0)
+        loans = cube.crossed(cube.key("segment"), cube.key("group"), shape=(len(segments), len(groups)))
+        share_inside = ratio(loans.weight, loans.weight.sum(axis=1, keepdims=True))
+        share_overall = loans.weight.sum(axis=0) / loans.weight.sum()
+        excess = np.where(loans.n >= limits.min_group, share_inside - share_overall, 0)
         for segment in np.argsort(-excess.max(axis=1), kind="stable")[:_SEGMENTS_SHOWN]:
             group = excess[segment].argmax()
             if excess[segment, group] > 0:
@@ -90,54 +130,39 @@ def skewed_segments(evaluation: Evaluation, all_groups: Sequence[Groups], limits
 
 
 def without_strongest_proxy(
-    fit: FitResult, evaluation: Evaluation, *, all_groups: Sequence[Groups], ties: pl.DataFrame
+    fit: FitResult, evaluation: Evaluation, *, refit: Refit, all_groups: Sequence[Groups], ties: pl.DataFrame
 ) -> pl.DataFrame:
-    """For each protected column, the tree beside a refit that lacks the input in `without`; on held-out rows."""
+    """For each protected column, the model beside a refit that lacks the input in `without`; on held-out rows."""
     groups_of = {groups.column: groups for groups in all_groups}
-    training = evaluation.cube.only(TRAIN)
-    approved = training.filter(evaluation.is_approved(training)).by("segment", size=len(fit.tree.leaves))
-    approved_share = approved.weight.sum() / training.cells.weight.sum()
-
+    refit_without = cache(partial(_refit_without, fit, refit))
     records = []
     for protected, proxy, _ in strongest_ties(ties, count=1).rows():
-        refit = _refit_without(fit, proxy)
-        if refit is None:
+        other = refit_without(proxy)
+        if other is None:
             continue
+        rows = fit.holdout_rows
         groups = groups_of[protected]
-        as_fitted = _measures(fit, groups, tree=fit.tree, approves=approved.n > 0)
-        refitted = _measures(fit, groups, tree=refit, approves=_nearest_approval(refit, share=approved_share))
+        is_approved, _ = evaluation.approves(rows.values, len(rows))
+        cutoff = fit.training_rows.cutoff_for(other, evaluation.approval_rate(TRAIN))
+        as_fitted = _measures(fit, groups, model=evaluation.model, is_approved=is_approved)
+        refitted = _measures(fit, groups, model=other, is_approved=rows.pds(other) <= cutoff)
         records += [{"protected": protected, **as_fitted}, {"protected": protected, "without": proxy, **refitted}]
     return frame_of_records(records, keys=["protected", "without", "auc", "approval_rate", "lowest_impact_ratio"])
 
 
-def _refit_without(fit: FitResult, proxy: str) -> TreeModel | None:
+def _refit_without(fit: FitResult, refit: Refit, proxy: str) -> BaseModel | None:
     others = [position for name, position in fit.training.bins.position.items() if name != proxy]
     if not others or not fit.has_held_out_rows:
         return None
-    config = fit.config.model_copy(update={"overrides": (), "decisions": None})
-    try:
-        return fit.refit(fit.training.with_columns(others), config)
-    except InputError:
-        return None
+    return refit(fit.training.with_columns(others))
 
 
-def _nearest_approval(tree: TreeModel, share: float) -> Array:
-    """The safest rules whose share of the training weight comes nearest to this one."""
-    pds = np.array(tree.segments.predictions)
-    weights = np.array([leaf.node.weight for leaf in tree.leaves])
-    options = pds <= pds[:, np.newaxis]  # [cut-off, rule]
-    return options[np.abs(options @ weights / weights.sum() - share).argmin()]
-
-
-def _measures(fit: FitResult, groups: Groups, *, tree: TreeModel, approves: Array) -> dict[str, float]:
-    """`approves` is by rule."""
+def _measures(fit: FitResult, groups: Groups, *, model: BaseModel, is_approved: Array) -> dict[str, float]:
     rows = fit.holdout_rows
-    keys = {"group": groups.index(rows.batch.frame), "is_approved": approves.take(rows.rule_index(tree))}
-    cube = Cube.of(keys, rows.roles)
-    is_approved = cube.key("is_approved")
-    impact = Impact.in_cube(cube, is_approved, groups=groups, limits=fit.limits)
+    cube = Cube.of({"group": groups.index(rows.batch.frame), "is_approved": is_approved}, rows.roles)
+    impact = Impact.in_cube(cube, cube.key("is_approved"), groups=groups, limits=fit.limits)
     return {
-        "auc": rows.metric(tree, "auc"),
-        "approval_rate": cube.cells.weight[is_approved].sum() / cube.cells.weight.sum(),
+        "auc": rows.auc(model),
+        "approval_rate": rows.mean(is_approved),
         "lowest_impact_ratio": float(np.fmin.reduce(impact.ratio)),
     }

@@ -1,15 +1,17 @@
 """What the loans of each segment, rule, sample and period did."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
 from riskrules.config.schema import Thresholds
-from riskrules.core.metrics import pluto_tasche, ratio
-from riskrules.core.samples import SAMPLES
+from riskrules.core.metrics import concentration, pluto_tasche, ratio
+from riskrules.core.samples import SAMPLES, TRAIN
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.frames import keyed_frame, prefixed
+from riskrules.evaluate.frames import frame_of_records, keyed_frame, prefixed
 from riskrules.model.rule_table import RuleTable
 
 
@@ -89,6 +91,22 @@ def rates_by_sample_and_segment(evaluation: Evaluation, limits: Thresholds) -> p
         columns["upper_bound"] = np.where(is_thin, pluto_tasche(counts.effective_bad, counts.effective_n), np.nan)
         frames.append(keyed_frame(columns))
     return pl.concat(frames)
+
+
+def concentrations(evaluations: Iterable[Evaluation], limits: Thresholds) -> pl.DataFrame:
+    """A row per model, on the training rows."""
+    records = []
+    for evaluation in evaluations:
+        volumes = evaluation.by_segment(TRAIN).weight
+        record = {
+            "model": evaluation.model.type_name,
+            "index": concentration(volumes),
+            "above_limit": concentration(volumes) > limits.concentration,
+            "largest": evaluation.segment_words(int(volumes.argmax())),
+            "share": volumes.max() / volumes.sum(),
+        }
+        records.append(record)
+    return frame_of_records(records)
 
 
 def _lift(counts: Counts) -> Array:

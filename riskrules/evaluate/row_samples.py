@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskrules.core.metrics import class_score
+from riskrules.core.metrics import Ranking, class_score
 from riskrules.core.samples import Batch, Roles
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
+from riskrules.model.base import BaseModel
 from riskrules.model.schema import Column, Values, encode, with_sums
 from riskrules.model.tree import TreeModel
 
@@ -36,6 +37,30 @@ class RowSample:
     @property
     def roles(self) -> Roles:
         return self.batch.roles
+
+    def thinned(self, limit: int) -> "RowSample":
+        """At most so many of the rows, evenly spread."""
+        if len(self) <= limit:
+            return self
+        rows = np.linspace(0, len(self) - 1, limit).astype(np.int64)
+        values = {name: column.take(rows) for name, column in self.values.items()}
+        return RowSample(batch=self.batch.take(rows), values=values, sample=self.sample, is_whole=False)
+
+    def mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.roles.weights))
+
+    def pds(self, model: BaseModel) -> Array:
+        return model.outputs(with_sums(self.values, model.column), len(self), wanted=["pd"])["pd"].to_numpy()
+
+    def auc(self, model: BaseModel) -> float:
+        weights = self.roles.weights
+        return Ranking.of(self.pds(model), good=weights * (1 - self.roles.y), bad=weights * self.roles.y).auc
+
+    def cutoff_for(self, model: BaseModel, approval_rate: float) -> float:
+        """The PD up to which the share of these rows comes nearest to this rate."""
+        levels, level_of_row = np.unique(self.pds(model), return_inverse=True)
+        weights = np.bincount(level_of_row, weights=self.roles.weights)
+        return float(levels[np.abs(np.cumsum(weights) / weights.sum() - approval_rate).round(12).argmin()])
 
     def rule_index(self, tree: TreeModel) -> Array:
         return tree.table.rule_index(with_sums(self.values, tree.column), len(self))

@@ -1,123 +1,179 @@
-"""Checks on the single segments of a default-risk model, which must come riskiest first."""
+"""Checks on the single segments of a default-risk model, which must come riskiest first.
+
+A segment's rate is uncertain in many ways that change nothing. These checks alert where a decision is at stake.
+"""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from riskrules.config.schema import Thresholds
-from riskrules.core.metrics import concentration, holm
+from riskrules.core.metrics import holm, normal_tail
 from riskrules.core.samples import OOT, TEST, TRAIN
 from riskrules.core.text import T, listed
 from riskrules.core.types import Array
+from riskrules.evaluate.calibration import MATERIAL_FACTOR, misses_by
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.findings import NO_SUCH_SAMPLE, NONE_HELD_OUT, ONE_RULE, Check, Finding
+from riskrules.evaluate.findings import NO_SUCH_SAMPLE, NONE_HELD_OUT, ONE_RULE, Alert, Check, Finding, level_of
+from riskrules.evaluate.scopes import Scope
 
-THIN = Check(
-    "thin_leaves", T("Thin rules"), T("Rely on the upper bound in the Rates table, or raise tree.min_samples_leaf.")
-)
-ORDER = Check("rank_order", T("Rank order"), T("Merge these rules, or fit a smaller tree (prune.rule: one_se)."))
-DISTINCT = Check("distinct_leaves", T("Distinct rules"), T("Treat these rules as one grade, or fit a smaller tree."))
+THIN = Check("thin_leaves", T("Thin rules"), T("Refer these loans, raise tree.min_samples_leaf, or add data."))
+ORDER = Check("rank_order", T("Rank order"), T("Merge these rules, or fit a smaller model (prune.rule: one_se)."))
+DISTINCT = Check("distinct_leaves", T("Distinct rules"), T("Give these loans one decision, or fit a smaller model."))
 TRAIN_TEST = Check(
-    "train_vs_test", T("Training against test"), T("Trust the test rates for these rules, and fit a smaller tree.")
+    "train_vs_test", T("Training against test"), T("Trust the test rates for these loans, and fit a smaller model.")
 )
 OUT_OF_TIME_RATES = Check(
     "out_of_time_rates",
     T("Rates out of time"),
     T("Find out what changed, and recalibrate before relying on these PDs."),
 )
-CONCENTRATION = Check(
-    "concentration", T("Concentration"), T("Look for inputs that divide the largest rule, or use the scorecard.")
-)
 
 _NEIGHBOURS = 16  # a segment's rate is set against this many of the next safer ones
+_MATERIAL_SHARE = 0.05  # of the loans
+_FAR_BEYOND = 2.0  # the cut-off, as a factor
+_SEGMENTS_NAMED = 6
 
-# The positions of two segments.
+# The positions of two segments, the riskier first.
 Pair = tuple[int, int]
 
 
-def segment_findings(evaluation: Evaluation, limits: Thresholds, siblings: Sequence[Pair]) -> list[Finding]:
-    """`siblings` are the pairs that one split made, and that should therefore differ."""
+def segment_findings(evaluation: Evaluation, limits: Thresholds, siblings: Sequence[Pair] | None) -> list[Finding]:
+    """`siblings` are the pairs that one split made, and that should therefore differ. By default, all neighbours."""
     findings = [
         _thin(evaluation, limits),
-        _concentration(evaluation, limits),
         _moved_rates(TRAIN_TEST, evaluation, sample=TEST, limits=limits),
         _moved_rates(OUT_OF_TIME_RATES, evaluation, sample=OOT, limits=limits),
     ]
-    if len(evaluation.model.segments) < 2:
+    count = len(evaluation.model.segments)
+    if count < 2:
         return [*findings, ORDER.skipped(ONE_RULE), DISTINCT.skipped(ONE_RULE)]
     if not evaluation.held_out:
         return [*findings, ORDER.skipped(NONE_HELD_OUT), DISTINCT.skipped(NONE_HELD_OUT)]
-    return [*findings, _rank_order(evaluation, limits), _distinct(evaluation, limits, siblings)]
+    in_order = T("No rule or band clearly defaults more than one with a higher PD.")
+    findings.append(
+        ORDER.worst_of((_reversals(evaluation, own, limits) for own in evaluation.held_out), otherwise=in_order)
+    )
+    pairs = list(pairwise(range(count))) if siblings is None else siblings
+    return [*findings, _distinct(evaluation, limits, pairs)]
+
+
+def _is_on_wrong_side(evaluation: Evaluation, *, if_approved: Array, if_stopped: Array) -> Array:
+    """By segment: whether such a rate would have earned it the other decision."""
+    is_stopped = evaluation.stopped_segments
+    pds = evaluation.segment_pds(TRAIN)
+    lowest_stopped = np.nanmin(pds[is_stopped], initial=np.inf)
+    highest_approved = np.nanmax(pds[~is_stopped], initial=-np.inf)
+    return np.where(is_stopped, if_stopped <= highest_approved, if_approved >= lowest_stopped)
 
 
 def _thin(evaluation: Evaluation, limits: Thresholds) -> Finding:
-    thin = evaluation.model.segments.names_where(evaluation.by_segment(TRAIN).bad < limits.thin_defaults)
-    message = T(
-        "Rules with fewer than {count} training defaults: {rules}.", count=limits.thin_defaults, rules=listed(thin)
+    training = evaluation.by_segment(TRAIN)
+    pooled = evaluation.cube.only(evaluation.samples).by("segment", size=len(evaluation.model.segments)).rates()
+    is_thin = training.bad < limits.thin_defaults
+    is_doubtful = is_thin & _is_on_wrong_side(
+        evaluation, if_approved=pooled["high"] / _FAR_BEYOND, if_stopped=pooled["low"] * _FAR_BEYOND
     )
-    return THIN.alert_if(thin, message)
-
-
-def _concentration(evaluation: Evaluation, limits: Thresholds) -> Finding:
-    volumes = evaluation.by_segment(TRAIN).weight
-    index = concentration(volumes)
+    share = training.weight[is_doubtful].sum() / training.weight.sum()
     message = T(
-        "The index is {index:.2f} (limit {limit:.2f}); rule {rule} holds {share:.0%} of the loans.",
-        index=index,
-        limit=limits.concentration,
-        rule=evaluation.model.segments.names[int(volumes.argmax())],
-        share=volumes.max() / volumes.sum(),
+        "{share:.1%} of the loans are decided on fewer than {count} training defaults, and could lie far on the other "
+        "side of the cut-off: {segments}.",
+        share=share,
+        count=limits.thin_defaults,
+        segments=listed(map(evaluation.segment_words, np.flatnonzero(is_doubtful).tolist()), _SEGMENTS_NAMED),
     )
-    return CONCENTRATION.alert_if(index > limits.concentration, message)
+    return THIN.alert_if(share >= _MATERIAL_SHARE, message)
 
 
 def _moved_rates(check: Check, evaluation: Evaluation, *, sample: int, limits: Thresholds) -> Finding:
     if sample not in evaluation.samples:
         return check.skipped(NO_SUCH_SAMPLE)
-    names = evaluation.model.segments.names
     before = evaluation.by_segment(TRAIN)
     after = evaluation.by_segment(sample)
-    has_moved = holm(before.same_rate_p(after)) < limits.significance
-    moved = [
-        T("rule {rule} ({a:.1%} to {b:.1%})", rule=names[position], a=before.rate[position], b=after.rate[position])
-        for position in np.flatnonzero(has_moved).tolist()
+    has_moved = (holm(before.same_rate_p(after)) < level_of(limits)) & misses_by(
+        after.rate, before.rate, MATERIAL_FACTOR
+    )
+    has_crossed = has_moved & _is_on_wrong_side(evaluation, if_approved=after.rate, if_stopped=after.rate)
+    crossed = [
+        T(
+            "{segment} ({a:.1%} to {b:.1%})",
+            segment=evaluation.segment_words(position),
+            a=before.rate[position],
+            b=after.rate[position],
+        )
+        for position in np.flatnonzero(has_crossed).tolist()
     ]
-    message = T("Rates that differ from training beyond chance (Fisher, Holm): {rules}.", rules=listed(moved, limit=6))
-    return check.alert_if(moved, message)
+    message = T(
+        "Default rates that clearly moved from training to the other side of the cut-off: {segments}.",
+        segments=listed(crossed, _SEGMENTS_NAMED),
+    )
+    return check.alert_if(crossed, message)
 
 
-def _rank_order(evaluation: Evaluation, limits: Thresholds) -> Finding:
-    names = evaluation.model.segments.names
-    counts = evaluation.by_segment(evaluation.holdout)
+def _reversals(evaluation: Evaluation, sample: int, limits: Thresholds) -> Alert | None:
+    counts = evaluation.by_segment(sample)
+    count = len(evaluation.model.segments)
+    near = [(first, second) for first in range(count) for second in range(first + 1, count)[:_NEIGHBOURS]]
+    shown = [
+        T(
+            "{safer} ({a:.1%}) above {riskier} ({b:.1%})",
+            safer=evaluation.segment_words(safer),
+            riskier=evaluation.segment_words(riskier),
+            a=counts.rate[safer],
+            b=counts.rate[riskier],
+        )
+        for riskier, safer in clearly_reversed(counts, near, level=level_of(limits) / (count - 1))
+    ]
+    message = T(
+        "Default rates in {place} clearly reverse the PDs: {pairs}.",
+        place=Scope.sample(sample).words,
+        pairs=listed(shown, limit=3),
+    )
+    return Alert(message=message) if shown else None
+
+
+def clearly_reversed(counts: Counts, pairs: Sequence[Pair], *, level: float) -> list[Pair]:
+    """The pairs in which the group that should be safer defaults materially and significantly more."""
     rate = counts.rate
-    inverted = [
-        (riskier, safer)
-        for riskier in range(len(names))
-        for safer in range(riskier + 1, min(riskier + 1 + _NEIGHBOURS, len(names)))
-        if rate[riskier] < rate[safer]
-    ]
-    # One-sided, with the level shared out over the steps from each segment to the next.
-    is_clear = _same_rate_p(counts, inverted) / 2 * (len(names) - 1) < limits.significance
-    clear = [
-        f"{names[first]} < {names[second]}" for (first, second), flag in zip(inverted, is_clear, strict=True) if flag
-    ]
-    message = T("Rules whose held-out rates clearly reverse their PDs: {pairs}.", pairs=listed(clear))
-    return ORDER.alert_if(clear, message)
+    reversed_pairs = [(riskier, safer) for riskier, safer in pairs if rate[safer] > MATERIAL_FACTOR * rate[riskier]]
+    riskier = [first for first, _ in reversed_pairs]
+    safer = [second for _, second in reversed_pairs]
+    one_sided_p = counts[riskier].same_rate_p(counts[safer]) / 2
+    return [pair for pair, p in zip(reversed_pairs, one_sided_p, strict=True) if p < level]
 
 
 def _distinct(evaluation: Evaluation, limits: Thresholds, siblings: Sequence[Pair]) -> Finding:
-    """Close rates in distant branches are no fault, but a split whose own leaves look alike earns nothing."""
-    names = evaluation.model.segments.names
-    differs = _same_rate_p(evaluation.by_segment(evaluation.holdout), siblings) < limits.significance
-    alike = [
-        f"{names[first]} ≈ {names[second]}" for (first, second), flag in zip(siblings, differs, strict=True) if not flag
+    """Where one of two siblings is stopped and the other approved, does the gap between them last?"""
+    is_stopped = evaluation.stopped_segments
+    parted = [(first, second) for first, second in siblings if is_stopped[first] and not is_stopped[second]]
+    if not parted:
+        return DISTINCT.skipped(T("no cut-off parts two leaves of one split"))
+    sides = np.zeros((2, len(is_stopped)))  # [(stopped, approved), segment]
+    for side, positions in enumerate(zip(*parted, strict=True)):
+        sides[side, list(positions)] = 1
+    before = evaluation.by_segment(TRAIN).merged(sides)
+    after = evaluation.by_segment(evaluation.holdout).merged(sides)
+    if not after.n.all():
+        return DISTINCT.skipped(T("too few rows are held out"))
+
+    gap_before = -np.diff(before.rate).item()
+    gap_after = -np.diff(after.rate).item()
+    # Each variance is taken at the rate of training and held-out rows together, which is never 0 by luck.
+    rates = (before.effective_bad + after.effective_bad + 0.5) / (before.effective_n + after.effective_n + 1)
+    error = np.sqrt(np.sum(rates * (1 - rates) * (1 / (4 * before.effective_n) + 1 / after.effective_n)))
+    # A split was chosen for its gap, so some of it is always lost. Clearly more than half is too much.
+    has_closed = normal_tail((gap_before / 2 - gap_after) / error) < level_of(limits)
+    names = [
+        f"{evaluation.model.segments.names[first]} / {evaluation.model.segments.names[second]}"
+        for first, second in parted
     ]
-    message = T("Leaves of one split that held-out rows cannot tell apart: {pairs}.", pairs=listed(alike))
-    return DISTINCT.alert_if(alike, message)
-
-
-def _same_rate_p(counts: Counts, pairs: Sequence[Pair]) -> Array:
-    firsts = [first for first, _ in pairs]
-    seconds = [second for _, second in pairs]
-    return counts[firsts].same_rate_p(counts[seconds])
+    message = T(
+        "Between neighbours that get different decisions ({pairs}), the gap in default rate is {after:z.1%} on "
+        "held-out rows, against {before:z.1%} in training.",
+        pairs=listed(names, _SEGMENTS_NAMED),
+        after=gap_after,
+        before=gap_before,
+    )
+    return DISTINCT.alert_if(has_closed, message)

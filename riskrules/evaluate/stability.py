@@ -1,7 +1,9 @@
-"""Would other loans have given the same rules? Trees of the same size are refitted on bootstrap draws."""
+"""Would other loans have given the same model, and the same decisions? Models are refitted on bootstrap draws."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,73 +12,56 @@ from riskrules.config.schema import PruneSettings
 from riskrules.core import parallel
 from riskrules.core.errors import InputError
 from riskrules.core.metrics import crosstab
-from riskrules.core.text import NotAssessed, T
+from riskrules.core.samples import TRAIN
+from riskrules.core.text import NotAssessed, T, listed, sentences
 from riskrules.core.types import Array
+from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import ONE_RULE, TOO_FEW_ROWS, Check, Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.learn.ensemble.fitting import DISTINCT_SHARE, bootstrapped
 from riskrules.learn.training import Training
 from riskrules.learn.tree.fitting import ALGORITHMS
+from riskrules.model.base import BaseModel
 from riskrules.model.tree import TreeModel
 
 STABILITY = Check(
     "stability",
     T("Stability"),
-    T("Sign the segments, not their exact cuts; or fit a smaller tree, or try tree.algorithm: guided."),
+    T("Fit a smaller model, try tree.algorithm: guided, or add data."),
 )
 
 _REFIT_ROWS = 50_000
 _FEWEST_CUSTOMERS = 50
-_SLOW_REFITS = 10  # for algorithms that do much more than CART for one tree
+_SLOW_REFITS = 10  # for a card, and for algorithms that do much more than CART for one tree
 _NEAR = 0.05  # two cuts are alike if at most this share of rows lies between them
 _CLOSE_OVERLAP = 0.8
-_STABLE_OVERLAP = 0.5
+_CARD_REFIT_ROWS = 20_000
+_COMPARED_ROWS = 20_000
+_STABLE_KAPPA = 0.2  # Cohen's, of the decisions
+_STABLE_OVERLAP = 0.3  # for amounts and classes, which have none
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stability:
     refits: int
     fitted_rows: int  # from which the draws were made
-    rules: pl.DataFrame
     columns: pl.DataFrame
-    cuts: pl.DataFrame
     spread: pl.DataFrame | None  # None without held-out rows
     finding: Finding
+    # These two are a tree's.
+    rules: pl.DataFrame | None = None
+    cuts: pl.DataFrame | None = None
 
 
-def bootstrap_stability(fit: FitResult) -> Stability:
+def tree_stability(fit: FitResult, evaluation: Evaluation) -> Stability:
+    """The refits have the tree's size."""
     if len(fit.tree.leaves) < 2:
         raise NotAssessed(ONE_RULE)
-    training = fit.training.sample(_REFIT_ROWS)
-    if training.customers < _FEWEST_CUSTOMERS:
-        raise NotAssessed(TOO_FEW_ROWS)
-    refits = _refits(fit, training)
-    if not refits:
-        raise NotAssessed(T("no refit was made"))
-
-    overlaps = _overlaps(fit, refits)
-    segments = fit.tree.segments
-    rules = {
-        "rule_id": segments.names,
-        "mean_overlap": overlaps.mean(axis=0),
-        "found_again": (overlaps >= _CLOSE_OVERLAP).mean(axis=0),
-    }
-    mean = float(np.average(overlaps.mean(axis=0), weights=segments.training_rows))
-    message = T("Refits find a loan's rule again with a mean overlap of {mean:.0%}.", mean=mean)
-    return Stability(
-        refits=len(refits),
-        fitted_rows=training.rows,
-        rules=keyed_frame(rules),
-        columns=_recurring_columns(fit.tree, refits),
-        cuts=_recurring_cuts(fit, refits),
-        spread=_spread(fit, refits) if fit.has_held_out_rows else None,
-        finding=STABILITY.alert_if(mean < _STABLE_OVERLAP, message),
-    )
-
-
-def _refits(fit: FitResult, training: Training) -> list[TreeModel]:
     config = fit.config
+    training = fit.training.sample(_REFIT_ROWS)
     # A draw holds fewer distinct rows, so its leaves may be smaller in proportion.
     min_leaf = max(1, round(fit.fitted_tree.min_leaf * training.rows / fit.training.rows * DISTINCT_SHARE))
     tree_settings = config.tree.model_copy(update={"max_leaves": len(fit.tree.leaves), "min_samples_leaf": min_leaf})
@@ -84,18 +69,103 @@ def _refits(fit: FitResult, training: Training) -> list[TreeModel]:
         update={"tree": tree_settings, "prune": PruneSettings(method="none"), "overrides": (), "decisions": None}
     )
 
-    def refit(number: int) -> TreeModel | None:
-        drawn = bootstrapped(training, number)
-        distinct_rows = drawn.block.take(np.flatnonzero(drawn.block.weights))
+    def refit(drawn: Training) -> TreeModel | None:
         try:
-            return fit.refit(drawn.with_block(distinct_rows), same_size, with_folds=False)
+            return fit.refit(drawn, same_size, with_folds=False)
         except InputError:
             return None
 
     count = config.report.bootstraps
     if ALGORITHMS[config.tree.algorithm].is_slow:
         count = min(count, _SLOW_REFITS)
-    return [tree for tree in parallel.each(refit, range(count)) if tree]
+    refits = _refits(training, refit, count)
+    overlaps = _overlaps(fit, refits)
+    rules = {
+        "rule_id": fit.tree.segments.names,
+        "mean_overlap": overlaps.mean(axis=0),
+        "found_again": (overlaps >= _CLOSE_OVERLAP).mean(axis=0),
+    }
+    spread = None
+    if fit.has_held_out_rows:
+        spread = _spread(config.metric, [fit.holdout_rows.metric(tree, config.metric) for tree in [fit.tree, *refits]])
+
+    mean = float(np.average(overlaps.mean(axis=0), weights=fit.tree.segments.training_rows))
+    by_overlap = T("Refits find a loan's rule again with a mean overlap of {mean:.0%}.", mean=mean)
+    finding = STABILITY.alert_if(mean < _STABLE_OVERLAP, by_overlap)
+    if evaluation.has_pd:
+        finding = _same_decisions(fit, evaluation, refits)
+    return Stability(
+        refits=len(refits),
+        fitted_rows=training.rows,
+        columns=_recurring_columns(fit.tree, refits),
+        spread=spread,
+        finding=finding,
+        rules=keyed_frame(rules),
+        cuts=_recurring_cuts(fit, refits),
+    )
+
+
+def card_stability(fit: FitResult, evaluation: Evaluation) -> Stability:
+    """Bins, columns and points are all chosen afresh."""
+    training = fit.training.sample(_CARD_REFIT_ROWS)
+    refits = _refits(training, fit.refit_card, min(fit.config.report.bootstraps, _SLOW_REFITS))
+    spread = None
+    if fit.has_held_out_rows:
+        spread = _spread("auc", [fit.holdout_rows.auc(card) for card in [evaluation.model, *refits]])
+    return Stability(
+        refits=len(refits),
+        fitted_rows=training.rows,
+        columns=_recurring_columns(evaluation.model, refits),
+        spread=spread,
+        finding=_same_decisions(fit, evaluation, refits),
+    )
+
+
+def _refits(training: Training, refit: Callable[[Training], Model | None], count: int) -> list[Model]:
+    if training.customers < _FEWEST_CUSTOMERS:
+        raise NotAssessed(TOO_FEW_ROWS)
+
+    def on_draw(number: int) -> Model | None:
+        drawn = bootstrapped(training, number)
+        return refit(drawn.with_block(drawn.block.take(np.flatnonzero(drawn.block.weights))))
+
+    refits = [model for model in parallel.each(on_draw, range(count)) if model]
+    if not refits:
+        raise NotAssessed(T("no refit was made"))
+    return refits
+
+
+def _same_decisions(fit: FitResult, evaluation: Evaluation, refits: Sequence[BaseModel]) -> Finding:
+    """Other cuts do no harm if they stop the same loans. Each refit approves as nearly the same share as it can."""
+    rows = fit.training_rows.thinned(_COMPARED_ROWS)
+    # By the PD alone, since a refit has neither overrides nor required inputs.
+    cutoff = rows.cutoff_for(evaluation.model, evaluation.approval_rate(TRAIN))
+    is_approved = rows.pds(evaluation.model) <= cutoff
+    share = rows.mean(is_approved)
+    if is_approved.all():
+        return STABILITY.skipped(T("the model stops next to no loan"))
+
+    changed = []
+    by_chance = []
+    for model in refits:
+        is_approved_again = rows.pds(model) <= rows.cutoff_for(model, share)
+        share_again = rows.mean(is_approved_again)
+        changed.append(rows.mean(is_approved != is_approved_again))
+        by_chance.append(share * (1 - share_again) + (1 - share) * share_again)
+    kappa = 1 - np.mean(changed) / np.mean(by_chance)
+    message = T(
+        "Refits on other draws of the loans change {changed:.1%} of the decisions; deciding at random would change "
+        "{by_chance:.1%}.",
+        changed=np.mean(changed),
+        by_chance=np.mean(by_chance),
+    )
+    if kappa >= _STABLE_KAPPA:
+        return STABILITY.found("pass", message)
+    uses = {column.name: np.mean([column.name in own.column for own in refits]) for column in evaluation.model.inputs}
+    rarest = sorted(uses, key=lambda name: uses[name])[:3]
+    shown = listed(f"{fit.titles[name]} ({uses[name]:.0%})" for name in rarest)
+    cause = T("The inputs that recur least: {columns}.", columns=shown)
+    return STABILITY.found("review", sentences(message, cause), columns=rarest)
 
 
 def _overlaps(fit: FitResult, refits: list[TreeModel]) -> Array:
@@ -111,12 +181,12 @@ def _overlaps(fit: FitResult, refits: list[TreeModel]) -> Array:
     return np.array(parallel.each(best_overlaps, refits))
 
 
-def _recurring_columns(tree: TreeModel, refits: list[TreeModel]) -> pl.DataFrame:
+def _recurring_columns(model: BaseModel, refits: Sequence[BaseModel]) -> pl.DataFrame:
     uses = Counter(column.name for refit in refits for column in refit.inputs)
-    uses.update(dict.fromkeys((column.name for column in tree.inputs), 0))
+    uses.update(dict.fromkeys((column.name for column in model.inputs), 0))
     return frame_of_records(
         [
-            {"column": name, "in_tree": name in tree.column, "share_of_refits": count / len(refits)}
+            {"column": name, f"in_{model.type_name}": name in model.column, "share_of_refits": count / len(refits)}
             for name, count in uses.most_common()
         ]
     )
@@ -147,9 +217,8 @@ def _recurring_cuts(fit: FitResult, refits: list[TreeModel]) -> pl.DataFrame:
     return frame_of_records(records, keys=["column", "at", "exactly", "nearly"]).cast({"at": pl.Float64})
 
 
-def _spread(fit: FitResult, refits: list[TreeModel]) -> pl.DataFrame:
-    metric = fit.config.metric
-    rows = fit.holdout_rows
-    low, median, high = np.quantile([rows.metric(refit, metric) for refit in refits], (0.05, 0.5, 0.95))
-    record = {"metric": metric, "value": rows.metric(fit.tree, metric), "p05": low, "median": median, "p95": high}
-    return frame_of_records([record])
+def _spread(metric: str, values: Sequence[float]) -> pl.DataFrame:
+    """`values` are the model's and then the refits', on held-out rows."""
+    own, *others = values
+    low, median, high = np.quantile(others, (0.05, 0.5, 0.95))
+    return frame_of_records([{"metric": metric, "value": own, "p05": low, "median": median, "p95": high}])

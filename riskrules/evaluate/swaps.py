@@ -1,7 +1,10 @@
-"""The swap set: the policy in force against a model. Held-out loans count by their outcomes; loans without an outcome
-can only be estimated, by their PDs."""
+"""The swap set: the policy in force against a model, on one base of applicants.
 
-from collections.abc import Callable, Sequence
+Held-out loans count by their outcomes. Loans without an outcome, often the rejected ones, count by the share that
+would have been held out, and can only be estimated by their PDs.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,74 +13,85 @@ from riskrules.config.schema import PolicyRule
 from riskrules.core.metrics import ratio
 from riskrules.core.samples import ROW_STATUSES
 from riskrules.core.types import Array
+from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.policy_hits import PolicyHits
 
 CELLS = ("both_approve", "swap_in", "swap_out", "both_decline")
-
-_WITHOUT_OUTCOME = [ROW_STATUSES.index(name) for name in ("no_outcome", "indeterminate", "immature")]
-
-# For each cell of a cube, the share of its loans that the model approves.
-Approval = Callable[[Cube], Array]
+_BOTH, _SWAP_IN, _SWAP_OUT, _ = range(len(CELLS))
+_WITHOUT_OUTCOME = [ROW_STATUSES.index(name) for name in ("no_outcome", "indeterminate")]
 
 
 def swap_sets(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> dict[str, pl.DataFrame]:
     """At the policy's own approval rate and, if the model has decisions, by those."""
-    observed = PolicyHits(evaluation.cube.only(evaluation.holdout), rules)
-    unobserved = PolicyHits(evaluation.cube.only(_WITHOUT_OUTCOME), rules)
-    approvals = {"equal_approval": _matching_approval(evaluation, observed, unobserved)}
+    cube = evaluation.cube.only([*evaluation.samples, *_WITHOUT_OUTCOME]).with_average_weights()
+    policy = PolicyHits(cube, rules)
+    in_base = _share_in_base(cube, evaluation)
+    approvals = {"equal_approval": _matching_approval(evaluation, policy, in_base)}
     if evaluation.model.has_decisions:
-        approvals["decisions"] = evaluation.is_approved
-    return {name: _swap_set(name, approval, observed, unobserved) for name, approval in approvals.items()}
+        approvals["decisions"] = evaluation.is_approved(cube).astype(float)
+    return {name: _swap_set(name, policy, by_model=by_model, in_base=in_base) for name, by_model in approvals.items()}
 
 
-def _matching_approval(evaluation: Evaluation, observed: PolicyHits, unobserved: PolicyHits) -> Approval:
-    """Approves the safest loans until as many pass as under the policy. The PD at the margin passes in part."""
-    # Loans without an outcome are often the declined ones, so a like share of them belongs in the approval rate.
-    holdout_share = observed.cube.cells.n.sum() / evaluation.by_sample().n.sum()
-    seen = observed.cube.cells
-    unseen = unobserved.cube.cells
-    unseen_weight = unseen.weight
-    if not unseen_weight.any():  # their weights were left blank, so each counts as an average loan
-        unseen_weight = unseen.rows * seen.weight.sum() / seen.rows.sum()
-    volumes = np.concatenate([seen.weight, unseen_weight * holdout_share])
-    wanted = volumes[np.concatenate([observed.approved, unobserved.approved])].sum()
+def _share_in_base(cube: Cube, evaluation: Evaluation) -> Array:
+    """By cell: 1 for held-out loans and, for those without an outcome, the share held out in their month."""
+    status = cube.key("row_status")
+    is_held_out = status == evaluation.holdout
+    has_outcome = np.isin(status, evaluation.samples)
+    months, month = np.unique(cube.key("month"), return_inverse=True)
+    rows = cube.cells.rows
+    shares = ratio(np.bincount(month, rows * is_held_out), np.bincount(month, rows * has_outcome))
+    overall = rows[is_held_out].sum() / rows[has_outcome].sum()
+    shares = np.where(np.isnan(shares) | (months < 0), overall, shares)
+    return np.where(has_outcome, is_held_out, shares[month])
 
-    pds = np.concatenate([observed.cube.key("pd"), unobserved.cube.key("pd")])
-    levels, level_of_cell = np.unique(pds, return_inverse=True)
-    at_level = np.bincount(level_of_cell, weights=volumes)
+
+def _matching_approval(evaluation: Evaluation, policy: PolicyHits, in_base: Array) -> Array:
+    """By cell, the share that passes if the safest do until they match the policy; at the margin, a part."""
+    cube = policy.cube
+    volumes = cube.cells.weight * in_base
+    is_complete = evaluation.is_complete(cube)
+    _, level = np.unique(cube.key("pd"), return_inverse=True)
+    at_level = np.bincount(level, weights=volumes * is_complete)
     safer = np.cumsum(at_level) - at_level
-    approved_share = np.nan_to_num(ratio(wanted - safer, at_level)).clip(0, 1)
+    approved_share = np.nan_to_num(ratio(volumes[policy.approved].sum() - safer, at_level)).clip(0, 1)
     # Rounding must not leave a sliver of a loan in a cell that is empty.
-    approved_share[np.isclose(approved_share, 0, rtol=0, atol=1e-9)] = 0
-    approved_share[np.isclose(approved_share, 1, rtol=0, atol=1e-9)] = 1
-    return lambda cube: approved_share[np.searchsorted(levels, cube.key("pd"))]
+    return approved_share.round(9)[level] * is_complete
 
 
-def _members(policy: PolicyHits, approval: Approval) -> Array:
-    """[one of CELLS, cell of the cube]: the share of the loans that belongs there."""
-    by_model = approval(policy.cube).astype(float)
+def _swap_set(name: str, policy: PolicyHits, *, by_model: Array, in_base: Array) -> pl.DataFrame:
     by_policy = policy.approved
-    return np.array(
+    # [one of CELLS, cell of the cube]: the share of the loans that belongs there.
+    members = in_base * np.array(
         [by_policy * by_model, ~by_policy * by_model, by_policy * (1 - by_model), ~by_policy * (1 - by_model)]
     )
-
-
-def _swap_set(name: str, approval: Approval, observed: PolicyHits, unobserved: PolicyHits) -> pl.DataFrame:
-    seen = observed.cube.where(_members(observed, approval))
-    members = _members(unobserved, approval)
-    unseen = unobserved.cube.where(members)
-    pd_sums = members @ (unobserved.cube.cells.rows * unobserved.cube.key("pd"))
+    lacks_outcome = np.isin(policy.cube.key("row_status"), _WITHOUT_OUTCOME)
+    seen = policy.cube.where(members * ~lacks_outcome)
+    unseen = policy.cube.where(members * lacks_outcome)
+    volumes = seen.weight + unseen.weight
+    break_even = np.full(len(CELLS), np.nan)
+    break_even[_SWAP_IN] = _break_even_rate(seen, unseen)
     return keyed_frame(
         {
             "comparison": [name] * len(CELLS),
             "cell": CELLS,
-            "share": seen.weight / seen.weight.sum(),
+            "share": volumes / volumes.sum(),
             **seen.rates(),
             "without_outcome": unseen.n,
-            "estimated_rate": ratio(pd_sums, unseen.rows),
+            "estimated_rate": unseen.mean_pd,
+            "break_even_rate": break_even,
             "basis": np.select([seen.n > 0, unseen.n > 0], ["observed", "estimate"], default="empty"),
         }
     )
+
+
+def _break_even_rate(seen: Counts, unseen: Counts) -> float:
+    """The default rate of the swap-ins without an outcome at which the new book defaults as often as the policy's."""
+    assert unseen.expected_bad is not None
+    volumes = seen.weight + unseen.weight
+    defaults = seen.weighted_outcome + unseen.expected_bad
+    policy_rate = ratio(defaults[[_BOTH, _SWAP_OUT]].sum(), volumes[[_BOTH, _SWAP_OUT]].sum())
+    room = policy_rate * volumes[[_BOTH, _SWAP_IN]].sum() - defaults[_BOTH] - seen.weighted_outcome[_SWAP_IN]
+    return float(np.clip(ratio(room, unseen.weight[_SWAP_IN]), 0, 1))

@@ -6,14 +6,14 @@ from typing import assert_never
 from riskrules.core.errors import InputError
 from riskrules.export.syntax import Case, Syntax
 from riskrules.model.base import BaseModel
-from riskrules.model.formulas import AllOf, AsFloat, Binary, Choice, Constant, Exp, Formula, Name, Sum
+from riskrules.model.formulas import AllOf, AsFloat, Binary, Choice, Constant, Exp, Formula, Name, OneOf, Sum
 
 Types = Mapping[str, type]
 
 
 def model_formulas(model: BaseModel) -> dict[str, Formula]:
     """The formulas of all steps, each after the names that it uses."""
-    table_outputs = {name for table in model.tables for name in table.output_types}
+    table_outputs = {name for table in model.all_tables for name in table.output_types}
     formulas: dict[str, Formula] = {}
     for step in model.steps:
         for name, formula in step.formulas().items():
@@ -44,7 +44,7 @@ def _parts(formula: Formula) -> list[Formula]:
             return list(parts)
         case Choice(cases, _):
             return [test for test, _ in cases] + _choice_values(formula)
-        case AsFloat(argument) | Exp(argument):
+        case AsFloat(argument) | Exp(argument) | OneOf(argument, _):
             return [argument]
     assert_never(formula)
 
@@ -57,6 +57,8 @@ def _choice_values(choice: Choice) -> list[Formula]:
 def value_types(model: BaseModel) -> dict[str, type]:
     """The type of each output, and of each working value of the steps."""
     types = dict(model.output_types)
+    for table in model.all_tables:
+        types |= table.output_types
     for name, formula in model_formulas(model).items():
         if name not in types:
             types[name] = _type_of(formula, types)
@@ -74,7 +76,7 @@ def _type_of(formula: Formula, types: Types) -> type:
         case Sum() | Binary(operator="+" | "-"):
             has_float = any(_type_of(part, types) is float for part in _parts(formula))
             return float if has_float else int
-        case AllOf() | Binary():
+        case AllOf() | OneOf() | Binary():
             return bool
         case Choice():
             kinds = [_type_of(value, types) for value in _choice_values(formula) if value != Constant(None)]
@@ -92,13 +94,15 @@ def write_formula(formula: Formula, syntax: Syntax, types: Types) -> str:
         case Name(name):
             return syntax.earlier(name)
         case Constant(value):
-            return syntax.literal(value)
+            return syntax.blank(str) if value is None else syntax.literal(value)
         case Binary():
             return _write_binary(formula, syntax, types)
         case Sum(parts):
             return syntax.total([_operand(part, syntax, types) for part in parts or [Constant(0)]])
         case AllOf(tests):
             return syntax.all_of([write(test) for test in tests])
+        case OneOf(argument, numbers):
+            return syntax.is_one_of(write(argument), numbers)
         case Choice(cases, otherwise) if not cases:
             return syntax.blank(str) if otherwise is None else _operand(otherwise, syntax, types)
         case Choice(cases, otherwise):
@@ -128,4 +132,4 @@ def _operand(formula: Formula, syntax: Syntax, types: Types) -> str:
     """The formula, in brackets if an operator beside it could split it."""
     text = write_formula(formula, syntax, types)
     is_long_sum = isinstance(formula, Sum) and len(formula.parts) > 1
-    return syntax.grouped(text) if is_long_sum or isinstance(formula, Binary | AllOf) else text
+    return syntax.grouped(text) if is_long_sum or isinstance(formula, Binary | AllOf | OneOf) else text

@@ -30,6 +30,9 @@ def probe_rows(model: BaseModel, *, extreme: bool = True) -> pl.DataFrame:
         else:
             rows += [ordinary | row for row in searched_rows(table, extreme=extreme)]
 
+    for name in model.required:
+        rows += [ordinary | {name: value} for value in probe_values(model.column[name], extreme=extreme)]
+
     distinct = dict.fromkeys(tuple(row.values()) for row in rows or [ordinary])
     frame = as_frame(list(distinct), model.inputs)
     if any(column.terms for column in model.columns):

@@ -16,7 +16,7 @@ Stage = dict[str, str]
 def stages(model: BaseModel, syntax: Syntax) -> list[Stage]:
     from_inputs: Stage = {}
     looked_up: Stage = {}
-    for table in model.tables:
+    for table in model.all_tables:
         if table.id_output:
             cases = [
                 Case(syntax.rule(rule.conditions), syntax.literal(number)) for number, rule in enumerate(table.rules, 1)

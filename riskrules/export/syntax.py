@@ -185,6 +185,9 @@ class Syntax(ABC):
         bracketed = [self.grouped(test) if f" {self.AND} " in test else test for test in tests]
         return self.grouped(f" {self.OR} ".join(bracketed))
 
+    def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
+        return self.any_of([self.binary(expression, "=", self.literal(number)) for number in numbers])
+
     def compare(self, column: Column, operator: str, cut: float) -> str:
         return self.binary(self.value(column), operator, self.literal(cut))
 

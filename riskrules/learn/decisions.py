@@ -1,22 +1,33 @@
 """Approve, refer or decline: chosen on the model's PDs and the training volumes alone."""
 
 import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.config.schema import Decision, DecisionsSettings, Override, ProfitSettings
+from riskrules.config.schema import ColumnSettings, Decision, DecisionsSettings, Override, ProfitSettings
+from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
+from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.bins import BLANK_CODE
+from riskrules.learn.reasons import Wordings, with_card_reasons, with_tree_reasons
 from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.learn.target_statistics import plain_statistics
+from riskrules.learn.training import NOTHING, Training
+from riskrules.learn.tree.criteria import ROWS
+from riskrules.learn.tree.fitting import FittedTree
 from riskrules.learn.tree.overrides import node_address
-from riskrules.model.decisions import Cutoffs
+from riskrules.model.base import BaseModel
+from riskrules.model.decisions import DECISIONS, Cutoffs
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import Leaf, TreeModel
 
 # A rate that misses its target by less is rounding noise.
 _TOLERANCE = 1e-12
+_REQUIRED_UNDER = 0.01  # the share of blanks among the training rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +43,59 @@ class PdLimits:
         return "approve"
 
 
-def pd_limits(pds: Array, volumes: Array, settings: DecisionsSettings) -> PdLimits:
+@dataclass(frozen=True, kw_only=True)
+class _Volumes:
+    """The training weight, apart by whether a row has all required inputs."""
+
+    complete: Array  # by rule or score
+    incomplete: float
+
+    @property
+    def total(self) -> float:
+        return float(self.complete.sum() + self.incomplete)
+
+    def shares(self, decisions: Sequence[Decision]) -> dict[str, float]:
+        """Of each decision, given that of each rule or score."""
+        volumes = {name: self.complete[np.equal(decisions, name)].sum() for name in DECISIONS}
+        volumes["refer"] += self.incomplete
+        return {name: round(float(volume / self.total), 9) for name, volume in volumes.items()}
+
+
+def _required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:
+    """Training has too little to say about a blank that it hardly saw. Each input comes with its reason."""
+    required = {}
+    for column in model.inputs:
+        rows = histograms[wordings.bins.position[column.name], :, ROWS]
+        is_required = wordings.config.features.columns.get(column.name, ColumnSettings()).required
+        if is_required is None:
+            is_required = rows[BLANK_CODE] < _REQUIRED_UNDER * rows.sum()
+        if is_required:
+            required[column.name] = wordings.missing(column)
+    return required
+
+
+def _count_volumes(
+    training: Training, required: Collection[str], *, group_of: Callable[[BinnedRows], Array], groups: int
+) -> _Volumes:
+    """`group_of` gives each row's rule or score, as a position."""
+    positions = [training.bins.position[name] for name in required]
+
+    def count(block: BinnedRows) -> Array:
+        is_incomplete = (block.codes[:, positions] == BLANK_CODE).any(axis=1)
+        return np.bincount(np.where(is_incomplete, groups, group_of(block)), block.weight, minlength=groups + 1)
+
+    volumes = training.blocks.reduce(count, add)
+    return _Volumes(complete=volumes[:-1], incomplete=float(volumes[-1]))
+
+
+def pd_limits(pds: Array, volumes: _Volumes, settings: DecisionsSettings) -> PdLimits:
     """The limits that the settings ask for, given each rule's or score's PD and its training volume."""
+    is_filled = volumes.complete > 0
+    if not is_filled.any():
+        raise SettingError("features.columns", "every training row lacks a required input. Require fewer.")
     # Equal PDs must get equal decisions, so they are pooled. The lowest comes first.
-    levels, level_of = np.unique(pds, return_inverse=True)
-    level_volumes = np.bincount(level_of, weights=volumes)
+    levels, level_of = np.unique(pds[is_filled], return_inverse=True)
+    level_volumes = np.bincount(level_of, weights=volumes.complete[is_filled]) / volumes.total
     refer_above = math.inf if settings.refer_above is None else settings.refer_above
     if settings.target_approval_rate is not None:
         decline_above = _limit_for_approval_rate(levels, level_volumes, settings.target_approval_rate, refer_above)
@@ -52,9 +111,9 @@ def pd_limits(pds: Array, volumes: Array, settings: DecisionsSettings) -> PdLimi
 
 
 def _limit_for_approval_rate(pds: Array, volumes: Array, target: float, refer_above: float) -> float:
-    """The lowest PD up to which at least the target share of the volume lies."""
-    approval_rates = np.cumsum(volumes) / volumes.sum()
-    first_enough = np.argmax(approval_rates >= target - _TOLERANCE)
+    """The lowest PD up to which at least the target share lies, or all complete rows if they are too few."""
+    approval_rates = np.cumsum(volumes)
+    first_enough = np.argmax(approval_rates >= min(target, approval_rates[-1]) - _TOLERANCE)
     limit = float(pds[first_enough])
     if refer_above < limit:
         raise SettingError(
@@ -87,24 +146,48 @@ def _break_even_pd(profit: ProfitSettings, lowest_pd: float) -> float:
     return break_even
 
 
-def decided_tree(model: TreeModel, config: Config) -> TreeModel:
-    """The tree with a decision in each leaf: by its PD, unless an override sets it. Unchanged without `decisions`."""
+def decided_tree(model: TreeModel, fitted: FittedTree, config: Config, histograms: Array) -> TreeModel:
+    """The tree with a decision in each leaf: by its PD, unless an override sets it. Unchanged without `decisions`.
+
+    `histograms` is [column, code, channel] of the plain statistics, over all training rows.
+    """
     if not config.decisions:
         return model
-    pds = np.array([rule.node.value for rule in model.leaves])
-    volumes = np.array([rule.node.weight for rule in model.leaves])
-    limits = pd_limits(pds, volumes, config.decisions)
-    decision_of = {rule.id: limits.decision(rule.node.value) for rule in model.leaves}
-    for index, override in enumerate(config.overrides):
-        if override.decision:
-            for rule in _overridden_rules(model, index, override):
-                decision_of[rule.id] = override.decision
+    training = fitted.training
+    wordings = _wordings(training, config, histograms)
+    required = _required_inputs(model, wordings, histograms)
+    rule_of_node = np.zeros(len(model.tree.nodes), np.int64)
+    rule_of_node[[rule.trail[-1] for rule in model.leaves]] = range(len(model.leaves))
+    binned_tree = fitted.binned_tree
+    layout = training.bins.layout
+
+    def rule_of(block: BinnedRows) -> Array:
+        return rule_of_node.take(binned_tree.leaves_of(block.codes, NOTHING.rows(block), layout))
+
+    volumes = _count_volumes(training, required, group_of=rule_of, groups=len(model.leaves))
+    limits = pd_limits(np.array(model.segments.predictions), volumes, config.decisions)
+    by_hand = {
+        rule.id: override.decision
+        for index, override in enumerate(config.overrides)
+        if override.decision
+        for rule in _overridden_rules(model, index, override)
+    }
+    decisions = [by_hand.get(rule.id) or limits.decision(rule.node.value) for rule in model.leaves]
 
     nodes = list(model.tree.nodes)
-    for rule in model.leaves:
-        leaf = rule.trail[-1]
-        nodes[leaf] = replace(rule.node, decision=decision_of[rule.id])
-    return replace(model, tree=replace(model.tree, nodes=tuple(nodes)))
+    for rule, decision in zip(model.leaves, decisions, strict=True):
+        nodes[rule.trail[-1]] = replace(rule.node, decision=decision)
+    decided = replace(
+        model,
+        tree=replace(model.tree, nodes=tuple(nodes)),
+        required=required,
+        metadata=replace(model.metadata, decision_shares=volumes.shares(decisions)),
+    )
+    return with_tree_reasons(decided, wordings, set_by_hand=by_hand)
+
+
+def _wordings(training: Training, config: Config, histograms: Array) -> Wordings:
+    return Wordings(config=config, bins=training.bins, outcomes=plain_statistics(training).class_weights(histograms))
 
 
 def _overridden_rules(model: TreeModel, index: int, override: Override) -> list[Leaf]:
@@ -127,16 +210,21 @@ def _is_at_or_below(address: str, node: str) -> bool:
     return node in ("root", address) or address.startswith(f"{node}.")
 
 
-def decided_card(fitted: FittedCard, settings: DecisionsSettings) -> Scorecard:
-    """The card with the cut-off scores at which its PD passes the limits."""
+def decided_card(fitted: FittedCard, training: Training, config: Config, histograms: Array) -> Scorecard:
+    """The card with the cut-off scores at which its PD passes the limits. Unchanged without `decisions`."""
     card = fitted.card
-    lowest = sum(min(row.points for row in item.bins) for item in card.characteristics)
-    highest = sum(item.best for item in card.characteristics)
+    if not config.decisions:
+        return card
+    wordings = _wordings(training, config, histograms)
+    required = _required_inputs(card, wordings, histograms)
+    points = fitted.points
+    volumes = _count_volumes(training, required, group_of=points.above_lowest, groups=len(points.scores))
     # The PD of every possible score, from the lowest. It falls as the score rises.
-    pds = card.scaling.pd(np.arange(lowest, highest + 1))
-    limits = pd_limits(pds[fitted.scores - lowest], fitted.volumes, settings)
+    pds = card.scaling.pd(points.scores)
+    limits = pd_limits(pds, volumes, config.decisions)
     cutoffs = Cutoffs(
-        decline_below=lowest + int(np.count_nonzero(pds > limits.decline_above)),
-        refer_below=lowest + int(np.count_nonzero(pds > limits.refer_above)),
+        decline_below=points.lowest + int(np.count_nonzero(pds > limits.decline_above)),
+        refer_below=points.lowest + int(np.count_nonzero(pds > limits.refer_above)),
     )
-    return replace(card, cutoffs=cutoffs)
+    metadata = replace(card.metadata, decision_shares=volumes.shares([limits.decision(pd) for pd in pds]))
+    return with_card_reasons(replace(card, cutoffs=cutoffs, required=required, metadata=metadata), wordings)

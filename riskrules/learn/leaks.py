@@ -9,6 +9,7 @@ from riskrules.config import Config
 from riskrules.config.schema import PruneSettings, TreeSettings
 from riskrules.core.metrics import Ranking
 from riskrules.core.types import Array
+from riskrules.learn.rare import RARE_ROWS
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.training import Training
 from riskrules.learn.tree.criteria import ROWS
@@ -16,6 +17,11 @@ from riskrules.learn.tree.fitting import FittedTree, fit_tree
 from riskrules.learn.tree.pruning import ROOT_ALPHA
 
 _SAMPLE_ROWS = 50_000
+# A column such as an amount recovered is ordinary for most loans, and so has no telling AUC. But where it is not, it
+# is certain.
+_PURE_RATE = 0.98
+_PURE_ROWS = 30
+_PURE_SHARE = 0.15  # of all defaults
 
 
 def telling_columns(
@@ -37,6 +43,25 @@ def telling_columns(
         if strength >= limit:
             telling[training.bins.binned[column].column.name] = strength
     return {name: telling[name] for name in sorted(telling, key=lambda name: -telling[name])}
+
+
+def pure_columns(training: Training, histograms: Array, outcome: TargetStatistics) -> dict[str, float]:
+    """The columns in which values that nearly always default hold many of the defaults, each with that share."""
+    pure = {}
+    for binned, stats in zip(training.bins.binned, histograms, strict=True):
+        good, bad = outcome.class_weights(stats[: binned.width]).T
+        counts = np.column_stack([stats[: binned.width, ROWS], good, bad])
+        listed = counts[: binned.listed]
+        ranges = counts[binned.listed :]
+        is_pure = listed[:, 2] >= _PURE_RATE * listed[:, 1:].sum(axis=1)
+        # The pure ones among the blanks, codes and categories together; then the ranges up to and from each cut.
+        candidates = [listed[is_pure & (listed[:, 0] >= RARE_ROWS)].sum(axis=0), *ranges.cumsum(axis=0)]
+        rows, good_inside, bad_inside = np.array([*candidates, *ranges[::-1].cumsum(axis=0)]).T
+        counts_as_pure = (rows >= _PURE_ROWS) & (bad_inside >= _PURE_RATE * (good_inside + bad_inside))
+        share = bad_inside[counts_as_pure].max(initial=0) / bad.sum()
+        if share >= _PURE_SHARE and bad.sum() <= good.sum():
+            pure[binned.column.name] = float(share)
+    return pure
 
 
 def tree_strength(fitted: FittedTree, training: Training, config: Config, limit: float) -> float:

@@ -233,3 +233,8 @@ def _amount_groups(y: Array, exact: bool) -> tuple[Array, Array]:
     limits = np.unique(ordered[last_of_group])
     groups = np.split(ordered, np.searchsorted(ordered, limits[:-1], side="right"))
     return limits, np.array([group.mean() for group in groups])
+
+
+def plain_statistics(training: Training) -> TargetStatistics:
+    """Counts and sums of the outcome, whatever steers the tree's splits."""
+    return target_statistics_for(training, "squared_error" if training.target.kind == "amount" else "entropy")

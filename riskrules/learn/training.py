@@ -84,6 +84,14 @@ class Training:
         """A customer's rows may all say the same, so tests of significance count customers."""
         return self.rows / self.customers
 
+    @property
+    def effective_share(self) -> float:
+        """Kish's effective number of rows ÷ their number, rounded so that the order of adding does not show."""
+        if not self.max_weight:
+            return 1.0
+        total, squares = self.blocks.reduce(lambda block: (block.weights.sum(), np.sum(block.weights**2)), add)
+        return float(f"{total**2 / squares / self.rows:.6g}")
+
     def with_fold_positions(self) -> "Training":
         """The same rows, with the `draw` and `place` that samples and folds need."""
         return self if self.has_fold_positions else self._with_fold_positions

@@ -9,6 +9,7 @@ from typing import ClassVar
 from riskrules.core.errors import InputError
 from riskrules.core.text import Words
 from riskrules.core.types import Array, Scalar
+from riskrules.model.incomplete import UnlessIncomplete
 from riskrules.model.metadata import Metadata
 from riskrules.model.rule_table import Hits, RuleTable, rule_key
 from riskrules.model.schema import Column, Values
@@ -33,6 +34,8 @@ class BaseModel(ABC):
 
     metadata: Metadata
     columns: tuple[Column, ...]
+    # The inputs without which an application is referred, each with the reason that it is then given.
+    required: dict[str, str] = field(default_factory=dict, kw_only=True)
     # The SHA-256 of the file, for a model that was read from an older format and so would be written otherwise.
     stored_hash: str | None = field(default=None, kw_only=True, compare=False)
 
@@ -43,7 +46,7 @@ class BaseModel(ABC):
     @property
     @abstractmethod
     def tables(self) -> tuple[RuleTable, ...]:
-        """The only part of a model that reads the inputs."""
+        """The rules that people read and sign."""
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -53,6 +56,18 @@ class BaseModel(ABC):
     @property
     @abstractmethod
     def segments(self) -> Segments: ...
+
+    @cached_property
+    def all_tables(self) -> tuple[RuleTable, ...]:
+        """With the steps' own: all that reads the inputs."""
+        of_steps = {table.key: table for step in self.steps for table in step.tables}
+        return (*self.tables, *of_steps.values())
+
+    def unless_incomplete(self, *steps: Step) -> tuple[Step, ...]:
+        """The steps that give the decision and its reasons, made to refer where a required input is blank."""
+        if not self.required:
+            return steps
+        return tuple(UnlessIncomplete(step=step, required=self.required, columns=self.column) for step in steps)
 
     @property
     def spec(self) -> InputSpec:
@@ -111,8 +126,12 @@ class BaseModel(ABC):
         for table, own_hits in zip(self.tables, hits, strict=True):
             outputs |= table.outputs(own_hits, rows)
         for step in self.steps:
-            if any(name not in outputs for name in wanted):
-                outputs |= step.compute(outputs)
+            if all(name in outputs for name in wanted):
+                break
+            for table in step.tables:
+                if table.key not in outputs:
+                    outputs |= table.outputs(table.hits(values, rows), rows)
+            outputs |= step.compute(outputs)
         return {name: outputs[name] for name in wanted}
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:

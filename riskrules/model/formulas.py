@@ -37,6 +37,14 @@ class AllOf:
 
 
 @dataclass(frozen=True)
+class OneOf:
+    """Whether a whole number is one of these."""
+
+    argument: Name
+    numbers: Sequence[int]
+
+
+@dataclass(frozen=True)
 class Choice:
     """The value of the first case whose test holds; else `otherwise`, or a blank."""
 
@@ -54,4 +62,4 @@ class Exp:
     argument: "Formula"
 
 
-Formula: TypeAlias = Name | Constant | Binary | Sum | AllOf | Choice | AsFloat | Exp
+Formula: TypeAlias = Name | Constant | Binary | Sum | AllOf | OneOf | Choice | AsFloat | Exp

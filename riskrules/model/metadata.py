@@ -12,6 +12,7 @@ class Distribution:
 
     bins: tuple[Condition, ...]
     rows: tuple[int, ...]
+    shares: tuple[float, ...] = ()  # of the weight, where the loans had weights
 
     @property
     def column(self) -> str:
@@ -40,6 +41,8 @@ class Metadata:
     lowercase: bool = False
     # The references for monitoring.
     distributions: tuple[Distribution, ...] = ()
+    decision_shares: dict[str, float] = field(default_factory=dict)  # of the training rows, by weight
+    effective_share: float = 1.0  # Kish's effective number of training rows ÷ their number
     table_counts: TableCounts | None = None
     test_auc: float | None = None
     test_auc_variance: float | None = None

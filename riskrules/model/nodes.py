@@ -32,6 +32,7 @@ class Node:
     gain: float = 0.0  # the split's fall in impurity
     unseen: Condition | None = None  # values too rare here to have learnt their branch
     decision: Decision | None = None
+    reasons: tuple[int, ...] = ()  # for that decision, by their positions in the model's list; the weightiest first
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import polars as pl
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array, Scalar
 from riskrules.model.condition import Condition, sole_position
-from riskrules.model.schema import Column, Values
+from riskrules.model.schema import BLANK, OTHER, Column, Values
 
 # unique: every loan meets exactly one rule. first: the first rule that holds counts, and the last has no condition.
 # sum: the values of all rules that hold add up.
@@ -26,7 +26,7 @@ _DTYPES: dict[type, type[pl.DataType]] = {int: pl.Int64, float: pl.Float64, str:
 class Rule:
     title: str  # for comments in exports, so it holds none of the user's text
     conditions: tuple[Condition, ...]  # all must hold; at most one per column
-    values: Mapping[str, Scalar]  # by output
+    values: Mapping[str, Scalar]  # by output; those that the table does not list say what later steps make of the rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +70,22 @@ class RuleTable:
 
     def rule_index(self, values: Values, rows: int) -> Array:
         """The position of the first rule that holds for each loan."""
+        if self._by_category:
+            name, rule_of_category = self._by_category
+            return rule_of_category.take(values[name])
+        return self._tested_in_turn(values, rows)
+
+    @cached_property
+    def _by_category(self) -> tuple[str, Array] | None:
+        """For a table on one category column: its name, and the rule of each encoded value."""
+        names = {condition.column for rule in self.rules for condition in rule.conditions}
+        if len(names) != 1 or self.columns[min(names)].is_number:
+            return None
+        (name,) = names
+        encoded = np.array([*range(len(self.columns[name].categories)), OTHER, BLANK])
+        return name, self._tested_in_turn({name: encoded}, len(encoded))
+
+    def _tested_in_turn(self, values: Values, rows: int) -> Array:
         if self.hit_policy == "unique":
             return sole_position((self._holds(rule, values, rows) for rule in self.rules[1:]), rows=rows)
         index = np.zeros(rows, np.uint32)

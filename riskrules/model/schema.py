@@ -41,7 +41,6 @@ class Column:
     kind: Literal["number", "category"]
     storage: Storage
     label: str | None = None
-    reason: str | None = None
     special: tuple[float, ...] = ()
     categories: tuple[Category, ...] = ()
     blanks: tuple[str, ...] = ()  # the spellings of values that count as a blank, such as '' or '-999'
@@ -58,10 +57,6 @@ class Column:
     @property
     def is_number(self) -> bool:
         return self.kind == "number"
-
-    @property
-    def reason_wording(self) -> str:
-        return self.reason or self.label or self.name
 
     @property
     def input_names(self) -> list[str]:

@@ -1,6 +1,6 @@
 """A points scorecard: a rule table for each column, whose printed whole points add up to the score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -11,11 +11,13 @@ from riskrules.core.types import Array, Scalar
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition, check_partition
 from riskrules.model.decisions import Cutoffs
+from riskrules.model.reason_steps import RankReasons, Shortfall
+from riskrules.model.reasons import Reason
 from riskrules.model.rule_table import Rule, RuleTable, rule_key
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values
 from riskrules.model.segments import Segments
-from riskrules.model.steps import AddPoints, DecideByScore, RankReasons, Reason, ScoreToPd, Step
+from riskrules.model.steps import AddPoints, DecideByScore, ScoreToPd, Step
 from riskrules.model.wording import rule_words
 
 
@@ -25,6 +27,7 @@ class CardBin:
     woe: float  # ln(share of goods / share of bads): higher is safer
     points: int
     unseen: bool = False  # too rare to judge, so it takes the column's fewest points
+    thin: bool = False  # looked safer than average on too little evidence, so it takes neutral points
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,8 @@ class Characteristic:
     iv: float
     coefficient: float
     standard_error: float
-
-    @property
-    def best(self) -> int:
-        return max(card_bin.points for card_bin in self.bins)
+    reason: Reason | None = None  # given to an adverse decision where the points stay under `best`
+    best: int = 0
 
     @property
     def output(self) -> str:
@@ -58,6 +59,8 @@ class Scorecard(BaseModel):
     band_edges: tuple[int, ...] = ()  # a band holds the scores up to its edge
     band_rows: tuple[int, ...] = ()
     cutoffs: Cutoffs | None = None
+    general_reason: Reason | None = None  # for an adverse decision to which no column gives a reason
+    band_shares: tuple[float, ...] = ()  # of the training weight, where the loans had weights
 
     def __post_init__(self) -> None:
         for item in self.characteristics:
@@ -71,18 +74,22 @@ class Scorecard(BaseModel):
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        steps: list[Step] = [
-            AddPoints(points=tuple(item.output for item in self.characteristics)),
-            ScoreToPd(scaling=self.scaling),
-        ]
-        if self.cutoffs:
-            steps.append(DecideByScore(cutoffs=self.cutoffs))
-            steps.append(RankReasons(reasons=self._reasons(), adverse_below=self.cutoffs.refer_below))
-        return tuple(steps)
+        to_score = AddPoints(points=tuple(item.output for item in self.characteristics))
+        to_pd = ScoreToPd(scaling=self.scaling)
+        if not self.cutoffs:
+            return to_score, to_pd
+        to_reasons = RankReasons(
+            shortfalls=self._shortfalls(),
+            adverse_below=self.cutoffs.refer_below,
+            general=self.general_reason,
+            columns=self.column,
+        )
+        return to_score, to_pd, *self.unless_incomplete(DecideByScore(cutoffs=self.cutoffs), to_reasons)
 
     @cached_property
     def segments(self) -> Segments:
-        return Segments.bands("score", edges=self.band_edges, training_rows=self.band_rows)
+        bands = Segments.bands("score", edges=self.band_edges, training_rows=self.band_rows)
+        return replace(bands, training_weights=self.band_shares)
 
     def rule_records(self) -> list[dict[str, Scalar | Words]]:
         return [
@@ -92,10 +99,20 @@ class Scorecard(BaseModel):
                 "rule": rule_words((card_bin.condition,), self.column),
                 "points": card_bin.points,
                 "woe": card_bin.woe,
+                **(self._reason_of(item, card_bin) if self.cutoffs else {}),
             }
             for item in self.characteristics
             for card_bin in item.bins
         ]
+
+    def _reason_of(self, item: Characteristic, card_bin: CardBin) -> dict[str, Scalar]:
+        """The points that the bin misses, and the wordings that it can get for that."""
+        shortfall = max(item.best - card_bin.points, 0)
+        condition = card_bin.condition
+        if item.column in self.required and condition == Condition(item.column, missing=True):
+            return {"shortfall": None, "reason": self.required[item.column]}
+        reason = item.reason.within((condition,)).wording(self.metadata.language) if item.reason and shortfall else None
+        return {"shortfall": shortfall, "reason": reason}
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
         return self._bin_attribute("unseen", values, rows)
@@ -124,12 +141,13 @@ class Scorecard(BaseModel):
             name=item.column, hit_policy="unique", columns=self.column, output_types={item.output: int}, rules=rules
         )
 
-    def _reasons(self) -> tuple[Reason, ...]:
-        """Columns that share a wording count as one reason."""
-        by_wording: dict[str, list[Characteristic]] = {}
+    def _shortfalls(self) -> tuple[Shortfall, ...]:
+        """Columns that share a reason count together."""
+        by_reason: dict[Reason, list[Characteristic]] = {}
         for item in self.characteristics:
-            by_wording.setdefault(self.column[item.column].reason_wording, []).append(item)
+            if item.reason:
+                by_reason.setdefault(item.reason, []).append(item)
         return tuple(
-            Reason(wording=wording, points=tuple(item.output for item in items), best=sum(item.best for item in items))
-            for wording, items in by_wording.items()
+            Shortfall(reason=reason, points=tuple(item.output for item in items), best=sum(item.best for item in items))
+            for reason, items in by_reason.items()
         )

@@ -19,6 +19,7 @@ class Segments:
     output: str
     edges: Sequence[int]
     training_rows: Sequence[int]
+    training_weights: Sequence[float] = ()  # on any scale, where the model has kept them
     # Where all loans of a segment get the same: the PD, the amount or the position of the class.
     predictions: Sequence[float] = ()
     class_shares: Sequence[Sequence[float]] = ()  # [segment][class]; good and bad count as two classes

@@ -51,4 +51,5 @@ class InputSpec:
     id: str | None = None
     date: str | None = None
     weight: str | None = None
+    protected: tuple[str, ...] = ()  # the columns by whose groups decisions were compared
     fields: tuple[Field, ...] = ()  # of the date, the weight and the columns that `where` reads

@@ -1,4 +1,4 @@
-"""How the outputs of rule tables combine: into a score, a PD, a decision and its reasons.
+"""How the outputs of rule tables combine: into a score, a PD and a decision.
 
 A step says the same thing twice: on arrays, for speed, and as formulas, for the exports. Each run's SQL check
 confirms that the two agree.
@@ -11,19 +11,19 @@ import numpy as np
 import polars as pl
 
 from riskrules.core.types import Array
-from riskrules.model.decisions import DECISIONS, REASONS, Cutoffs
-from riskrules.model.formulas import AllOf, AsFloat, Binary, Choice, Constant, Exp, Formula, Name, Sum
+from riskrules.model.decisions import DECISIONS, Cutoffs, Decision
+from riskrules.model.formulas import AsFloat, Binary, Choice, Constant, Exp, Formula, Name, OneOf, Sum
+from riskrules.model.rule_table import RuleTable
 from riskrules.model.scaling import Scaling
 
 # A series per output, with a value for each row.
 Outputs = dict[str, pl.Series]
 
 _SCORE = Name("score")
-_ZERO = Constant(0)
 _ONE = Constant(1)
 
 
-def _total(outputs: Outputs, names: tuple[str, ...]) -> Array:
+def total_of(outputs: Outputs, names: tuple[str, ...]) -> Array:
     return np.asarray(sum(outputs[name].to_numpy() for name in names))
 
 
@@ -32,6 +32,11 @@ class Step(ABC):
     @abstractmethod
     def output_types(self) -> dict[str, type]:
         """The outputs that the step adds."""
+
+    @property
+    def tables(self) -> tuple[RuleTable, ...]:
+        """Tables of its own, by which it reads the inputs. What they give are working values."""
+        return ()
 
     @abstractmethod
     def compute(self, earlier: Outputs) -> Outputs:
@@ -57,7 +62,7 @@ class AddPoints(Step):
         return {"score": int}
 
     def compute(self, earlier: Outputs) -> Outputs:
-        return {"score": pl.Series(_total(earlier, self.points))}
+        return {"score": pl.Series(total_of(earlier, self.points))}
 
     def formulas(self) -> dict[str, Formula]:
         return {"score": Sum([Name(name) for name in self.points])}
@@ -109,60 +114,21 @@ class DecideByScore(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reason:
-    """One wording. Its shortfall is how far the sum of `points` stays under `best`."""
-
-    wording: str
-    points: tuple[str, ...]
-    best: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class RankReasons(Step):
-    """For a score under `adverse_below`, the reasons with the largest shortfalls. A tie goes to the earlier one."""
-
-    reasons: tuple[Reason, ...]
-    adverse_below: int
+class DecideByRule(Step):
+    id_output: str
+    by_rule: tuple[Decision, ...]
 
     @property
     def output_types(self) -> dict[str, type]:
-        return dict.fromkeys(REASONS, str)
+        return {"decision": str}
 
     def compute(self, earlier: Outputs) -> Outputs:
-        is_adverse = earlier["score"].to_numpy() < self.adverse_below
-        width = max(len(self.reasons), len(REASONS))
-        shortfalls = np.zeros((len(is_adverse), width), np.int32)  # [row, reason]
-        for position, reason in enumerate(self.reasons):
-            shortfalls[:, position] = np.where(is_adverse, reason.best - _total(earlier, reason.points), 0)
-
-        ranked = np.argsort(-shortfalls, axis=1, kind="stable")[:, : len(REASONS)]
-        wordings = pl.Series([*(reason.wording for reason in self.reasons), None])
-        no_reason = len(self.reasons)
-        ranked[np.take_along_axis(shortfalls, ranked, axis=1) <= 0] = no_reason
-        return {name: wordings.gather(ranked[:, rank]) for rank, name in enumerate(REASONS)}
+        return {"decision": pl.Series(self.by_rule).gather(earlier[self.id_output] - 1)}
 
     def formulas(self) -> dict[str, Formula]:
-        formulas: dict[str, Formula] = {}
-        for number, reason in enumerate(self.reasons, 1):
-            earned = Sum([Name(name) for name in reason.points])
-            formulas[f"shortfall_{number}"] = Binary(Constant(reason.best), "-", earned)
-        for number in range(1, len(self.reasons) + 1):
-            formulas[f"rank_{number}"] = self._rank(number)
-        for rank, name in enumerate(REASONS, 1):
-            cases = [
-                (Binary(Name(f"rank_{number}"), "=", Constant(rank)), Constant(reason.wording))
-                for number, reason in enumerate(self.reasons, 1)
-            ]
-            formulas[name] = Choice(cases)
-        return formulas
-
-    def _rank(self, number: int) -> Formula:
-        """One more than the count of reasons that come before this one; 0 if it is no reason at all."""
-        own = Name(f"shortfall_{number}")
-        counted: list[Formula] = [_ONE]
-        for other in range(1, len(self.reasons) + 1):
-            if other != number:
-                is_before = Binary(Name(f"shortfall_{other}"), ">=" if other < number else ">", own)
-                counted.append(Choice([(is_before, _ONE)], otherwise=_ZERO))
-        is_reason = AllOf([Binary(_SCORE, "<", Constant(self.adverse_below)), Binary(own, ">", _ZERO)])
-        return Choice([(is_reason, Sum(counted))], otherwise=_ZERO)
+        cases = []
+        for decision in reversed(DECISIONS):
+            rule_ids = [number for number, own in enumerate(self.by_rule, 1) if own == decision]
+            if rule_ids:
+                cases.append((OneOf(Name(self.id_output), rule_ids), Constant(decision)))
+        return {"decision": Choice(cases)}

@@ -1,9 +1,8 @@
 """A tree as a model: one rule table, with a rule for each leaf."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from typing import ClassVar
 
 import numpy as np
@@ -14,10 +13,13 @@ from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import REASONS
 from riskrules.model.nodes import Node, Trail, Tree
+from riskrules.model.reason_steps import ReasonsByRule
+from riskrules.model.reasons import Reason
 from riskrules.model.rule_table import Rule, RuleTable, rule_key
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values, class_values
 from riskrules.model.segments import Segments
+from riskrules.model.steps import DecideByRule, Step
 from riskrules.model.wording import rule_words
 
 
@@ -50,6 +52,7 @@ class TreeModel(BaseModel):
     tree: Tree
     algorithm: str = "cart"
     scaling: Scaling = Scaling()  # noqa: RUF009
+    reasons: tuple[Reason, ...] = ()
 
     def __post_init__(self) -> None:
         self.tree.check(self.column)
@@ -75,13 +78,14 @@ class TreeModel(BaseModel):
             Rule(title=f"Rule {leaf.id} ({leaf.key})", conditions=leaf.conditions, values=self._values(leaf))
             for leaf in self.leaves
         )
+        outputs = [name for name in rules[0].values if name not in ("decision", *REASONS)]
         rule_of_node = np.zeros(len(self.tree.nodes), np.uint32)
         rule_of_node[[leaf.trail[-1] for leaf in self.leaves]] = range(len(rules))
         return _LeafTable(
             name="Rules",
             hit_policy="unique",
             columns=self.column,
-            output_types={name: _common_type([rule.values[name] for rule in rules]) for name in rules[0].values},
+            output_types={name: _common_type([rule.values[name] for rule in rules]) for name in outputs},
             rules=rules,
             id_output="rule_id",
             tree=self.tree,
@@ -93,13 +97,34 @@ class TreeModel(BaseModel):
         return (self.table,)
 
     @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        decisions = tuple(leaf.node.decision for leaf in self.leaves if leaf.node.decision)
+        if not decisions:
+            return ()
+        reasons = [self._reasons(leaf) for leaf in self.leaves]
+        return self.unless_incomplete(
+            DecideByRule(id_output="rule_id", by_rule=decisions),
+            ReasonsByRule(id_output="rule_id", by_rule=reasons, columns=self.column),
+        )
+
+    @cached_property
+    def output_types(self) -> dict[str, type]:
+        """The rule's own come first."""
+        return dict(self.table.output_types) | super().output_types
+
+    @cached_property
     def segments(self) -> Segments:
         nodes = [leaf.node for leaf in self.leaves]
         class_shares = []
         if self.target.kind != "amount":
             class_shares = [node.shares or (1 - node.value, node.value) for node in nodes]
         segments = Segments.rules("rule_id", training_rows=[node.rows for node in nodes])
-        return replace(segments, predictions=[node.value for node in nodes], class_shares=class_shares)
+        return replace(
+            segments,
+            training_weights=[node.weight for node in nodes] if self.spec.weight else (),
+            predictions=[node.value for node in nodes],
+            class_shares=class_shares,
+        )
 
     def rule_records(self) -> list[dict[str, Scalar | Words]]:
         return [
@@ -135,27 +160,19 @@ class TreeModel(BaseModel):
         values: dict[str, Scalar] = {"rule_id": leaf.id, "pd": node.value, "score": self.scaling.score(node.value)}
         if node.decision:
             values["decision"] = node.decision
-            values.update(zip_longest(REASONS, self._reasons(leaf)))
+            reasons = [reason.within(leaf.conditions) for reason in self._reasons(leaf)]
+            values.update(zip_longest(REASONS, [reason.wording(self.metadata.language) for reason in reasons]))
         return values
 
-    def _reasons(self, leaf: Leaf) -> list[str]:
-        """The columns on the path that raised the PD most, in business wording."""
-        if leaf.node.decision == "approve":
-            return []
-        rises: Counter[str] = Counter()
-        for parent, child in pairwise(leaf.trail):
-            column = self.column[self.tree.condition(child).column]
-            # In millionths, so that equal rises tie exactly.
-            rise = round((self.tree.nodes[child].value - self.tree.nodes[parent].value) * 1e6)
-            for name in column.input_names:
-                rises[self.column[name].reason_wording] += rise
-        ranked = [wording for wording, _ in rises.most_common()]
-        raising = [wording for wording in ranked if rises[wording] > 0]
-        # A rule declined by hand may have only lowered the PD; it still owes the applicant a reason.
-        return raising[: len(REASONS)] or ranked[:1]
+    def _reasons(self, leaf: Leaf) -> list[Reason]:
+        """Where the leaf's conditions leave one wording, it is fixed, and the exports need no test for it."""
+        reasons = []
+        for position in leaf.node.reasons:
+            possible = self.reasons[position].within(leaf.conditions)
+            reasons.append(Reason.fixed(possible.texts[0]) if possible.is_fixed else self.reasons[position])
+        return reasons
 
 
 def _common_type(values: list[Scalar]) -> type:
-    """Only reasons can be blank, and they are text."""
-    types = {str if value is None else type(value) for value in values}
+    types = set(map(type, values))
     return float if float in types else types.pop()

@@ -15,21 +15,20 @@ from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.evaluation import evaluate
 from riskrules.evaluate.findings import METRIC_WORDS
-from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen, decided_tree_model
+from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen
 from riskrules.evaluate.importance import impurity_shares
 from riskrules.evaluate.references import with_references
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.decisions import decided_card
 from riskrules.learn.scorecard.by_hand import hand_cuts
-from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
-from riskrules.learn.target_statistics import TargetStatistics, target_statistics_for
+from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.training import Training, prepare_training
 from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
 from riskrules.learn.tree.histograms import root_histograms
 from riskrules.model.base import BaseModel
 from riskrules.model.metadata import Metadata
-from riskrules.model.scaling import Scaling
 from riskrules.pipeline.opening import opened, without_held_out
 from riskrules.pipeline.progress import Progress, silent
 
@@ -59,8 +58,8 @@ def fit(loaded: LoadedConfig, frame: Frame, *, model: str) -> BaseModel:
         raise InputError(f"There is no model '{model}' to fit. {suggest(str(model), fitters)}")
     with opened(without_held_out(loaded), frame) as loans:
         fitted = fit_alone(loans)
-        # The model's own counts describe the table, unless some rows could not be fitted.
-        if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum():
+        # The model's own counts describe the table, unless some rows could not be fitted or its months can differ.
+        if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum() or loans.config.data.date:
             return with_references(evaluate(fitted, loans))
         return fitted
 
@@ -78,7 +77,7 @@ def _card_alone(loans: Loans) -> BaseModel:
         config = loans.config.model_copy(update={"decisions": None, "overrides": ()})
         _screened_tree(replace(binned, loans=replace(loans, config=config)), progress=silent, is_audited=False)
     try:
-        return with_decisions(fit_card(binned), loans.config).card
+        return with_decisions(fit_card(binned), binned).card
     except NotAssessed as error:
         raise InputError(f"No scorecard can be fitted: {error.reason}.") from None
 
@@ -91,22 +90,12 @@ def fit_loans(loans: Loans, progress: Progress = silent, *, is_audited: bool = F
 
 def fit_card(binned: BinnedLoans) -> FittedCard:
     """Without its cut-offs."""
-    config = binned.config
-    scaling = Scaling(**config.scaling.model_dump())
-    statistics = plain_statistics(binned.training)
-    fitted = fit_scorecard(
-        binned.training,
-        histograms=binned.histograms,
-        outcome=statistics,
-        config=config,
-        metadata=binned.metadata,
-        scaling=scaling,
-    )
+    fitted = binned.fit_card(binned.training, binned.histograms)
     return replace(fitted, card=_with_distributions(fitted.card, binned))
 
 
-def with_decisions(fitted: FittedCard, config: Config) -> FittedCard:
-    return replace(fitted, card=decided_card(fitted, config.decisions)) if config.decisions else fitted
+def with_decisions(fitted: FittedCard, binned: BinnedLoans) -> FittedCard:
+    return replace(fitted, card=decided_card(fitted, binned.training, binned.config, binned.histograms))
 
 
 def bin_loans(loans: Loans) -> BinnedLoans:
@@ -116,7 +105,7 @@ def bin_loans(loans: Loans) -> BinnedLoans:
         features=features,
         training=training,
         histograms=root_histograms(training, plain_statistics(training)),
-        metadata=_metadata(loans, features),
+        metadata=_metadata(loans, features, training),
     )
 
 
@@ -144,15 +133,10 @@ def _cuts_in_config(name: str, config: Config) -> list[float]:
     return [*forced, *hand_cuts(name, config.scorecard.bins.get(name, ()))]
 
 
-def plain_statistics(training: Training) -> TargetStatistics:
-    """Counts and sums of the outcome, whatever steers the tree's splits."""
-    return target_statistics_for(training, "squared_error" if training.target.kind == "amount" else "entropy")
-
-
-def _metadata(loans: Loans, features: Features) -> Metadata:
+def _metadata(loans: Loans, features: Features, training: Training) -> Metadata:
     config = loans.config
     return Metadata(
-        spec=loans.spec,
+        spec=replace(loans.spec, protected=tuple(name for name in features.compared if name in features.protected)),
         name=config.name,
         language=config.report.language,
         offered=tuple(column.name for column in features.columns),
@@ -160,12 +144,14 @@ def _metadata(loans: Loans, features: Features) -> Metadata:
         prefix=config.export.prefix,
         production_names=config.export.columns,
         lowercase=config.export.lowercase,
+        effective_share=training.effective_share,
         thresholds=config.report.thresholds.model_dump(exclude_defaults=True),
     )
 
 
 def _with_distributions(model: Model, binned: BinnedLoans) -> Model:
-    references = distributions(binned.training.bins, binned.histograms, model.columns)
+    weights = plain_statistics(binned.training).weight(binned.histograms) if binned.config.data.weight else None
+    references = distributions(binned.training.bins, binned.histograms, model.columns, weights=weights)
     return replace(model, metadata=replace(model.metadata, distributions=references))
 
 
@@ -199,7 +185,7 @@ def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool)
     # With no held-out rows, a report measures importance on the folds.
     needs_folds = is_audited and not binned.has_held_out_rows
     fitted = fit_tree(training, config, with_folds=True if needs_folds else None)
-    tree = _with_distributions(decided_tree_model(fitted, config, binned.metadata), binned)
+    tree = _with_distributions(binned.decided_tree(fitted, config), binned)
 
     limit = binned.limits.leak_r2 if is_amount else binned.limits.leak_auc
     strength = leaks.tree_strength(fitted, training, config, limit) if is_screened else np.nan
@@ -208,5 +194,8 @@ def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool)
         evidence = f"the tree's cross-validated {measure} is {strength:.3f}, from the columns {listing(columns, 12)}"
         raise SuspectedLeak(evidence, columns, is_alone=False)
 
-    leak_screen = LeakScreen(telling_columns=telling, tree_strength=strength)
+    pure = {}
+    if is_audited and training.target.kind == "default":
+        pure = leaks.pure_columns(training, binned.histograms, plain_statistics(training))
+    leak_screen = LeakScreen(telling_columns=telling, pure_columns=pure, tree_strength=strength)
     return FitResult(**vars(binned), fitted_tree=fitted, tree=tree, leak_screen=leak_screen)

@@ -18,7 +18,8 @@ from riskrules.core.samples import TRAIN
 from riskrules.core.text import visible
 from riskrules.data.sample.config_columns import landmarks_of
 from riskrules.data.sample.features import Features, choose_features
-from riskrules.data.sample.guesses import RoleGuesses, guess_roles, likely_meaning, sounds_late
+from riskrules.data.sample.guesses import RoleGuesses, guess_roles, likely_meaning
+from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
 from riskrules.data.sample.loans import Loans, loans_in
 from riskrules.data.sample.outcomes import MAX_CLASSES, UnexplainedOutcomes
 from riskrules.data.sample.special_codes import special_codes
@@ -139,7 +140,7 @@ def _exclusions(fields: Mapping[str, Field], requested: Iterable[str]) -> dict[s
     excluded = dict.fromkeys(requested, "excluded on request")
     for name, field in fields.items():
         if sounds_late(name) and field.type != "empty":
-            excluded[name] = "its name suggests that it is known only after the outcome"
+            excluded[name] = str(SOUNDS_LATE)
     for name, field in fields.items():
         if field.problem and field.type != "date":
             excluded[name] = field.problem

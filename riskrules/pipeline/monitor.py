@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 
+import polars as pl
+
 from riskrules.config.loading import reading_settings
 from riskrules.core.blocks import add
 from riskrules.core.dates import read_day
 from riskrules.core.errors import InputError
-from riskrules.core.samples import TEST
-from riskrules.core.text import T, Words, listed, sentences, visible
+from riskrules.core.samples import ROW_STATUSES, TEST
+from riskrules.core.text import T, Words, joined, listed, plain_number, sentences, visible
 from riskrules.core.types import Frame
-from riskrules.data.sample.new_loans import NewLoans
-from riskrules.evaluate.evaluation import count_loans
+from riskrules.data.sample.new_loans import NewLoans, OutcomeWindow
+from riskrules.evaluate.evaluation import Evaluation, count_loans
 from riskrules.evaluate.monitoring import MonitoringData
+from riskrules.evaluate.new_groups import ComparedColumns
 from riskrules.model.base import BaseModel
 from riskrules.model.store import model_hash
 from riskrules.pipeline.new_data import NewData
@@ -23,11 +26,13 @@ from riskrules.pipeline.reporting import write_report
 from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.summary import now
 from riskrules.report.console import report_highlights
+from riskrules.report.sections.fairness import new_fairness_section
 from riskrules.report.sections.monitoring import drift_section, outcomes_section, periods_section
 from riskrules.report.sections.summary import summary_section
 from riskrules.report.tables import Document, Fact
 
 _HIGHLIGHTS = ("drift", "input_drift", "backtest", "ranking")
+_LONGEST_WINDOW = 1200  # months
 
 
 def monitor(
@@ -36,6 +41,7 @@ def monitor(
     *,
     destination: Destination | None,
     as_of: str | None,
+    window_months: int | None,
     language: str | None,
     reading: Sequence[str],
 ) -> Result:
@@ -45,16 +51,23 @@ def monitor(
     folder = destination.folder("monitor", name) if destination else None
     if language not in (None, "en", "zh"):
         raise InputError(f"--language takes en or zh, not '{language}'.")
-    day = _day(as_of)
-    table = NewData.open(source, [model], reading_settings(reading, more_keys=["where"]))
-    loans = NewLoans(table.raw, model.spec, table.settings, day)
+    if window_months is not None and not (isinstance(window_months, int) and 0 <= window_months <= _LONGEST_WINDOW):
+        raise InputError(f"--window-months takes a whole number from 0 to {_LONGEST_WINDOW}, not {window_months!r}.")
+    window = OutcomeWindow(months=window_months, as_of=_day(as_of))
+    table = NewData.open(source, [model], reading_settings(reading, more_keys=["where", "date"]))
+    loans = NewLoans(table.raw, model.spec, table.settings, window)
     data = _count(model, table, loans)
 
     created = now()
     notes = _reading_notes(table, loans)
-    sections = [drift_section(data), outcomes_section(data), periods_section(data)]
+    sections = [drift_section(data), outcomes_section(data), periods_section(data), new_fairness_section(data)]
     first = summary_section(_facts(data, loans, notes=notes, created=created), sections)
-    document = Document(T("{name}: monitoring", name=name), language or model.metadata.language, [first, *sections])
+    document = Document(
+        T("{name}: monitoring", name=name),
+        language or model.metadata.language,
+        [first, *sections],
+        is_weighted=bool(loans.spec.weight),
+    )
     head = {
         "command": "monitor",
         "name": name,
@@ -80,12 +93,16 @@ def _day(text: str | None) -> datetime.date | None:
 
 def _count(model: BaseModel, table: NewData, loans: NewLoans) -> MonitoringData:
     reader = table.reader(model)
-    batches = (loans.read(frame) for frame in table.frames(loans.columns))
-    evaluations = (
-        count_loans(model, values=reader.read(kept, counts=True), roles=roles, by_input_bin=True)
-        for kept, roles in batches
-    )
-    evaluation = reduce(add, evaluations)
+    compared = ComparedColumns(table.raw, model.spec, missing=loans.missing, last_day=lambda: loans.last_day)
+    all_groups = compared.groups if model.has_decisions and "pd" in model.output_types else []
+
+    def count(frame: pl.DataFrame) -> Evaluation:
+        kept, roles = loans.read(frame)
+        values = reader.read(kept, counts=True)
+        indices = {groups.column: groups.index(compared.typed(kept, groups.column)) for groups in all_groups}
+        return count_loans(model, values=values, roles=roles, group_indices=indices, by_input_bin=True)
+
+    evaluation = reduce(add, map(count, table.frames([*loans.columns, *(groups.column for groups in all_groups)])))
     oddities = reader.finish()
     if loans.where and loans.filtered_rows and not oddities.rows:
         raise InputError(
@@ -94,7 +111,13 @@ def _count(model: BaseModel, table: NewData, loans: NewLoans) -> MonitoringData:
         )
     if not oddities.rows:
         raise InputError(f"{table.raw.name} has no rows to monitor.")
-    return MonitoringData(evaluation=evaluation, oddities=oddities)
+    return MonitoringData(
+        evaluation=evaluation,
+        oddities=oddities,
+        groups=all_groups,
+        window_months=loans.window.months,
+        is_mature=loans.window.is_known,
+    )
 
 
 def _reading_notes(table: NewData, loans: NewLoans) -> list[Words]:
@@ -102,6 +125,10 @@ def _reading_notes(table: NewData, loans: NewLoans) -> list[Words]:
     if loans.where:
         where = visible(loans.where.sql)
         notes.append(T("data.where left out {rows:,} rows: {where}.", rows=loans.filtered_rows, where=where))
+    if loans.filter_nulls.words:
+        notes.append(loans.filter_nulls.words)
+    if loans.found_date:
+        notes.append(T("{column} is taken for the application date.", column=visible(loans.found_date)))
     if loans.absent_filter_columns:
         absent = listed(map(visible, loans.absent_filter_columns))
         notes.append(T("data.where was not applied, since the file lacks {columns}.", columns=absent))
@@ -117,14 +144,21 @@ def _facts(data: MonitoringData, loans: NewLoans, *, notes: list[Words], created
     size = T("{file}: {rows:,} rows, {known:,} with an outcome.", file=source, rows=data.rows, known=with_outcome)
     window = None
     if loans.spec.as_of:
-        months = model.target.window_months
-        window = T("{months} months, observed as of {day}", months=months, day=str(loans.spec.as_of))
+        young = data.evaluation.cube.only(ROW_STATUSES.index("immature")).cells.n.sum()
+        window = sentences(
+            T("{months} months, observed as of {day}.", months=loans.window.months, day=str(loans.spec.as_of)),
+            T("The outcomes of {rows:,} younger loans are left out.", rows=young),
+        )
+    elif with_outcome and data.is_mature:
+        window = T("Every outcome is taken as final.")
     elif with_outcome:
-        window = T("No as-of date was given, so young cohorts count too. They flatter the default rates.")
+        window = T("It is not known which cohorts have had their window, so outcomes can alert but cannot pass.")
+    thresholds = [f"{key} {plain_number(value)}" for key, value in model.metadata.thresholds.items()]
     return [
         Fact("model", T("Model"), f"{model.metadata.name} (SHA-256 {model_hash(model)[:16]}…)"),
         Fact("data", T("Data"), size),
         Fact("reading", T("How the file was read"), sentences(*notes) if notes else None),
         Fact("window", T("Outcome window"), window),
+        Fact("thresholds", T("Thresholds that differ from the defaults"), joined(thresholds) if thresholds else None),
         Fact("created", T("Run at"), created),
     ]

@@ -14,12 +14,12 @@ from riskrules.data.sources.frames import library_of
 
 
 @contextmanager
-def opened(loaded: LoadedConfig, frame: Frame | None = None) -> Iterator[Loans]:
+def opened(loaded: LoadedConfig, frame: Frame | None = None, *, for_fitting: bool = True) -> Iterator[Loans]:
     """A `frame` takes the place of data.path. Inside the block, an error about a setting gets its line."""
     with loaded.blaming_lines():
         if frame is not None and library_of(frame) == "pyspark":
             check_conflicts(loaded.config.model_copy(update={"engine": "spark"}))
-        loans = open_loans(loaded.config, loaded.folder, frame)
+        loans = open_loans(loaded.config, loaded.folder, frame, for_fitting=for_fitting)
         try:
             yield loans
         finally:

@@ -7,7 +7,7 @@ from pathlib import Path
 from riskrules.config import LoadedConfig
 from riskrules.core.types import Frame
 from riskrules.data.sample.loans import Loans
-from riskrules.evaluate.challengers import MODEL_WORDS
+from riskrules.evaluate.findings import MODEL_WORDS
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.model import store
 from riskrules.model.base import BaseModel
@@ -18,7 +18,17 @@ from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.run_models import RunModels, dialect_names, file_name, fit_and_evaluate
 from riskrules.pipeline.run_sections import analyse, in_report_order
 from riskrules.pipeline.side_stages import Stages
-from riskrules.pipeline.summary import Files, build_summary, file_hashes, now, resolved, sha256, summary_file, versions
+from riskrules.pipeline.summary import (
+    Files,
+    build_summary,
+    changed_settings,
+    file_hashes,
+    now,
+    resolved,
+    sha256,
+    summary_file,
+    versions,
+)
 from riskrules.report.render.csv_cells import csv_bytes
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import page
@@ -121,7 +131,7 @@ def _main_dialect(fitted: RunModels) -> str:
 def _sql_section(fitted: RunModels) -> Section:
     dialect = _main_dialect(fitted)
     return sql_section(
-        fitted.fit.tree,
+        list(fitted.models.values()),
         dialect=DIALECTS[dialect],
         select=fitted.sql[f"sql/{dialect}.sql"].decode(),
         checked_rows=int(fitted.fit.loans.counts.sum()),
@@ -141,8 +151,15 @@ def _shown_hashes(fitted: RunModels, input_hashes: Mapping[str, str], files: Fil
 def _document(fitted: RunModels, sections: list[Section], *, hashes: Mapping[str, str], created: str) -> Document:
     config = fitted.fit.config
     first = run_summary_section(fitted.fit, fitted.evaluations["tree"], sections)
-    last = record_section(config, hashes=hashes, versions=versions(), created=created)
-    return Document(config.name, config.report.language, in_report_order([first, *sections, last]))
+    last = record_section(
+        config, settings=changed_settings(config), hashes=hashes, versions=versions(), created=created
+    )
+    return Document(
+        config.name,
+        config.report.language,
+        in_report_order([first, *sections, last]),
+        is_weighted=bool(config.data.weight),
+    )
 
 
 def _report_files(fitted: RunModels, document: Document) -> Files:

@@ -6,10 +6,11 @@ from riskrules.config import Config, LoadedConfig
 from riskrules.core.errors import InputError, SettingError
 from riskrules.core.text import NotAssessed, T
 from riskrules.data.sample.loans import Loans
+from riskrules.evaluate.card_details import SCORECARD
+from riskrules.evaluate.cube import months_of
 from riskrules.evaluate.evaluation import Evaluation, evaluate_together
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.groups import Groups
-from riskrules.evaluate.performance_checks import SCORECARD
 from riskrules.evaluate.references import with_references
 from riskrules.export.formats import SQL_FORMS
 from riskrules.export.naming import Naming
@@ -30,7 +31,7 @@ class RunModels:
 
     fit: FitResult
     card: FittedCard | None
-    groups: list[Groups]  # of each protected column
+    groups: list[Groups]  # of each protected column, and of the applicant's age
     evaluations: dict[str, Evaluation]
     models: dict[str, BaseModel]  # as they are stored, with the references from their evaluations
     sql: Files
@@ -44,8 +45,10 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
     groups = []
     if loans.target.kind == "default":
         is_on = fit.config.scorecard.enabled
-        card = stages.attempt(SCORECARD, lambda: _decided_card(fit), step="Fitting the scorecard", is_on=is_on)
-        groups = [Groups.of(fit.training_rows.batch.frame[name]) for name in fit.features.protected]
+        card = stages.attempt(
+            SCORECARD, lambda: _decided_card(fit), step="Fitting the scorecard", is_on=is_on, models=["scorecard"]
+        )
+        groups = _groups(fit)
     if card:
         models["scorecard"] = card.card
 
@@ -58,17 +61,32 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
             sql |= _sql_files("scorecard", models["scorecard"], fit.config)
         except InputError:
             reason = T("a SQL dialect in export.dialects cannot name the scorecard's columns; see export.columns")
-            stages.skip(SCORECARD, reason)
+            stages.skip(SCORECARD, reason, models=["scorecard"])
             card = None
             del models["scorecard"], evaluations["scorecard"]
     probes = check_sql(list(models.values()), loans.table)
     return RunModels(fit=fit, card=card, groups=groups, evaluations=evaluations, models=models, sql=sql, probes=probes)
 
 
+def _groups(fit: FitResult) -> list[Groups]:
+    if not fit.features.compared:
+        return []
+    rows = fit.training_rows.batch
+    latest_year = None
+    if fit.config.data.date:
+        last_month = fit.loans.batches().reduce(lambda batch: months_of(batch.roles).max(initial=-1), max)
+        latest_year = int(last_month // 12) if last_month >= 0 else None
+    found = [
+        Groups.of(rows.frame[name], is_protected=name in fit.features.protected, latest_year=latest_year)
+        for name in fit.features.compared
+    ]
+    return [groups for groups in found if groups]
+
+
 def _decided_card(fit: FitResult) -> FittedCard:
     fitted = fit_card(fit)
     try:
-        return with_decisions(fitted, fit.config)
+        return with_decisions(fitted, fit)
     except SettingError:
         raise NotAssessed(T("no scorecard cut-off reaches the target in the decisions section")) from None
 

@@ -1,12 +1,17 @@
 """The second half of a run: the analyses, each of which ends in a section of the report."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from riskrules.core.text import NotAssessed, T
 from riskrules.evaluate.challengers import CHALLENGERS, fit_challengers
+from riskrules.evaluate.evaluation import Evaluation, evaluate
 from riskrules.evaluate.fairness import FAIRNESS
 from riskrules.evaluate.findings import NONE_HELD_OUT
-from riskrules.evaluate.stability import STABILITY, bootstrap_stability
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.performance_checks import Causes
+from riskrules.evaluate.shifts import moved_inputs
+from riskrules.evaluate.stability import STABILITY, card_stability, tree_stability
 from riskrules.learn.ensemble.to_model import ensemble_model
 from riskrules.model.base import BaseModel
 from riskrules.pipeline.run_models import RunModels
@@ -62,40 +67,52 @@ def analyse(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
     saved = _challenge(run, stages)
 
     fit = run.fit
-    stability = stages.attempt(
-        STABILITY,
-        lambda: bootstrap_stability(fit),
-        step="Refitting on bootstrap samples",
-        is_on=fit.config.report.bootstraps > 0,
-        is_slow=True,
-    )
-    stages.add(stability_section(fit, stability))
-    stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness"))
+    refitters = {"tree": tree_stability, "scorecard": card_stability}
+    stabilities = {
+        name: stages.attempt(
+            STABILITY,
+            partial(refitters[name], fit, evaluation),
+            step=f"Refitting the {name} on bootstrap samples",
+            models=[name],
+            is_on=fit.config.report.bootstraps > 0,
+            is_slow=True,
+        )
+        for name, evaluation in run.evaluations.items()
+    }
+    stages.add(stability_section(fit, run.evaluations, stabilities))
+    stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness", models=list(run.models)))
     return saved
 
 
 def _main_sections(run: RunModels) -> list[Section]:
     fit = run.fit
     config = fit.config
+    evaluations = list(run.evaluations.values())
     of_tree = run.evaluations["tree"]
-    of_card = run.evaluations.get("scorecard")
+    causes = {name: _causes(fit, evaluation) for name, evaluation in run.evaluations.items()}
     sections = [
-        performance_section(fit, of_tree),
+        performance_section(fit, evaluations, causes),
         rules_section(fit.tree, of_tree, fit.limits),
         tree_section(fit.tree, of_tree),
         pruning_section(fit),
         importance_section(fit),
-        data_section(fit, of_tree, run.models),
+        data_section(fit, evaluations),
     ]
     if of_tree.target_kind == "default":
-        sections += [rates_section(of_tree, fit.limits), decisions_section(of_tree, of_card, config.decisions)]
+        sections += [rates_section(evaluations, fit.limits), decisions_section(fit, evaluations, causes)]
     if config.overrides:
         sections.append(overrides_section(fit))
     if config.policy:
-        sections += [policy_section(of_tree.cube, config), swaps_section(of_tree, config.policy)]
-    if run.card and of_card:
-        sections += scorecard_sections(fit, run.card, of_card)
+        sections += [policy_section(of_tree.cube, fit.loans), swaps_section(evaluations, config.policy)]
+    if run.card:
+        sections += scorecard_sections(fit, run.card, run.evaluations["scorecard"])
     return sections
+
+
+def _causes(fit: FitResult, evaluation: Evaluation) -> Causes:
+    """Counting the inputs takes another scan, so it waits until an alert asks for its cause."""
+    by_input = cache(partial(evaluate, evaluation.model, fit.loans, by_input_bin=True))
+    return lambda scope: moved_inputs(scope, by_input(), fit.limits)
 
 
 def _challenge(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
@@ -113,7 +130,11 @@ def _challenge(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
         return challengers_section(fit, run.models, challengers)
 
     step = "Fitting the challengers"
-    stages.add(stages.attempt(CHALLENGERS, fit_and_compare, step=step, is_on=settings.enabled, is_slow=True))
+    stages.add(
+        stages.attempt(
+            CHALLENGERS, fit_and_compare, step=step, models=list(run.models), is_on=settings.enabled, is_slow=True
+        )
+    )
     return saved
 
 
@@ -121,4 +142,5 @@ def _fairness(run: RunModels) -> Section:
     of_tree = run.evaluations["tree"]
     if of_tree.target_kind != "default":
         raise NotAssessed(T("approval rates need a good-or-bad outcome"))
-    return fairness_section(run.fit, of_tree, all_groups=run.groups, models=list(run.models.values()))
+    refits = {"tree": run.fit.refit_tree, "scorecard": run.fit.refit_card}
+    return fairness_section(run.fit, list(run.evaluations.values()), all_groups=run.groups, refits=refits)

@@ -1,13 +1,11 @@
 """Scoring a file into a file, one batch at a time, so that memory stays flat."""
 
-import gzip
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from riskrules.config.loading import reading_settings
-from riskrules.core.errors import InputError
 from riskrules.core.text import visible
 from riskrules.data.sources.names import find
 from riskrules.data.types.new_rows import Oddities
@@ -15,8 +13,8 @@ from riskrules.model.base import BaseModel
 from riskrules.model.store import model_file, read_model
 from riskrules.pipeline.new_data import NewData
 from riskrules.pipeline.outputs import check_file, whole_file
+from riskrules.pipeline.row_files import check_row_file, write_rows
 from riskrules.pipeline.scoring import named_outputs, passed_columns, with_passed
-from riskrules.report.render.csv_cells import csv_bytes
 
 _ADVICE = {
     "routed by default": "Routed by default: training saw too little of the value, so it took the riskier (or larger) "
@@ -39,9 +37,7 @@ def score(
     model = read_model(model_path)
     table = NewData.open(source, [model], reading_settings(reading))
     check_file(out, overwrite, [model_file(model_path), *table.raw.files])
-    name = out.name.lower()
-    if name.endswith((".xlsx", ".xls", ".json", ".zip")):
-        raise InputError(f"Scores are written as .csv, .csv.gz, .tsv or .parquet, not as {out.suffix}. Rename --out.")
+    check_row_file(out)
     passed = passed_columns(model, table.raw.schema.names(), keep=keep, source=table.raw.name)
     reader = table.reader(model)
 
@@ -53,29 +49,10 @@ def score(
             )
 
     with whole_file(out) as scratch:
-        if name.endswith((".parquet", ".pq")):
-            _write_parquet(scored_batches(), scratch)
-        else:
-            _write_text(scored_batches(), scratch, is_zipped=name.endswith(".gz"), is_tabbed=".tsv" in name)
+        write_rows(scored_batches(), scratch, like=out)
         # Inside the block, since the table as a whole may yet be refused.
         oddities = reader.finish()
     return [f"Scored {oddities.rows:,} rows into {out}.", *table.notes, *_remarks(model, table, oddities)]
-
-
-def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
-    from pyarrow.parquet import ParquetWriter
-
-    first = next(batches).to_arrow()
-    with ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for batch in batches:
-            writer.write_table(batch.to_arrow())
-
-
-def _write_text(batches: Iterator[pl.DataFrame], path: Path, *, is_zipped: bool, is_tabbed: bool) -> None:
-    with gzip.open(path, "wb") if is_zipped else path.open("wb") as stream:
-        for number, batch in enumerate(batches):
-            stream.write(csv_bytes(batch, has_header=number == 0, separator="\t" if is_tabbed else ","))
 
 
 def _remarks(model: BaseModel, table: NewData, oddities: Oddities) -> list[str]:

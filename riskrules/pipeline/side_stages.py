@@ -1,7 +1,7 @@
 """Stages that a run can do without. One that is switched off, or cannot judge the data, ends as not assessed."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from riskrules.core.text import NotAssessed, T, Words
@@ -24,9 +24,16 @@ class Stages:
         self.sections += [section for section in sections if section]
 
     def attempt(
-        self, check: Check, work: Callable[[], Value], *, step: str, is_on: bool = True, is_slow: bool = False
+        self,
+        check: Check,
+        work: Callable[[], Value],
+        *,
+        step: str,
+        models: Sequence[str],
+        is_on: bool = True,
+        is_slow: bool = False,
     ) -> Value | None:
-        """The result of the work; or None, and a finding of `check` that says why."""
+        """The result of the work; or None, and a finding of `check` for each of `models` that says why."""
         reason: Words
         if not is_on:
             reason = T("it is switched off in the config")
@@ -38,8 +45,9 @@ class Stages:
                 return work()
             except NotAssessed as error:
                 reason = error.reason
-        self.skip(check, reason)
+        self.skip(check, reason, models=models)
         return None
 
-    def skip(self, check: Check, reason: Words) -> None:
-        self.add(Section(key="skipped", title=check.title, findings=[check.skipped(reason)]))
+    def skip(self, check: Check, reason: Words, *, models: Sequence[str]) -> None:
+        findings = [replace(check.skipped(reason), model=name) for name in models]
+        self.add(Section(key="skipped", title=check.title, findings=findings))

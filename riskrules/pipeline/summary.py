@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.core.text import say
+from riskrules.core.text import plain_number, say
 from riskrules.data.sources.databases import masked
 from riskrules.evaluate.findings import Finding
 from riskrules.report.tables import Section, findings_of
@@ -49,6 +49,7 @@ def checksum(summary: Mapping[str, Any]) -> str:
 def _finding_record(finding: Finding, language: str) -> dict[str, object]:
     return {
         "check": finding.check,
+        "model": finding.model,
         "status": finding.status,
         "columns": finding.columns,
         "message": say(finding.message, language),
@@ -73,6 +74,41 @@ def resolved(config: Config) -> dict[str, Any]:
     if config.data.url:
         settings["data"]["url"] = masked(config.data.url)
     return settings
+
+
+def changed_settings(config: Config) -> list[dict[str, str | None]]:
+    """Every setting that differs from its default: its key, and both values as a config would write them."""
+    defaults = _by_dotted_key(Config.model_validate({"target": {"column": ""}}).model_dump(mode="json"))
+    changed = _by_dotted_key(config.model_dump(mode="json", exclude_defaults=True))
+    if config.data.url:
+        changed["data.url"] = masked(config.data.url)
+    return [
+        {
+            "setting": key,
+            "value": _as_written(value),
+            "default": _as_written(defaults[key]) if key in defaults else None,
+        }
+        for key, value in changed.items()
+    ]
+
+
+def _by_dotted_key(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            # An override or a policy rule is read whole.
+            flat |= {f"{prefix}{key}.{index}": entry for index, entry in enumerate(value)}
+        elif isinstance(value, dict):
+            flat |= _by_dotted_key(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+def _as_written(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return plain_number(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
 
 
 def versions() -> dict[str, str]:

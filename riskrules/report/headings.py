@@ -1,16 +1,19 @@
 """Headings and words that several sections share."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from riskrules.core.samples import SAMPLES
-from riskrules.core.text import T, Words
+from riskrules.core.text import T, Words, joined
 from riskrules.core.types import Scalar
 from riskrules.evaluate.cube import NO_DATE
-from riskrules.evaluate.findings import SAMPLE_WORDS
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import MODEL_WORDS, SAMPLE_WORDS
+from riskrules.model.base import BaseModel
 from riskrules.model.decisions import REASONS
 from riskrules.model.schema import class_values
 from riskrules.model.spec import Target
-from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading
+from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Table
 
 STATUS_WORDS = {"act": T("Act"), "review": T("Review"), "not_assessed": T("Not assessed"), "pass": T("Pass")}
 DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
@@ -26,6 +29,33 @@ def sample_words(sample: int) -> Words:
     return SAMPLE_WORDS[SAMPLES[sample]]
 
 
+def of_model(evaluation: Evaluation, tables: Iterable[Table]) -> list[Table]:
+    """The tree's tables have the plain keys and titles. Another model's have its name in front."""
+    name = evaluation.model.type_name
+    if name == "tree":
+        return list(tables)
+    return [
+        replace(
+            table,
+            key=key_of(evaluation, table.key),
+            title=T("{model}: {title}", model=MODEL_WORDS[name], title=table.title),
+        )
+        for table in tables
+    ]
+
+
+def key_of(evaluation: Evaluation, key: str) -> str:
+    name = evaluation.model.type_name
+    return key if name == "tree" else f"{name}_{key}"
+
+
+def required_words(model: BaseModel) -> Words | None:
+    if not model.required:
+        return None
+    columns = joined(model.column[name].title for name in model.required)
+    return T("Whatever its rule or score, an application is referred if it lacks any of: {columns}.", columns=columns)
+
+
 def strong_where(flags: Iterable[bool]) -> list[str | None]:
     """The tones of a table in which these rows are bold."""
     return ["strong" if flag else None for flag in flags]
@@ -34,6 +64,12 @@ def strong_where(flags: Iterable[bool]) -> list[str | None]:
 SAMPLE = Heading("sample", T("Sample"), words=SAMPLE_WORDS)
 PERIOD = Heading("period", T("Period"), words={NO_DATE: T("No date")})
 STATUS = Heading("status", T("Status"), words=STATUS_WORDS)
+MODEL = Heading("model", T("Model"), words=MODEL_WORDS)
+DECISION_RATES = (
+    Heading("approval_rate", T("Approval rate"), "percent"),
+    Heading("referral_rate", T("Referred"), "percent"),
+    Heading("decline_rate", T("Declined"), "percent"),
+)
 DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS)
 RULE = Heading("rule_id", T("Rule"), "whole")
 # A frame by segment has the key of one of these.

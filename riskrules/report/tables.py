@@ -1,8 +1,9 @@
 """A keyed frame with its headings, in no language and no format yet. The workbook, the page, the terminal and the
 Python API all draw on these."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -21,6 +22,11 @@ HIGH = T("95% high")
 
 _TEXT_FORMATS = ("text", "code")
 _MAX_POINTS = 200
+# The keys of the figures that follow the loans' weights, and of those among them that count rows all the same.
+_WEIGHTED_KEY = re.compile(
+    r"(^|_)(rate|share|lift|mean|precision|recall|expected_bad)$|^share_(inside|overall|of_(first|second))"
+)
+_COUNTED_KEY = re.compile(r"(missing|blank|new_category|out_of_range|by_default|break_even)_rate")
 
 
 @dataclass(frozen=True)
@@ -127,6 +133,16 @@ class Table:
             for spec in self.chart_specs
         ]
 
+    def weighted(self) -> "Table":
+        """With a word beside each figure that is weighted, since the counts beside it are not."""
+        headings = [
+            replace(heading, label=T("{label}, weighted", label=heading.label))
+            if _WEIGHTED_KEY.search(heading.key) and not _COUNTED_KEY.search(heading.key)
+            else heading
+            for heading in self.headings
+        ]
+        return replace(self, headings=headings)
+
     def __getstate__(self) -> dict[str, object]:
         # polars cannot pickle a column of words.
         columns = {series.name: series.to_list() if series.dtype == pl.Object else series for series in self.frame}
@@ -205,6 +221,12 @@ class Document:
     title: Words
     language: str
     sections: Sequence[Section]
+    is_weighted: bool = False
+
+    def __post_init__(self) -> None:
+        if self.is_weighted:
+            sections = [replace(own, tables=[table.weighted() for table in own.tables]) for own in self.sections]
+            object.__setattr__(self, "sections", sections)
 
     @property
     def chapters(self) -> list[Section]:

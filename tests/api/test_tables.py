@@ -17,7 +17,7 @@ RATES = ["n", "bad", "rate", "low", "high"]
 
 FULL = {
     "target": {"column": "y"},
-    "data": {"date": "day", "exposure": "amount"},
+    "data": {"date": "day", "exposure": "amount", "weight": "w"},
     "split": {"out_of_time_from": "2024-10-01"},
     "decisions": {"profit": {"margin": 0.1, "loss_given_default": 0.5}},
     "overrides": [{"node": "root", "split": "debt", "at": 50}],
@@ -32,6 +32,7 @@ def book(seed):
     return loans(4000, seed).with_columns(
         day=pl.date(2024, pl.int_range(4000) % 12 + 1, 1),
         amount=rng.integers(1000, 9000, 4000),
+        w=rng.integers(1, 3, 4000),
         sex=rng.choice(["F", "M"], 4000),
     )
 
@@ -59,13 +60,15 @@ def english(tmp_path_factory):
 
 
 def documented():
-    """Each table's keys. A table may say that it has the columns of another."""
+    """Each table's keys. A mark says that the card has such a table too."""
     keys = {}
-    for name, columns in re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", DOCS.read_text(encoding="utf-8"), re.MULTILINE):
+    for name, mark, columns in re.findall(r"^\| `(\w+)`( †)? \|.*\| (.*) \|$", DOCS.read_text("utf-8"), re.MULTILINE):
         columns = columns.replace("SAMPLE_*rates*", " ".join(f"`SAMPLE_{key}`" for key in RATES))
         columns = columns.replace("*rates*", " ".join(f"`{key}`" for key in RATES))
-        other = re.match(r"As `(\w+)`$", columns)
-        keys[name] = keys[other[1]] if other else set(re.findall(r"`(\w+)`", columns))
+        keys[name] = set(re.findall(r"`(\w+)`", columns))
+        if mark:
+            keys[f"scorecard_{name}"] = {key.replace("rule_id", "score_band") for key in keys[name]} - {"in_tree"}
+            keys[name].discard("in_scorecard")
     return keys
 
 

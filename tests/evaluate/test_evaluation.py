@@ -13,6 +13,7 @@ from riskrules.evaluate import decisions, fairness, performance
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import count_loans, evaluate
 from riskrules.evaluate.groups import Groups
+from riskrules.evaluate.scopes import ALL_ROWS
 from riskrules.evaluate.swaps import swap_sets
 from riskrules.model.schema import encode
 
@@ -46,7 +47,7 @@ def models(tmp_path_factory):
 def evaluated(model):
     """On loans that the model has never seen, and the same loans with their scores."""
     frame = weighted(3000, seed=1)
-    groups = Groups.of(frame["sex"])
+    groups = Groups.of(frame["sex"], is_protected=True, latest_year=None)
     with opened_loans(frame, **SETTINGS) as book:
         evaluation = evaluate(model.content, book, [groups])
     return evaluation, frame.hstack(model.score(frame)), groups, book.config
@@ -71,7 +72,7 @@ def test_decisions_fairness_and_swaps_are_those_of_the_rows(models, name):
         own = scored.filter(sample=row["sample"], decision=row["decision"])
         assert (row["n"], row["rate"]) == (len(own), pytest.approx(np.average(own["y"], weights=own["w"])))
 
-    by_group, _ = fairness.outcomes_by_group(evaluation, groups, Thresholds())
+    by_group = fairness.GroupOutcomes(evaluation, groups, ALL_ROWS, Thresholds()).frame()
     assert by_group["group"].to_list() == ["F", "M"]
     for row in by_group.to_dicts():
         own = scored.filter(sex=row["group"])

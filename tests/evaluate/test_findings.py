@@ -46,21 +46,6 @@ def test_a_planted_proxy_is_found(run):
     assert "Refitted without debt" in (result.folder / "report.html").read_text()
 
 
-def test_the_age_check(run):
-    frame = loans(6000).drop("months", "noise", "job")
-    assert finding(run(frame.with_columns(age=pl.col("debt") + 12).drop("debt")), "age")["status"] == "review"
-    assert (
-        finding(
-            run(
-                frame.with_columns(age=95 - pl.col("debt")).drop("debt"),
-                features={"columns": {"age": {"monotone": "decreasing"}}},
-            ),
-            "age",
-        )["status"]
-        == "pass"
-    )
-
-
 def test_findings_on_a_poor_tree_come_worst_first(run):
     frame = loans(3000).with_columns(who=pl.int_range(3000) // 2, day=pl.date(2020 + pl.int_range(3000) % 5, 1, 1))
     frame = frame.with_columns(
@@ -81,12 +66,11 @@ def test_findings_on_a_poor_tree_come_worst_first(run):
     assert {
         "overfitting",
         "thin_leaves",
-        "distinct_leaves",
         "out_of_time",
         "calibration",
         "customer_overlap",
-        "missing_rates",
-        "stability",
+        "out_of_time_rates",
+        "rank_order",
     } <= flagged
     statuses = [item["status"] for item in result.findings]
     assert statuses == sorted(statuses, key=["act", "review", "not_assessed", "pass"].index)

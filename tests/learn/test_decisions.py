@@ -61,7 +61,7 @@ def test_reasons_are_the_columns_that_hurt_most(run):
         {"debt": [70.0, 30.0], "late": [0, 3], "job": ["Office"] * 2, "months": [100] * 2, "noise": [0.0] * 2}
     )
     for model in (result.model, result.scorecard):
-        assert model.score(rows)["reason_1"].to_list() == ["Debt is high", "Late payments"]
+        assert model.score(rows)["reason_1"].to_list() == ["Debt is high", "Late payments is too high"]
 
 
 @pytest.mark.parametrize(

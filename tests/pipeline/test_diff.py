@@ -29,7 +29,7 @@ def test_a_card_changes_with_its_points_and_cutoffs_but_not_with_a_label():
     frame = loans(4000)
     card = riskrules.fit(frame, TARGET, model="scorecard")
     assert changes(features={"columns": {"debt": {"label": "Debt ratio"}}}).empty
-    assert changes(decisions={"decline_above": 0.2})["condition"].tolist() == ["cut-offs"]
+    assert changes(decisions={"decline_above": 0.2})["condition"].tolist() == ["required inputs", "cut-offs"]
     rescaled = changes(scaling={"base": 900})
     assert len(rescaled) == len(card.rules) + 1
     assert set(rescaled["change"]) == {"changed"}

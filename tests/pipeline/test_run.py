@@ -145,14 +145,14 @@ def test_the_screens(run):
 
 
 def test_a_leak_stops_the_run_unless_the_inputs_are_named(run):
-    frame = loans(3000).with_columns(recovered=pl.col("y") * pl.col("noise").abs())
-    with pytest.raises(riskrules.InputError, match="'recovered'.*features.include"):
+    frame = loans(3000).with_columns(balance=pl.col("y") * pl.col("noise").abs())
+    with pytest.raises(riskrules.InputError, match="'balance'.*features.include"):
         run(frame)
-    leak = finding(run(frame, features={"include": ["debt", "recovered"]}), "leak")
-    assert (leak["status"], leak["columns"]) == ("act", ["recovered"])
+    leak = finding(run(frame, features={"include": ["debt", "balance"]}), "leak")
+    assert (leak["status"], leak["columns"]) == ("act", ["balance"])
     with pytest.raises(riskrules.InputError, match="cross-validated AUC is"):
         run(
-            frame.drop("recovered").with_columns(
+            frame.drop("balance").with_columns(
                 paid=pl.col("debt").rank("ordinal") / 10 - pl.col("y") * 60.5, lent=pl.col("debt").rank("ordinal") / 10
             ),
             tree={"max_leaves": 40},
@@ -168,7 +168,7 @@ def test_importance(run):
         assert importance["debt"]["permutation"] > 0.05 and sum(
             item["impurity"] for item in importance.values()
         ) == pytest.approx(1)
-        assert finding(result, "correlated_columns")["columns"] == ["debt", "twin"]
+        assert "debt ~ twin (1.00)" in (result.folder / "report.html").read_text()
     assert "not validated" in finding(result, "validation")["message"]
 
 

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
 # A node of the syntax tree that DuckDB gives as JSON.
 Node = dict[str, Any]
 
+_ROW = "riskrules_row"
 _NOT_ROW_BY_ROW = {"SUBQUERY": "a subquery", "WINDOW": "a window", "STAR": "*", "PARAMETER": "a parameter"}
+_EQUALITIES = (
+    "COMPARE_EQUAL",
+    "COMPARE_NOTEQUAL",
+    "COMPARE_IN",
+    "COMPARE_NOT_IN",
+    "COMPARE_DISTINCT_FROM",
+    "COMPARE_NOT_DISTINCT_FROM",
+)
 # Functions whose result or effect lies outside the row.
 _BANNED_FUNCTION = re.compile(
     r"(?i)^(getenv|getvariable|current_\w+|now|today|version|sleep\w*|pg_\w+|random|setseed|\w*uuid\w*|nextval|write_log)$"
@@ -29,12 +38,14 @@ class Expression:
     key: str  # the setting that holds it
     sql: str
     columns: dict[str, str]  # the name as written -> the table's
+    texts: dict[str, list[str]]  # by the table's name: what the column is tested to be, or not to be
 
     @staticmethod
     def parse(key: str, sql: str, names: Sequence[str]) -> "Expression":
         """Check that `sql` is one condition on a row of the columns `names`, and find those that it reads."""
         columns = {}
-        for node in _nodes_in(_one_condition(key, sql)):
+        nodes = list(_nodes_in(_one_condition(key, sql)))
+        for node in nodes:
             if banned := _banned_use(node):
                 raise SettingError(key, f"{sql!r} uses {banned}. A condition may read only the columns of its own row.")
             if node.get("class") == "COLUMN_REF":
@@ -43,18 +54,24 @@ class Expression:
         used = set(columns.values())
         if len({name.lower() for name in used}) < len(used):
             raise SettingError(key, "uses two columns whose names differ only in case, which SQL cannot tell apart.")
-        return Expression(key=key, sql=sql, columns=columns)
+        texts: dict[str, list[str]] = {}
+        for written, text in _compared_texts(nodes):
+            texts.setdefault(columns[written], []).append(text)
+        return Expression(key=key, sql=sql, columns=columns, texts=texts)
 
     def evaluate(self, frame: pl.DataFrame) -> pl.Series:
         """True, false or null for each row. NaN is a blank, as everywhere."""
         import duckdb
 
-        inputs = self._inputs(frame)
+        # DuckDB turns a long IN list into a join, after which rows come in any order.
+        inputs = self.inputs(frame).with_row_index(_ROW)
         try:
             with _sandbox() as connection:
                 # Loaded first, since filters pushed into an Arrow scan follow other rules.
                 connection.from_arrow(inputs.to_arrow()).create("loans")
-                result = connection.sql(f"SELECT ({self.sql}\n) FROM loans").pl().to_series()
+                result = (
+                    connection.sql(f"SELECT ({self.sql}\n) AS result, {_ROW} FROM loans").pl().sort(_ROW).to_series()
+                )
         except duckdb.Error as error:
             raise SettingError(self.key, f"{self.sql!r} cannot be run: {str(error).splitlines()[0]}") from None
         if result.dtype != pl.Boolean or len(result) != len(frame):
@@ -63,7 +80,7 @@ class Expression:
             )
         return result
 
-    def _inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The columns that the condition reads, under the names that it writes."""
         if not self.columns:
             return pl.DataFrame({"row": pl.int_range(len(frame), eager=True)})  # a table needs a column
@@ -133,6 +150,24 @@ def _nodes_in(value: object) -> Iterator[Node]:
     elif isinstance(value, list):
         for child in value:
             yield from _nodes_in(child)
+
+
+def _compared_texts(nodes: Sequence[Node]) -> Iterator[tuple[str, str]]:
+    """Each column, as it is written, with each text that = or IN sets it against."""
+    for node in nodes:
+        if node.get("type") not in _EQUALITIES:
+            continue
+        operands = node.get("children") or [node["left"], node["right"]]
+        columns = [".".join(operand["column_names"]) for operand in operands if operand["class"] == "COLUMN_REF"]
+        values = [_constant(operand) for operand in operands if operand["class"] == "CONSTANT"]
+        yield from ((column, value) for column in columns[:1] for value in values if isinstance(value, str))
+
+
+def _constant(node: Node) -> object:
+    """DuckDB 2 describes a literal by its text, where DuckDB 1 gave its value."""
+    if "literal" in node:
+        return node["literal"]["text"] if node["literal"]["kind"] == "STRING" else None
+    return node["value"].get("value")
 
 
 def _banned_use(node: Node) -> str | None:

@@ -10,10 +10,12 @@ from riskrules.config.schema import ColumnSettings, FeaturesSettings
 from riskrules.core import parallel
 from riskrules.core.blocks import add
 from riskrules.core.errors import InputError, SettingError, listing
+from riskrules.core.names import sounds_like_age
 from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import T, Text
+from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
 from riskrules.data.sample.loans import Loans
-from riskrules.data.sample.protected import protected_ground
+from riskrules.data.sample.protected import PERSONAL_NAME, protected_ground
 from riskrules.data.sample.screens import screen
 from riskrules.data.sample.table import Table
 from riskrules.data.sources.names import any_named
@@ -30,6 +32,7 @@ class Features:
     columns: list[Column]
     protected: dict[str, Text]  # with the ground, whether or not they are allowed as inputs
     left_out: dict[str, Text]  # with the reason, in the table's order
+    compared: list[str]  # the columns by whose groups outcomes are compared: protected ones, and what may be an age
 
 
 def choose_features(loans: Loans) -> Features:
@@ -54,7 +57,13 @@ def choose_features(loans: Loans) -> Features:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
         raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
     in_table_order = {name: left_out[name] for name in fields if name in left_out}
-    return Features(columns=columns, protected=protected, left_out=in_table_order)
+    # A table by surname would name applicants.
+    compared = [name for name, ground in protected.items() if ground != PERSONAL_NAME]
+    ages = [name for name in candidates if sounds_like_age(name) and name not in protected]
+    compared += [
+        name for name in ages if not fields[name].problem and fields[name].type in ("integer", "float", "text")
+    ]
+    return Features(columns=columns, protected=protected, left_out=in_table_order, compared=compared)
 
 
 def _roles(config: Config) -> dict[str, Text]:
@@ -99,6 +108,8 @@ def _barred(names: Sequence[str], settings: FeaturesSettings, protected: Mapping
             barred[name] = T("excluded in the config")
         elif settings.include is not None and name not in settings.include:
             barred[name] = T("not in features.include")
+        elif settings.include is None and sounds_late(name):
+            barred[name] = SOUNDS_LATE
     return barred
 
 
@@ -181,6 +192,10 @@ def _column(table: Table, name: str, config: Config) -> Column:
     is_number = settings.type == "number" if settings.type else holds_numbers
     if not is_number and (settings.special or settings.monotone):
         raise SettingError(f"features.columns.{name}", "special and monotone belong to number columns, not categories.")
+    if not is_number and settings.reason and (settings.reason.high or settings.reason.low):
+        raise SettingError(
+            f"features.columns.{name}.reason", "a category is neither high nor low. Use text and missing."
+        )
     if len(set(settings.special)) < len(settings.special):
         raise SettingError(f"features.columns.{name}.special", f"repeats a code: {listing(settings.special)}.")
     storage = field.type if field.type in ("integer", "text", "boolean") else "float"
@@ -189,7 +204,6 @@ def _column(table: Table, name: str, config: Config) -> Column:
         kind="number" if is_number else "category",
         storage="integer" if is_number and storage == "boolean" else storage,
         label=settings.label,
-        reason=settings.reason,
         special=tuple(sorted(settings.special)),
         # Many programs load an empty cell as an empty text.
         blanks=("", *config.data.missing) if storage == "text" else table.blank_codes.get(name, ()),

@@ -1,14 +1,15 @@
 """What `init` guesses from names and values. Each guess lands in the config, where the analyst can correct it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from riskrules.core.names import name_words
 from riskrules.core.text import Text
-from riskrules.data.sample.protected import name_words
+from riskrules.data.sample.late_names import sounds_late
 from riskrules.data.sample.screens import RAW_DATE, ROW_NUMBER, is_customer_name, is_id_name, screen
 from riskrules.data.sources.names import any_named, is_unnamed
 from riskrules.model.schema import number_values
@@ -24,17 +25,9 @@ _BAD = re.compile(rf"(?i){_BAD_WORDS}")
 _DENIED = re.compile(rf"(?i)(?:\b(?:no|not|non|never)[- ]?|[未无])(?:{_BAD_WORDS})")
 
 # Patterns for column names, as `name_words` writes them.
-_LATE = re.compile(
-    r"recover|charge ?d? ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)"
-    r"|settlement|hardship|foreclos|repossess"
-    r"| total (pymnt|payments?|rec|received|repaid|paid) | (last|next) (pymnt|payment|credit pull|fico) | out prncp "
-    r"| (default|closure|closed?|payoff|resolution) (date|dt|amount|reason) "
-    r"| (lgd|ead) | loss (amount|given) | pymnt plan "
-    r"|催收|回收|核销|结清|已还|实还"
-)
 _WEIGHT = re.compile(r"^ ((sample|sampling|case|freq|frequency) ?)?(weights?|wgt|wt) $|^ (样本)?权重 $")
-_APPLICATION = re.compile(r"appl|申请")
-_LOAN_START = re.compile(r"appl|issue|origin|open|book|start|disburs|申请|放款|^ date $")
+_APPLICATION = re.compile(r"appl| app |申请")
+_LOAN_START = re.compile(r"appl| app |issue|origin|open|book|start|disburs|申请|放款|^ date $")
 _AMOUNT = re.compile(
     r"^ (loan|amount|principal|exposure|(loan|funded|credit) (amnt|amount|amt)|amt credit|贷款金额|放款金额|借款金额) $"
 )
@@ -47,11 +40,6 @@ class RoleGuesses:
 
     confident: dict[str, str]  # to be set
     hints: dict[str, str]  # only to be suggested
-
-
-def sounds_late(name: str) -> bool:
-    """Whether the name suggests something that is known only after the loan was made."""
-    return bool(_LATE.search(name_words(name)))
 
 
 def likely_meaning(outcome: str) -> str:
@@ -110,7 +98,12 @@ def _application_dates(dates: list[str], fields: Mapping[str, Field]) -> list[st
     """The dates that are named for the start of the loan; those of the application come first."""
     # Digits alone can be read in several ways, so such a date is only suggested.
     readable = [name for name in dates if fields[name].type == "date" and not fields[name].problem]
-    starts = [name for name in readable if _LOAN_START.search(name_words(name))]
+    return named_for_the_start(readable)
+
+
+def named_for_the_start(names: Iterable[str]) -> list[str]:
+    """Those that could name the date on which a loan began; those of the application come first."""
+    starts = [name for name in names if _LOAN_START.search(name_words(name)) and _could_date_the_loan(name)]
     applications = [name for name in starts if _APPLICATION.search(name_words(name))]
     return applications + [name for name in starts if name not in applications]
 

@@ -1,7 +1,7 @@
 """From a config to the loans: their table, their outcome and their samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +10,23 @@ from riskrules.config import Config
 from riskrules.core.blocks import Blocks, add
 from riskrules.core.errors import SettingError
 from riskrules.core.hashing import mix, uniform
-from riskrules.core.samples import Batch
+from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array, Frame
 from riskrules.data.sample.config_columns import declared_types, landmarks_of, role_columns, with_table_names
 from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.near_misses import FilterNulls
 from riskrules.data.sample.outcomes import resolve_target
+from riskrules.data.sample.repeats import Repeats, find_repeats
 from riskrules.data.sample.roles import RoleReader
 from riskrules.data.sample.scans import count_outcomes, count_rows, stratify
+from riskrules.data.sample.screens import is_id_name
 from riskrules.data.sample.table import Table, read_table
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
 from riskrules.model.spec import InputSpec, Target
+
+_REPEAT_SAMPLE_ROWS = 20_000
+_MOST_COMPARED_ROWS = 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +36,7 @@ class Loans:
     reader: RoleReader
     policy: list[Expression]  # the condition of each rule in config.policy
     counts: Array  # [row status, class]: rows
+    filter_nulls: FilterNulls
 
     @property
     def spec(self) -> InputSpec:
@@ -39,9 +46,13 @@ class Loans:
     def target(self) -> Target:
         return self.spec.target
 
+    @property
+    def repeats(self) -> Repeats | None:
+        return self.reader.repeats
+
     def batches(self, columns: Sequence[str] = ()) -> Blocks[Batch]:
         """Every row, excluded ones too, with these columns and its roles."""
-        wanted = dict.fromkeys([*columns, *role_columns(self.config, self.reader.where)])
+        wanted = dict.fromkeys([*columns, *self.reader.columns])
         return self.table.frames(list(wanted)).numbered().map(self.reader)
 
     def rows(self, *row_statuses: int) -> int:
@@ -61,16 +72,16 @@ def sampled(batch: Batch, row_status: int, share: float) -> Batch:
     return batch.take(np.flatnonzero((batch.roles.row_status == row_status) & is_drawn))
 
 
-def open_loans(config: Config, folder: Path, frame: Frame | None = None) -> Loans:
+def open_loans(config: Config, folder: Path, frame: Frame | None = None, *, for_fitting: bool = True) -> Loans:
     """The loans in `frame`, or else in the config's source. Relative paths start at `folder`."""
     if config.engine == "spark" and frame is None:
         from riskrules.data.sources.spark import open_with_spark
 
-        return loans_in(open_with_spark(config, folder), config)
-    return loans_in(open_source(config.data, folder, landmarks_of(config), frame), config)
+        return loans_in(open_with_spark(config, folder), config, for_fitting=for_fitting)
+    return loans_in(open_source(config.data, folder, landmarks_of(config), frame), config, for_fitting=for_fitting)
 
 
-def loans_in(raw: Raw, config: Config) -> Loans:
+def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     """Type an open source's columns, settle what its outcomes mean, and give each row its sample or exclusion."""
     names = raw.schema.names()
     config = with_table_names(config, names)
@@ -80,15 +91,45 @@ def loans_in(raw: Raw, config: Config) -> Loans:
     table = read_table(raw, data, declared_types(config))
     _check_columns(table, config, where=where, policy=policy)
 
-    outcomes = count_outcomes(table, config, where)
+    outcomes, filter_nulls = count_outcomes(table, config, where)
     target = resolve_target(config.target, table.fields[config.target.column], outcomes, missing=data.missing)
 
     reader = RoleReader(config, _input_spec(config, target, table=table, where=where), where)
-    frames = table.frames(role_columns(config, where)).numbered()
+
+    def read_by(reader: RoleReader) -> Blocks[Batch]:
+        return table.frames(reader.columns).numbered().map(reader)
+
+    counts = count_rows(read_by(reader), target)
+    loans = Loans(config=config, table=table, reader=reader, policy=policy, counts=counts, filter_nulls=filter_nulls)
+    repeats = _repeats_in(loans) if for_fitting else None
+    if repeats:
+        reader = replace(reader, repeats=repeats, cache={})
     if config.split.test and not config.split.column:
-        reader = reader.with_stratifier(stratify(frames.map(reader), target))
-    counts = count_rows(frames.map(reader), target)
-    return Loans(config=config, table=table, reader=reader, policy=policy, counts=counts)
+        reader = reader.with_stratifier(stratify(read_by(reader), target))
+        counts = count_rows(read_by(reader), target)
+    return replace(loans, reader=reader, counts=counts)
+
+
+def _repeats_in(loans: Loans) -> Repeats | None:
+    """Among the rows that are yet to be split, if anything will be held out of a fit."""
+    config = loans.config
+    rows = loans.rows(TRAIN)
+    holds_rows_out = config.split.test or config.prune.method != "none" or loans.rows(TEST, OOT)
+    if config.data.customer or not holds_rows_out or not rows:
+        return None
+    with_a_role = {*role_columns(config, where=None), config.data.id}
+    fields = {
+        name: field
+        for name, field in loans.table.fields.items()
+        if name not in with_a_role and not field.problem and field.type != "other"
+        # A few rules cannot learn the rows of a larger book by heart, which spares a scan of all its columns.
+        if rows <= _MOST_COMPARED_ROWS or is_id_name(name)
+    }
+    if not fields:
+        return None
+    offered = fields if config.features.include is None else config.features.include
+    inputs = [name for name in offered if name not in config.features.exclude and rows <= _MOST_COMPARED_ROWS]
+    return find_repeats(loans.sample(list(fields), TRAIN, _REPEAT_SAMPLE_ROWS), fields, inputs=inputs, table_rows=rows)
 
 
 def _check_columns(table: Table, config: Config, *, where: Expression | None, policy: Sequence[Expression]) -> None:

@@ -1,8 +1,10 @@
 """New loans with their outcomes, for monitoring: filtered, dated and weighted as the training table was."""
 
 import datetime
-import operator
-from dataclasses import replace
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,9 +14,11 @@ from riskrules.core.blocks import add
 from riskrules.core.errors import InputError
 from riskrules.core.samples import TEST, Roles
 from riskrules.data.sample.expressions import Expression
-from riskrules.data.sample.rows import kept_rows, read_rows
+from riskrules.data.sample.guesses import named_for_the_start
+from riskrules.data.sample.near_misses import FilterNulls
+from riskrules.data.sample.rows import filtered, read_rows
 from riskrules.data.sample.table import blanked
-from riskrules.data.sources.names import find
+from riskrules.data.sources.names import find, resolve
 from riskrules.data.sources.raw import Raw, frame_of
 from riskrules.data.types.cells import as_text, convert
 from riskrules.data.types.dates import date_field
@@ -25,28 +29,65 @@ from riskrules.model.schema import Column
 from riskrules.model.spec import Field, InputSpec
 
 
+@dataclass(frozen=True, kw_only=True)
+class OutcomeWindow:
+    """How long a loan has to default, and when the outcomes were observed. With 0 months, every outcome is final."""
+
+    months: int | None = None
+    as_of: datetime.date | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.months == 0 or bool(self.months and self.as_of)
+
+
 class NewLoans:
     """Each part of the specification applies if the table has its columns. `settings` are the user's for this table."""
 
-    def __init__(self, raw: Raw, spec: InputSpec, settings: DataSettings, as_of: datetime.date | None) -> None:
+    def __init__(self, raw: Raw, spec: InputSpec, settings: DataSettings, window: OutcomeWindow) -> None:
         self.raw = raw
         self.missing = (*spec.missing, *settings.missing)
         self.filtered_rows = 0
+        self.filter_nulls = FilterNulls()
+
+        self.found_date = None
+        if settings.date:
+            spec = _dated_by(resolve("data.date", settings.date, raw.schema.names()), spec)
+        elif not (spec.date and find(spec.date, raw.schema)):
+            self.found_date = self._likely_date(settings)
+            spec = _dated_by(self.found_date, spec) if self.found_date else spec
         self.names = _names_in_table(spec, raw)
         self.where, self.absent_filter_columns = self._row_filter(spec, settings)
         date = spec.date if spec.date in self.names else None
         weight = spec.weight if spec.weight in self.names else None
         self.absent_weight = None if weight else spec.weight
-        if as_of and not (date and spec.target.window_months):
-            raise InputError("--as-of needs the date column in the data, and a model fitted with target.window_months.")
+        months = spec.target.window_months if window.months is None else window.months
+        if window.as_of and months and not date:
+            raise InputError(
+                f"--as-of needs each loan's application date, which was not found in {raw.name}. "
+                "Name its column with --set data.date=COLUMN."
+            )
+
         used = {date, weight}
         if self.where:
             used.update(self.where.columns.values())
         self.fields = {field.name: self._settled(field, settings) for field in spec.fields if field.name in used}
         self.outcome = self.names.get(spec.target.column) if spec.target.kind == "default" else None
-        if date and not as_of:
-            as_of = self._training_as_of(spec)
-        self.spec = replace(spec, missing=self.missing, date=date, weight=weight, as_of=as_of)
+        self.date = date
+        as_of = window.as_of
+        if not as_of and spec.as_of and self.last_day and self.last_day <= spec.as_of:
+            # It may be the training table, whose young cohorts had not had their window.
+            as_of = spec.as_of
+        self.window = OutcomeWindow(months=months, as_of=as_of)
+        self.spec = replace(
+            spec,
+            target=replace(spec.target, window_months=months),
+            missing=self.missing,
+            date=date,
+            weight=weight,
+            as_of=as_of if months else None,
+        )
+
         numbers = [
             Column(name=field.name, kind="number", storage="float", unit=field.unit, decimal=field.decimal)
             for field in self.fields.values()
@@ -60,11 +101,25 @@ class NewLoans:
         columns = [self.names[name] for name in self.fields]
         return [*columns, self.outcome] if self.outcome else columns
 
+    @cached_property
+    def last_day(self) -> datetime.date | None:
+        """Of any loan in the table."""
+        field = self.fields.get(self.date or "")
+        if not field:
+            return None
+
+        def last_in(frame: pl.DataFrame) -> list[datetime.date]:
+            return convert(frame.to_series(), field, self.missing).drop_nulls().top_k(1).to_list()
+
+        return max(self.raw.frames([self.names[field.name]]).reduce(last_in, add), default=None)
+
     def read(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Roles]:
         """The rows that the filter keeps. Those whose outcome counts are given as test rows."""
         typed = self._typed(frame)
         if self.where:
-            kept = pl.Series(kept_rows(self.where, typed))
+            is_kept, nulls = filtered(self.where, typed)
+            kept = pl.Series(is_kept)
+            self.filter_nulls += nulls
             self.filtered_rows += int((~kept).sum())
             frame = frame.filter(kept)
             typed = typed.filter(kept)
@@ -110,26 +165,38 @@ class NewLoans:
         self.raw.check_usable([name])
         if field.type != "date" or self.raw.schema[name].is_temporal():
             return field
-        found = self.raw.frames([name]).reduce(
-            lambda frame: examine_dates(as_text(frame.to_series()), self.missing), add
-        )
         date_format = settings.date_format or field.date_format
-        settled = date_field(field.name, found.dates, date_format, is_binding=bool(settings.date_format))
+        settled = date_field(field.name, self._date_texts(name), date_format, is_binding=bool(settings.date_format))
         if settled.problem:
             raise InputError(f"{self.raw.name}: {settled.problem}")
         return settled
 
-    def _training_as_of(self, spec: InputSpec) -> datetime.date | None:
-        """A table with no later loan may be the training table, whose young cohorts had not had their window."""
-        if not spec.as_of or not spec.date:
-            return None
-        field = self.fields[spec.date]
+    def _likely_date(self, settings: DataSettings) -> str | None:
+        """The first column that is named for the start of a loan, and that holds dates with only one reading."""
+        for name in named_for_the_start(self.raw.schema.names()):
+            dtype = self.raw.schema[name]
+            if name in self.raw.problems or not (dtype.is_temporal() or dtype == pl.String):
+                continue
+            if dtype.is_temporal():
+                return name
+            texts = self._date_texts(name)
+            # Digits alone may as well be a count, such as that of open accounts.
+            if (
+                any(re.search(r"\d\D+\d|[a-zA-Z]", text) for text in texts)
+                and not date_field(name, texts, settings.date_format).problem
+            ):
+                return name
+        return None
 
-        def has_later_loans(frame: pl.DataFrame) -> bool:
-            return bool((convert(frame.to_series(), field, self.missing) > spec.as_of).any())
+    def _date_texts(self, name: str) -> Collection[str]:
+        batches = self.raw.frames([name])
+        return batches.reduce(lambda frame: examine_dates(as_text(frame.to_series()), self.missing), add).dates
 
-        is_later_table = self.raw.frames([self.names[spec.date]]).reduce(has_later_loans, operator.or_)
-        return None if is_later_table else spec.as_of
+
+def _dated_by(name: str, spec: InputSpec) -> InputSpec:
+    others = [field for field in spec.fields if field.name != name]
+    known = [field for field in spec.fields if field.name == name and field.type == "date"]
+    return replace(spec, date=name, fields=(*others, *(known or [Field(name, "date")])))
 
 
 def _names_in_table(spec: InputSpec, raw: Raw) -> dict[str, str]:

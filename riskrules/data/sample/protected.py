@@ -1,79 +1,114 @@
-"""Recognising columns that say sex, race, ethnicity, religion, marital status or nationality."""
+"""Recognising columns that say what the law forbids a lender to decide by."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from riskrules.core.names import name_words
 from riskrules.core.text import T, Text, spelling_key
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Ground:
-    label: Text
-    name_pattern: str  # for a column's name, as `name_words` writes it
-    telling_values: str  # two of these give a column away; spaces part them, and _ stands for a space within one
+    """Names are matched as `name_words` writes them. Spaces part values, and _ stands for a space within one."""
 
-    def count_values_in(self, words: str) -> int:
-        return sum(f" {value.replace('_', ' ')} " in words for value in self.telling_values.split())
+    label: Text
+    name_pattern: str
+    telling_values: str = ""  # two of these give a column away
+    sure_values: str = ""  # one of these does
+
+
+def _count_in(words: str, values: str) -> int:
+    return sum(f" {value.replace('_', ' ')} " in words for value in values.split())
 
 
 _SEX = T("sex")
+PERSONAL_NAME = T("a person's name, which can say their sex or origin")
 _GROUNDS = (
     _Ground(
+        label=T("sexual orientation"),
+        name_pattern=r"sexual|lgbt| gay | same sex |性取向|性傾向|性倾向",
+        sure_values="heterosexual homosexual bisexual gay lesbian 同性恋 异性恋 同性戀 異性戀",
+    ),
+    _Ground(
         label=_SEX,
-        name_pattern=r" sex |gender| (is )?(fe)?male |性别",
+        name_pattern=r" sex |gender| (is )?(fe)?male |性[别別]",
         telling_values="male female man woman men women mr mrs ms miss 男 女 男性 女性",
     ),
     _Ground(
+        label=T("pregnancy or parental leave"),
+        name_pattern=r"pregnan|[mp]aternity|parental ?leave|childbearing|[怀懷]孕|孕[妇婦期]|[产產]假|生育",
+        sure_values="pregnant maternity_leave paternity_leave parental_leave 怀孕 懷孕 产假 產假",
+    ),
+    _Ground(
         label=T("race or ethnicity"),
-        name_pattern=r" race |racial|ethnic|hispanic| minority |种族|民族|族裔",
+        name_pattern=r" race |racial|ethnic|hispanic| minority (?!interest|stake|share)| caste |[种種]族|民族|族裔",
         telling_values="asian hispanic latino caucasian african_american native_american "
         "pacific_islander 汉族 回族 满族 壮族 藏族 维吾尔族 少数民族",
     ),
     _Ground(
         label=T("religion"),
-        name_pattern=r"religio| faith |宗教|信仰",
+        name_pattern=r"religio|(?<!good)(?<!bad) faith |宗教|信仰",
         telling_values="christian catholic protestant muslim islam jewish hindu "
         "buddhist sikh atheist 佛教 基督教 伊斯兰教 道教 天主教",
     ),
     _Ground(
         label=T("marital status"),
-        name_pattern=r"marital|marriage|married| (personal|family|civil) ?status|婚姻|婚否|已婚",
-        telling_values="married unmarried divorced widowed widow 已婚 未婚 离异 离婚 丧偶",
+        name_pattern=r"marital|marriage|married|divorced|widowed| (personal|family|civil) ?status|婚姻|婚否|已婚",
+        telling_values="married unmarried divorced widowed widow 已婚 未婚 离异 离婚 丧偶 離婚 喪偶",
     ),
     _Ground(
-        label=T("nationality"),
-        name_pattern=r" nationalit|citizen| foreign ?(worker|national|born|er)|national ?origin"
-        r"|country ?of ?(birth|origin)|(birth|native) ?country|国籍|外籍",
+        label=T("nationality or origin"),
+        name_pattern=r" nationalit|citizen| foreign ?(worker|national|born|er)|national ?(origin|of )|immigra"
+        r"|(country|place) ?of ?(birth|origin)|(birth|native) ?(country|place)"
+        r"|[国國]籍|外籍|[户戶][籍口]|籍[贯貫]|祖籍|出生地| hukou ",
         telling_values="american british chinese indian mexican german french turkish polish italian spanish "
         "nigerian 中国籍 外籍",
     ),
+    _Ground(
+        label=T("disability"),
+        name_pattern=r"disabilit|handicap|^ ((is|applicant|borrower|customer|client) )?disabled (flag |status |ind )?$"
+        r"|[残殘][疾障]|身心障",
+        sure_values="disability handicapped 残疾 殘疾",
+    ),
+    _Ground(
+        label=T("public assistance"),
+        name_pattern=r"(public|social|government|state) ?(assistance|benefit)|welfare|food ?stamp|低保|救[济濟]",
+        sure_values="public_assistance welfare food_stamps 低保",
+    ),
+    _Ground(
+        label=PERSONAL_NAME,
+        name_pattern=r"surname|forename| (last|family|first|given|maiden) ?name |姓氏|姓名|^ 姓 $",
+    ),
 )
+
 # These have other meanings too, so they count only beside a telling value.
 _AMBIGUOUS_VALUES = {"white", "black", "single", "separated"}
 _SEX_CODES = {"m", "f", "x", "u", "o", "xna", "unknown", ""}
-
-
-def name_words(name: str) -> str:
-    """A name as lower-case words with a space on each side, as in ' name family status '."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", name)  # parts camelCase, and digits from letters
-    words = re.findall(r"[0-9a-z一-鿿]+", spelling_key(spaced))
-    return f" {' '.join(words)} "
+# Under such a name, M and F are monthly and fortnightly, and German is a make.
+_NOT_OF_A_PERSON = re.compile(r"freq|period|cycle|interval|schedule| (car|vehicle|make|brand|rate) |频率|周期|頻率")
+_POSTCODE = re.compile(
+    r" zip |zipcode|post(al)? ?code| postal |census ?(tract|block)| plz |[邮郵](编|編|政|递区号|遞區號)"
+)
 
 
 def protected_ground(name: str, values: Iterable[str]) -> Text | None:
     """The ground on which a column is protected, by its name or its distinct values; None if it is not."""
-    keys = {spelling_key(value) for value in values}
     words_of_name = name_words(name)
-    words_of_values = name_words(" ".join(keys))
+    for ground in _GROUNDS:
+        if re.search(ground.name_pattern, words_of_name):
+            return ground.label
+    if _NOT_OF_A_PERSON.search(words_of_name):
+        return None
+
+    keys = {spelling_key(value) for value in values}
+    words = name_words(" ".join(keys))
     values_needed = 1 if keys & _AMBIGUOUS_VALUES else 2
     for ground in _GROUNDS:
-        if re.search(ground.name_pattern, words_of_name) or ground.count_values_in(words_of_values) >= values_needed:
+        if _count_in(words, ground.sure_values) or _count_in(words, ground.telling_values) >= values_needed:
             return ground.label
     return _SEX if {"m", "f"} <= keys <= _SEX_CODES else None
 
 
-def is_age(name: str) -> bool:
-    """Whether the name says the applicant's age in years, and not that of an account or a car."""
-    who = r"(applicant|borrower|customer|client|person|cust)"
-    return bool(re.fullmatch(rf" ({who} ?)?age( (in )?(years|yrs))? | (客户|申请人|借款人)?年龄 ", name_words(name)))
+def is_postcode(name: str) -> bool:
+    return bool(_POSTCODE.search(name_words(name)))

@@ -11,7 +11,9 @@ from riskrules.core.hashing import mix
 from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN, Batch, Roles, Stratifier, strata_of
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
+from riskrules.data.sample.config_columns import role_columns
 from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.repeats import Repeats
 from riskrules.data.sample.rows import amounts_of, read_rows
 from riskrules.model.schema import factorize
 from riskrules.model.spec import InputSpec
@@ -41,12 +43,13 @@ class RoleReader:
     config: Config
     spec: InputSpec
     where: Expression | None
+    repeats: Repeats | None = None  # they stand in for data.customer
     stratifier: Stratifier | None = None
     cache: dict[tuple[int, int], Roles] = field(default_factory=dict)  # by a frame's first row and its length
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """The cache is not sent to other processes."""
-        return RoleReader, (self.config, self.spec, self.where, self.stratifier)
+        return RoleReader, (self.config, self.spec, self.where, self.repeats, self.stratifier)
 
     def __call__(self, numbered: tuple[int, pl.DataFrame]) -> Batch:
         start, frame = numbered
@@ -54,6 +57,13 @@ class RoleReader:
         if key not in self.cache:
             self.cache[key] = self._with_test_rows(self._read(start, frame))
         return Batch(frame, self.cache[key])
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a frame must hold."""
+        return list(
+            dict.fromkeys([*role_columns(self.config, self.where), *(self.repeats.columns if self.repeats else ())])
+        )
 
     def with_stratifier(self, stratifier: Stratifier) -> "RoleReader":
         """A reader that holds out the test rows. It need not read again what this one has read."""
@@ -79,6 +89,8 @@ class RoleReader:
         facts = read_rows(frame, self.spec, self.where, needs_date=bool(split.out_of_time_from))
         position = np.arange(start, start + len(frame), dtype=np.uint64)
         customer = _customer_keys(frame[data.customer], fallback=mix(position, 1)) if data.customer else None
+        if self.repeats:
+            customer = self.repeats.keys(frame, fallback=mix(position, 1))
         exposure = None
         if data.exposure:
             exposure = amounts_of(frame[data.exposure], "data.exposure", facts.is_used, blanks_allowed=True)

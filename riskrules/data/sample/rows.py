@@ -10,6 +10,7 @@ from riskrules.core.errors import SettingError, listing
 from riskrules.core.samples import ROW_STATUSES
 from riskrules.core.types import Array
 from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.near_misses import FilterNulls
 from riskrules.data.sample.outcomes import outcomes
 from riskrules.model.schema import number_values
 from riskrules.model.spec import InputSpec
@@ -36,7 +37,7 @@ class RowFacts:
 
 def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, needs_date: bool = False) -> RowFacts:
     """`frame` holds typed columns under the specification's names. Without the outcome column, no row has one."""
-    kept = kept_rows(where, frame)
+    kept, _ = filtered(where, frame)
     target = spec.target
     if target.column in frame.columns:
         y, is_indeterminate = outcomes(frame.get_column(target.column), target, spec.missing, kept)
@@ -57,9 +58,12 @@ def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, ne
     return RowFacts(y=y, month=month, weight=weight, exclusions=exclusions | {"no_weight": weight == 0})
 
 
-def kept_rows(where: Expression | None, frame: pl.DataFrame) -> Array:
-    """Whether each row passes the filter. As in SQL, a row for which it is null does not."""
-    return where.evaluate(frame).fill_null(False).to_numpy() if where else np.ones(len(frame), bool)
+def filtered(where: Expression | None, frame: pl.DataFrame) -> tuple[Array, FilterNulls]:
+    """Whether each row passes the filter. As in SQL, a row for which it is null does not; those are counted."""
+    if not where:
+        return np.ones(len(frame), bool), FilterNulls()
+    result = where.evaluate(frame)
+    return result.fill_null(False).to_numpy(), FilterNulls.of(where, result, frame)
 
 
 def months_of(dates: pl.Series) -> Array:

@@ -7,31 +7,38 @@ from riskrules.config import Config
 from riskrules.core.blocks import Blocks, add
 from riskrules.core.errors import InputError, SettingError
 from riskrules.core.samples import ROW_STATUSES, TRAIN, Batch, Stratifier, strata_of
+from riskrules.core.text import sentences
 from riskrules.core.types import Array
 from riskrules.data.sample.config_columns import role_columns
 from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.near_misses import FilterNulls, near_misses
 from riskrules.data.sample.outcomes import count_values
-from riskrules.data.sample.rows import kept_rows
+from riskrules.data.sample.rows import filtered
 from riskrules.data.sample.table import Table
 from riskrules.model.spec import Target
 
 
-def count_outcomes(table: Table, config: Config, where: Expression | None) -> dict[str, int]:
-    """The kept rows of each value in the outcome column; nothing for amounts. Raises if no row is kept."""
+def count_outcomes(table: Table, config: Config, where: Expression | None) -> tuple[dict[str, int], FilterNulls]:
+    """The kept rows of each value in the outcome column (nothing for amounts), and the rows dropped for a blank.
+
+    Raises if no row is kept.
+    """
     column = config.target.column
     holds_amounts = config.target.kind == "amount" and table.fields[column].is_number
 
-    def count(frame: pl.DataFrame) -> tuple[int, int, dict[str, int]]:
-        is_kept = kept_rows(where, frame)
+    def count(frame: pl.DataFrame) -> tuple[int, int, dict[str, int], FilterNulls]:
+        is_kept, nulls = filtered(where, frame)
         outcomes = {} if holds_amounts else count_values(frame[column], is_kept)
-        return len(frame), int(is_kept.sum()), outcomes
+        return len(frame), int(is_kept.sum()), outcomes, nulls
 
-    rows_read, rows_kept, outcomes = table.frames(role_columns(config, where)).reduce(count, add)
+    rows_read, rows_kept, outcomes, nulls = table.frames(role_columns(config, where)).reduce(count, add)
     if not rows_read:
         raise InputError(f"{table.raw.name} has column names but no rows. Export it again.")
-    if not rows_kept:
-        raise SettingError("data.where", f"{config.data.where!r} keeps none of the {rows_read:,} rows. Loosen it.")
-    return outcomes
+    if where and not rows_kept:
+        (misses,) = near_misses(table, [where])
+        mend = sentences(*(miss.words for miss in misses), nulls.words) if misses or nulls.rows else "Loosen it."
+        raise SettingError("data.where", f"{where.sql!r} keeps none of the {rows_read:,} rows. {mend}")
+    return outcomes, nulls
 
 
 def stratify(batches: Blocks[Batch], target: Target) -> Stratifier:

@@ -5,8 +5,8 @@ import re
 import polars as pl
 
 from riskrules.core.dates import YEAR_AND_MONTH, YEAR_FIRST, parse_date
+from riskrules.core.names import name_words
 from riskrules.core.text import T, Text
-from riskrules.data.sample.protected import name_words
 from riskrules.data.sources.names import is_unnamed
 from riskrules.data.types.cells import as_text
 from riskrules.model.schema import number_values

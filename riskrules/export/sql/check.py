@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _TABLE = "loans"
+_ROW = "riskrules_row"  # DuckDB turns a long IN list into a join, after which rows come in any order
 _CONDITIONS_AT_ONCE = 200
 
 
@@ -45,7 +46,7 @@ class SqlCheck:
         names = {column.name: column.name for column in model.inputs}
         if len({name.lower() for name in names}) < len(names):
             names = {name: f"input_{position}" for position, name in enumerate(names)}
-        naming = Naming(table=_TABLE, production=names)
+        naming = Naming(table=_TABLE, production=names, passed=(_ROW,))
         dialect = DIALECTS["duckdb"]
         return SqlCheck(
             model=model,
@@ -61,7 +62,7 @@ class SqlCheck:
         is_wrong = np.zeros(rows, bool)
         with duckdb.connect() as connection:
             connection.register(_TABLE, self._table(frame, rows).to_arrow())
-            answer = connection.sql(self.query).pl()
+            answer = connection.sql(self.query).pl().sort(_ROW)
             for name, expected in self.model.outputs(values, rows).items():
                 is_wrong |= differences(expected, answer.get_column(name))
 
@@ -71,13 +72,12 @@ class SqlCheck:
         return int(is_wrong.sum())
 
     def _table(self, frame: pl.DataFrame, rows: int) -> pl.DataFrame:
-        if not self.names:
-            return pl.DataFrame({"row": np.arange(rows)})
-        table = pl.DataFrame({new: frame.get_column(old) for old, new in self.names.items()})
+        inputs = {new: frame.get_column(old) for old, new in self.names.items()}
+        table = pl.DataFrame({_ROW: np.arange(rows), **inputs})
         return table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
 
     def _condition_results(self, connection: "DuckDBPyConnection") -> Iterator[pl.Series]:
         for start in range(0, len(self.conditions), _CONDITIONS_AT_ONCE):
             batch = self.conditions[start : start + _CONDITIONS_AT_ONCE]
             items = ", ".join(f"{condition} AS c{position}" for position, condition in enumerate(batch))
-            yield from connection.sql(f"SELECT {items} FROM {_TABLE}").pl()
+            yield from connection.sql(f"SELECT {_ROW}, {items} FROM {_TABLE}").pl().sort(_ROW).drop(_ROW)

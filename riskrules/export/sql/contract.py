@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import Dialect
-from riskrules.export.sql.writer import Sql
+from riskrules.export.sql.writer import Sql, incomplete_condition
 from riskrules.export.syntax import STORAGE_TYPES
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Column
@@ -24,7 +24,7 @@ def contract(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
         _Input(
             name=visible(sql.input_name(column.name)),
             type=sql_type(column, dialect),
-            expectation=str(expectation(column)),
+            expectation=str(expectation(column, is_required=column.name in model.required)),
         )
         for column in model.inputs
     ]
@@ -33,6 +33,7 @@ def contract(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
         table=visible(sql.table_name()),
         passed=[visible(sql.input_name(name)) for name in naming.passed],
         inputs=inputs,
+        incomplete=visible(incomplete_condition(model, dialect, naming) or ""),
         outputs=[visible(sql.output_name(name)) for name in model.output_types],
     )
 
@@ -41,7 +42,7 @@ def sql_type(column: Column, dialect: Dialect) -> str:
     return dialect.types.of(STORAGE_TYPES[column.storage])
 
 
-def expectation(column: Column) -> Words:
+def expectation(column: Column, *, is_required: bool) -> Words:
     """What a database must hold in this column."""
     sentences: list[Words] = []
     if column.unit == "%":
@@ -66,6 +67,8 @@ def expectation(column: Column) -> Words:
     if column.blanks:
         blanks = joined(_shown(column, spelling) for spelling in column.blanks)
         sentences.append(T("These count as a blank: {spellings}.", spellings=blanks))
+    if is_required:
+        sentences.append(T("Required: an application without it is referred."))
     return joined(sentences, T(" "))
 
 

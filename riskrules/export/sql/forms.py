@@ -56,7 +56,7 @@ def case_output(model: BaseModel) -> str:
 
 def case(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     sql = _OneExpression(model, dialect, naming)
-    return sql.file("case.sql.j2", expression=sql.expression(case_output(model)))
+    return sql.file("case.sql.j2", expression=sql.expression(case_output(model)), has_required=bool(model.required))
 
 
 class _OneExpression(Sql):
@@ -64,7 +64,7 @@ class _OneExpression(Sql):
 
     def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
         super().__init__(model, dialect, naming, qualified=False)
-        self._tables = {name: table for table in model.tables for name in table.output_types}
+        self._tables = {name: table for table in model.all_tables for name in table.output_types}
         self._formulas = model_formulas(model)
         self._types = value_types(model)
 
@@ -98,7 +98,7 @@ _BINS_NOTE = "Every row meets exactly one condition of each input, so their orde
 
 def conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     groups = _condition_groups(model, rule_conditions(model, dialect, naming))
-    return Sql(model, dialect, naming).file("conditions.sql.j2", groups=groups)
+    return Sql(model, dialect, naming).file("conditions.sql.j2", groups=groups, has_required=bool(model.required))
 
 
 def _condition_groups(model: BaseModel, lines: Mapping[str, str]) -> list[_ConditionGroup]:

@@ -152,7 +152,14 @@ class Sql(Syntax):
         field = self.field(column)
         if column.storage == "text":
             field = self.dialect.exact_text.format(field)
-        items = [self._literal_for(column, value) for value in values]
+        return self._in_lists(field, [self._literal_for(column, value) for value in values], wanted=wanted)
+
+    def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
+        if len(numbers) > 2 and list(numbers) == list(range(numbers[0], numbers[-1] + 1)):
+            return f"{expression} BETWEEN {numbers[0]} AND {numbers[-1]}"
+        return self._in_lists(expression, list(map(str, numbers)), wanted=True)
+
+    def _in_lists(self, field: str, items: Sequence[str], *, wanted: bool) -> str:
         size = self.dialect.max_list
         tests = [_in_list(field, items[start : start + size], wanted=wanted) for start in range(0, len(items), size)]
         return self.any_of(tests) if wanted else self.all_of(tests)
@@ -192,6 +199,12 @@ def rule_conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[
             title = f"{rule.title} (condition {len(lines) + 1})" if rule.title in lines else rule.title
             lines[title] = sql.all_of([sql.condition(condition) for condition in rule.conditions])
     return lines
+
+
+def incomplete_condition(model: BaseModel, dialect: Dialect, naming: Naming) -> str | None:
+    """One line that holds for an application which must be referred. None where no input is required."""
+    sql = Sql(model, dialect, naming, qualified=False)
+    return " OR ".join(sql.condition(Condition(name, missing=True)) for name in model.required) or None
 
 
 def _finite_number(number: float) -> str:

@@ -66,6 +66,9 @@ class _Zen(Syntax):
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         return f"{self.field(column)} {'in' if wanted else 'not in'} [{', '.join(map(self.literal, values))}]"
 
+    def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
+        return f"{expression} in [{', '.join(map(str, numbers))}]"
+
     def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
         chosen = otherwise or "null"
         for test, value in reversed(cases):
@@ -109,7 +112,7 @@ def jdm(model: BaseModel, naming: Naming) -> str:
 def _check_expressible(model: BaseModel, naming: Naming) -> None:
     if any(column.terms for column in model.columns):
         raise InputError("ZEN adds in decimals, so it cannot place an oblique cut exactly. Export SQL, Python or PMML.")
-    summed = {name for table in model.tables if table.hit_policy == "sum" for name in table.output_types}
+    summed = {name for table in model.all_tables if table.hit_policy == "sum" for name in table.output_types}
     used_further = names_in_steps(model)
     for name, kind in model.output_types.items():
         output = naming.output(name)
@@ -128,8 +131,8 @@ def _model_layers(model: BaseModel, naming: Naming) -> list[Layer]:
         return [[_table_node(model.tables[0], _Zen(model, naming, final_names))]]
 
     zen = _Zen(model, naming, _working_keys(model))
-    layers = [[_table_node(table, zen) for table in model.tables]]
-    from_tables = {name: zen.earlier(name) for table in model.tables for name in table.output_types}
+    layers = [[_table_node(table, zen) for table in model.all_tables]]
+    from_tables = {name: zen.earlier(name) for table in model.all_tables for name in table.output_types}
     _, *step_stages = with_steps([from_tables], model, zen)
     for number, stage in enumerate(step_stages, 1):
         expressions = {zen.keys[name]: expression for name, expression in stage.items()}
@@ -142,7 +145,7 @@ def _model_layers(model: BaseModel, naming: Naming) -> list[Layer]:
 def _working_keys(model: BaseModel) -> dict[str, str]:
     """Keys that an expression can name. A table's output may hold a column's name, so each is numbered."""
     keys: dict[str, str] = {}
-    for table in model.tables:
+    for table in model.all_tables:
         for name, kind in table.output_types.items():
             is_points = kind is int and name != table.id_output
             keys[name] = f"{'points' if is_points else 'value'}_{len(keys) + 1}"

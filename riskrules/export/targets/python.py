@@ -64,6 +64,9 @@ class _Python(Syntax):
         items = ", ".join(self.literal(value if column.is_number else spell(value)) for value in values)
         return f"{self.field(column)} {'in' if wanted else 'not in'} {{{items}}}"
 
+    def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
+        return f"{expression} in {{{', '.join(map(str, numbers))}}}"
+
     def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
         branches = [f"{value} if {test} else" for test, value in cases]
         last = otherwise or "None"

@@ -14,10 +14,13 @@ _REFERENCE_RANGES = 10
 _MIN_END_SHARE = 0.02
 
 
-def distributions(bins: Bins, histograms: Array, columns: Sequence[Column]) -> tuple[Distribution, ...]:
+def distributions(
+    bins: Bins, histograms: Array, columns: Sequence[Column], weights: Array | None = None
+) -> tuple[Distribution, ...]:
     """The distribution of each of `columns` that is no sum of others.
 
-    `histograms` is [column, code, channel] over all training rows; its first channel counts rows.
+    `histograms` is [column, code, channel] over all training rows; its first channel counts rows. `weights` is
+    [column, code], where the rows have any.
     """
     found = []
     for column in columns:
@@ -25,18 +28,20 @@ def distributions(bins: Bins, histograms: Array, columns: Sequence[Column]) -> t
             continue
         position = bins.position[column.name]
         binned = bins.binned[position]
-        found.append(_distribution(binned, rows=histograms[position, : binned.width, 0]))
+        own_weights = None if weights is None else weights[position, : binned.width]
+        found.append(_distribution(binned, rows=histograms[position, : binned.width, 0], weights=own_weights))
     return tuple(found)
 
 
-def _distribution(binned: ColumnBins, rows: Array) -> Distribution:
+def _distribution(binned: ColumnBins, *, rows: Array, weights: Array | None) -> Distribution:
     """From `rows` [code]. Each unordered code keeps a bin of its own, and the ranges are pooled into about ten."""
     bin_of_code = np.arange(binned.width)
     if binned.column.is_number:
         bin_of_code[binned.listed :] = binned.listed + _pooled_ranges(binned, rows[binned.listed :])
     rows_in_bin = np.bincount(bin_of_code, weights=rows).astype(int)
     conditions = [binned.condition(bin_of_code == index) for index in range(len(rows_in_bin))]
-    return Distribution(bins=tuple(conditions), rows=tuple(rows_in_bin.tolist()))
+    shares = [] if weights is None else (np.bincount(bin_of_code, weights) / weights.sum()).round(9).tolist()
+    return Distribution(bins=tuple(conditions), rows=tuple(rows_in_bin.tolist()), shares=tuple(shares))
 
 
 def _pooled_ranges(binned: ColumnBins, rows: Array) -> Array:

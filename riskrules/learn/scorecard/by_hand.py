@@ -3,8 +3,13 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from riskrules.core.errors import SettingError, suggest
+from riskrules.core.text import plain_number
+from riskrules.core.types import Array
 from riskrules.learn.binning.bins import FIRST_CATEGORY_CODE, ColumnBins
+from riskrules.learn.scorecard.groups import Group
 
 # One column's setting. The config holds [20, 35] as [["20"], ["35"]].
 HandBins = Sequence[Sequence[str]]
@@ -20,6 +25,34 @@ def hand_cuts(name: str, setting: HandBins) -> list[float]:
     if not all(map(math.isfinite, cuts)):
         raise not_cuts
     return cuts
+
+
+def check_hand_ranges(
+    binned: ColumnBins, setting: HandBins, *, ranges: Sequence[Group], woe: Array, direction: int
+) -> None:
+    """Raise if a cut lies outside the training values, or if the points would run against a monotone column."""
+    column = binned.column
+    key = f"scorecard.bins.{column.name}"
+    cuts = sorted(set(hand_cuts(column.name, setting)))
+    rows_below = np.cumsum([group.rows for group in ranges])
+    outside = [cut for cut, rows in zip(cuts, rows_below, strict=False) if rows in (0, rows_below[-1])]
+    if outside:
+        values = "it has no value in training"
+        if column.low is not None and column.high is not None:
+            values = f"its training values lie within {plain_number(column.low)} to {plain_number(column.high)}"
+        raise SettingError(
+            key,
+            f"no training row lies on one side of {', '.join(map(plain_number, outside))}: {values}. "
+            "Check the unit, or remove the cut.",
+        )
+    if (np.diff(woe) * direction > 0).any():
+        names = [f"up to {plain_number(cut)}" for cut in cuts] + [f"above {plain_number(cuts[-1])}"]
+        rates = [f"{name}: {group.rate:.1%} of {group.rows:,.0f}" for name, group in zip(names, ranges, strict=True)]
+        raise SettingError(
+            key,
+            f"the column is monotone {'increasing' if direction > 0 else 'decreasing'}, but these bins do not show "
+            f"it. Their default rates and training rows are {'; '.join(rates)}. Merge bins, or remove monotone.",
+        )
 
 
 def hand_groups(binned: ColumnBins, setting: HandBins) -> list[list[int]]:

@@ -24,6 +24,30 @@ REGRESSION_ROWS = 250_000
 _BANDS = 10
 
 
+@dataclass(frozen=True)
+class BinnedPoints:
+    """The card, for scoring binned rows."""
+
+    by_code: Mapping[int, Array]  # by the position of a column: its points [code]
+
+    @property
+    def lowest(self) -> int:
+        return sum(int(points.min()) for points in self.by_code.values())
+
+    @property
+    def scores(self) -> Array:
+        """Every score from the lowest possible to the highest."""
+        highest = sum(int(points.max()) for points in self.by_code.values())
+        return np.arange(self.lowest, highest + 1)
+
+    def above_lowest(self, block: BinnedRows) -> Array:
+        """Each row's position in `scores`."""
+        above = np.full(len(block.y), -self.lowest, np.int64)
+        for position, points in self.by_code.items():
+            above += points.take(block.codes[:, position])
+        return above
+
+
 @dataclass(frozen=True, kw_only=True)
 class FittedCard:
     """The card, and what the report and the decisions need to know of its fit."""
@@ -32,8 +56,7 @@ class FittedCard:
     iv: dict[str, float]  # of every column offered
     dropped: dict[str, Text]  # the reason for each column that is not on the card
     regression_rows: int
-    scores: Array  # [score]: each score that a training row has, rising
-    volumes: Array  # [score]: the weight of the training rows with it
+    points: BinnedPoints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +89,11 @@ def fit_scorecard(
         characteristics.append(characteristic)
         points = np.array([row.points for row in characteristic.bins])
         points_by_code[candidate.position] = points[candidate.grouping.group_of_code]
-    counts = _count_scores(training, points_by_code)
-    band_edges, band_rows = _bands(counts)
-
+    binned_points = BinnedPoints(points_by_code)
+    counts = _count_scores(training, binned_points)
+    band_edges = _band_edges(counts)
+    band = np.searchsorted(band_edges, counts.scores)
+    band_shares = np.bincount(band, counts.volumes) / counts.volumes.sum()
     card = Scorecard(
         metadata=metadata,
         columns=used_columns(training.bins, [candidate.position for candidate in selection.kept]),
@@ -77,15 +102,15 @@ def fit_scorecard(
         intercept_error=selection.intercept.standard_error,
         scaling=scaling,
         band_edges=band_edges,
-        band_rows=band_rows,
+        band_rows=tuple(np.bincount(band, counts.rows).astype(int).tolist()),
+        band_shares=tuple(band_shares.round(9).tolist()) if training.max_weight else (),
     )
     return FittedCard(
         card=card,
         iv={candidate.name: candidate.grouping.iv for candidate in candidates},
         dropped=selection.dropped,
         regression_rows=len(block.y),
-        scores=counts.scores,
-        volumes=counts.volumes,
+        points=binned_points,
     )
 
 
@@ -93,9 +118,9 @@ def _candidates(training: Training, histograms: Array, outcome: TargetStatistics
     """Every column, with its bins merged."""
     rows = histograms[..., :1]
     weights = outcome.class_weights(histograms)
-    # Scaled to a mean of 1 per row, so that chi-squares mean what they do without weights.
+    # Scaled to 1 per customer, so that chi-squares mean what they do without weights and without repeated rows.
     total_weight = weights[0].sum()
-    counts = np.concatenate([rows, weights * training.rows / total_weight], axis=-1)
+    counts = np.concatenate([rows, weights * training.rows / total_weight], axis=-1) / training.rows_per_customer
     rare_rows = fewest_rows_to_judge(leaf_minimum(config.tree.min_samples_leaf, training.rows))
     candidates = []
     for position, binned in enumerate(training.bins.binned):
@@ -123,6 +148,7 @@ def _characteristic(candidate: Candidate, selection: Selection, scaling: Scaling
             woe=round(float(grouping.woe[group]), 9),
             points=int(points[group]),
             unseen=grouping.unseen[group],
+            thin=grouping.thin[group],
         )
         for group in range(len(grouping.groups))
     ]
@@ -135,30 +161,24 @@ def _characteristic(candidate: Candidate, selection: Selection, scaling: Scaling
     )
 
 
-def _count_scores(training: Training, points_by_code: Mapping[int, Array]) -> _ScoreCounts:
-    """The training rows at each score. `points_by_code` holds, by the position of a column, its points [code]."""
-    lowest = sum(int(points.min()) for points in points_by_code.values())
-    highest = sum(int(points.max()) for points in points_by_code.values())
-    possible_scores = highest - lowest + 1
+def _count_scores(training: Training, points: BinnedPoints) -> _ScoreCounts:
+    """The training rows at each score that any of them has."""
+    scores = points.scores
 
     def count(block: BinnedRows) -> tuple[Array, Array]:
-        above_lowest = np.full(len(block.y), -lowest, np.int64)
-        for position, points in points_by_code.items():
-            above_lowest += points.take(block.codes[:, position])
-        rows = np.bincount(above_lowest, minlength=possible_scores)
-        return rows, np.bincount(above_lowest, weights=block.weight, minlength=possible_scores)
+        position = points.above_lowest(block)
+        rows = np.bincount(position, minlength=len(scores))
+        return rows, np.bincount(position, weights=block.weight, minlength=len(scores))
 
     rows, volumes = training.blocks.reduce(count, add)
     filled = np.flatnonzero(rows)
-    return _ScoreCounts(scores=filled + lowest, rows=rows[filled], volumes=volumes[filled])
+    return _ScoreCounts(scores=scores[filled], rows=rows[filled], volumes=volumes[filled])
 
 
-def _bands(counts: _ScoreCounts) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Score bands of about equal size: the top score of each but the last, and the rows in each."""
+def _band_edges(counts: _ScoreCounts) -> tuple[int, ...]:
+    """The top score of each band but the last. The bands hold about equally many rows."""
     rows_up_to = np.cumsum(counts.rows)
-    total = rows_up_to[-1]
     quantiles = np.arange(1, _BANDS) / _BANDS
-    ends = np.unique(np.searchsorted(rows_up_to, quantiles * total))
+    ends = np.unique(np.searchsorted(rows_up_to, quantiles * rows_up_to[-1]))
     ends = ends[ends < len(counts.scores) - 1]  # an edge at the top score would leave the last band empty
-    band_rows = np.diff([0, *rows_up_to[ends], total])
-    return tuple(counts.scores[ends].tolist()), tuple(band_rows.tolist())
+    return tuple(counts.scores[ends].tolist())

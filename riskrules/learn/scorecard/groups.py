@@ -4,7 +4,7 @@ Groups are compared by deviance. What merging two adds to it is the chi-square o
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,7 +42,11 @@ class Group:
 
 
 def merge_alike(
-    groups: Sequence[Group], *, min_rows: float = 0, min_chi_square: float = 0, max_groups: float = math.inf
+    groups: Sequence[Group],
+    *,
+    is_small: Callable[[Group], bool] = lambda group: False,
+    min_chi_square: float = 0,
+    max_groups: float = math.inf,
 ) -> list[Group]:
     """Merge the most alike neighbours until all groups are large enough, distinct enough and few enough.
 
@@ -56,8 +60,9 @@ def merge_alike(
         return [pair for pair in (position - 1, position) if 0 <= pair < len(chi_squares)]
 
     while chi_squares:
-        smallest = min(range(len(merged)), key=lambda position: merged[position].rows)
-        if merged[smallest].rows < min_rows:
+        small = [position for position, group in enumerate(merged) if is_small(group)]
+        if small:
+            smallest = min(small, key=lambda position: merged[position].rows)
             pair = min(pairs_around(smallest), key=lambda pair: chi_squares[pair])
         else:
             pair = chi_squares.index(min(chi_squares))

@@ -1,22 +1,32 @@
 """A scorecard's supervised bins: the tree's fine bins, merged until their rates are ordered and distinct."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from riskrules.config.schema import ScorecardSettings
+from riskrules.core.metrics import jeffreys_interval
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, ColumnBins
-from riskrules.learn.scorecard.by_hand import HandBins, hand_cuts, hand_groups
+from riskrules.learn.scorecard.by_hand import HandBins, check_hand_ranges, hand_cuts, hand_groups
 from riskrules.learn.scorecard.groups import Group, merge_alike, merge_to_trend
 
 _STARTING_RANGES = 40
 _MIN_ROWS = 20
+# A group can be called safer than average only if it is large enough to expect so many defaults at the overall rate.
+_EXPECTED_DEFAULTS = 5
+_MIN_ROWS_BY_HAND = 30  # to earn a reward, since such a bin is never merged
+# Blanks and codes often mean a broken feed and not a kind of applicant, so they need more to earn a reward.
+_MIN_ROWS_APART = 100
+_PROOF_LEVEL = 0.99
 # The chi-square by which neighbours must differ. Categories are sorted by their rates first, so they differ by chance.
 _DISTINCT_RANGES = 1.0
 _DISTINCT_CATEGORIES = 3.0
+# The best of four kinds of trend through many ranges fits noise better than its few cuts suggest.
+_MANY_EDGES = 8
+_TREND_FREEDOM = 3
 # For sorting, each category gets this many more rows at the overall rate, so that a small one is not an extreme.
 _PRIOR_ROWS = 10
 
@@ -27,6 +37,7 @@ class Grouping:
 
     groups: list[Group]
     unseen: list[bool]  # per group: too rare for a WoE of its own, so it takes the column's lowest
+    thin: list[bool]  # per group: looked safer than average on too little evidence, so its WoE is 0
     woe: Array  # [group]: ln(share of goods / share of bads)
     iv: float
     strength: float  # chi-square beyond what choosing these bins finds by chance
@@ -51,17 +62,28 @@ def group_column(
     everyone = _group(counts, range(binned.width))
     min_rows = max(settings.min_bin_share * everyone.rows, min(_MIN_ROWS, everyone.rows / 10))
     by_hand = settings.bins.get(binned.column.name)
+    floor = _MIN_ROWS if by_hand is None else _MIN_ROWS_BY_HAND
+    min_safe_rows = min(max(_EXPECTED_DEFAULTS / max(everyone.rate, 1e-9), floor), everyone.rows / 10)
+
+    def is_thin(group: Group) -> bool:
+        return group.rate < everyone.rate and group.rows < min_safe_rows
+
+    def is_small(group: Group) -> bool:
+        return group.rows < min_rows or is_thin(group)
+
     if binned.column.is_number:
         if by_hand is None:
-            main = _merged_ranges(binned, counts, direction, min_rows=min_rows, max_groups=settings.max_bins)
+            main = _merged_ranges(binned, counts, direction, is_small=is_small, max_groups=settings.max_bins)
         else:
             main = _ranges_by_hand(binned, counts, by_hand)
         codes_apart = [*range(FIRST_SPECIAL_CODE, binned.listed), BLANK_CODE]
         # Each cut fits two things to the data: its place, and a rate.
         degrees_of_freedom = 2 * (len(main) - 1)
+        if len(binned.edges) >= _MANY_EDGES:
+            degrees_of_freedom += _TREND_FREEDOM
     else:
         if by_hand is None:
-            main = _merged_categories(binned, counts, everyone.rate, min_rows=min_rows, max_groups=settings.max_bins)
+            main = _merged_categories(binned, counts, everyone.rate, is_small=is_small, max_groups=settings.max_bins)
         else:
             main = [_group(counts, codes) for codes in hand_groups(binned, by_hand)]
         codes_apart = [OTHER_CODE, BLANK_CODE]
@@ -69,6 +91,7 @@ def group_column(
 
     groups = list(main)
     unseen = [group.rows == 0 for group in main]
+    is_proven = [not is_thin(group) for group in main]
     for code in codes_apart:
         group = _group(counts, [code])
         # "Any other" also takes categories that training never saw, so its own rate says nothing of them.
@@ -76,13 +99,24 @@ def group_column(
         is_unseen = is_any_other or group.rows < rare_rows
         groups.append(group)
         unseen.append(is_unseen)
+        is_proven.append(group.rows >= _MIN_ROWS_APART and _highest_likely_rate(group) < everyone.rate)
         if not is_unseen:
             degrees_of_freedom += 1
 
-    woe, iv = _woe_and_iv(groups, unseen, everyone)
+    good_share, bad_share = _shares(groups, everyone)
+    is_seen = ~np.array(unseen)
+    woe = np.log(good_share / bad_share)
+    is_capped = is_seen & (woe > 0) & ~np.array(is_proven)
+    woe[is_capped] = 0
+    woe[~is_seen] = woe[is_seen].min(initial=0)
+    if by_hand is not None and binned.column.is_number:
+        check_hand_ranges(binned, by_hand, ranges=main, woe=woe[: len(main)], direction=direction)
+
     seen = [group for group, is_unseen in zip(groups, unseen, strict=True) if not is_unseen]
     # By chance alone, a chi-square is about as large as its degrees of freedom.
-    return Grouping(groups=groups, unseen=unseen, woe=woe, iv=iv, strength=_chi_square(seen) - degrees_of_freedom)
+    strength = _chi_square(seen) - degrees_of_freedom
+    iv = float(((good_share - bad_share) * woe)[is_seen].sum())
+    return Grouping(groups=groups, unseen=unseen, thin=is_capped.tolist(), woe=woe, iv=iv, strength=strength)
 
 
 def _group(counts: Array, codes: Sequence[int]) -> Group:
@@ -102,38 +136,38 @@ def _ranges_by_hand(binned: ColumnBins, counts: Array, setting: HandBins) -> lis
 
 
 def _merged_ranges(
-    binned: ColumnBins, counts: Array, direction: int, *, min_rows: float, max_groups: int
+    binned: ColumnBins, counts: Array, direction: int, *, is_small: Callable[[Group], bool], max_groups: int
 ) -> list[Group]:
     edges = binned.coarse_edges(counts[binned.listed :, 0], _STARTING_RANGES)
     groups = _ranges(binned, counts, [binned.listed + edge for edge in edges])
-    groups = merge_alike(groups, min_rows=min_rows)
+    groups = merge_alike(groups, is_small=is_small)
     groups = merge_to_trend(groups, direction)
     return merge_alike(groups, min_chi_square=_DISTINCT_RANGES, max_groups=max_groups)
 
 
 def _merged_categories(
-    binned: ColumnBins, counts: Array, overall_rate: float, *, min_rows: float, max_groups: int
+    binned: ColumnBins, counts: Array, overall_rate: float, *, is_small: Callable[[Group], bool], max_groups: int
 ) -> list[Group]:
     def smoothed_rate(group: Group) -> float:
         return (group.bad + _PRIOR_ROWS * overall_rate) / (group.good + group.bad + _PRIOR_ROWS)
 
     groups = [_group(counts, [code]) for code in range(FIRST_CATEGORY_CODE, binned.width)]
     groups.sort(key=smoothed_rate)
-    return merge_alike(groups, min_rows=min_rows, min_chi_square=_DISTINCT_CATEGORIES, max_groups=max_groups)
+    return merge_alike(groups, is_small=is_small, min_chi_square=_DISTINCT_CATEGORIES, max_groups=max_groups)
 
 
-def _woe_and_iv(groups: Sequence[Group], unseen: Sequence[bool], everyone: Group) -> tuple[Array, float]:
+def _highest_likely_rate(group: Group) -> float:
+    _, high = jeffreys_interval(group.rate * group.rows, group.rows, _PROOF_LEVEL)
+    return float(high)
+
+
+def _shares(groups: Sequence[Group], everyone: Group) -> tuple[Array, Array]:
+    """Each group's share of the good loans, and of the bad ones."""
     good = np.array([group.good for group in groups])
     bad = np.array([group.bad for group in groups])
     # Half a row on each side keeps a pure group's WoE finite.
     correction = np.where((good == 0) | (bad == 0), 0.5, 0.0)
-    good_share = (good + correction) / everyone.good
-    bad_share = (bad + correction) / everyone.bad
-    woe = np.log(good_share / bad_share)
-    seen = ~np.array(unseen)
-    woe[~seen] = woe[seen].min() if seen.any() else 0
-    contributions = (good_share - bad_share) * woe
-    return woe, float(contributions[seen].sum())
+    return (good + correction) / everyone.good, (bad + correction) / everyone.bad
 
 
 def _chi_square(groups: Sequence[Group]) -> float:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskrules.config.schema import ScorecardSettings
+from riskrules.core.names import sounds_like_age
 from riskrules.core.text import NotAssessed, T, Text
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import ColumnBins
@@ -18,6 +19,8 @@ _RIDGE = 1e-4
 # Whatever the settings allow, a column without information and a copy of a column have no coefficient.
 _NO_INFORMATION = 1e-12
 _COPY_CORRELATION = 0.999999
+# Points for an age that mere noise has shaped are unlawful where they cost the elderly. Noise seldom reaches this.
+_CLEAR_STRENGTH = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,9 +91,10 @@ def _weak_columns(candidates: Sequence[Candidate], settings: ScorecardSettings) 
     weak = {}
     for candidate in candidates:
         iv = candidate.grouping.iv
+        is_age = sounds_like_age(candidate.name)
         if iv < max(settings.min_iv, _NO_INFORMATION):
             weak[candidate.name] = T("IV {iv:.4f} is under {limit:g}", iv=iv, limit=settings.min_iv)
-        elif candidate.grouping.strength <= 0 and candidate.name not in settings.bins:
+        elif candidate.grouping.strength <= (_CLEAR_STRENGTH if is_age else 0) and candidate.name not in settings.bins:
             weak[candidate.name] = T("IV {iv:.4f} is no more than chance gives with these bins", iv=iv)
     return weak
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from riskrules.core.rendering import render
 from riskrules.core.text import T, Words, joined, say, sentences, visible
 from riskrules.model.tree import TreeModel
-from riskrules.report.headings import HOW_TO_READ
+from riskrules.report.headings import HOW_TO_READ, required_words
 from riskrules.report.render.cells import with_intervals
 from riskrules.report.tables import LOW, Col, Table
 
@@ -30,7 +30,7 @@ def rules_text(model: TreeModel, rules: Table) -> str:
         for words in leaf_words.get(trail, ()):
             lines.append(_Line(depth=depth, text=visible(say(words, language))))
     has_intervals = any(column.heading == LOW for column in rules.columns)
-    note = sentences(HOW_TO_READ, T("Brackets hold 95% intervals.") if has_intervals else None)
+    note = sentences(HOW_TO_READ, required_words(model), T("Brackets hold 95% intervals.") if has_intervals else None)
     return render("rules.txt.j2", name=visible(model.metadata.name), note=say(note, language), lines=lines)
 
 

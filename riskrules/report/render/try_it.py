@@ -65,7 +65,7 @@ def add_try_it(book: Workbook, document: Document, models: Sequence[tuple[Words,
     writer.add_heading()
     inputs = {column.name: column for _, model in models for column in model.inputs}
     for column in inputs.values():
-        writer.add_input(column)
+        writer.add_input(column, is_required=any(column.name in model.required for _, model in models))
     for title, model in models:
         writer.add_model(title, model)
 
@@ -96,8 +96,8 @@ class _SheetWriter:
         self.row = 2
         self._add_subtitle(T("Applicant"))
 
-    def add_input(self, column: Column) -> None:
-        hint = self.say(expectation(column))
+    def add_input(self, column: Column, *, is_required: bool) -> None:
+        hint = self.say(expectation(column, is_required=is_required))
         if len(hint) > _LONGEST_HINT:
             hint = hint[:_LONGEST_HINT] + " …"
         self._add_row(column.title, hint=hint)

@@ -125,6 +125,10 @@ class Formulas(Syntax):
     def any_of(self, tests: Sequence[str]) -> str:
         return f"OR({','.join(tests)})" if tests else self.FALSE
 
+    def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
+        # OR takes at most 255 arguments.
+        return f"ISNUMBER(MATCH({expression},{{{','.join(map(str, numbers))}}},0))"
+
     def same_text(self, left: str, right: str) -> str:
         return f"EXACT({left},{right})"
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from riskrules.core.text import T
-from riskrules.evaluate.challengers import MODEL_WORDS, Challengers, compare_models
+from riskrules.evaluate.challengers import Challengers, compare_models
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.model.base import BaseModel
-from riskrules.report.headings import sample_words
+from riskrules.report.headings import MODEL, sample_words
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by
 
 
@@ -33,7 +33,7 @@ def challengers_section(fit: FitResult, models: Mapping[str, BaseModel], challen
         title=T("The rules beside other models"),
         frame=comparison.frame.hstack(keyed_frame({"size": sizes})),
         headings=[
-            Heading("model", T("Model"), words=MODEL_WORDS),
+            MODEL,
             Heading("size", T("Size")),
             Heading(comparison.metric, measure, "decimal"),
             Heading("gap", T("Lead over the rules"), "decimal"),
@@ -55,6 +55,6 @@ def challengers_section(fit: FitResult, models: Mapping[str, BaseModel], challen
         key="challengers",
         title=T("Challengers"),
         tables=[table],
-        findings=[comparison.finding],
+        findings=comparison.findings,
         summary={"challengers": records_by(comparison.frame, "model")},
     )

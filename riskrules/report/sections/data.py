@@ -1,13 +1,15 @@
 """What was read, what was left out and why, and what counts as a default."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from riskrules.core.samples import EXCLUSIONS, ROW_STATUSES, SAMPLES
 from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.data.sample.features import SCREENED_ROWS
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate import data_checks, rates
+from riskrules.evaluate.blanks import missing_finding
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import about
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS
@@ -31,7 +33,9 @@ _STEP_WORDS = {
 _NAMES_TO_A_ROW = 25
 
 
-def data_section(fit: FitResult, evaluation: Evaluation, models: Mapping[str, BaseModel]) -> Section:
+def data_section(fit: FitResult, evaluations: Sequence[Evaluation]) -> Section:
+    evaluation = evaluations[0]
+    models = {own.model.type_name: own.model for own in evaluations}
     loans = fit.loans
     features = fit.features
     samples = Table(
@@ -55,14 +59,23 @@ def data_section(fit: FitResult, evaluation: Evaluation, models: Mapping[str, Ba
         "left_out": {name: str(reason) for name, reason in features.left_out.items()},
         "protected": list(features.protected),
     }
-    return Section(key="data", title=T("Data"), tables=tables, findings=data_checks.data_findings(fit), summary=summary)
+    findings = data_checks.data_findings(fit)
+    for model in models.values():
+        findings += about(model, [missing_finding(fit, model)])
+    return Section(key="data", title=T("Data"), tables=tables, findings=findings, summary=summary)
 
 
 def unfitted_data_section(loans: Loans) -> Section:
     """For a command that fits nothing."""
     title = T("From rows read to rows with an outcome")
     tables = [_waterfall_table(loans, title=title, last_step=T("With an outcome")), _definition_table(loans)]
-    return Section(key="data", title=T("Data"), tables=tables, summary=_row_summary(loans))
+    return Section(
+        key="data",
+        title=T("Data"),
+        tables=tables,
+        findings=data_checks.filter_findings(loans),
+        summary=_row_summary(loans),
+    )
 
 
 def _row_summary(loans: Loans) -> dict[str, object]:

@@ -1,40 +1,63 @@
 """What the decisions do, and the whole trade-off behind them."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import polars as pl
 
-from riskrules.config.schema import DecisionsSettings, ProfitSettings
-from riskrules.core.text import T, Words
-from riskrules.evaluate.decisions import outcomes_by_decision, trade_off
+from riskrules.config.schema import ProfitSettings
+from riskrules.core.text import T, Words, sentences
+from riskrules.evaluate.blanks import OUTAGE_ROWS, outage_finding, outages
+from riskrules.evaluate.decision_checks import decisions_finding, target_findings
+from riskrules.evaluate.decisions import decisions_by_period, outcomes_by_decision, trade_off
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import about
+from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.performance_checks import Causes
+from riskrules.model.base import BaseModel
 from riskrules.model.decisions import REASONS
 from riskrules.report.headings import (
     AMOUNT_RATE,
     DECISION,
+    DECISION_RATES,
+    LIFT,
+    PERIOD,
     REASON_WORDS,
     RULE,
     SAMPLE,
+    YES_OR_BLANK,
+    key_of,
+    of_model,
     rate_headings,
+    required_words,
     sample_words,
     strong_where,
 )
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
 
-def decisions_section(tree: Evaluation, card: Evaluation | None, settings: DecisionsSettings | None) -> Section:
+def decisions_section(fit: FitResult, evaluations: Sequence[Evaluation], causes: Mapping[str, Causes]) -> Section:
+    settings = fit.config.decisions
     profit = settings.profit if settings else None
     tables = []
+    findings = []
     summary = {}
-    if tree.model.has_decisions:
-        table = _outcomes_table("decisions", T("Decisions of the rules"), evaluation=tree, profit=profit)
-        tables += [table, _reasons_table(tree)]
-        summary[table.key] = _summary(table.frame)
-    if card and card.model.has_decisions:
-        table = _outcomes_table("scorecard_decisions", T("Decisions of the scorecard"), evaluation=card, profit=profit)
-        tables.append(table)
-        summary[table.key] = _summary(table.frame)
-    tables += [_trade_off_table(tree, sample, profit) for sample in tree.held_out or tree.samples]
-    return Section(key="decisions", title=T("Decisions"), tables=tables, summary=summary)
+    for evaluation in evaluations:
+        model = evaluation.model
+        own = []
+        if model.has_decisions:
+            own += [_outcomes_table(evaluation, profit), _reasons_table(model)]
+            summary[key_of(evaluation, "decisions")] = _summary(own[0].frame)
+        if model.has_decisions and fit.config.data.date:
+            own.append(_periods_table(evaluation))
+        own += [_trade_off_table(evaluation, sample, profit) for sample in evaluation.held_out or evaluation.samples]
+        own.append(_outages_table(fit, outages(fit, evaluation)))
+        tables += of_model(evaluation, own)
+        lasting = decisions_finding(evaluation, fit.limits, causes[model.type_name])
+        findings += about(model, [lasting, outage_finding(model, own[-1].frame)])
+    findings += target_findings(evaluations, settings, fit.limits)
+    return Section(key="decisions", title=T("Decisions"), tables=tables, findings=findings, summary=summary)
 
 
 def _summary(frame: pl.DataFrame) -> dict[str, object]:
@@ -54,24 +77,84 @@ def _volume_headings(share: Words) -> list[Heading]:
     ]
 
 
-def _outcomes_table(key: str, title: Words, *, evaluation: Evaluation, profit: ProfitSettings | None) -> Table:
+def _outcomes_table(evaluation: Evaluation, profit: ProfitSettings | None) -> Table:
+    basis = T("The decisions were chosen on the published PDs and the training volumes alone.")
     return Table(
-        key=key,
-        title=title,
+        key="decisions",
+        title=T("Decisions"),
         frame=outcomes_by_decision(evaluation, profit),
-        headings=[SAMPLE, DECISION, *_volume_headings(T("Share of loans"))],
-        note=T("The decisions were chosen on the published PDs and the training volumes alone."),
+        headings=[SAMPLE, DECISION, *_volume_headings(T("Share of loans")), LIFT],
+        note=sentences(basis, required_words(evaluation.model)),
     )
 
 
-def _reasons_table(tree: Evaluation) -> Table:
-    adverse = [rule for rule in tree.model.rule_records() if rule["decision"] != "approve"]
+def _reasons_table(model: BaseModel) -> Table:
+    """By rule, where the rules decide. Else every wording, with the values that get it."""
+    by_rule = [rule for rule in model.rule_records() if "decision" in rule]
+    if by_rule:
+        adverse = [rule for rule in by_rule if rule["decision"] != "approve"]
+        return Table(
+            key="reasons",
+            title=T("Decline reasons"),
+            frame=frame_of_records(adverse, keys=["rule_id", "decision", *REASONS]),
+            headings=[RULE, DECISION, *(Heading(key, label) for key, label in REASON_WORDS.items())],
+            note=T(
+                "The columns on the rule's path that raised its PD most. "
+                "An applicant gets the wording that is true of them."
+            ),
+        )
+    bins = [rule for rule in model.rule_records() if rule.get("reason")]
     return Table(
         key="reasons",
         title=T("Decline reasons"),
-        frame=frame_of_records(adverse, keys=["rule_id", "decision", *REASONS]),
-        headings=[RULE, DECISION, *(Heading(key, label) for key, label in REASON_WORDS.items())],
-        note=T("The columns on the rule's path that raised its PD most."),
+        frame=frame_of_records(bins, keys=["rule", "shortfall", "reason"]),
+        headings=[
+            Heading("rule", T("Condition")),
+            Heading("shortfall", T("Points missed"), "whole"),
+            Heading("reason", T("Reason")),
+        ],
+        note=T("An applicant gets the four that miss the most points, against the column's best range or category."),
+    )
+
+
+def _periods_table(evaluation: Evaluation) -> Table:
+    title = T("Decisions by period, all samples")
+    group = T("Declined or referred")
+    chart = ChartSpec(
+        kind="line", title=title, x="period", series=["decline_rate", "referral_rate"], y_title=T("Share of loans")
+    )
+    return Table(
+        key="decision_periods",
+        title=title,
+        frame=decisions_by_period(evaluation),
+        headings=[
+            PERIOD,
+            Heading("rows", T("Loans"), "count"),
+            *DECISION_RATES,
+            *rate_headings(group=group),
+            replace(LIFT, group=group),
+        ],
+        chart_specs=[chart],
+    )
+
+
+def _outages_table(fit: FitResult, frame: pl.DataFrame) -> Table:
+    return Table(
+        key="outages",
+        title=T("If an input were blank for everyone"),
+        frame=frame,
+        headings=[
+            Heading("column", T("Input"), words=fit.titles),
+            Heading("required", T("Required"), words=YES_OR_BLANK),
+            Heading("missing_rate", T("Missing rate in training"), "percent"),
+            Heading("approval_rate", T("Approval rate"), "percent"),
+            Heading("outage_approval_rate", T("Approval rate without it"), "percent"),
+            Heading("blanks_score_best", T("A blank scores best"), words=YES_OR_BLANK),
+        ],
+        note=T(
+            "On at most {rows:,} training rows. Approval follows the cut-off in the Performance tables.",
+            rows=OUTAGE_ROWS,
+        ),
     )
 
 
@@ -98,7 +181,7 @@ def _trade_off_table(evaluation: Evaluation, sample: int, profit: ProfitSettings
             Heading("train_mean_pd", T("Mean PD in training"), "percent"),
             *_volume_headings(T("Approval rate")),
         ],
-        note=T("Each row approves every rule up to its PD. A bold row is the chosen cut-off."),
+        note=T("Each row approves every complete application up to its PD. A bold row is the chosen cut-off."),
         chart_specs=charts,
         tones=strong_where(frame["chosen"]),
     )

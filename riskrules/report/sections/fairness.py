@@ -1,57 +1,114 @@
 """Outcomes by protected group, and what stands in for a group."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
-from riskrules.core.text import T, visible
+from riskrules.core.text import T, sentences, visible
 from riskrules.evaluate import proxies
 from riskrules.evaluate.age import age_finding
+from riskrules.evaluate.drift import has_dates
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.fairness import FAIRNESS, outcomes_by_group
-from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.fairness import FAIRNESS, GroupOutcomes, fairness_finding, lowest_ratios_by_period, rule_behind
+from riskrules.evaluate.findings import MODEL_WORDS, NO_DECISIONS, about
+from riskrules.evaluate.fit_result import FitResult, Refit
 from riskrules.evaluate.groups import Groups
-from riskrules.model.base import BaseModel
-from riskrules.report.headings import SEGMENT, sample_words
+from riskrules.evaluate.monitoring import MonitoringData
+from riskrules.evaluate.scopes import Scope
+from riskrules.report.headings import PERIOD, SEGMENT, key_of, of_model, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
 _PROTECTED = Heading("protected", T("Protected column"))
 _GROUP = Heading("group", T("Group"))
 _APPROVAL_RATE = Heading("approval_rate", T("Approval rate"), "percent")
+_IMPACT_RATIO = Heading("impact_ratio", T("Adverse impact ratio"), "decimal")
+_P = Heading("p", T("p value"), "decimal")
+_NO_COLUMN = T("the table has no protected column")
 _AUC = Heading("auc", T("AUC"), "decimal")
 
 
 def fairness_section(
-    fit: FitResult, evaluation: Evaluation, *, all_groups: Sequence[Groups], models: Sequence[BaseModel]
+    fit: FitResult, evaluations: Sequence[Evaluation], *, all_groups: Sequence[Groups], refits: Mapping[str, Refit]
 ) -> Section:
-    """`evaluation` is the tree's. The age check covers all `models`."""
-    findings = [age_finding(models, fit.features.columns)]
-    if not all_groups:
-        findings.append(FAIRNESS.skipped(T("the table has no protected column")))
-        return Section(key="fairness", title=T("Fairness"), findings=findings)
-
-    ties = proxies.input_ties(evaluation.model, fit.training_rows, all_groups)
+    protected = [groups for groups in all_groups if groups.is_protected]
     tables = []
+    findings = []
     summary = {}
-    for groups in all_groups:
-        frame, finding = outcomes_by_group(evaluation, groups, fit.limits)
-        tables.append(_groups_table(groups.column, frame))
-        findings.append(finding)
-        keys = ["n", "approval_rate", "impact_ratio", "p", "mean_pd", "pd_gap", "auc"]
-        own_ties = ties.filter(protected=groups.column).select("column", "cramers_v")
-        summary[groups.column] = {"groups": records_by(frame, "group", keys), "proxies": dict(own_ties.rows())}
+    for evaluation in evaluations:
+        model = evaluation.model
+        ties = proxies.input_ties(model, fit.training_rows, protected)
+        scope = Scope(words=T("all samples"), row_statuses=evaluation.samples)
+        by_column = [GroupOutcomes(evaluation, groups, scope, fit.limits) for groups in all_groups]
+        cause = partial(proxies.inputs_behind, rows=fit.training_rows)
+        own_findings = [fairness_finding([outcomes], cause) for outcomes in by_column]
+        if not protected:
+            own_findings.append(FAIRNESS.skipped(_NO_COLUMN))
+        own_findings += [
+            proxies.proxy_finding(model, ties, fit.limits),
+            age_finding(evaluation, fit.training_rows, all_groups),
+        ]
+        findings += about(model, own_findings)
 
-    findings.append(proxies.proxy_finding(evaluation.model, ties, fit.limits))
-    tables += [
-        _inputs_table(fit, ties),
-        _rules_table(proxies.skewed_segments(evaluation, all_groups, fit.limits)),
-        _without_table(fit, evaluation, all_groups=all_groups, ties=ties),
-    ]
-    return Section(key="fairness", title=T("Fairness"), tables=tables, findings=findings, summary={"fairness": summary})
+        own_tables = [_groups_table(outcomes) for outcomes in by_column]
+        if all_groups:
+            summary[key_of(evaluation, "fairness")] = {
+                groups.column: _summary(table)
+                | {"proxies": dict(ties.filter(protected=groups.column).drop("protected").rows())}
+                for groups, table in zip(all_groups, own_tables, strict=True)
+            }
+        if protected:
+            refitted = proxies.without_strongest_proxy(
+                fit, evaluation, refit=refits[model.type_name], all_groups=protected, ties=ties
+            )
+            own_tables += [
+                _inputs_table(fit, ties),
+                _rules_table(proxies.skewed_segments(evaluation, protected, fit.limits)),
+                _without_table(fit, evaluation, refitted),
+            ]
+        tables += of_model(evaluation, own_tables)
+    return Section(key="fairness", title=T("Fairness"), tables=tables, findings=findings, summary=summary)
 
 
-def _groups_table(column: str, frame: pl.DataFrame) -> Table:
-    name = visible(column)
+def new_fairness_section(data: MonitoringData) -> Section:
+    """For monitoring. The findings judge the latest month too."""
+    tables = []
+    findings = []
+    for groups in data.groups:
+        by_scope = [GroupOutcomes(data.volumes, groups, scope, data.limits) for scope in reversed(data.scopes)]
+        findings.append(data.unless_own_table(fairness_finding(by_scope, rule_behind)))
+        tables.append(_groups_table(by_scope[0]))
+    summary = {groups.column: _summary(table) for groups, table in zip(data.groups, tables, strict=True)}
+    if not data.groups:
+        findings.append(FAIRNESS.skipped(_NO_COLUMN if data.model.has_decisions else NO_DECISIONS))
+    elif has_dates(data):
+        by_period = Table(
+            key="fairness_periods",
+            title=T("The lowest impact ratio by period"),
+            frame=lowest_ratios_by_period(data.volumes, data.groups, data.limits),
+            headings=[_PROTECTED, PERIOD, _GROUP, _APPROVAL_RATE, _IMPACT_RATIO, _P],
+        )
+        tables.append(by_period)
+    return Section(
+        key="fairness",
+        title=T("Fairness"),
+        tables=tables,
+        findings=about(data.model, findings),
+        summary={"fairness": summary},
+    )
+
+
+def _summary(table: Table) -> dict[str, object]:
+    keys = ["n", "approval_rate", "impact_ratio", "p", "mean_pd", "pd_gap", "auc"]
+    return {"groups": records_by(table.frame, "group", keys)}
+
+
+def _groups_table(outcomes: GroupOutcomes) -> Table:
+    name = visible(outcomes.groups.column)
+    frame = outcomes.frame()
+    reference = T("The reference is the most approved group among those with 5% of the loans; p is Fisher's.")
+    if not outcomes.groups.is_protected:
+        reference = T("Applicants of 62 and over may be favoured, so the others are the reference; p is Fisher's.")
     chart = ChartSpec(
         kind="rows",
         title=T("Approval rate by {column}", column=name),
@@ -67,17 +124,17 @@ def _groups_table(column: str, frame: pl.DataFrame) -> Table:
             _GROUP,
             Heading("n", T("Loans"), "count"),
             _APPROVAL_RATE,
-            Heading("impact_ratio", T("Adverse impact ratio"), "decimal"),
-            Heading("p", T("p value"), "decimal"),
+            _IMPACT_RATIO,
+            _P,
             Heading("mean_pd", T("Mean PD"), "percent"),
             Heading("pd_gap", T("Standardised PD gap"), "decimal"),
             _AUC,
             Heading("note", T("Note"), words={"too_small": T("too small to assess"), "reference": T("reference")}),
         ],
-        note=T(
-            "Over all samples; AUC on held-out rows where there are any. "
-            "Approval follows the cut-off in the Performance tables. "
-            "The reference is the most approved group among those with 5% of the loans; p is Fisher's."
+        note=sentences(
+            T("Over {place}; AUC on held-out rows where there are any.", place=outcomes.scope.words),
+            None if outcomes.evaluation.model.has_decisions else T("Approval follows the training KS point."),
+            reference,
         ),
         chart_specs=[chart] if frame["approval_rate"].count() else [],
     )
@@ -100,31 +157,29 @@ def _inputs_table(fit: FitResult, ties: pl.DataFrame) -> Table:
 def _rules_table(frame: pl.DataFrame) -> Table:
     return Table(
         key="proxy_rules",
-        title=T("Rules as proxies"),
+        title=T("Rules or bands as proxies"),
         frame=frame,
         headings=[
             _PROTECTED,
             *SEGMENT,
             _GROUP,
-            Heading("share_inside", T("Share in the rule"), "percent"),
+            Heading("share_inside", T("Share inside"), "percent"),
             Heading("share_overall", T("Share of all loans"), "percent"),
         ],
     )
 
 
-def _without_table(
-    fit: FitResult, evaluation: Evaluation, *, all_groups: Sequence[Groups], ties: pl.DataFrame
-) -> Table:
+def _without_table(fit: FitResult, evaluation: Evaluation, frame: pl.DataFrame) -> Table:
     model = Heading(
         "without",
         T("Model"),
         words={name: T("Refitted without {column}", column=title) for name, title in fit.titles.items()},
-        if_blank=T("The rules"),
+        if_blank=MODEL_WORDS[evaluation.model.type_name],
     )
     return Table(
         key="without_proxy",
         title=T("Without the strongest proxy"),
-        frame=proxies.without_strongest_proxy(fit, evaluation, all_groups=all_groups, ties=ties),
+        frame=frame,
         headings=[
             _PROTECTED,
             model,
@@ -133,7 +188,7 @@ def _without_table(
             Heading("lowest_impact_ratio", T("Lowest impact ratio"), "decimal"),
         ],
         note=T(
-            "The refit approves as nearly the same share as its rules allow. Measured on: {sample}.",
+            "The refit approves as nearly the same share as it can. Measured on: {sample}.",
             sample=sample_words(evaluation.holdout),
         ),
     )

@@ -33,6 +33,8 @@ def run_highlights(fit: FitResult, evaluation: Evaluation, *, document: Document
             frame=document.table("rules").frame,
             headings=[*rule_headings(fit.tree), *figures],
         )
+        if document.is_weighted:
+            rules = rules.weighted()
     return [
         replace(document.table("row_waterfall"), note=notes),
         rules,

@@ -1,6 +1,6 @@
 """Which columns matter."""
 
-from riskrules.core.text import T, Words, sentences
+from riskrules.core.text import T, Words, listed, sentences
 from riskrules.evaluate.correlation import CORRELATION_ROWS
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
@@ -71,4 +71,9 @@ def _note(fit: FitResult, importance: Importance) -> Words:
         "correlations use at most {rows:,} training rows.",
         rows=CORRELATION_ROWS,
     )
-    return sentences(method, basis, caution)
+    pairs = T(
+        "Inputs with a rank correlation of {limit:.2f} or more: {pairs}.",
+        limit=fit.limits.correlation,
+        pairs=listed(importance.correlated),
+    )
+    return sentences(method, basis, caution, pairs)

@@ -5,9 +5,11 @@ import polars as pl
 from riskrules.core.text import NotAssessed, T
 from riskrules.evaluate import drift
 from riskrules.evaluate.backtest import AUC_DROP, LEVEL, Backtest, backtest
+from riskrules.evaluate.findings import about
 from riskrules.evaluate.monitoring import MonitoringData
+from riskrules.evaluate.shifts import Shift
 from riskrules.model.schema import titles_of
-from riskrules.report.headings import MAX_BARS, PD, PERIOD, SEGMENT, STATUS, rate_headings
+from riskrules.report.headings import DECISION_RATES, MAX_BARS, PD, PERIOD, SEGMENT, STATUS, rate_headings
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
 _PSI = (Heading("psi", T("PSI"), "decimal"), Heading("critical", T("Critical value"), "decimal"))
@@ -34,12 +36,12 @@ def drift_section(data: MonitoringData) -> Section:
         key="drift",
         title=T("Drift"),
         tables=[_shares_table(data, overall), _inputs_table(data, inputs), bins],
-        findings=drift.drift_findings(data, inputs),
+        findings=drift.drift_findings(data),
         summary={"rows": data.rows, "psi": overall.psi, "columns": by_input},
     )
 
 
-def _shares_table(data: MonitoringData, overall: drift.Shift) -> Table:
+def _shares_table(data: MonitoringData, overall: Shift) -> Table:
     title = T("Share of loans, then and now")
     chart = ChartSpec(
         kind="bars",
@@ -90,7 +92,7 @@ def outcomes_section(data: MonitoringData) -> Section:
         tested = backtest(data)
     except NotAssessed as error:
         findings = [LEVEL.skipped(error.reason), AUC_DROP.skipped(error.reason)]
-        return Section(key="outcomes", title=T("Outcomes"), findings=findings)
+        return Section(key="outcomes", title=T("Outcomes"), findings=about(data.model, findings))
 
     ranking = Table(
         key="ranking",
@@ -108,7 +110,7 @@ def outcomes_section(data: MonitoringData) -> Section:
         key="outcomes",
         title=T("Outcomes"),
         tables=[_backtest_table(data, tested), ranking],
-        findings=tested.findings,
+        findings=about(data.model, tested.findings),
         summary={"metrics": tested.metrics.row(0, named=True), "rules": records(by_segment, by_segment.columns)},
     )
 
@@ -152,6 +154,11 @@ def periods_section(data: MonitoringData) -> Section:
     frame = drift.drift_by_period(data)
     psi_title = T("{measure} by period", measure=T("PSI"))
     charts = [ChartSpec(kind="line", title=psi_title, x="period", series=["psi"], y_title=T("PSI"))]
+    if "approval_rate" in frame.columns:
+        title = T("{measure} by period", measure=T("Approval rate"))
+        charts.append(
+            ChartSpec(kind="line", title=title, x="period", series=["approval_rate"], y_title=T("Approval rate"))
+        )
     if "rate" in frame.columns:
         outcomes = ChartSpec(
             kind="line",
@@ -167,19 +174,25 @@ def periods_section(data: MonitoringData) -> Section:
         title=T("By period"),
         frame=frame,
         headings=[
+            STATUS,
             PERIOD,
             Heading("rows", T("Rows"), "count"),
             *_PSI,
+            *DECISION_RATES,
             *rate_headings(),
             Heading("mean_pd", T("Mean PD"), "percent"),
         ],
         chart_specs=charts,
+        note=T("The status is that of the PSI of the rules or bands."),
+        tones=frame["status"].to_list(),
     )
+    by_input = drift.input_drift_by_period(data)
     inputs = Table(
         key="input_periods",
         title=T("The inputs by period"),
-        frame=drift.input_drift_by_period(data),
-        headings=[_column_heading(data), PERIOD, *_PSI, _BLANK, _NEW_CATEGORY],
+        frame=by_input,
+        headings=[STATUS, _column_heading(data), PERIOD, *_PSI, _BLANK, _NEW_CATEGORY],
+        tones=by_input["status"].to_list(),
     )
     by_period = records_by(frame, "period", ["rows", "psi", "critical", "status"])
     summary = {str(PERIOD.words.get(period, period)): figures for period, figures in by_period.items()}

@@ -1,12 +1,14 @@
 """The analyst's overrides, and what each costs."""
 
+import polars as pl
+
 from riskrules.config.schema import Override
 from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
-from riskrules.evaluate.overrides import override_costs
-from riskrules.report.headings import DECISION_WORDS, sample_words
+from riskrules.evaluate.overrides import override_costs, side_effects, trees_by_override
+from riskrules.report.headings import DECISION_WORDS, NODE, sample_words
 from riskrules.report.tables import Heading, Section, Table
 
 
@@ -17,7 +19,8 @@ def overrides_section(fit: FitResult) -> Section:
         "override": [None, *map(_described, overrides)],
         "why": [None, *(override.why for override in overrides)],
     }
-    frame = keyed_frame(described).hstack(override_costs(fit, rows))
+    trees = trees_by_override(fit)
+    frame = keyed_frame(described).hstack(override_costs(fit, trees, rows))
     metric = METRIC_WORDS[fit.config.metric]
     table = Table(
         key="overrides",
@@ -40,7 +43,24 @@ def overrides_section(fit: FitResult) -> Section:
         ),
     )
     summary = table.plain_frame("en").drop_nulls("override").select("override", "cost").to_dicts()
-    return Section(key="overrides", title=T("Overrides"), tables=[table], summary={"overrides": summary})
+    effects = side_effects(overrides, trees)
+    named = keyed_frame({"override": [described["override"][step] for step in effects["step"]]})
+    effects_table = Table(
+        key="override_effects",
+        title=T("What else the overrides changed"),
+        frame=pl.DataFrame([*named, *effects.drop("step")]),
+        headings=[
+            Heading("override", T("Override")),
+            Heading("change", T("Change"), words={"removed": T("removed"), "added": T("added")}),
+            NODE,
+            Heading("split", T("First branch")),
+        ],
+        note=T(
+            "A forced split or a ban regrows the tree below it and, under tree.max_leaves, can take leaves from other "
+            "branches. A split that was removed has its node in the tree before the override."
+        ),
+    )
+    return Section(key="overrides", title=T("Overrides"), tables=[table, effects_table], summary={"overrides": summary})
 
 
 def _described(override: Override) -> Words:

@@ -1,11 +1,25 @@
 """How well the rules rank and predict."""
 
-from riskrules.core.text import T, Words, listed
+import math
+from collections.abc import Mapping, Sequence
+
+from riskrules.core.text import T, Words, listed, sentences
 from riskrules.evaluate import performance
+from riskrules.evaluate.calibration import calibration_finding
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import Finding, about
 from riskrules.evaluate.fit_result import FitResult
-from riskrules.evaluate.performance_checks import tree_findings
-from riskrules.report.headings import PD, SAMPLE, SEGMENT, class_names, rate_headings, sample_words
+from riskrules.evaluate.leak_checks import leak_finding, unused_leaks
+from riskrules.evaluate.performance_checks import (
+    Causes,
+    better_size,
+    one_rule_finding,
+    out_of_time,
+    overfitting,
+    underfitting,
+    validation,
+)
+from riskrules.report.headings import PD, SAMPLE, SEGMENT, class_names, of_model, rate_headings, sample_words
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by
 
 # Each kind of outcome has some of these.
@@ -46,34 +60,57 @@ def metrics_table(key: str, title: Words, evaluation: Evaluation) -> Table:
     )
 
 
-def performance_section(fit: FitResult, evaluation: Evaluation) -> Section:
-    """The table of the metrics themselves stands on page one."""
-    metrics = performance.metrics_by_sample(evaluation)  # for summary.json
+def performance_section(fit: FitResult, evaluations: Sequence[Evaluation], causes: Mapping[str, Causes]) -> Section:
+    """The first evaluation is the tree's. The table of its metrics stands on page one."""
+    of_tree = evaluations[0]
+    metrics = performance.metrics_by_sample(of_tree)  # for summary.json
     tables = []
-    if evaluation.target_kind == "default":
-        cutoff = _cutoff_table(evaluation)
-        metrics = metrics.join(cutoff.frame, on="sample", maintain_order="left")
-        tables = [cutoff, _curves_table(evaluation), _calibration_table(evaluation)]
-    elif evaluation.target_kind == "class":
-        tables = [_confusion_table(evaluation)]
+    if of_tree.target_kind == "default":
+        for evaluation in evaluations:
+            tables += of_model(
+                evaluation, [_cutoff_table(evaluation), _curves_table(evaluation), _calibration_table(evaluation)]
+            )
+        metrics = metrics.join(tables[0].frame, on="sample", maintain_order="left")
+    elif of_tree.target_kind == "class":
+        tables = [_confusion_table(of_tree)]
     else:
         metrics = metrics.drop("mean_low", "mean_high")
+
+    findings = [validation(of_tree)]
+    for evaluation in evaluations:
+        model = evaluation.model
+        findings += about(model, _findings(fit, evaluation, causes[model.type_name], is_tree=evaluation is of_tree))
+    if of_tree.target_kind != "class":
+        findings += unused_leaks(fit, [evaluation.model for evaluation in evaluations])
     return Section(
         key="performance",
         title=T("Performance"),
         tables=tables,
-        findings=tree_findings(fit, evaluation),
+        findings=findings,
         summary={"metrics": records_by(metrics, "sample")},
     )
 
 
+def _findings(fit: FitResult, evaluation: Evaluation, causes: Causes, *, is_tree: bool) -> list[Finding]:
+    better_leaves = better_size(fit.fitted_tree, fit.config.metric) if is_tree else None
+    findings = [overfitting(evaluation, fit.limits, better_leaves)]
+    if is_tree and len(fit.tree.leaves) == 1:
+        findings.append(one_rule_finding(beats_chance=fit.fitted_tree.beats_chance))
+    elif evaluation.has_pd:
+        findings.append(underfitting(evaluation, fit.limits))
+    if evaluation.target_kind != "class":
+        findings.append(leak_finding(fit, evaluation, strength=fit.leak_screen.tree_strength if is_tree else math.nan))
+    if evaluation.has_pd:
+        findings += [calibration_finding(evaluation, fit.limits), out_of_time(evaluation, fit.limits, causes)]
+    return findings
+
+
 def _cutoff_table(evaluation: Evaluation) -> Table:
-    rules = listed(performance.stopped_segments(evaluation), limit=30)
-    note = T(
-        "No decisions are set, so the cut-off is the training KS point. The rules that it stops: {rules}.", rules=rules
-    )
+    stopped = listed(evaluation.model.segments.names_where(evaluation.stopped_segments), limit=30)
+    meaning = T("No decisions are set, so the cut-off is the training KS point.")
     if evaluation.model.has_decisions:
-        note = T("Stopped means declined or referred. The rules that are stopped: {rules}.", rules=rules)
+        meaning = T("Stopped means declined or referred.")
+    note = sentences(meaning, T("The rules or bands that it stops: {rules}.", rules=stopped))
     return Table(
         key="cutoff",
         title=T("At the cut-off"),
@@ -112,7 +149,7 @@ def _curves_table(evaluation: Evaluation) -> Table:
     )
     return Table(
         key="curves",
-        title=T("Stopping the riskiest rules first: {sample}", sample=sample),
+        title=T("Stopping the riskiest loans first: {sample}", sample=sample),
         frame=performance.curves(evaluation),
         headings=[
             Heading("from_pd", T("Stop from PD"), "percent"),
@@ -139,7 +176,13 @@ def _calibration_table(evaluation: Evaluation) -> Table:
         key="calibration",
         title=T("Calibration: {sample}", sample=sample_words(evaluation.holdout)),
         frame=performance.calibration(evaluation),
-        headings=[*SEGMENT, PD, *rate_headings(), Heading("expected_bad", T("Expected defaults"), "amount")],
+        headings=[
+            *SEGMENT,
+            PD,
+            *rate_headings(),
+            Heading("weighted_bad", T("Defaults, weighted"), "amount"),
+            Heading("expected_bad", T("Expected defaults"), "amount"),
+        ],
         chart_specs=[chart],
     )
 

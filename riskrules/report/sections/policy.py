@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from riskrules.config import Config
 from riskrules.config.schema import PolicyRule
-from riskrules.core.text import T, Words
+from riskrules.core.text import T, Words, sentences
+from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.near_misses import near_misses
 from riskrules.evaluate import policy
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.policy_hits import PolicyHits
 from riskrules.evaluate.swaps import swap_sets
-from riskrules.report.headings import DECISION_WORDS, LIFT, PERIOD, rate_headings, sample_words
+from riskrules.report.headings import DECISION_WORDS, LIFT, PERIOD, key_of, of_model, rate_headings, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
 _NAME = Heading("name", T("Policy rule"), if_blank=T("No rule hits"))
@@ -24,15 +25,16 @@ _OUTCOMES = (
 )
 _CELL_WORDS = {
     "both_approve": T("Approved by both"),
-    "swap_in": T("Swap-in: only the new rules approve"),
+    "swap_in": T("Swap-in: only the new model approves"),
     "swap_out": T("Swap-out: only the policy approves"),
     "both_decline": T("Approved by neither"),
 }
 _BASIS_WORDS = {"observed": T("observed"), "estimate": T("estimate: no observed outcomes"), "empty": T("empty")}
 
 
-def policy_section(cube: Cube, config: Config) -> Section:
+def policy_section(cube: Cube, loans: Loans) -> Section:
     """`cube` has the policy's keys and the month."""
+    config = loans.config
     hits = PolicyHits(cube.unfiltered(), config.policy)
     alone = _alone_table(hits)
     waterfall = _waterfall_table(hits)
@@ -55,7 +57,7 @@ def policy_section(cube: Cube, config: Config) -> Section:
         key="policy",
         title=T("Policy"),
         tables=tables,
-        findings=policy.policy_findings(hits, config.report.thresholds),
+        findings=policy.policy_findings(hits, config.report.thresholds, near_misses(loans.table, loans.policy)),
         summary={"policy": records(figures, keys)},
     )
 
@@ -130,30 +132,45 @@ def _overlaps_table(hits: PolicyHits) -> Table:
     )
 
 
-def swaps_section(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> Section:
-    frames = swap_sets(evaluation, rules)
-    sample = sample_words(evaluation.holdout)
+def swaps_section(evaluations: Sequence[Evaluation], rules: Sequence[PolicyRule]) -> Section:
     matched = T(
-        "The new rules approve the safest loans until they match the policy's approval rate; "
-        "the rule at the margin is approved in part, so counts are rounded."
+        "The new model approves the safest loans until it matches the policy's approval rate; "
+        "the PD at the margin is approved in part, so counts are rounded."
     )
-    tables = [_swap_table(T("Swap set at equal approval rate"), frames["equal_approval"], sample=sample, note=matched)]
-    if "decisions" in frames:
-        tables.append(_swap_table(T("Swap set against the new decisions"), frames["decisions"], sample=sample))
-    keys = ["n", "bad", "rate", "without_outcome", "estimated_rate"]
-    summary = {name: records_by(frame, "cell", keys) for name, frame in frames.items()}
-    return Section(key="swaps", title=T("Swap set"), tables=tables, summary={"swap_set": summary})
+    keys = ["n", "bad", "rate", "without_outcome", "estimated_rate", "break_even_rate"]
+    tables = []
+    summary = {}
+    for evaluation in evaluations:
+        frames = swap_sets(evaluation, rules)
+        sample = sample_words(evaluation.holdout)
+        own = [_swap_table(T("Swap set at equal approval rate"), frames["equal_approval"], sample=sample, note=matched)]
+        if "decisions" in frames:
+            own.append(_swap_table(T("Swap set against the new decisions"), frames["decisions"], sample=sample))
+        tables += of_model(evaluation, own)
+        summary[key_of(evaluation, "swap_set")] = {
+            name: records_by(frame, "cell", keys) for name, frame in frames.items()
+        }
+    return Section(key="swaps", title=T("Swap set"), tables=tables, summary=summary)
 
 
 def _swap_table(title: Words, frame: pl.DataFrame, *, sample: Words, note: Words | None = None) -> Table:
     headings = [
         Heading("cell", T("Cell"), words=_CELL_WORDS),
-        Heading("share", T("Share of loans"), "percent", group=sample),
+        Heading("share", T("Share of applicants"), "percent"),
         *rate_headings(group=sample),
     ]
     if frame["without_outcome"].sum():
         group = T("Rows without an outcome")
-        headings.append(Heading("without_outcome", T("Rows"), "count", group=group))
-        headings.append(Heading("estimated_rate", T("Estimate: mean PD"), "percent", group=group))
+        headings += [
+            Heading("without_outcome", T("Rows"), "count", group=group),
+            Heading("estimated_rate", T("Estimate: mean PD"), "percent", group=group),
+            Heading("break_even_rate", T("The swap stops paying at"), "percent", group=group),
+        ]
+        caution = T(
+            "Rows without an outcome count by the share that would have been held out. Their PDs were learnt on booked "
+            "loans, so the estimate is likely too low. The swap stops paying at the default rate of those swap-ins at "
+            "which the new book would default as often as the policy's."
+        )
+        note = sentences(note, caution)
     headings.append(Heading("basis", T("Basis"), words=_BASIS_WORDS))
     return Table(key="swap_set", title=title, frame=frame, headings=headings, note=note)

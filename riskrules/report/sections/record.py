@@ -1,6 +1,6 @@
 """The record that a validator signs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from riskrules.config import Config
 from riskrules.core.text import T, sentences
@@ -10,7 +10,26 @@ from riskrules.report.tables import Fact, Heading, Section, Table, facts_table
 _ROLE_WORDS = {"developer": T("Developer"), "validator": T("Independent validator"), "approver": T("Approver")}
 
 
-def record_section(config: Config, *, hashes: Mapping[str, str], versions: Mapping[str, str], created: str) -> Section:
+# Each with its `setting`, `value` and `default`.
+Settings = Sequence[Mapping[str, str | None]]
+
+
+def settings_table(settings: Settings) -> Table:
+    return Table(
+        key="settings",
+        title=T("Settings that differ from the defaults"),
+        frame=frame_of_records(settings, keys=["setting", "value", "default"]),
+        headings=[
+            Heading("setting", T("Setting"), "code"),
+            Heading("value", T("Value")),
+            Heading("default", T("Default")),
+        ],
+    )
+
+
+def record_section(
+    config: Config, *, settings: Settings, hashes: Mapping[str, str], versions: Mapping[str, str], created: str
+) -> Section:
     report = config.report
     not_stated = T("not stated")
     facts = [
@@ -42,5 +61,5 @@ def record_section(config: Config, *, hashes: Mapping[str, str], versions: Mappi
         note=T("This report says what was checked. Whether the rules may be used is for those who sign."),
         tones=["tall"] * len(_ROLE_WORDS),
     )
-    tables = [facts_table("record", T("Record"), facts), hashes_table, sign_off]
+    tables = [facts_table("record", T("Record"), facts), settings_table(settings), hashes_table, sign_off]
     return Section(key="record", title=T("Record"), tables=tables)

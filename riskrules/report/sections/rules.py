@@ -1,28 +1,35 @@
 """The tree's rules and their rates."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from riskrules.config.schema import Thresholds
 from riskrules.core.text import T, sentences
 from riskrules.evaluate import rates
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import about
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.segment_checks import segment_findings
 from riskrules.evaluate.tree_details import sibling_rules
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
-from riskrules.export.sql.writer import rule_conditions
+from riskrules.export.sql.writer import incomplete_condition, rule_conditions
 from riskrules.model.tree import TreeModel
 from riskrules.report.headings import (
     AMOUNT_RATE,
     DECISION,
     HOW_TO_READ,
     LIFT,
+    MODEL,
     RULE,
     SAMPLE,
     SEGMENT,
+    YES_OR_BLANK,
+    of_model,
     prediction_heading,
     rate_headings,
+    required_words,
     sample_bars,
     sample_headings,
 )
@@ -49,10 +56,12 @@ def rules_section(tree: TreeModel, evaluation: Evaluation, limits: Thresholds) -
     frame = _rules_frame(tree)
     sql = rule_conditions(tree, DIALECTS["duckdb"], Naming.of(tree))
     frame.insert_column(frame.get_column_index("rule") + 1, pl.Series("sql", list(sql.values())))
+    if incomplete := incomplete_condition(tree, DIALECTS["duckdb"], Naming.of(tree)):
+        frame = frame.with_columns(refer_if=pl.lit(incomplete))
     frame = frame.hstack(rates.outcomes_by_segment(evaluation).drop("rule_id"))
 
     target = tree.target
-    notes = [HOW_TO_READ]
+    notes = [HOW_TO_READ, required_words(tree)]
     charts = []
     findings = []
     if target.kind == "default":
@@ -62,7 +71,7 @@ def rules_section(tree: TreeModel, evaluation: Evaluation, limits: Thresholds) -
                 "chose the rules; judge by the held-out rates. Intervals are Jeffreys'."
             )
         )
-        findings = segment_findings(evaluation, limits, siblings=sibling_rules(tree))
+        findings = about(tree, segment_findings(evaluation, limits, siblings=sibling_rules(tree)))
     if target.kind != "class":
         title = T("Default rate by rule") if target.kind == "default" else T("Mean by rule")
         charts.append(sample_bars(title, x="rule_id", target=target, samples=evaluation.samples))
@@ -77,10 +86,30 @@ def rules_section(tree: TreeModel, evaluation: Evaluation, limits: Thresholds) -
     return Section(key="rules", title=T("Rules"), tables=[table], findings=findings)
 
 
-def rates_section(evaluation: Evaluation, limits: Thresholds) -> Section:
-    table = Table(
+def rates_section(evaluations: Sequence[Evaluation], limits: Thresholds) -> Section:
+    tables = [table for own in evaluations for table in of_model(own, [_rates_table(own, limits)])]
+    concentration = Table(
+        key="concentration",
+        title=T("Concentration"),
+        frame=rates.concentrations(evaluations, limits),
+        headings=[
+            MODEL,
+            Heading("index", T("Herfindahl index"), "decimal"),
+            Heading("above_limit", T("Above {limit:g}", limit=limits.concentration), words=YES_OR_BLANK),
+            Heading("largest", T("Largest")),
+            Heading("share", T("Share of loans"), "percent"),
+        ],
+        note=T(
+            "On training rows. The index is 0 where all rules or bands are equally large, and 1 where one holds all."
+        ),
+    )
+    return Section(key="rates", title=T("Rates"), tables=[*tables, concentration])
+
+
+def _rates_table(evaluation: Evaluation, limits: Thresholds) -> Table:
+    return Table(
         key="rates",
-        title=T("Rates by sample and rule"),
+        title=T("Rates by sample"),
         frame=rates.rates_by_sample_and_segment(evaluation, limits),
         headings=[
             SAMPLE,
@@ -96,8 +125,7 @@ def rates_section(evaluation: Evaluation, limits: Thresholds) -> Section:
             Heading("upper_bound", T("90% upper bound, if few defaults"), "percent"),
         ],
         note=T(
-            "Lift is the rule's rate ÷ its sample's rate. The bound is Pluto and Tasche's: "
-            "the rule pooled with all riskier ones. It is a bound, not an estimate."
+            "Lift is the row's rate ÷ its sample's rate. The bound is Pluto and Tasche's: "
+            "the row pooled with all riskier ones. It is a bound, not an estimate."
         ),
     )
-    return Section(key="rates", title=T("Rates"), tables=[table])

@@ -5,14 +5,15 @@ import polars as pl
 from riskrules.core.text import T, joined, sentences
 from riskrules.evaluate import card_details, rates
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import about
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
-from riskrules.evaluate.performance_checks import SCORECARD, overfitting
+from riskrules.evaluate.segment_checks import segment_findings
 from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.model.schema import titles_of
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.wording import bin_words
-from riskrules.report.headings import CONDITION, DECISION_WORDS, SEGMENT, sample_bars, sample_headings
+from riskrules.report.headings import CONDITION, DECISION_WORDS, SEGMENT, required_words, sample_bars, sample_headings
 from riskrules.report.sections.performance import metrics_table
 from riskrules.report.tables import Heading, Section, Table, records_by
 
@@ -38,7 +39,13 @@ def scorecard_sections(fit: FitResult, fitted: FittedCard, evaluation: Evaluatio
         key="scorecard",
         title=T("Scorecard"),
         tables=[points_table(card), metrics, _regression_table(fit, fitted), dropped],
-        findings=[overfitting(SCORECARD, evaluation, fit.limits)],
+        findings=about(
+            card,
+            [
+                card_details.points_finding(card, evaluation, fit.limits),
+                *segment_findings(evaluation, fit.limits, siblings=None),
+            ],
+        ),
         summary={"scorecard": summary},
     )
     bins = [_bins_table(card, evaluation, frame) for frame in card_details.bin_outcomes(card, evaluation)]
@@ -76,7 +83,7 @@ def points_table(card: Scorecard) -> Table:
         title=T("The points scorecard"),
         frame=frame_of_records(rows),
         headings=[column, CONDITION, _POINTS],
-        note=sentences(scale, *cutoffs),
+        note=sentences(scale, *cutoffs, required_words(card)),
     )
 
 
@@ -118,7 +125,19 @@ def _bins_table(card: Scorecard, evaluation: Evaluation, frame: pl.DataFrame) ->
     title = card.column[frame["column"][0]].title
     samples = evaluation.samples[:2]
     rare_bins = [str(number) for number in frame["bin"].filter(frame["too_rare"])]
-    note = T("Too rare in training to judge, and so given the fewest points: bin {bins}.", bins=joined(rare_bins))
+    thin_bins = [str(number) for number in frame["bin"].filter(frame["thin"])]
+    notes = []
+    if rare_bins:
+        notes.append(
+            T("Too rare in training to judge, and so given the fewest points: bin {bins}.", bins=joined(rare_bins))
+        )
+    if thin_bins:
+        notes.append(
+            T(
+                "Safer than average on too little evidence, and so given neutral points: bin {bins}.",
+                bins=joined(thin_bins),
+            )
+        )
     chart = sample_bars(T("{column}: default rate by bin", column=title), x="bin", target=card.target, samples=samples)
     return Table(
         key="bins",
@@ -131,6 +150,6 @@ def _bins_table(card: Scorecard, evaluation: Evaluation, frame: pl.DataFrame) ->
             Heading("woe", T("WoE"), "decimal"),
             *sample_headings(card.target, samples),
         ],
-        note=note if rare_bins else None,
+        note=sentences(*notes) if notes else None,
         chart_specs=[chart],
     )

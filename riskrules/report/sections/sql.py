@@ -1,7 +1,9 @@
 """The input contract, the SQL and the result of executing it."""
 
+from collections.abc import Sequence
+
 from riskrules.core.text import T
-from riskrules.evaluate.findings import Check
+from riskrules.evaluate.findings import Check, about
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.export.sql.contract import expectation, sql_type
 from riskrules.export.sql.dialects import Dialect
@@ -13,8 +15,10 @@ SQL = Check("sql", T("SQL against the model"))
 _CHARACTERS_TO_A_ROW = 400  # so that a row stays printable
 
 
-def sql_section(model: BaseModel, *, dialect: Dialect, select: str, checked_rows: int, probes: int) -> Section:
-    """A run whose SQL check fails writes no report, so here it has passed."""
+def sql_section(
+    models: Sequence[BaseModel], *, dialect: Dialect, select: str, checked_rows: int, probes: int
+) -> Section:
+    """A run whose SQL check fails writes no report, so here it has passed. `select` is the first model's."""
     message = T(
         "DuckDB ran the SELECT and the stand-alone conditions on all {rows:,} "
         "rows and {probes:,} boundary probes. No row differs.",
@@ -24,16 +28,21 @@ def sql_section(model: BaseModel, *, dialect: Dialect, select: str, checked_rows
     return Section(
         key="sql",
         title=T("SQL"),
-        tables=[_contract_table(model, dialect), _select_table(select, dialect)],
-        findings=[SQL.found("pass", message)],
+        tables=[_contract_table(models, dialect), _select_table(select, dialect)],
+        findings=[finding for model in models for finding in about(model, [SQL.found("pass", message)])],
         summary={"sql_check": {"rows": checked_rows, "probes": probes, "mismatches": 0}},
     )
 
 
-def _contract_table(model: BaseModel, dialect: Dialect) -> Table:
+def _contract_table(models: Sequence[BaseModel], dialect: Dialect) -> Table:
+    columns = {column.name: column for model in models for column in model.inputs}
     inputs = [
-        {"column": column.name, "sql_type": sql_type(column, dialect), "expected": expectation(column)}
-        for column in model.inputs
+        {
+            "column": name,
+            "sql_type": sql_type(column, dialect),
+            "expected": expectation(column, is_required=any(name in model.required for model in models)),
+        }
+        for name, column in columns.items()
     ]
     return Table(
         key="contract",

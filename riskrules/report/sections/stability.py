@@ -1,44 +1,62 @@
-"""How much of the tree other loans would have given too."""
+"""How much of each model other loans would have given too."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from riskrules.core.text import T, plain_number
-from riskrules.evaluate.findings import METRIC_WORDS
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import METRIC_WORDS, about
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.stability import Stability
 from riskrules.evaluate.tree_details import runners_up
-from riskrules.report.headings import MAX_BARS, NODE, RULE, YES_OR_BLANK, strong_where
+from riskrules.report.headings import MAX_BARS, NODE, RULE, YES_OR_BLANK, key_of, of_model, strong_where
 from riskrules.report.tables import ChartSpec, Heading, Section, Table
 
 _MAX_COLUMNS = 30
 
 
-def stability_section(fit: FitResult, stability: Stability | None) -> Section:
-    """The runner-up splits need no refits, so they are there without them too."""
-    if stability is None:
-        return Section(key="stability", title=T("Stability"), tables=[_runners_up_table(fit)])
+def stability_section(
+    fit: FitResult, evaluations: Mapping[str, Evaluation], stabilities: Mapping[str, Stability | None]
+) -> Section:
+    """Both are by model. The runner-up splits need no refits, so they are there without them too."""
+    tables = []
+    findings = []
+    summary = {}
+    for name, stability in stabilities.items():
+        if stability:
+            evaluation = evaluations[name]
+            tables += of_model(evaluation, _tables(fit, stability))
+            findings += about(evaluation.model, [stability.finding])
+            summary[key_of(evaluation, "stability")] = _summary(stability)
+    tables.append(_runners_up_table(fit))
+    return Section(key="stability", title=T("Stability"), tables=tables, findings=findings, summary=summary)
 
-    tables = [_rules_table(fit, stability), _columns_table(fit, stability), _cuts_table(fit, stability)]
+
+def _tables(fit: FitResult, stability: Stability) -> list[Table]:
+    tables = [
+        None if stability.rules is None else _rules_table(stability.rules),
+        _columns_table(fit, stability),
+        None if stability.cuts is None else _cuts_table(fit, stability.cuts),
+        None if stability.spread is None else _spread_table(stability.spread),
+    ]
+    return [table for table in tables if table]
+
+
+def _summary(stability: Stability) -> dict[str, object]:
     summary: dict[str, object] = {
         "refits": stability.refits,
-        "rule_overlap": stability.rules["mean_overlap"].to_list(),
         "columns": dict(stability.columns.select("column", "share_of_refits").rows()),
     }
+    if stability.rules is not None:
+        summary["rule_overlap"] = stability.rules["mean_overlap"].to_list()
     if stability.spread is not None:
-        tables.append(_spread_table(stability.spread))
-        summary[fit.config.metric] = list(stability.spread.select("p05", "median", "p95").row(0))
-    return Section(
-        key="stability",
-        title=T("Stability"),
-        tables=[*tables, _runners_up_table(fit)],
-        findings=[stability.finding],
-        summary={"stability": summary},
-    )
+        summary[stability.spread["metric"].item()] = list(stability.spread.select("p05", "median", "p95").row(0))
+    return summary
 
 
-def _rules_table(fit: FitResult, stability: Stability) -> Table:
+def _rules_table(frame: pl.DataFrame) -> Table:
     chart = ChartSpec(
         kind="bars",
         title=T("How well each rule is found again"),
@@ -50,19 +68,15 @@ def _rules_table(fit: FitResult, stability: Stability) -> Table:
     return Table(
         key="stable_rules",
         title=T("Rules found again"),
-        frame=stability.rules,
+        frame=frame,
         headings=[
             RULE,
             Heading("mean_overlap", T("Mean overlap"), "percent"),
             Heading("found_again", T("Refits with an overlap of 80% or more"), "percent"),
         ],
         note=T(
-            "{count} trees of the same size were refitted, without overrides, "
-            "on bootstrap draws from {rows:,} of {training:,} training rows. "
-            "Overlap is the loans that a rule shares with its closest refitted rule ÷ the loans in either.",
-            count=stability.refits,
-            rows=stability.fitted_rows,
-            training=fit.training.rows,
+            "The refitted trees have the same size. "
+            "Overlap is the loans that a rule shares with its closest refitted rule ÷ the loans in either."
         ),
         chart_specs=[chart],
     )
@@ -76,17 +90,24 @@ def _columns_table(fit: FitResult, stability: Stability) -> Table:
         headings=[
             Heading("column", T("Column"), words=fit.titles),
             Heading("in_tree", T("In the tree"), words=YES_OR_BLANK),
+            Heading("in_scorecard", T("In the scorecard"), words=YES_OR_BLANK),
             Heading("share_of_refits", T("Share of refits"), "percent"),
         ],
+        note=T(
+            "{count} refits, without overrides, on bootstrap draws from {rows:,} of {training:,} training rows.",
+            count=stability.refits,
+            rows=stability.fitted_rows,
+            training=fit.training.rows,
+        ),
     )
 
 
-def _cuts_table(fit: FitResult, stability: Stability) -> Table:
-    cuts = [f"{fit.titles[name]} <= {plain_number(at)}" for name, at in stability.cuts.select("column", "at").rows()]
+def _cuts_table(fit: FitResult, frame: pl.DataFrame) -> Table:
+    cuts = [f"{fit.titles[name]} <= {plain_number(at)}" for name, at in frame.select("column", "at").rows()]
     return Table(
         key="stable_cuts",
         title=T("Cuts that recur"),
-        frame=stability.cuts.with_columns(cut=pl.Series(cuts, dtype=pl.String)),
+        frame=frame.with_columns(cut=pl.Series(cuts, dtype=pl.String)),
         headings=[
             Heading("cut", T("Cut")),
             Heading("exactly", T("Exactly"), "percent"),
@@ -102,7 +123,7 @@ def _spread_table(frame: pl.DataFrame) -> Table:
         frame=frame,
         headings=[
             Heading("metric", T("Measure"), words=METRIC_WORDS),
-            Heading("value", T("The rules"), "amount"),
+            Heading("value", T("As fitted"), "amount"),
             Heading("p05", T("5% of refits are below"), "amount"),
             Heading("median", T("Median refit"), "amount"),
             Heading("p95", T("95% of refits are below"), "amount"),

@@ -7,20 +7,23 @@ from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
-from riskrules.report.headings import STATUS
+from riskrules.report.headings import MODEL, STATUS
 from riskrules.report.sections.performance import metrics_table
 from riskrules.report.tables import Fact, Heading, Section, Table, facts_table, findings_of
 
 
 def _findings_table(findings: Sequence[Finding]) -> Table:
     titles = {finding.check: finding.title for finding in findings}
-    frame = frame_of_records([vars(finding) for finding in findings], keys=["check", "status", "message", "advice"])
+    frame = frame_of_records(
+        [vars(finding) for finding in findings], keys=["check", "model", "status", "message", "advice"]
+    )
     return Table(
         key="findings",
         title=T("Findings"),
         frame=frame,
         headings=[
             STATUS,
+            MODEL,
             Heading("check", T("Check"), words=titles),
             Heading("message", T("Evidence")),
             Heading("advice", T("What to do")),

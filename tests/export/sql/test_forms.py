@@ -87,7 +87,7 @@ def test_the_view_uses_production_names(engine):
 def test_the_conditions_say_how_each_table_is_read():
     def notes(model):
         lines = Model(model).export(form="conditions").splitlines()
-        return [line for line in lines if " row " in line and line.startswith("--")]
+        return [line for line in lines if " row " in line and line.startswith("--") and "Refer" not in line]
 
     policy, limits, flags, bins = notes(MIXED_MODELS["mixed"])
     assert "Only the first" in policy and "Only the first" in limits

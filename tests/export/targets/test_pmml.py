@@ -68,6 +68,5 @@ def test_the_shape_of_the_model_chooses_the_element(name, element):
 
 def test_a_control_character_is_refused():
     card = random_card(0)
-    columns = tuple(replace(column, reason="a\0") for column in card.columns)
     with pytest.raises(InputError, match="cannot hold"):
-        Model(replace(card, columns=columns)).export("pmml", prefix="rr_")
+        Model(replace(card, required={"order": "a\0"})).export("pmml", prefix="rr_")

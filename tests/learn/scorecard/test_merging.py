@@ -152,7 +152,7 @@ def test_one_merge_loses_the_least_that_any_could():
 
 def test_a_small_group_joins_the_neighbour_that_is_more_like_it():
     groups = single_groups(rows=[100, 100, 10, 100], bad=[10, 10, 4, 50])
-    assert codes_of(merge_alike(groups, min_rows=20)) == [[0], [1], [2, 3]]
+    assert codes_of(merge_alike(groups, is_small=lambda group: group.rows < 20)) == [[0], [1], [2, 3]]
 
 
 def test_woe_iv_and_strength_by_hand():

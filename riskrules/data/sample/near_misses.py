@@ -1,0 +1,96 @@
+"""Where a user's condition does something else than it seems to: a text spelt otherwise in the data, or a blank."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import polars as pl
+
+from riskrules.core.blocks import add
+from riskrules.core.text import T, Words, listed, spelling_key, visible
+from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.table import Table
+from riskrules.data.types.cells import as_text
+
+_MOST_SPELLINGS = 1000  # of one column in one batch
+_CLOSE = 0.85
+
+
+@dataclass(frozen=True, kw_only=True)
+class NearMiss:
+    column: str
+    written: str
+    held: str
+
+    @property
+    def words(self) -> Words:
+        return T(
+            "'{written}' misses the '{held}' that {column} holds. Did you mean that?",
+            written=visible(self.written),
+            held=visible(self.held),
+            column=visible(self.column),
+        )
+
+
+def near_misses(table: Table, conditions: Sequence[Expression]) -> list[list[NearMiss]]:
+    """For each condition, the texts that it compares a column with, and that the column spells a little otherwise."""
+    names = list({name: None for own in conditions for name in own.texts if table.fields[name].type == "text"})
+
+    def spellings_in(frame: pl.DataFrame) -> dict[str, list[str]]:
+        return {
+            name: as_text(frame[name]).drop_nulls().unique().sort().head(_MOST_SPELLINGS).to_list() for name in names
+        }
+
+    held = table.frames(names).reduce(spellings_in, add) if names else {}
+    return [
+        [miss for name, texts in own.texts.items() for miss in _misses(name, texts, sorted(set(held.get(name, ()))))]
+        for own in conditions
+    ]
+
+
+def _misses(column: str, texts: Sequence[str], held: Sequence[str]) -> list[NearMiss]:
+    unnamed = [spelling for spelling in held if spelling not in texts]
+    misses = []
+    for text in texts:
+        near = [spelling for spelling in unnamed if _bare(spelling) == _bare(text)]
+        if not near and text not in held:
+            # Texts that differ in a digit, as two grades do, are no misspellings of each other.
+            alike = [spelling for spelling in unnamed if re.findall(r"\d", spelling) == re.findall(r"\d", text)]
+            near = get_close_matches(text, alike, n=1, cutoff=_CLOSE)
+        misses += [NearMiss(column=column, written=text, held=spelling) for spelling in near[:1]]
+    return misses
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s_]", "", spelling_key(text))
+
+
+@dataclass(frozen=True)
+class FilterNulls:
+    """The rows that data.where drops because a blank leaves it neither true nor false."""
+
+    rows: int = 0
+    columns: tuple[str, ...] = ()  # that are blank in them
+
+    @staticmethod
+    def of(where: Expression, result: pl.Series, frame: pl.DataFrame) -> "FilterNulls":
+        """`result` is the filter's on `frame`."""
+        if not result.has_nulls():
+            return FilterNulls()
+        dropped = where.inputs(frame).filter(result.is_null())
+        columns = [name for written, name in where.columns.items() if dropped[written.lower()].has_nulls()]
+        return FilterNulls(len(dropped), tuple(dict.fromkeys(columns)))
+
+    def __add__(self, other: "FilterNulls") -> "FilterNulls":
+        return FilterNulls(self.rows + other.rows, tuple(dict.fromkeys([*self.columns, *other.columns])))
+
+    @property
+    def words(self) -> Words | None:
+        if not self.rows:
+            return None
+        return T(
+            "data.where drops {rows:,} rows for which it is NULL, neither true nor false. Blank in them: {columns}.",
+            rows=self.rows,
+            columns=listed(map(visible, self.columns)),
+        )

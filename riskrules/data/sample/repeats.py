@@ -1,0 +1,130 @@
+"""Finding rows or customers that repeat although the config names no customer.
+
+A model that has seen a loan's twin is not tested by that loan, so twins must stay on one side of every split.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from riskrules.core.hashing import mix, shuffled_order
+from riskrules.core.samples import Batch
+from riskrules.core.text import T, Words, spelling_key, visible
+from riskrules.core.types import Array
+from riskrules.data.sample.screens import IDENTIFIER, is_customer_name, screen
+from riskrules.data.sources.names import any_named
+from riskrules.model.schema import factorize, largest_size, number_values
+from riskrules.model.spec import Field
+
+_FEWEST_REPEATS = 20  # in the sample
+_MATERIAL_SHARE = 0.01  # of the rows
+_BEYOND_CHANCE = 3  # times as many repeats as shuffled columns give
+_AGREEMENT = 0.3  # Cohen's kappa of the twins' outcomes
+# A value that so many rows share is a placeholder, such as 0 for an unknown customer, or the look of an empty file.
+_COMMON_SHARE = 0.01
+_COMMON_ROWS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repeats:
+    columns: tuple[str, ...]  # rows that are equal in these belong together
+    is_id: bool  # one column, and not all inputs
+    common_keys: Array
+
+    @property
+    def is_named_as_customer(self) -> bool:
+        return self.is_id and is_customer_name(self.columns[0])
+
+    @property
+    def words(self) -> Words:
+        if self.is_id:
+            return T("{column} repeats, so it is taken for the customer in the split.", column=visible(self.columns[0]))
+        return T("Whole rows repeat beyond chance, so the copies of a row are taken for one customer in the split.")
+
+    def keys(self, frame: pl.DataFrame, fallback: Array) -> Array:
+        keys = row_keys([frame[name] for name in self.columns])
+        return np.where(np.isin(keys, self.common_keys), fallback, keys)
+
+
+def cell_keys(cells: pl.Series) -> Array:
+    """A hash of each cell that no library version, storage type or letter case changes. A blank's is 0."""
+    from pandas.util import hash_array
+
+    if cells.dtype.is_float() or (cells.dtype.is_integer() and largest_size(cells) <= 2**53):
+        values = number_values(cells) + 0.0  # -0 is 0
+        return np.where(np.isnan(values), 0, mix(values.view(np.uint64)))
+    spellings, spelling_of_row = factorize(cells)
+    texts = np.array([*map(spelling_key, spellings), ""], object)
+    return np.where(texts == "", 0, hash_array(texts, categorize=False)).take(spelling_of_row)
+
+
+def row_keys(columns: Sequence[pl.Series]) -> Array:
+    """The order of the columns does not matter."""
+    return sum(_salted(cells) for cells in columns) + np.zeros(len(columns[0]), np.uint64)
+
+
+def _salted(cells: pl.Series) -> Array:
+    return mix(cell_keys(cells) + cell_keys(pl.Series([cells.name])))
+
+
+def find_repeats(
+    sample: Batch, fields: Mapping[str, Field], *, inputs: Sequence[str], table_rows: int
+) -> Repeats | None:
+    """`sample` holds the columns without a role, for some of `table_rows` rows. `inputs` are those not excluded."""
+    frame = sample.frame
+    has_header = any_named(fields)
+    screened = {
+        name: screen(frame[name], field, table_rows=table_rows, is_described=False, has_header=has_header)
+        for name, field in fields.items()
+    }
+    ids = [name for name, reason in screened.items() if reason == IDENTIFIER]
+    for name in sorted(ids, key=lambda name: not is_customer_name(name)):
+        twins = _Twins([frame[name]], is_id=True)
+        is_customer = is_customer_name(name) and twins.count > 0 and frame[name].n_unique() > _COMMON_ROWS
+        if is_customer or (twins.are_material(table_rows) and twins.agreement(sample.roles.y) >= _AGREEMENT):
+            return twins.repeats
+
+    usable = [frame[name] for name in inputs if name in screened and not screened[name]]
+    if not usable:
+        return None
+    twins = _Twins(usable, is_id=False)
+    if not twins.are_material(table_rows):
+        return None
+    # Rows of a few coarse inputs repeat anyway: as often as they do once each column is shuffled on its own.
+    shuffled = [cells.gather(shuffled_order(len(frame), salt)) for salt, cells in enumerate(usable)]
+    by_chance = len(frame) - len(np.unique(row_keys(shuffled)))
+    # Inputs that depend on each other repeat more often than that too, but their outcomes hardly agree.
+    is_certain = 100 * by_chance <= twins.count or twins.agreement(sample.roles.y) >= _AGREEMENT
+    return twins.repeats if twins.count >= _BEYOND_CHANCE * by_chance and is_certain else None
+
+
+class _Twins:
+    """The rows of a sample that are equal to an earlier one in these columns."""
+
+    def __init__(self, columns: Sequence[pl.Series], *, is_id: bool) -> None:
+        keys = row_keys(columns)
+        self.rows = len(keys)
+        distinct, counts = np.unique(keys, return_counts=True)
+        all_blank = row_keys([cells.clear(1) for cells in columns])
+        common = np.union1d(distinct[counts > max(_COMMON_SHARE * self.rows, _COMMON_ROWS)], all_blank)
+        self.repeats = Repeats(columns=tuple(cells.name for cells in columns), is_id=is_id, common_keys=common)
+
+        order = np.argsort(keys, kind="stable")
+        order = order[~np.isin(keys[order], common)]
+        is_twin = keys[order[1:]] == keys[order[:-1]]
+        self.later = order[1:][is_twin]
+        self.earlier = order[:-1][is_twin]
+        self.count = len(self.later)
+
+    def are_material(self, table_rows: int) -> bool:
+        # A sample holds both of two twins less often than it holds one.
+        share = self.count / self.rows * table_rows / self.rows
+        return self.count >= _FEWEST_REPEATS and share >= _MATERIAL_SHARE
+
+    def agreement(self, y: Array) -> float:
+        """1 where twins always have one outcome, and 0 where they agree as often as any two rows do."""
+        _, counts = np.unique(y, return_counts=True)
+        differ_by_chance = 1 - np.sum((counts / len(y)) ** 2)
+        return 1 - float(np.mean(y[self.later] != y[self.earlier])) / (differ_by_chance or 1)

@@ -1,0 +1,257 @@
+"""Checks on what the decisions do: whom they stop, whether that lasts, and whether they meet their target."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskrules.config.schema import DecisionsSettings, Thresholds
+from riskrules.core.metrics import binomial_p, fisher_p, normal_tail
+from riskrules.core.samples import TRAIN
+from riskrules.core.text import T, Words, listed, sentences
+from riskrules.evaluate.calibration import MATERIAL_FACTOR
+from riskrules.evaluate.cube import Cube
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import (
+    MODEL_NOUNS,
+    NO_DECISIONS,
+    NONE_HELD_OUT,
+    Alert,
+    Check,
+    Finding,
+    Status,
+    about,
+    level_of,
+)
+from riskrules.evaluate.performance_checks import Causes
+from riskrules.evaluate.scopes import Scope, latest_months
+from riskrules.evaluate.shifts import Mix
+from riskrules.model.decisions import DECISIONS
+
+DECISIONS_CHECK = Check(
+    "decisions",
+    T("Decisions"),
+    T("Check the feed of the inputs that moved. If the applicants changed, refit on recent loans."),
+)
+TARGET = Check("target", T("Target"), T("Use a model that meets the target, allow more rules, or change the target."))
+
+_TARGET_MARGIN = 0.02
+# A share of the loans has moved enough for this status if by so many points, or by this factor and half a point.
+_MOVES: dict[Status, tuple[float, float]] = {"act": (0.10, 2.0), "review": (0.05, 1.5)}
+_SMALLEST_MOVE = 0.005
+# A rule that stopped so many of the loans has collapsed if its share has fallen by this factor.
+_MATERIAL_RULE = 0.02
+_COLLAPSE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionShares:
+    shares: Mapping[str, float]  # by decision
+    n: float  # the effective number of loans
+
+    @staticmethod
+    def of(cube: Cube) -> "DecisionShares":
+        counts = cube.where(cube.key("decision") == decision for decision in DECISIONS)
+        shares = counts.weight / (counts.weight.sum() or 1)
+        return DecisionShares(
+            shares=dict(zip(DECISIONS, shares.tolist(), strict=True)), n=counts.total.effective_n.item()
+        )
+
+    @property
+    def stopped(self) -> float:
+        return self.shares["refer"] + self.shares["decline"]
+
+
+def _move_status(before: float, after: float) -> Status:
+    move = abs(after - before)
+    for status, (points, factor) in _MOVES.items():
+        if move >= points or (move >= _SMALLEST_MOVE and max(before, after) >= factor * min(before, after)):
+            return status
+    return "pass"
+
+
+def share_alert(
+    evaluation: Evaluation, scope: Scope, *, reference: DecisionShares, limits: Thresholds, causes: Causes
+) -> Alert | None:
+    """Has the share that is declined, or that is not approved, moved from the reference? Has a rule collapsed?"""
+    cube = scope.of(evaluation.cube)
+    now = DecisionShares.of(cube)
+    moves = [(reference.stopped, now.stopped), (reference.shares["decline"], now.shares["decline"])]
+    statuses = [
+        _move_status(before, after)
+        for before, after in moves
+        if fisher_p(before * reference.n, reference.n, after * now.n, now.n) < level_of(limits) / len(moves)
+    ]
+    rules, has_collapsed = _moved_rules(evaluation, cube, limits)
+    has_moved = bool(set(statuses) & set(_MOVES))
+    if not has_moved and not has_collapsed:
+        return None
+
+    what = T(
+        "Declines went from {declined_before:.1%} to {declined:.1%} in {place}, and approvals from "
+        "{approved_before:.1%} to {approved:.1%}.",
+        place=scope.words,
+        declined_before=reference.shares["decline"],
+        declined=now.shares["decline"],
+        approved_before=reference.shares["approve"],
+        approved=now.shares["approve"],
+    )
+    cause, columns = causes(scope)
+    parts = [what, _incomplete_words(evaluation, cube), rules]
+    if not has_moved:
+        parts = [
+            T("A rule that declines or refers has all but stopped hitting in {place}.", place=scope.words),
+            rules,
+            what,
+        ]
+    message = sentences(*parts, cause)
+    return Alert(message=message, status="act" if "act" in statuses else "review", columns=columns)
+
+
+def _incomplete_words(evaluation: Evaluation, cube: Cube) -> Words | None:
+    share = cube.cells.weight[~evaluation.is_complete(cube)].sum() / cube.cells.weight.sum()
+    return T("{share:.1%} lack a required input.", share=share) if share >= 0.01 else None
+
+
+def _moved_rules(evaluation: Evaluation, cube: Cube, limits: Thresholds) -> tuple[Words | None, bool]:
+    """A sentence on the rules that do not approve and whose hits clearly moved, and whether one of them collapsed."""
+    model = evaluation.model
+    table = next((table for table in model.tables if table.id_output == model.segments.output), None)
+    if table is None:
+        return None, False
+    mix = Mix.of_segments(model, cube)
+    before = mix.shares_then
+    after = mix.shares_now
+    adverse = [
+        position for position, rule in enumerate(table.rules) if rule.values.get("decision", "approve") != "approve"
+    ]
+    moved = [
+        position
+        for position in adverse
+        if _move_status(before[position], after[position]) != "pass"
+        and fisher_p(mix.then[position], mix.then.sum(), mix.now[position], mix.now.sum())
+        < level_of(limits) / len(adverse)
+    ]
+    moved.sort(key=lambda position: -abs(after[position] - before[position]))
+    shown = [
+        T(
+            "{segment} ({a:.1%} to {b:.1%})",
+            segment=evaluation.segment_words(position),
+            a=before[position],
+            b=after[position],
+        )
+        for position in moved
+    ]
+    has_collapsed = any(before[position] >= max(_COLLAPSE * after[position], _MATERIAL_RULE) for position in moved)
+    return T("The hits of these rules moved: {rules}.", rules=listed(shown, limit=4)) if moved else None, has_collapsed
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Lift:
+    """How much more often the loans that their rule or score stops default than the approved ones."""
+
+    log_odds_ratio: float
+    variance: float
+    rates: Sequence[float]  # of the stopped, and of the approved
+
+    @staticmethod
+    def of(evaluation: Evaluation, sample: int) -> "_Lift":
+        cube = evaluation.cube.only(sample)
+        is_approved = evaluation.is_approved(cube)
+        counts = cube.where([~is_approved & evaluation.is_complete(cube), is_approved])
+        bad = counts.effective_bad + 0.5
+        good = counts.effective_n - counts.effective_bad + 0.5
+        return _Lift(
+            log_odds_ratio=-np.diff(np.log(bad / good)).item(),
+            variance=float(np.sum(1 / bad + 1 / good)),
+            rates=counts.rate.tolist(),
+        )
+
+
+def _lift_alert(evaluation: Evaluation, sample: int, limits: Thresholds) -> Alert | None:
+    """Has the lift, as a log odds ratio, clearly lost more than half of what it was in training?"""
+    before = _Lift.of(evaluation, TRAIN)
+    after = _Lift.of(evaluation, sample)
+    if np.isnan([*before.rates, *after.rates]).any():
+        return None
+    shortfall = before.log_odds_ratio / 2 - after.log_odds_ratio
+    if normal_tail(shortfall / math.sqrt(before.variance / 4 + after.variance)) >= level_of(limits):
+        return None
+    stopped, approved = after.rates
+    message = T(
+        "The loans that are stopped are no longer much riskier in {place}: {stopped:.1%} default, against "
+        "{approved:.1%} of the approved. In training it was {stopped_before:.1%} against {approved_before:.1%}. "
+        "Stopped are {segments}.",
+        place=Scope.sample(sample).words,
+        stopped=stopped,
+        approved=approved,
+        stopped_before=before.rates[0],
+        approved_before=before.rates[1],
+        segments=listed(map(evaluation.segment_words, np.flatnonzero(evaluation.stopped_segments).tolist()), limit=6),
+    )
+    return Alert(message=message, status="act" if stopped < MATERIAL_FACTOR * approved else "review")
+
+
+def decisions_finding(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> Finding:
+    if not evaluation.model.has_decisions:
+        return DECISIONS_CHECK.skipped(NO_DECISIONS)
+    scopes = [*map(Scope.sample, reversed(evaluation.held_out)), *latest_months(evaluation.cube, evaluation.samples)]
+    if not scopes:
+        return DECISIONS_CHECK.skipped(NONE_HELD_OUT)
+    reference = DecisionShares.of(evaluation.cube.only(TRAIN))
+    alerts = [share_alert(evaluation, scope, reference=reference, limits=limits, causes=causes) for scope in scopes]
+    alerts += [_lift_alert(evaluation, sample, limits) for sample in evaluation.held_out]
+    shares = [
+        T("{share:.1%} in {place}", share=DecisionShares.of(scope.of(evaluation.cube)).stopped, place=scope.words)
+        for scope in [Scope.sample(TRAIN), *scopes]
+    ]
+    evidence = T("Declined or referred are {shares}. Their lift has not clearly halved.", shares=listed(shares))
+    return DECISIONS_CHECK.worst_of(alerts, otherwise=evidence)
+
+
+def target_findings(
+    evaluations: Sequence[Evaluation], settings: DecisionsSettings | None, limits: Thresholds
+) -> list[Finding]:
+    """One for each model; none without a target."""
+    if not settings or (settings.target_approval_rate is None and settings.target_bad_rate is None):
+        return []
+    results = [_against_target(evaluation, settings, limits) for evaluation in evaluations]
+    meeting = [
+        T("The {model} meets it.", model=MODEL_NOUNS[evaluation.model.type_name])
+        for evaluation, (is_missed, _) in zip(evaluations, results, strict=True)
+        if not is_missed
+    ]
+    instead = meeting[0] if meeting else T("No model of this run meets it: neither the rules nor a scorecard.")
+    findings = []
+    for evaluation, (is_missed, message) in zip(evaluations, results, strict=True):
+        finding = TARGET.found("act", sentences(message, instead)) if is_missed else TARGET.found("pass", message)
+        findings += about(evaluation.model, [finding])
+    return findings
+
+
+def _against_target(evaluation: Evaluation, settings: DecisionsSettings, limits: Thresholds) -> tuple[bool, Words]:
+    """Whether the target is missed, and the figures."""
+    if settings.target_approval_rate is not None:
+        # The rules are decided whole on the training volumes, so this miss is exact and needs no test.
+        rate = evaluation.approval_rate(TRAIN)
+        target = settings.target_approval_rate
+        message = T(
+            "{rate:.1%} of the training rows are approved, where {target:.1%} was asked.", rate=rate, target=target
+        )
+        return round(abs(rate - target), 9) > _TARGET_MARGIN, message
+
+    assert settings.target_bad_rate is not None
+    target = settings.target_bad_rate
+    cube = evaluation.cube.only(evaluation.holdout)
+    approved = cube.where([evaluation.is_approved(cube)])
+    rate = float(np.nan_to_num(approved.rate.item()))
+    is_material = rate > target + _TARGET_MARGIN or rate >= MATERIAL_FACTOR * target
+    p = binomial_p(approved.effective_bad, approved.effective_n, target).item()
+    message = T(
+        "{rate:.2%} of the approved loans default in {place}, where at most {target:.2%} was asked.",
+        rate=rate,
+        place=Scope.sample(evaluation.holdout).words,
+        target=target,
+    )
+    return is_material and p < level_of(limits), message

@@ -1,0 +1,64 @@
+"""Inputs that may be known only after the outcome."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from riskrules.core.text import T, Words, listed
+from riskrules.data.sample.late_names import sounds_late
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import Check, Finding
+from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.performance_checks import main_metric, main_metric_words
+from riskrules.model.base import BaseModel
+
+LEAK = Check(
+    "leak", T("Suspected leak"), T("Confirm that each input is known, as it is, on the day of the application.")
+)
+
+
+def _suspects(fit: FitResult) -> dict[str, Words]:
+    """Each suspect feature, with its strongest evidence."""
+    screen = fit.leak_screen
+    measure = "R²" if fit.tree.target.kind == "amount" else "AUC"
+    evidence: dict[str, Words] = {
+        column.name: T("its name suggests so") for column in fit.features.columns if sounds_late(column.name)
+    }
+    for name, share in screen.pure_columns.items():
+        evidence[name] = T("values that nearly always default hold {share:.0%} of all defaults", share=share)
+    for name, strength in screen.telling_columns.items():
+        evidence[name] = T(
+            "alone it reaches a cross-validated {measure} of {value:.3f}", measure=measure, value=strength
+        )
+    return {name: T("{name} ({reason})", name=fit.titles[name], reason=words) for name, words in evidence.items()}
+
+
+def leak_finding(fit: FitResult, evaluation: Evaluation, *, strength: float = np.nan) -> Finding:
+    """`strength` is the model's cross-validated AUC or R², where that is known."""
+    inputs = [column.name for column in evaluation.model.inputs]
+    used = {name: words for name, words in _suspects(fit).items() if name in inputs}
+    if used:
+        message = T("These inputs may be known only after the outcome: {columns}.", columns=listed(used.values()))
+        return LEAK.found("act", message, columns=used)
+
+    limit = fit.limits.leak_auc if evaluation.target_kind == "default" else fit.limits.leak_r2
+    best = np.fmax(main_metric(evaluation, evaluation.holdout), strength)
+    if best >= limit:
+        message = T(
+            "{measure} is {value:.3f}, which is rare without a leak. The inputs are {columns}.",
+            measure=main_metric_words(evaluation),
+            value=best,
+            columns=listed(fit.titles[name] for name in inputs),
+        )
+        return LEAK.found("act", message, columns=inputs)
+    return LEAK.found("pass", T("No input gives the outcome away by its name or its values, and nor do all together."))
+
+
+def unused_leaks(fit: FitResult, models: Sequence[BaseModel]) -> list[Finding]:
+    """A finding on the suspects that are offered, although no model has taken them."""
+    unused = {name: words for name, words in _suspects(fit).items() if not any(name in own.column for own in models)}
+    message = T(
+        "These features may be known only after the outcome, and a refit could use them: {columns}.",
+        columns=listed(unused.values()),
+    )
+    return [LEAK.found("review", message, columns=unused)] if unused else []

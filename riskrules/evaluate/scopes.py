@@ -1,0 +1,56 @@
+"""The loans that one test looks at: a sample, or some months."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskrules.core.samples import OOT, TEST, TRAIN
+from riskrules.core.text import T, Words
+from riskrules.evaluate.cube import Cube, month_name
+
+_SAMPLE_PLACES = {TRAIN: T("the training rows"), TEST: T("the test rows"), OOT: T("the rows out of time")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    words: Words  # they can follow "in"
+    row_statuses: Sequence[int] | None = None
+    months: range | None = None
+
+    @staticmethod
+    def sample(sample: int) -> "Scope":
+        return Scope(words=_SAMPLE_PLACES[sample], row_statuses=[sample])
+
+    @staticmethod
+    def up_to(month: int, row_statuses: Sequence[int] | None = None) -> "Scope":
+        words = T("the cohorts up to {month}", month=month_name(month))
+        return Scope(words=words, row_statuses=row_statuses, months=range(month + 1))
+
+    def of(self, cube: Cube) -> Cube:
+        if self.row_statuses is not None:
+            cube = cube.only(self.row_statuses)
+        if self.months is not None:
+            month = cube.key("month")
+            cube = cube.filter((month >= self.months.start) & (month < self.months.stop))
+        return cube
+
+
+ALL_ROWS = Scope(words=T("all rows"))
+
+
+def latest_months(cube: Cube, row_statuses: Sequence[int] | None = None) -> list[Scope]:
+    """The latest month, however long the periods of the tables are; nothing unless there are several months.
+
+    A month that has only begun, or a mistyped date, must not hide the last full month, so that one comes too.
+    """
+    dated = Scope(words="", row_statuses=row_statuses).of(cube.filter(cube.key("month") >= 0))
+    months, position = np.unique(dated.key("month"), return_inverse=True)
+    if len(months) < 2:
+        return []
+    rows = np.bincount(position, weights=dated.cells.rows)
+    is_full = rows >= np.median(rows) / 2
+    chosen = dict.fromkeys([int(months[-1]), int(months[is_full][-1])])
+    return [
+        Scope(words=month_name(month), row_statuses=row_statuses, months=range(month, month + 1)) for month in chosen
+    ]

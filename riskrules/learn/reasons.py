@@ -1,0 +1,232 @@
+"""Wording the reasons for adverse decisions, so that each is true of the applicant who gets it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from riskrules.config import Config
+from riskrules.config.schema import ReasonSettings
+from riskrules.core.metrics import Ranking
+from riskrules.core.text import T, Words, joined, plain_number, say, visible
+from riskrules.core.types import Array
+from riskrules.learn.binning.bins import Bins
+from riskrules.model.condition import Condition
+from riskrules.model.decisions import REASONS
+from riskrules.model.reasons import Reason, Variant
+from riskrules.model.schema import Column
+from riskrules.model.scorecard import Characteristic, Scorecard
+from riskrules.model.tree import Leaf, TreeModel
+
+# Where a number lies, against the values that do better. `any` is for a split that only asks whether there is one.
+Side = Literal["high", "low", "any"]
+
+_MOST_NAMED_CATEGORIES = 100
+_SIDE_WORDS = {
+    "high": re.compile(r"(?i)\b(high|many|large|long|excessive)|[高多]"),
+    "low": re.compile(r"(?i)\b(low|few|small|short|insufficient)|[低少短]|不足"),
+}
+_RISK_TOO_HIGH = T("The estimated risk of default is too high")
+_SET_BY_HAND = T("The application falls under a rule of the credit policy")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wordings:
+    """The config's words for each kind of value, or else a sentence in the report's language."""
+
+    config: Config
+    bins: Bins
+    outcomes: Array  # [column, code, (good, bad)]: the training weight
+
+    def say(self, words: Words) -> str:
+        return say(words, self.config.report.language)
+
+    def missing(self, column: Column) -> str:
+        return self._settings(column).missing or self.say(T("{name} is missing", name=column.title))
+
+    def reason(self, column: Column, values: Condition, ranges: Sequence[Variant] = ()) -> Reason:
+        """For these values of an input. `ranges` word its ordinary numbers."""
+        variants = [Variant(self.missing(column), Condition(column.name, missing=True))] if values.missing else []
+        for position in values.listed:
+            text = self._listed(column, position, count=len(values.listed))
+            variants.append(Variant(text, Condition(column.name, listed=(position,))))
+        if values.rest and not column.is_number:
+            text = self.say(T("{name} has an uncommon value", name=column.title))
+            variants.append(Variant(text, Condition(column.name, rest=True)))
+        return _reason_of([*variants, *ranges])
+
+    def number(self, column: Column, side: Side, *, all_sides: Collection[Side]) -> str:
+        """For an ordinary number. `all_sides` are those on which the model holds the column against anyone."""
+        settings = self._settings(column)
+        if side == "any":
+            return self.say(T("{name} is on record", name=column.title))
+        own = settings.high if side == "high" else settings.low
+        if own:
+            return own
+        if settings.text and side == self._riskier_side(column):
+            # Where both ends are risky, the trend may be no guide to which one the analyst had in mind.
+            named = [name for name, words in _SIDE_WORDS.items() if words.search(settings.text)]
+            if named in ([], [side]) or not {"high", "low"} <= set(all_sides):
+                return settings.text
+        if side == "high":
+            return self.say(T("{name} is too high", name=column.title))
+        return self.say(T("{name} is too low", name=column.title))
+
+    def _listed(self, column: Column, position: int, count: int) -> str:
+        name = column.title
+        if column.is_number:
+            return self.say(T("{name} has the code {code}", name=name, code=plain_number(column.special[position])))
+        if text := self._settings(column).text:
+            return text
+        if count > _MOST_NAMED_CATEGORIES:
+            return self.say(T("{name} has one of its riskier values", name=name))
+        return self.say(T("{name} is {value}", name=name, value=visible(column.categories[position].label.strip())))
+
+    def _settings(self, column: Column) -> ReasonSettings:
+        settings = self.config.features.columns.get(column.name)
+        return settings.reason if settings and settings.reason else ReasonSettings()
+
+    def _riskier_side(self, column: Column) -> Side:
+        direction = self.bins.monotone.get(column.name)
+        if direction:
+            return "high" if direction > 0 else "low"
+        position = self.bins.position[column.name]
+        binned = self.bins.binned[position]
+        good, bad = self.outcomes[position, binned.listed : binned.width].T
+        return "low" if Ranking.of(np.arange(len(good)), good, bad).auc < 0.5 else "high"
+
+
+def _reason_of(variants: Iterable[Variant]) -> Reason:
+    """Listed values with one wording share a variant, and a single wording needs no condition."""
+    merged: dict[object, Variant] = {}
+    for variant in variants:
+        assert variant.condition
+        key = variant if variant.condition.rest else variant.text
+        earlier = merged.get(key, variant).condition
+        assert earlier
+        merged[key] = Variant(
+            variant.text, variant.condition if variant.condition.rest else _either(earlier, variant.condition)
+        )
+    reason = Reason(tuple(merged.values()))
+    return Reason.fixed(reason.texts[0]) if reason.is_fixed else reason
+
+
+def _either(first: Condition, second: Condition) -> Condition:
+    """The blanks, listed values and others that one of the two takes, without regard to ranges."""
+    return Condition(
+        column=first.column,
+        listed=tuple(sorted({*first.listed, *second.listed})),
+        missing=first.missing or second.missing,
+        rest=first.rest or second.rest,
+    )
+
+
+# The tree
+
+
+def with_tree_reasons(model: TreeModel, wordings: Wordings, *, set_by_hand: Collection[int]) -> TreeModel:
+    """Each rule that does not approve gets the columns on its path that raised the PD most."""
+    adverse = [leaf for leaf in model.leaves if leaf.node.decision != "approve"]
+    causes = {leaf.id: _causes(model, leaf) for leaf in adverse}
+    # The rules that hold a column against applicants on one side share a reason, so that the exports word it once.
+    values: dict[tuple[str, Side], list[Condition]] = {}
+    for leaf in adverse:
+        conditions = {condition.column: condition for condition in leaf.conditions}
+        for name, side in causes[leaf.id]:
+            values.setdefault((name, side), []).append(conditions[name])
+    reason_of = {
+        (name, side): _tree_reason(
+            model,
+            reduce(_either, conditions),
+            wordings,
+            side=side,
+            all_sides=[other_side for other, other_side in values if other == name],
+        )
+        for (name, side), conditions in values.items()
+    }
+
+    positions: dict[Reason, int] = {}
+    nodes = list(model.tree.nodes)
+    for leaf in adverse:
+        general = Reason.fixed(wordings.say(_SET_BY_HAND if leaf.id in set_by_hand else _RISK_TOO_HIGH))
+        reasons = list(dict.fromkeys(reason_of[cause] for cause in causes[leaf.id])) or [general]
+        numbers = tuple(positions.setdefault(reason, len(positions)) for reason in reasons)
+        nodes[leaf.trail[-1]] = replace(leaf.node, reasons=numbers)
+    return replace(model, tree=replace(model.tree, nodes=tuple(nodes)), reasons=tuple(positions))
+
+
+def _causes(model: TreeModel, leaf: Leaf) -> list[tuple[str, Side]]:
+    """The columns whose splits raised the PD in all, the most first; each with the side of its sharpest rise."""
+    rises: Counter[str] = Counter()
+    steps: dict[str, list[tuple[int, Side]]] = {}
+    for parent, child in pairwise(leaf.trail):
+        condition = model.tree.condition(child)
+        # In millionths, so that equal rises tie exactly.
+        rise = round((model.tree.nodes[child].value - model.tree.nodes[parent].value) * 1e6)
+        rises[condition.column] += rise
+        side: Side = "any"
+        if condition.is_bounded:
+            side = "high" if condition.high is None else "low"
+        steps.setdefault(condition.column, []).append((rise, side))
+    return [(name, max(steps[name])[1]) for name, rise in rises.most_common(len(REASONS)) if rise > 0]
+
+
+def _tree_reason(
+    model: TreeModel, values: Condition, wordings: Wordings, *, side: Side, all_sides: Collection[Side]
+) -> Reason:
+    column = model.column[values.column]
+    numbers = Condition(column.name, rest=True)
+    if column.terms:
+        # No single term of a sum need be high or low.
+        names = joined(model.column[name].title for name in column.input_names)
+        unknown = Variant(
+            wordings.say(T("Not all are known: {names}", names=names)), Condition(column.name, missing=True)
+        )
+        together = Variant(wordings.say(T("Taken together, these are too risky: {names}", names=names)), numbers)
+        return _reason_of([unknown, together] if values.missing else [together])
+    ranges = []
+    if column.is_number and values.rest:
+        ranges.append(Variant(wordings.number(column, side, all_sides=all_sides), numbers))
+    return wordings.reason(column, _reachable(values, model.required), ranges)
+
+
+def _reachable(values: Condition, required: Collection[str]) -> Condition:
+    """A blank in a required input is referred before any other reason is looked for."""
+    filled = replace(values, missing=False)
+    return filled if values.column in required and not filled.is_empty else values
+
+
+# The card
+
+
+def with_card_reasons(card: Scorecard, wordings: Wordings) -> Scorecard:
+    """Each column's shortfall is measured from its best range or category: points that a real value can earn."""
+    items = tuple(_with_reason(card, item, wordings) for item in card.characteristics)
+    assert card.cutoffs
+    can_lack_a_reason = sum(item.best for item in items) < card.cutoffs.refer_below
+    general = Reason.fixed(wordings.say(_RISK_TOO_HIGH)) if can_lack_a_reason else None
+    return replace(card, characteristics=items, general_reason=general)
+
+
+def _with_reason(card: Scorecard, item: Characteristic, wordings: Wordings) -> Characteristic:
+    column = card.column[item.column]
+    real = [row for row in item.bins if (row.condition.rest if column.is_number else row.condition.listed)]
+    best = max(real or item.bins, key=lambda row: row.points)
+    short = [row.condition for row in item.bins if row.points < best.points]
+    if not short:
+        return replace(item, best=best.points)
+
+    sides: dict[Side, Condition] = {}
+    for condition in short:
+        if condition.high is not None and best.condition.low is not None and condition.high <= best.condition.low:
+            sides["low"] = Condition(column.name, rest=True, high=best.condition.low)
+        elif condition.is_bounded:
+            sides["high"] = Condition(column.name, rest=True, low=best.condition.high)
+    ranges = [Variant(wordings.number(column, side, all_sides=sides), condition) for side, condition in sides.items()]
+    reason = wordings.reason(column, _reachable(reduce(_either, short), card.required), ranges)
+    return replace(item, reason=reason, best=best.points)

@@ -1,0 +1,89 @@
+"""An application that lacks a required input is referred, whatever its rule or score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from riskrules.model.condition import Condition
+from riskrules.model.formulas import Binary, Choice, Constant, Formula, Name
+from riskrules.model.rule_table import Rule, RuleTable
+from riskrules.model.schema import Column
+from riskrules.model.steps import Outputs, Step
+
+# A working value: the number of the first required input that is blank, or 0.
+MISSING_INPUT = "missing_input"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnlessIncomplete(Step):
+    """A step that gives the decision or the reasons. An incomplete application gets `refer`, and that one reason."""
+
+    step: Step
+    required: Mapping[str, str]  # each required input, with the reason for a blank in it
+    columns: Mapping[str, Column]
+
+    @property
+    def output_types(self) -> dict[str, type]:
+        return self.step.output_types
+
+    @cached_property
+    def tables(self) -> tuple[RuleTable, ...]:
+        rules = [
+            Rule(
+                title=f"Required input {number}",
+                conditions=(Condition(name, missing=True),),
+                values={MISSING_INPUT: number},
+            )
+            for number, name in enumerate(self.required, 1)
+        ]
+        rules.append(Rule(title="Complete", conditions=(), values={MISSING_INPUT: 0}))
+        own = RuleTable(
+            name="Required inputs",
+            hit_policy="first",
+            columns=self.columns,
+            output_types={MISSING_INPUT: int},
+            rules=tuple(rules),
+        )
+        return (own, *self.step.tables)
+
+    def _values(self, output: str) -> list[str | None]:
+        """What the output is for a blank in each required input."""
+        if output == "reason_1":
+            return list(self.required.values())
+        return ["refer" if output == "decision" else None] * len(self.required)
+
+    def compute(self, earlier: Outputs) -> Outputs:
+        outputs = self.step.compute(earlier)
+        missing_input = earlier[MISSING_INPUT]
+        is_complete = missing_input == 0
+        if is_complete.all():
+            return outputs
+        return {
+            name: series.zip_with(is_complete, pl.Series([None, *self._values(name)], dtype=pl.String)[missing_input])
+            for name, series in outputs.items()
+        }
+
+    def formulas(self) -> dict[str, Formula]:
+        formulas = self.step.formulas()
+        for name in self.output_types:
+            usual = formulas[name]
+            if usual == Choice([]) and not any(self._values(name)):
+                continue  # it is blank either way
+            if not isinstance(usual, Choice):
+                usual = Choice([], otherwise=usual)
+            formulas[name] = Choice([*self._cases(name), *usual.cases], otherwise=usual.otherwise)
+        return formulas
+
+    def _cases(self, output: str) -> list[tuple[Formula, Formula]]:
+        values = self._values(output)
+        if len(set(values)) == 1:
+            return [(Binary(Name(MISSING_INPUT), ">", Constant(0)), Constant(values[0]))]
+        return [
+            (Binary(Name(MISSING_INPUT), "=", Constant(number)), Constant(value))
+            for number, value in enumerate(values, 1)
+        ]
+
+    def settings(self) -> dict[str, str]:
+        return self.step.settings()

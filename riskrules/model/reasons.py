@@ -1,0 +1,62 @@
+"""The wording of a reason, which follows the applicant's own value so that it is true of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from riskrules.core.text import T, joined, say
+from riskrules.model.condition import Condition
+from riskrules.model.rule_table import Rule, RuleTable
+from riskrules.model.schema import Column
+
+
+@dataclass(frozen=True)
+class Variant:
+    text: str
+    condition: Condition | None = None  # the values of which the text is true; None for all
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Every loan that is given the reason meets the condition of exactly one variant."""
+
+    variants: tuple[Variant, ...]
+
+    @staticmethod
+    def fixed(text: str) -> "Reason":
+        return Reason((Variant(text),))
+
+    @property
+    def texts(self) -> list[str]:
+        """Each distinct wording."""
+        return list(dict.fromkeys(variant.text for variant in self.variants))
+
+    @property
+    def is_fixed(self) -> bool:
+        return len(self.texts) == 1
+
+    def wording(self, language: str) -> str:
+        """One text that is true of all who get the reason."""
+        return say(joined(self.texts, T(" or ")), language)
+
+    def within(self, conditions: tuple[Condition, ...]) -> "Reason":
+        """Without the variants that no loan under these conditions can meet."""
+        by_column = {condition.column: condition for condition in conditions}
+
+        def is_possible(variant: Variant) -> bool:
+            own = variant.condition
+            return own is None or not (own & by_column.get(own.column, own)).is_empty
+
+        return Reason(tuple(filter(is_possible, self.variants)) or self.variants)
+
+    def table(self, output: str, columns: Mapping[str, Column]) -> RuleTable:
+        """A table whose one output is the wording. The last variant needs no test."""
+        *tested, last = self.variants
+        rules = [
+            Rule(title="A wording", conditions=(variant.condition,), values={output: variant.text})
+            for variant in tested
+            if variant.condition
+        ]
+        rules.append(Rule(title="A wording", conditions=(), values={output: last.text}))
+        return RuleTable(
+            name=output, hit_policy="first", columns=columns, output_types={output: str}, rules=tuple(rules)
+        )
