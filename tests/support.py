@@ -86,8 +86,32 @@ def same_partition(first, second):
     return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
 
-def finding(result, check):
-    return next(item for item in result.findings if item["check"] == check)
+def finding(result, check, model=None):
+    """The worst of that check, or that of one model."""
+    return next(item for item in result.findings if item["check"] == check and model in (None, item["model"]))
+
+
+def alerts(result):
+    return [item for item in result.findings if item["status"] in ("act", "review")]
+
+
+def smooth_book(rows, seed=0):
+    """Two inputs, and their true log odds in `risk`."""
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame({"dti": rng.uniform(0, 60, rows).round(1), "bureau": rng.integers(500, 850, rows)})
+    return frame.with_columns(risk=-3.4 + 0.04 * pl.col("dti") - 0.008 * (pl.col("bureau") - 680))
+
+
+def with_defaults(frame, extra=0.0, seed=0):
+    """Draws `y` from the log odds `risk` + `extra`, and drops `risk`."""
+    luck = np.random.default_rng([seed, 77]).random(len(frame))
+    true_pd = 1 / (1 + (-(pl.col("risk") + extra)).exp())
+    return frame.with_columns(y=(true_pd > luck).cast(pl.Int64)).drop("risk")
+
+
+def in_months(frame, first_year, count=24):
+    month = pl.int_range(pl.len()) % count
+    return frame.with_columns(day=pl.date(first_year + month // 12, month % 12 + 1, 15))
 
 
 def libreoffice(folder, kind, *paths):

@@ -110,6 +110,10 @@ class FeaturesSettings(Section):
     allow_protected: WordList = setting((), "The only way to use a protected column; the report says so.")
     columns: dict[Word, ColumnSettings] = setting({}, "Settings per column.")
 
+    @property
+    def required_columns(self) -> list[str]:
+        return [name for name, settings in self.columns.items() if settings.required]
+
 
 class SplitSettings(Section):
     test: Annotated[Share, Field(lt=1)] = setting(0.3, "The stratified test share. 0 leaves the rules not validated.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskrules.core.names import is_plainly_age
+from riskrules.core.names import sounds_like_age
 from riskrules.core.text import T, Words, sentences
 from riskrules.core.types import Array
 from riskrules.data.sample.ages import ELDERLY_FROM, AgeScale
@@ -63,7 +63,7 @@ def age_finding(evaluation: Evaluation, rows: RowSample, all_groups: Sequence[Gr
         for column in inputs
         if column.name in scales
     ]
-    unclear = [column for column in inputs if column.name not in scales and is_plainly_age(column.name)]
+    unclear = [column for column in inputs if column.name not in scales and sounds_like_age(column.name)]
     material = [penalty for penalty in penalties if penalty and penalty.is_material]
     if material:
         message = sentences(

@@ -14,7 +14,8 @@ import polars as pl
 from riskrules.core.metrics import binomial_p, holm, hosmer_lemeshow, jeffreys_p
 from riskrules.core.samples import ROW_STATUSES, TEST
 from riskrules.core.text import NotAssessed, T, sentences
-from riskrules.evaluate.calibration import Calibration
+from riskrules.evaluate.calibration import MATERIAL_FACTOR, Calibration
+from riskrules.evaluate.decision_checks import DecisionShares
 from riskrules.evaluate.findings import Alert, Check, Finding
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.monitoring import MonitoringData
@@ -34,6 +35,7 @@ _MAY_BE_IMMATURE = T(
 )
 # In a cohort whose share of known outcomes is lower than usual by so much, the good ones are likely still to come.
 _UNSETTLED_GAP = 0.1
+_FEW_STOPPED = 0.75  # of their usual share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +48,11 @@ class Backtest:
 
 def backtest(data: MonitoringData) -> Backtest:
     evaluation = data.evaluation
-    if TEST not in evaluation.samples and len(evaluation.cube.only(ROW_STATUSES.index("immature"))):
+    if (
+        TEST not in evaluation.samples
+        and evaluation.target_kind == "default"
+        and len(evaluation.cube.only(ROW_STATUSES.index("immature")))
+    ):
         raise NotAssessed(T("no cohort has had its whole outcome window"))
     if TEST not in evaluation.samples:
         raise NotAssessed(T("the data hold no good-or-bad outcomes"))
@@ -75,7 +81,7 @@ def backtest(data: MonitoringData) -> Backtest:
         segments=keyed_frame(segments),
         metrics=frame_of_records([record]),
         hosmer_lemeshow=statistic,
-        findings=[data.unless_own_table(finding) for finding in findings],
+        findings=[data.settled(finding) for finding in findings],
     )
 
 
@@ -108,6 +114,22 @@ def _unless_immature(finding: Finding, data: MonitoringData) -> Finding:
     return replace(finding, status="not_assessed", message=sentences(_MAY_BE_IMMATURE, finding.message))
 
 
+def _may_await_good_outcomes(data: MonitoringData, test: Calibration) -> bool:
+    """A default is known at once, and a good outcome only at the end. Could that alone explain the defaults?"""
+    evaluation = data.volumes
+    cube = replace(test.scope, row_statuses=None).of(evaluation.cube)
+    is_open = cube.key("row_status") != TEST
+    if _lacks_stopped_outcomes(data):
+        is_open &= evaluation.is_approved(cube)  # the others were never booked
+    known = test.counts.total
+    open_loans = cube.where([is_open])
+    assert known.expected_bad is not None and open_loans.expected_bad is not None
+    # Chance is given three standard errors.
+    allowance = MATERIAL_FACTOR + 3 / np.sqrt(np.maximum(known.effective_bad, 1))
+    is_explained = known.weighted_outcome <= allowance * (known.expected_bad + open_loans.expected_bad)
+    return bool(is_explained.item() and open_loans.weight.item() > _UNSETTLED_GAP * known.weight.item())
+
+
 def _level(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
     tests = [Calibration.of(data.evaluation, scope, fitted_on=data.training_rows) for scope in scopes]
     alerts = [
@@ -116,16 +138,38 @@ def _level(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
             is_wrong=test.worse_segments(data.limits),
         )
         for test in tests
+        if data.is_mature or not _may_await_good_outcomes(data, test)
     ]
     return LEVEL.worst_of(alerts, otherwise=sentences(*(test.words for test in tests)))
 
 
+def _lacks_stopped_outcomes(data: MonitoringData) -> bool:
+    """Whether the loans with an outcome hold clearly fewer that the model stops than training or this table does."""
+    if not data.model.has_decisions:
+        return False
+    cube = data.volumes.cube
+    in_training = 1 - data.model.metadata.decision_shares.get("approve", 1)
+    usual = max(in_training, DecisionShares.of(cube).stopped)
+    return DecisionShares.of(cube.only(TEST)).stopped < _FEW_STOPPED * usual
+
+
 def _auc_drop(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
     metadata = data.model.metadata
-    by_scope = [ranking_in(scope.of(data.evaluation.cube)) for scope in scopes]
-    if metadata.test_auc is None or metadata.test_auc_variance is None or math.isnan(by_scope[0]["auc_variance"]):
-        return AUC_DROP.skipped(T("an AUC is needed both at the first test and now"))
-    first = {"auc": metadata.test_auc, "auc_variance": metadata.test_auc_variance}
+    cube = data.evaluation.cube
+    auc = metadata.test_auc
+    variance = metadata.test_auc_variance
+    basis = None
+    if _lacks_stopped_outcomes(data):
+        # Without the riskiest loans, any model ranks worse.
+        cube = cube.filter(data.evaluation.is_approved(cube))
+        auc = metadata.approved_auc
+        variance = metadata.approved_auc_variance
+        basis = T("Many loans that the model stops have no outcome, so both are among the loans that it approves.")
+    by_scope = [ranking_in(scope.of(cube)) for scope in scopes]
+    if auc is None or variance is None or math.isnan(by_scope[0]["auc_variance"]):
+        return AUC_DROP.skipped(T("an AUC of like loans is needed both at the first test and now"))
+
+    first = {"auc": auc, "auc_variance": variance}
     alerts = []
     evidence = []
     for scope, now in zip(scopes, by_scope, strict=True):
@@ -138,9 +182,9 @@ def _auc_drop(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
         if not math.isnan(now["auc"]):
             evidence.append(message)
         if has_auc_dropped(first, now, data.limits):
-            cause, columns = moved_inputs(scope, data.volumes, data.limits)
+            cause, columns = moved_inputs(replace(scope, row_statuses=None), data.volumes, data.limits)
             is_grave = first["auc"] - now["auc"] > data.limits.overfit_gap
             alerts.append(
-                Alert(message=sentences(message, cause), status="act" if is_grave else "review", columns=columns)
+                Alert(message=sentences(message, basis, cause), status="act" if is_grave else "review", columns=columns)
             )
-    return AUC_DROP.worst_of(alerts, otherwise=sentences(*evidence))
+    return AUC_DROP.worst_of(alerts, otherwise=sentences(*evidence, basis))

@@ -33,6 +33,7 @@ OUTAGE_ROWS = 10_000
 _COMPARED_ROWS = 2_000
 _MOST_VALUES_TRIED = 40
 _MATERIAL_RISE = 0.01  # in the approval rate
+_NEARLY_ALL = 0.99
 
 
 class _Blanks:
@@ -129,20 +130,23 @@ def _do_blanks_score_best(fit: FitResult, evaluation: Evaluation, column: Column
 
 def outage_finding(model: BaseModel, frame: pl.DataFrame) -> Finding:
     """`frame` is that of `outages`."""
-    rewarded = [
-        row
-        for row in frame.to_dicts()
-        if row["blanks_score_best"] and row["outage_approval_rate"] - row["approval_rate"] >= _MATERIAL_RISE
-    ]
+    rewarded = []
+    for row in frame.to_dicts():
+        rise = row["outage_approval_rate"] - row["approval_rate"]
+        approves_all = model.has_decisions and row["outage_approval_rate"] >= _NEARLY_ALL
+        if rise >= _MATERIAL_RISE and (row["blanks_score_best"] or approves_all):
+            rewarded.append(row)
     if not rewarded:
-        return OUTAGE.found("pass", T("No input scores best when it is blank, by enough to raise approvals."))
+        return OUTAGE.found(
+            "pass", T("No input scores best when it is blank, and no outage of one would approve everyone.")
+        )
     rewarded.sort(key=lambda row: -row["outage_approval_rate"])
     shown = [
         T("{name} (to {rate:.1%})", name=model.column[row["column"]].title, rate=row["outage_approval_rate"])
         for row in rewarded
     ]
     message = T(
-        "A blank scores best, so an outage would raise approvals from {rate:.1%}: {columns}.",
+        "A blank does so well that an outage would raise approvals from {rate:.1%}: {columns}.",
         rate=rewarded[0]["approval_rate"],
         columns=listed(shown),
     )

@@ -120,7 +120,7 @@ def _moved_rules(evaluation: Evaluation, cube: Cube, limits: Thresholds) -> tupl
     table = next((table for table in model.tables if table.id_output == model.segments.output), None)
     if table is None:
         return None, False
-    mix = Mix.of_segments(model, cube)
+    mix = Mix.of_segments(evaluation, cube)
     before = mix.shares_then
     after = mix.shares_now
     adverse = [
@@ -196,17 +196,22 @@ def _lift_alert(evaluation: Evaluation, sample: int, limits: Thresholds) -> Aler
 def decisions_finding(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> Finding:
     if not evaluation.model.has_decisions:
         return DECISIONS_CHECK.skipped(NO_DECISIONS)
+    reference = DecisionShares.of(evaluation.cube.only(TRAIN))
+    if not reference.shares["approve"]:
+        return DECISIONS_CHECK.found("act", T("No training row is approved: every PD lies above the cut-off."))
+    if not reference.stopped:
+        return DECISIONS_CHECK.skipped(T("the model stops next to no loan"))
     scopes = [*map(Scope.sample, reversed(evaluation.held_out)), *latest_months(evaluation.cube, evaluation.samples)]
     if not scopes:
         return DECISIONS_CHECK.skipped(NONE_HELD_OUT)
-    reference = DecisionShares.of(evaluation.cube.only(TRAIN))
     alerts = [share_alert(evaluation, scope, reference=reference, limits=limits, causes=causes) for scope in scopes]
     alerts += [_lift_alert(evaluation, sample, limits) for sample in evaluation.held_out]
     shares = [
         T("{share:.1%} in {place}", share=DecisionShares.of(scope.of(evaluation.cube)).stopped, place=scope.words)
         for scope in [Scope.sample(TRAIN), *scopes]
     ]
-    evidence = T("Declined or referred are {shares}. Their lift has not clearly halved.", shares=listed(shares))
+    lift = T("Their lift has not clearly halved.") if evaluation.held_out else None
+    evidence = sentences(T("Declined or referred are {shares}.", shares=listed(shares)), lift)
     return DECISIONS_CHECK.worst_of(alerts, otherwise=evidence)
 
 
@@ -242,8 +247,16 @@ def _against_target(evaluation: Evaluation, settings: DecisionsSettings, limits:
         return round(abs(rate - target), 9) > _TARGET_MARGIN, message
 
     assert settings.target_bad_rate is not None
-    target = settings.target_bad_rate
-    cube = evaluation.cube.only(evaluation.holdout)
+    by_sample = [
+        _against_bad_rate(evaluation, sample, target=settings.target_bad_rate, limits=limits)
+        for sample in evaluation.held_out or evaluation.samples
+    ]
+    missed = [message for is_missed, message in by_sample if is_missed]
+    return bool(missed), sentences(*(missed or [message for _, message in by_sample]))
+
+
+def _against_bad_rate(evaluation: Evaluation, sample: int, *, target: float, limits: Thresholds) -> tuple[bool, Words]:
+    cube = evaluation.cube.only(sample)
     approved = cube.where([evaluation.is_approved(cube)])
     rate = float(np.nan_to_num(approved.rate.item()))
     is_material = rate > target + _TARGET_MARGIN or rate >= MATERIAL_FACTOR * target
@@ -251,7 +264,7 @@ def _against_target(evaluation: Evaluation, settings: DecisionsSettings, limits:
     message = T(
         "{rate:.2%} of the approved loans default in {place}, where at most {target:.2%} was asked.",
         rate=rate,
-        place=Scope.sample(evaluation.holdout).words,
+        place=Scope.sample(sample).words,
         target=target,
     )
     return is_material and p < level_of(limits), message

@@ -1,6 +1,6 @@
 """After launch: how far new applicants have moved from the training rows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -50,11 +50,11 @@ _OTHER_CATEGORY_BIN = 1
 
 
 def _segment_mix(data: MonitoringData, scope: Scope = ALL_ROWS) -> Mix:
-    return Mix.of_segments(data.model, scope.of(data.volumes.cube))
+    return Mix.of_segments(data.volumes, scope.of(data.volumes.cube))
 
 
 def _input_mix(data: MonitoringData, distribution: Distribution) -> Mix:
-    return Mix.of_input(data.model, distribution, data.volumes.by_input_bin[distribution.column])
+    return Mix.of_input(data.volumes, distribution, data.volumes.by_input_bin[distribution.column])
 
 
 def segment_shift(data: MonitoringData, scope: Scope = ALL_ROWS) -> Shift:
@@ -98,7 +98,7 @@ def drift_findings(data: MonitoringData) -> list[Finding]:
     of_model = about(data.model, [_segments_finding(data), _approval_finding(data)])
     steady = T("No input has a PSI that is both large and beyond chance in {places}.", places=_places(data))
     of_inputs = INPUT_DRIFT.worst_of((_inputs_alert(data, scope) for scope in data.scopes), otherwise=steady)
-    findings = [data.unless_own_table(finding) for finding in (of_inputs, *of_model)]
+    findings = [data.settled(finding) for finding in (of_inputs, *of_model)]
 
     counts = data.oddities.counts
     respelled = [column for column in data.model.inputs if counts[column.name, "respelled"]]
@@ -152,13 +152,14 @@ def _approval_finding(data: MonitoringData) -> Finding:
         return APPROVAL.skipped(NO_DECISIONS)
     cube = data.volumes.cube
     scopes = data.scopes
-    if model.metadata.decision_shares:
-        reference = DecisionShares(shares=model.metadata.decision_shares, n=data.training_rows.sum())
-    elif len(scopes) > 1:
+    earlier = Scope.up_to(min((scope.months.start for scope in data.latest if scope.months), default=0) - 1)
+    shares = data.volumes.applicants.by_decision if data.volumes.applicants else model.metadata.decision_shares
+    if shares:
+        reference = DecisionShares(shares=shares, n=data.training_rows.sum())
+    elif data.latest and len(earlier.of(cube)):
         # A card of format 1 has kept no shares, so the earlier months stand in.
-        scopes = scopes[:-1]
-        first_judged = min(scope.months.start for scope in scopes if scope.months)
-        reference = DecisionShares.of(Scope.up_to(first_judged - 1).of(cube))
+        scopes = data.latest
+        reference = DecisionShares.of(earlier.of(cube))
     else:
         return APPROVAL.skipped(T("the model has kept no approval rate, and the data hold no earlier months"))
 
@@ -171,7 +172,11 @@ def _approval_finding(data: MonitoringData) -> Finding:
     evidence = T(
         "Approved are {rates}, against {before:.1%} before.", rates=listed(rates), before=reference.shares["approve"]
     )
-    return APPROVAL.worst_of(alerts, otherwise=evidence)
+    finding = APPROVAL.worst_of(alerts, otherwise=evidence)
+    if finding.is_alert and not DecisionShares.of(cube).shares["decline"]:
+        hint = T("No row is declined. If these are booked loans only, give all applications instead.")
+        return replace(finding, message=sentences(finding.message, hint))
+    return finding
 
 
 def has_dates(data: MonitoringData) -> bool:
@@ -182,7 +187,9 @@ def drift_by_period(data: MonitoringData) -> pl.DataFrame:
     """With the shares of the decisions, and with the default rates if any loan has an outcome."""
     cube = data.volumes.cube
     names, period = cube.periods()
-    shifts = [Shift.of(Mix.of_segments(data.model, own), data.model, data.limits) for own in cube.by_period().values()]
+    shifts = [
+        Shift.of(Mix.of_segments(data.volumes, own), data.model, data.limits) for own in cube.by_period().values()
+    ]
     frame = keyed_frame({"period": names, "rows": cube.grouped(period, size=len(names)).n})
     frame = frame.hstack(frame_of_records([asdict(shift) for shift in shifts]))
     figures = decision_rates(cube, period, size=len(names)) if data.model.has_decisions else {}
@@ -204,7 +211,7 @@ def input_drift_by_period(data: MonitoringData) -> pl.DataFrame:
             record = {
                 "column": column.name,
                 "period": name,
-                **asdict(Shift.of(Mix.of_input(data.model, distribution, cube), data.model, data.limits)),
+                **asdict(Shift.of(Mix.of_input(data.volumes, distribution, cube), data.model, data.limits)),
                 "blank_rate": rows[_BLANK_BIN] / rows.sum(),
                 "new_category_rate": None if column.is_number else rows[_OTHER_CATEGORY_BIN] / rows.sum(),
             }

@@ -21,6 +21,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
 from riskrules.model.decisions import DECISIONS
 from riskrules.model.incomplete import MISSING_INPUT
+from riskrules.model.metadata import Applicants
 from riskrules.model.rule_table import Hits
 from riskrules.model.schema import Values, encode, with_sums
 
@@ -35,6 +36,7 @@ class Evaluation:
     by_rule: dict[str, Cube]  # by each rule table's key, unless its rules are the segments: by `rule`
     by_group: dict[str, Cube]  # per protected column: by month, `group` and result
     by_input_bin: dict[str, Cube]  # per input: by month and `bin` of its training distribution
+    applicants: Applicants | None = None  # if set, drift is measured from these, and not from the training rows
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
         return replace(

@@ -14,7 +14,8 @@ from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.groups import Groups
 from riskrules.evaluate.references import table_counts
-from riskrules.evaluate.scopes import ALL_ROWS, Scope, latest_months
+from riskrules.evaluate.scopes import ALL_ROWS, UNDATED_ROWS, Scope, latest_months
+from riskrules.evaluate.shifts import input_shifts_in
 from riskrules.model.base import BaseModel
 
 
@@ -41,19 +42,40 @@ class MonitoringData:
 
     @cached_property
     def volumes(self) -> Evaluation:
-        """The evaluation, for comparing shares of applications, some of which may have no weight."""
+        """The evaluation, for comparing shares of applications, some of which may have no weight.
+
+        Where the model's table held rejected applicants too, a new one may be like all of it or like its booked loans.
+        It is set against the one that it resembles more.
+        """
         evaluation = self.evaluation
-        return replace(
+        against_booked = replace(
             evaluation,
             cube=evaluation.cube.with_average_weights(),
             by_group={name: cube.with_average_weights() for name, cube in evaluation.by_group.items()},
             by_input_bin={name: cube.with_average_weights() for name, cube in evaluation.by_input_bin.items()},
         )
 
+        def distance(option: Evaluation) -> float:
+            return sum(shift.psi for shift in input_shifts_in(ALL_ROWS, option, self.limits).values())
+
+        if not self.model.metadata.applicants:
+            return against_booked
+        return min(against_booked, replace(against_booked, applicants=self.model.metadata.applicants), key=distance)
+
     @cached_property
+    def latest(self) -> list[Scope]:
+        return latest_months(self.evaluation.cube)
+
+    @property
+    def undated_rows(self) -> int:
+        """Beside others that have a date."""
+        rows = int(UNDATED_ROWS.of(self.evaluation.cube).cells.n.sum())
+        return rows if rows < self.rows else 0
+
+    @property
     def scopes(self) -> list[Scope]:
-        """The latest month, where the loans have several, and then all of them."""
-        return [*latest_months(self.evaluation.cube), ALL_ROWS]
+        """The latest month, where the loans have several, and last all rows. A broken feed may have lost its dates."""
+        return [*self.latest, *([UNDATED_ROWS] if self.undated_rows else []), ALL_ROWS]
 
     @cached_property
     def limits(self) -> Thresholds:
@@ -64,9 +86,15 @@ class MonitoringData:
         """Whether these are the very loans that the model was built from."""
         return table_counts(self.evaluation) == self.model.metadata.table_counts
 
-    def unless_own_table(self, finding: Finding) -> Finding:
-        """The model's own table may differ from its training rows, as by later or rejected loans; that is no change."""
-        if not finding.is_alert or not self.is_own_table:
+    def settled(self, finding: Finding) -> Finding:
+        """Not assessed, if it alerts on the model's own table or passes on a handful of rows.
+
+        That table may differ from the training rows, as by later or rejected loans; but that is no change.
+        """
+        if finding.is_alert and self.is_own_table:
+            reason = T("Not assessed: these are the loans that the model was built from, which its own report judges.")
+        elif finding.status == "pass" and self.rows < self.limits.min_group:
+            reason = T("Not assessed: there are too few rows.")
+        else:
             return finding
-        reason = T("Not assessed: these are the loans that the model was built from, which its own report judges.")
         return replace(finding, status="not_assessed", message=sentences(reason, finding.message), advice="")

@@ -1,13 +1,14 @@
 """The protected columns and ages in a table of new loans, and their groups."""
 
 import datetime
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import polars as pl
 
 from riskrules.core.blocks import add
 from riskrules.core.names import sounds_like_age
+from riskrules.data.sample.ages import latest_year
 from riskrules.data.sample.protected import PERSONAL_NAME, protected_ground
 from riskrules.data.sources.names import find
 from riskrules.data.sources.raw import Raw
@@ -22,16 +23,16 @@ class ComparedColumns:
     """Those that the model's run compared, and any other whose name says that it is protected or an age."""
 
     def __init__(
-        self, raw: Raw, spec: InputSpec, *, missing: Sequence[str], last_day: Callable[[], datetime.date | None]
+        self, raw: Raw, spec: InputSpec, *, missing: Sequence[str], days: Callable[[], Mapping[datetime.date, int]]
     ) -> None:
         self._raw = raw
         self._missing = list(missing)
-        self._last_day = last_day
+        self._days = days
         self._number_columns: set[str] = set()
         usable = [
             name
             for name, dtype in raw.schema.items()
-            if name not in raw.problems and not (dtype.is_nested() or dtype.is_temporal() or dtype == pl.Binary)
+            if name not in raw.problems and not (dtype.is_nested() or dtype == pl.Binary)
         ]
         named = {find(name, usable) for name in spec.protected}
         self._protected = [
@@ -49,12 +50,12 @@ class ComparedColumns:
             texts = self.typed(whole, name).to_series()
             if texts.count() and _as_numbers(texts).count() >= _NUMBER_SHARE * texts.count():
                 self._number_columns.add(name)
-        last_day = self._last_day()
+        year = latest_year((day.year, rows) for day, rows in self._days().items())
         found = [
             Groups.of(
                 self.typed(whole, name).to_series(),
                 is_protected=name in self._protected,
-                latest_year=last_day.year if last_day else None,
+                latest_year=year,
             )
             for name in self._names
         ]

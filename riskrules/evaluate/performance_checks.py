@@ -144,7 +144,7 @@ def out_of_time(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> F
     before = sample_metrics(evaluation, TEST if TEST in evaluation.samples else TRAIN)
     after = sample_metrics(evaluation, OOT)
     has_auc = not math.isnan(before["auc"] + after["auc"])
-    shift = Shift.of(Mix.of_segments(evaluation.model, evaluation.cube.only(OOT)), evaluation.model, limits)
+    shift = Shift.of(Mix.of_segments(evaluation, evaluation.cube.only(OOT)), evaluation.model, limits)
     ranking = T("AUC {before:.3f} became {after:.3f}.", before=before["auc"], after=after["auc"]) if has_auc else None
     mix = T(
         "The mix of the rules or bands moved by a PSI of {psi:.3f} (review from {limit:.2f}).",

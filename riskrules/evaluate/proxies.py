@@ -16,7 +16,7 @@ from riskrules.core.types import Array
 from riskrules.data.sample.protected import is_postcode
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.fairness import GroupOutcomes, Impact
+from riskrules.evaluate.fairness import GroupOutcomes, Impact, rule_behind
 from riskrules.evaluate.findings import Check, Finding
 from riskrules.evaluate.fit_result import FitResult, Refit
 from riskrules.evaluate.frames import frame_of_records
@@ -45,6 +45,8 @@ def input_ties(model: BaseModel, rows: RowSample, all_groups: Sequence[Groups]) 
     records = []
     for groups in all_groups:
         group_index = groups.index(rows.batch.frame)
+        if len(np.unique(group_index)) < 2:
+            continue
         others = [name for name in input_bins if name != groups.column]
         ties = [(cramers_v(crosstab(input_bins[name], group_index, weights=weights)), name) for name in others]
         for value, name in sorted(ties, reverse=True):
@@ -79,12 +81,14 @@ def proxy_finding(model: BaseModel, ties: pl.DataFrame, limits: Thresholds) -> F
         message = sentences(by_place, by_ties if strong else None)
         return PROXIES.found("review", message, columns=[*(column.name for column in postcodes), *columns])
     if ties.is_empty():
-        return PROXIES.skipped(T("there is no protected column to set the inputs against"))
+        return PROXIES.skipped(T("it takes an input, and a protected column with two groups"))
     return PROXIES.alert_if(strong, by_ties, columns=columns)
 
 
 def inputs_behind(outcomes: GroupOutcomes, rows: RowSample) -> Words | None:
     """The inputs that make the gap in PD between the worst group and the reference: shuffling one narrows it."""
+    if TRAIN not in (outcomes.scope.row_statuses or ()) or outcomes.scope.months:
+        return rule_behind(outcomes)  # the training `rows` say nothing of later loans
     model = outcomes.evaluation.model
     rows = rows.thinned(_ATTRIBUTION_ROWS)
     group = outcomes.groups.index(rows.batch.frame)

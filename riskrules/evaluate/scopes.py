@@ -9,6 +9,9 @@ from riskrules.core.samples import OOT, TEST, TRAIN
 from riskrules.core.text import T, Words
 from riskrules.evaluate.cube import Cube, month_name
 
+# A month is full with this share of the median rows of the last few.
+_FULL_MONTH = 0.85
+_USUAL_MONTHS = 6
 _SAMPLE_PLACES = {TRAIN: T("the training rows"), TEST: T("the test rows"), OOT: T("the rows out of time")}
 
 
@@ -37,20 +40,21 @@ class Scope:
 
 
 ALL_ROWS = Scope(words=T("all rows"))
+UNDATED_ROWS = Scope(words=T("the rows without a date"), months=range(-1, 0))
 
 
 def latest_months(cube: Cube, row_statuses: Sequence[int] | None = None) -> list[Scope]:
     """The latest month, however long the periods of the tables are; nothing unless there are several months.
 
-    A month that has only begun, or a mistyped date, must not hide the last full month, so that one comes too.
+    A month that has not ended, or a mistyped date, must not hide those before it. So all come from the last full one.
     """
     dated = Scope(words="", row_statuses=row_statuses).of(cube.filter(cube.key("month") >= 0))
     months, position = np.unique(dated.key("month"), return_inverse=True)
     if len(months) < 2:
         return []
     rows = np.bincount(position, weights=dated.cells.rows)
-    is_full = rows >= np.median(rows) / 2
-    chosen = dict.fromkeys([int(months[-1]), int(months[is_full][-1])])
+    is_full = rows >= _FULL_MONTH * np.median(rows[-_USUAL_MONTHS:])
+    chosen = months[months >= months[is_full][-1]][::-1].tolist()
     return [
         Scope(words=month_name(month), row_statuses=row_statuses, months=range(month, month + 1)) for month in chosen
     ]

@@ -28,15 +28,18 @@ class Mix:
     now: Array
 
     @staticmethod
-    def of_segments(model: BaseModel, cube: Cube) -> "Mix":
+    def of_segments(evaluation: Evaluation, cube: Cube) -> "Mix":
+        model = evaluation.model
         segments = model.segments
+        weights = evaluation.applicants.by_segment if evaluation.applicants else segments.training_weights
         now = cube.by("segment", size=len(segments))
-        return Mix._of(model, now, rows=np.array(segments.training_rows), weights=np.array(segments.training_weights))
+        return Mix._of(model, now, rows=np.array(segments.training_rows), weights=np.array(weights))
 
     @staticmethod
-    def of_input(model: BaseModel, distribution: Distribution, cube: Cube) -> "Mix":
+    def of_input(evaluation: Evaluation, distribution: Distribution, cube: Cube) -> "Mix":
+        weights = evaluation.applicants.by_input[distribution.column] if evaluation.applicants else distribution.shares
         now = cube.by("bin", size=len(distribution.bins))
-        return Mix._of(model, now, rows=np.array(distribution.rows), weights=np.array(distribution.shares))
+        return Mix._of(evaluation.model, now, rows=np.array(distribution.rows), weights=np.array(weights))
 
     @staticmethod
     def _of(model: BaseModel, now: Counts, *, rows: Array, weights: Array) -> "Mix":
@@ -79,7 +82,9 @@ def input_shifts_in(scope: Scope, evaluation: Evaluation, limits: Thresholds) ->
     """`evaluation` must have `by_input_bin`."""
     model = evaluation.model
     return {
-        own.column: Shift.of(Mix.of_input(model, own, scope.of(evaluation.by_input_bin[own.column])), model, limits)
+        own.column: Shift.of(
+            Mix.of_input(evaluation, own, scope.of(evaluation.by_input_bin[own.column])), model, limits
+        )
         for own in model.metadata.distributions
     }
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,9 +26,13 @@ from riskrules.model.decisions import DECISIONS, Cutoffs
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import Leaf, TreeModel
 
+Model = TypeVar("Model", bound=BaseModel)
+
 # A rate that misses its target by less is rounding noise.
 _TOLERANCE = 1e-12
 _REQUIRED_UNDER = 0.01  # the share of blanks among the training rows
+_SHAPES_A_RULE = 0.1  # the share of incomplete rows among its training rows
+_PRIOR_ROWS = 10  # at the rule's PD, so that a few complete rows cannot overturn it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,17 +53,31 @@ class _Volumes:
     """The training weight, apart by whether a row has all required inputs."""
 
     complete: Array  # by rule or score
-    incomplete: float
+    incomplete: Array
+    complete_defaults: Array
 
     @property
     def total(self) -> float:
-        return float(self.complete.sum() + self.incomplete)
+        return float(self.complete.sum() + self.incomplete.sum())
+
+    def deciding_pds(self, pds: Sequence[float]) -> Array:
+        """A rule decides only complete applications. Where others shaped its PD, the rate of those counts instead."""
+        is_shaped = self.incomplete > _SHAPES_A_RULE * (self.complete + self.incomplete)
+        own_rates = (self.complete_defaults + _PRIOR_ROWS * np.array(pds)) / (self.complete + _PRIOR_ROWS)
+        return np.where(is_shaped, own_rates, pds)
 
     def shares(self, decisions: Sequence[Decision]) -> dict[str, float]:
         """Of each decision, given that of each rule or score."""
         volumes = {name: self.complete[np.equal(decisions, name)].sum() for name in DECISIONS}
-        volumes["refer"] += self.incomplete
+        volumes["refer"] += self.incomplete.sum()
         return {name: round(float(volume / self.total), 9) for name, volume in volumes.items()}
+
+
+def _with_required_columns(model: Model, wordings: Wordings) -> Model:
+    """The model reads each input that the config requires, even one that earned no place in it."""
+    bins = wordings.bins
+    unused = [name for name in wordings.config.features.required_columns if name not in model.column]
+    return replace(model, columns=(*model.columns, *(bins.binned[bins.position[name]].column for name in unused)))
 
 
 def _required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:
@@ -82,10 +101,11 @@ def _count_volumes(
 
     def count(block: BinnedRows) -> Array:
         is_incomplete = (block.codes[:, positions] == BLANK_CODE).any(axis=1)
-        return np.bincount(np.where(is_incomplete, groups, group_of(block)), block.weight, minlength=groups + 1)
+        kind = np.where(is_incomplete, 2, block.y.astype(np.int64))
+        return np.bincount(kind * groups + group_of(block), block.weight, minlength=3 * groups)
 
-    volumes = training.blocks.reduce(count, add)
-    return _Volumes(complete=volumes[:-1], incomplete=float(volumes[-1]))
+    good, bad, incomplete = training.blocks.reduce(count, add).reshape(3, groups)
+    return _Volumes(complete=good + bad, incomplete=incomplete, complete_defaults=bad)
 
 
 def pd_limits(pds: Array, volumes: _Volumes, settings: DecisionsSettings) -> PdLimits:
@@ -155,6 +175,7 @@ def decided_tree(model: TreeModel, fitted: FittedTree, config: Config, histogram
         return model
     training = fitted.training
     wordings = _wordings(training, config, histograms)
+    model = _with_required_columns(model, wordings)
     required = _required_inputs(model, wordings, histograms)
     rule_of_node = np.zeros(len(model.tree.nodes), np.int64)
     rule_of_node[[rule.trail[-1] for rule in model.leaves]] = range(len(model.leaves))
@@ -165,14 +186,15 @@ def decided_tree(model: TreeModel, fitted: FittedTree, config: Config, histogram
         return rule_of_node.take(binned_tree.leaves_of(block.codes, NOTHING.rows(block), layout))
 
     volumes = _count_volumes(training, required, group_of=rule_of, groups=len(model.leaves))
-    limits = pd_limits(np.array(model.segments.predictions), volumes, config.decisions)
+    pds = volumes.deciding_pds(model.segments.predictions)
+    limits = pd_limits(pds, volumes, config.decisions)
     by_hand = {
         rule.id: override.decision
         for index, override in enumerate(config.overrides)
         if override.decision
         for rule in _overridden_rules(model, index, override)
     }
-    decisions = [by_hand.get(rule.id) or limits.decision(rule.node.value) for rule in model.leaves]
+    decisions = [by_hand.get(rule.id) or limits.decision(pd) for rule, pd in zip(model.leaves, pds, strict=True)]
 
     nodes = list(model.tree.nodes)
     for rule, decision in zip(model.leaves, decisions, strict=True):
@@ -216,6 +238,7 @@ def decided_card(fitted: FittedCard, training: Training, config: Config, histogr
     if not config.decisions:
         return card
     wordings = _wordings(training, config, histograms)
+    card = _with_required_columns(card, wordings)
     required = _required_inputs(card, wordings, histograms)
     points = fitted.points
     volumes = _count_volumes(training, required, group_of=points.above_lowest, groups=len(points.scores))

@@ -28,8 +28,8 @@ Side = Literal["high", "low", "any"]
 
 _MOST_NAMED_CATEGORIES = 100
 _SIDE_WORDS = {
-    "high": re.compile(r"(?i)\b(high|many|large|long|excessive)|[高多]"),
-    "low": re.compile(r"(?i)\b(low|few|small|short|insufficient)|[低少短]|不足"),
+    "high": re.compile(r"(?i)\b(high|many|much|large|long|exce[se]|above|over )|[高多超]"),
+    "low": re.compile(r"(?i)\b(low|few|little|small|short|insufficient|below|under )|[低少短]|不足"),
 }
 _RISK_TOO_HIGH = T("The estimated risk of default is too high")
 _SET_BY_HAND = T("The application falls under a rule of the credit policy")
@@ -60,19 +60,16 @@ class Wordings:
             variants.append(Variant(text, Condition(column.name, rest=True)))
         return _reason_of([*variants, *ranges])
 
-    def number(self, column: Column, side: Side, *, all_sides: Collection[Side]) -> str:
-        """For an ordinary number. `all_sides` are those on which the model holds the column against anyone."""
+    def number(self, column: Column, side: Side) -> str:
+        """For an ordinary number."""
         settings = self._settings(column)
         if side == "any":
             return self.say(T("{name} is on record", name=column.title))
         own = settings.high if side == "high" else settings.low
         if own:
             return own
-        if settings.text and side == self._riskier_side(column):
-            # Where both ends are risky, the trend may be no guide to which one the analyst had in mind.
-            named = [name for name, words in _SIDE_WORDS.items() if words.search(settings.text)]
-            if named in ([], [side]) or not {"high", "low"} <= set(all_sides):
-                return settings.text
+        if settings.text and self._side_meant_by(settings.text, column) == side:
+            return settings.text
         if side == "high":
             return self.say(T("{name} is too high", name=column.title))
         return self.say(T("{name} is too low", name=column.title))
@@ -91,14 +88,17 @@ class Wordings:
         settings = self.config.features.columns.get(column.name)
         return settings.reason if settings and settings.reason else ReasonSettings()
 
-    def _riskier_side(self, column: Column) -> Side:
+    def _side_meant_by(self, text: str, column: Column) -> Side | None:
+        """The riskier side; but none if the data, against the analyst's words, make that the other one."""
         direction = self.bins.monotone.get(column.name)
         if direction:
             return "high" if direction > 0 else "low"
         position = self.bins.position[column.name]
         binned = self.bins.binned[position]
         good, bad = self.outcomes[position, binned.listed : binned.width].T
-        return "low" if Ranking.of(np.arange(len(good)), good, bad).auc < 0.5 else "high"
+        riskier: Side = "low" if Ranking.of(np.arange(len(good)), good, bad).auc < 0.5 else "high"
+        named = [side for side, words in _SIDE_WORDS.items() if words.search(text)]
+        return riskier if riskier in named or not named else None
 
 
 def _reason_of(variants: Iterable[Variant]) -> Reason:
@@ -140,13 +140,7 @@ def with_tree_reasons(model: TreeModel, wordings: Wordings, *, set_by_hand: Coll
         for name, side in causes[leaf.id]:
             values.setdefault((name, side), []).append(conditions[name])
     reason_of = {
-        (name, side): _tree_reason(
-            model,
-            reduce(_either, conditions),
-            wordings,
-            side=side,
-            all_sides=[other_side for other, other_side in values if other == name],
-        )
+        (name, side): _tree_reason(model, reduce(_either, conditions), wordings, side=side)
         for (name, side), conditions in values.items()
     }
 
@@ -176,9 +170,7 @@ def _causes(model: TreeModel, leaf: Leaf) -> list[tuple[str, Side]]:
     return [(name, max(steps[name])[1]) for name, rise in rises.most_common(len(REASONS)) if rise > 0]
 
 
-def _tree_reason(
-    model: TreeModel, values: Condition, wordings: Wordings, *, side: Side, all_sides: Collection[Side]
-) -> Reason:
+def _tree_reason(model: TreeModel, values: Condition, wordings: Wordings, *, side: Side) -> Reason:
     column = model.column[values.column]
     numbers = Condition(column.name, rest=True)
     if column.terms:
@@ -191,7 +183,7 @@ def _tree_reason(
         return _reason_of([unknown, together] if values.missing else [together])
     ranges = []
     if column.is_number and values.rest:
-        ranges.append(Variant(wordings.number(column, side, all_sides=all_sides), numbers))
+        ranges.append(Variant(wordings.number(column, side), numbers))
     return wordings.reason(column, _reachable(values, model.required), ranges)
 
 
@@ -227,6 +219,6 @@ def _with_reason(card: Scorecard, item: Characteristic, wordings: Wordings) -> C
             sides["low"] = Condition(column.name, rest=True, high=best.condition.low)
         elif condition.is_bounded:
             sides["high"] = Condition(column.name, rest=True, low=best.condition.high)
-    ranges = [Variant(wordings.number(column, side, all_sides=sides), condition) for side, condition in sides.items()]
+    ranges = [Variant(wordings.number(column, side), condition) for side, condition in sides.items()]
     reason = wordings.reason(column, _reachable(reduce(_either, short), card.required), ranges)
     return replace(item, reason=reason, best=best.points)

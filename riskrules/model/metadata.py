@@ -29,6 +29,15 @@ class TableCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Applicants:
+    """The shares of all applicants of the training period, where many of them had no outcome and so were not fitted."""
+
+    by_input: dict[str, tuple[float, ...]]  # in the bins of the input's distribution
+    by_segment: tuple[float, ...]
+    by_decision: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Metadata:
     spec: InputSpec
     name: str = "loans"
@@ -43,7 +52,11 @@ class Metadata:
     distributions: tuple[Distribution, ...] = ()
     decision_shares: dict[str, float] = field(default_factory=dict)  # of the training rows, by weight
     effective_share: float = 1.0  # Kish's effective number of training rows ÷ their number
+    applicants: Applicants | None = None
     table_counts: TableCounts | None = None
     test_auc: float | None = None
     test_auc_variance: float | None = None
+    # The same among the loans that the model approves. After launch, only those have outcomes.
+    approved_auc: float | None = None
+    approved_auc_variance: float | None = None
     thresholds: dict[str, float] = field(default_factory=dict)

@@ -60,7 +60,7 @@ def fit(loaded: LoadedConfig, frame: Frame, *, model: str) -> BaseModel:
         fitted = fit_alone(loans)
         # The model's own counts describe the table, unless some rows could not be fitted or its months can differ.
         if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum() or loans.config.data.date:
-            return with_references(evaluate(fitted, loans))
+            return with_references(evaluate(fitted, loans), loans)
         return fitted
 
 

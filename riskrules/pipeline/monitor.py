@@ -59,7 +59,7 @@ def monitor(
     data = _count(model, table, loans)
 
     created = now()
-    notes = _reading_notes(table, loans)
+    notes = _reading_notes(table, loans, data)
     sections = [drift_section(data), outcomes_section(data), periods_section(data), new_fairness_section(data)]
     first = summary_section(_facts(data, loans, notes=notes, created=created), sections)
     document = Document(
@@ -93,7 +93,7 @@ def _day(text: str | None) -> datetime.date | None:
 
 def _count(model: BaseModel, table: NewData, loans: NewLoans) -> MonitoringData:
     reader = table.reader(model)
-    compared = ComparedColumns(table.raw, model.spec, missing=loans.missing, last_day=lambda: loans.last_day)
+    compared = ComparedColumns(table.raw, model.spec, missing=loans.missing, days=lambda: loans.days)
     all_groups = compared.groups if model.has_decisions and "pd" in model.output_types else []
 
     def count(frame: pl.DataFrame) -> Evaluation:
@@ -120,7 +120,7 @@ def _count(model: BaseModel, table: NewData, loans: NewLoans) -> MonitoringData:
     )
 
 
-def _reading_notes(table: NewData, loans: NewLoans) -> list[Words]:
+def _reading_notes(table: NewData, loans: NewLoans, data: MonitoringData) -> list[Words]:
     notes: list[Words] = [*table.raw.all_notes]
     if loans.where:
         where = visible(loans.where.sql)
@@ -129,6 +129,12 @@ def _reading_notes(table: NewData, loans: NewLoans) -> list[Words]:
         notes.append(loans.filter_nulls.words)
     if loans.found_date:
         notes.append(T("{column} is taken for the application date.", column=visible(loans.found_date)))
+    if data.undated_rows:
+        notes.append(T("{rows:,} rows have no date.", rows=data.undated_rows))
+    if data.undated_rows and loans.spec.as_of:
+        notes.append(T("Their outcomes are left out, since they may be immature."))
+    if data.volumes.applicants:
+        notes.append(T("Drift is measured from all applicants of the training period, rejected ones included."))
     if loans.absent_filter_columns:
         absent = listed(map(visible, loans.absent_filter_columns))
         notes.append(T("data.where was not applied, since the file lacks {columns}.", columns=absent))

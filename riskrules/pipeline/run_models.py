@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from riskrules.config import Config, LoadedConfig
+from riskrules.core.blocks import add
 from riskrules.core.errors import InputError, SettingError
+from riskrules.core.samples import Batch
 from riskrules.core.text import NotAssessed, T
+from riskrules.data.sample.ages import latest_year
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.card_details import SCORECARD
 from riskrules.evaluate.cube import months_of
@@ -54,7 +59,7 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
 
     stages.progress("Counting the samples and checking the SQL")
     evaluations = dict(zip(models, evaluate_together(list(models.values()), loans, groups), strict=True))
-    models = {name: with_references(evaluation) for name, evaluation in evaluations.items()}
+    models = {name: with_references(evaluation, loans) for name, evaluation in evaluations.items()}
     sql = _sql_files("tree", models["tree"], fit.config)
     if card:
         try:
@@ -72,15 +77,18 @@ def _groups(fit: FitResult) -> list[Groups]:
     if not fit.features.compared:
         return []
     rows = fit.training_rows.batch
-    latest_year = None
-    if fit.config.data.date:
-        last_month = fit.loans.batches().reduce(lambda batch: months_of(batch.roles).max(initial=-1), max)
-        latest_year = int(last_month // 12) if last_month >= 0 else None
+    year = latest_year(fit.loans.batches().reduce(_rows_by_year, add)) if fit.config.data.date else None
     found = [
-        Groups.of(rows.frame[name], is_protected=name in fit.features.protected, latest_year=latest_year)
+        Groups.of(rows.frame[name], is_protected=name in fit.features.protected, latest_year=year)
         for name in fit.features.compared
     ]
     return [groups for groups in found if groups]
+
+
+def _rows_by_year(batch: Batch) -> list[tuple[int, int]]:
+    months = months_of(batch.roles)
+    years, rows = np.unique(months[months >= 0] // 12, return_counts=True)
+    return list(zip(years.tolist(), rows.tolist(), strict=True))
 
 
 def _decided_card(fit: FitResult) -> FittedCard:

@@ -9,7 +9,7 @@ from riskrules.config import LoadedConfig
 from riskrules.core.blocks import add
 from riskrules.core.samples import ROW_STATUSES
 from riskrules.core.types import Frame
-from riskrules.data.sample.checks import check_samples
+from riskrules.data.sample.checks import check_ids, check_samples
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.roles import RoleReader
 from riskrules.evaluate.data_checks import reading_notes
@@ -39,6 +39,7 @@ def write_split(loaded: LoadedConfig, *, out: Path, overwrite: bool) -> list[str
 def _samples_of(loans: Loans) -> pl.DataFrame:
     """In the table's order, as `score` writes its rows: `row` from 1, the id if there is one, and `sample`."""
     check_samples(loans)
+    check_ids(loans)
     ids = [loans.config.data.id] if loans.config.data.id else []
     numbered = loans.table.frames(list(dict.fromkeys([*ids, *loans.reader.columns]))).numbered()
     parts = numbered.reduce(partial(_rows_of, read=loans.reader, ids=ids), add)

@@ -79,6 +79,7 @@ def resolved(config: Config) -> dict[str, Any]:
 def changed_settings(config: Config) -> list[dict[str, str | None]]:
     """Every setting that differs from its default: its key, and both values as a config would write them."""
     defaults = _by_dotted_key(Config.model_validate({"target": {"column": ""}}).model_dump(mode="json"))
+    del defaults["target.column"]  # it has none
     changed = _by_dotted_key(config.model_dump(mode="json", exclude_defaults=True))
     if config.data.url:
         changed["data.url"] = masked(config.data.url)

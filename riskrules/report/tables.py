@@ -24,7 +24,7 @@ _TEXT_FORMATS = ("text", "code")
 _MAX_POINTS = 200
 # The keys of the figures that follow the loans' weights, and of those among them that count rows all the same.
 _WEIGHTED_KEY = re.compile(
-    r"(^|_)(rate|share|lift|mean|precision|recall|expected_bad)$|^share_(inside|overall|of_(first|second))"
+    r"(^|_)(rate|share|lift|mean|mean_pd|precision|recall|expected_bad)$|^share_(inside|overall|of_(first|second))"
 )
 _COUNTED_KEY = re.compile(r"(missing|blank|new_category|out_of_range|by_default|break_even)_rate")
 

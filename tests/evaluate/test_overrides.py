@@ -42,3 +42,17 @@ def test_overrides_are_recounted_and_priced(run):
 def test_an_impossible_override_is_refused(run, override, cause):
     with pytest.raises(riskrules.InputError, match=cause):
         run(loans(2000), overrides=[override])
+
+
+def test_a_split_that_a_forced_one_removes_elsewhere_is_listed(run):
+    frame = loans(20_000)
+    settings = {"tree": {"max_leaves": 5}, "prune": {"method": "none"}}
+    before = run(frame, settings).table("nodes")
+    shallowest_leaf = before.filter(pl.col("rule_id").is_not_null()).sort("depth")["node"][0]
+    result = run(frame, settings, overrides=[{"node": shallowest_leaf, "split": "noise", "at": 0}])
+
+    def split_nodes(nodes):
+        return set(nodes.filter(pl.col("rule_id").is_null())["node"])
+
+    (lost,) = split_nodes(before) - split_nodes(result.table("nodes"))
+    assert result.table("override_effects").select("change", "node").rows() == [("removed", lost)]

@@ -93,3 +93,41 @@ def test_loans_that_the_policy_declined_get_only_an_estimated_rate(run):
 def test_an_impossible_rule_is_refused(run, when, cause):
     with pytest.raises(riskrules.InputError, match=cause):
         run(loans(2000), policy=[{"name": "a", "when": when}])
+
+
+def test_weights_reach_hit_rates_and_expected_defaults_and_the_headings_say_so(run):
+    frame = loans_in_parts().with_columns(w=1 + 3 * (1 - pl.col("y")))
+    result = run(frame, SWAP_CONFIG, data={"weight": "w"})
+    assert result.table("policy")["hit_rate"][0] == pytest.approx(
+        frame.filter(pl.col("debt") > 52)["w"].sum() / frame["w"].sum()
+    )
+    test = frame.hstack(result.model.score(frame)).filter(part="test")
+    calibration = result.table("calibration")
+    assert calibration["expected_bad"].sum() == pytest.approx((test["w"] * test["pd"]).sum())
+    assert calibration["weighted_bad"].sum() == test["y"].sum()
+    for text in ((result.folder / "report.html").read_text(), (result.folder / "rules.txt").read_text()):
+        assert "Default rate, weighted" in text
+    assert "weighted" in str(result)
+    assert ", weighted" not in (run(frame.drop("w"), SWAP_CONFIG).folder / "report.html").read_text()
+
+
+def test_rejected_applicants_stand_on_the_base_of_the_test_rows_with_a_break_even_rate(run):
+    frame = loans_in_parts().with_columns(y=pl.when(pl.col("debt") <= 45).then("y"))
+    result = run(frame, SWAP_CONFIG | {"policy": [{"name": "a", "when": "debt > 45"}]})
+    scored = frame.hstack(result.model.score(frame))
+    test = scored.filter(pl.col("y").is_not_null(), part="test")
+    rejected = scored.filter(pl.col("y").is_null())
+    share_held_out = len(test) / frame["y"].count()
+
+    cells = {row["cell"]: row for row in result.table("swap_set").filter(comparison="decisions").to_dicts()}
+    swapped_in = rejected.filter(decision="approve")
+    volume_in = len(swapped_in) * share_held_out
+    assert cells["swap_in"]["without_outcome"] == round(volume_in)
+    assert cells["swap_in"]["share"] == pytest.approx(len(swapped_in) / len(frame))
+    assert cells["swap_in"]["estimated_rate"] == pytest.approx(swapped_in["pd"].mean())
+
+    kept = test.filter(decision="approve")
+    new_rate = (kept["y"].sum() + cells["swap_in"]["break_even_rate"] * volume_in) / (len(kept) + volume_in)
+    assert new_rate == pytest.approx(test["y"].mean())
+    equal = {row["cell"]: row for row in result.table("swap_set").filter(comparison="equal_approval").to_dicts()}
+    assert equal["swap_in"]["break_even_rate"] == pytest.approx(equal["swap_out"]["rate"])

@@ -147,7 +147,7 @@ def test_it_is_evaluated(toy):
 
 def test_it_is_monitored(toy):
     with opened_loans(loans(8000)) as book:
-        model = riskrules.Model(with_references(evaluate(toy, book)))
+        model = riskrules.Model(with_references(evaluate(toy, book), book))
     same = loans(4000, seed=2)
     quiet = riskrules.monitor(model, same, window_months=0)
     assert tuple(quiet.table("drift")["rows"]) == band_rows(same)

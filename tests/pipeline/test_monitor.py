@@ -6,13 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from support import loans
+from support import alerts, loans
 
 import riskrules
-
-
-def alerts(model, frame):
-    return [item for item in riskrules.monitor(model, frame).findings if item["status"] in ("act", "review")]
 
 
 def test_an_unchanged_population_seldom_raises_an_alert(run):
@@ -21,7 +17,7 @@ def test_an_unchanged_population_seldom_raises_an_alert(run):
         result = run(loans(6000, seed))
         for name, found in raised.items():
             found += [
-                bool(alerts(getattr(result, name), loans(rows, 100 * seed + k)))
+                bool(alerts(riskrules.monitor(getattr(result, name), loans(rows, 100 * seed + k), window_months=0)))
                 for k, rows in enumerate([150, 1000, 4000, 20_000] * 3, 50)
             ]
     assert np.mean(raised["model"]) <= 0.1 and np.mean(raised["scorecard"]) <= 0.1

@@ -1,14 +1,17 @@
-"""Recognising the applicant's age, be it in years, months or days, a year of birth, or a band."""
+"""Recognising the applicant's age, be it in years, months or days, a year or date of birth, a band or a flag."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from riskrules.core.names import sounds_like_age
+from riskrules.core.names import name_words, sounds_like_age, sounds_like_elderly_flag
 from riskrules.core.types import Array
 from riskrules.model.schema import factorize, number_values
+from riskrules.model.spellings import truth_of
 
 ELDERLY_FROM = 62
 
@@ -16,6 +19,7 @@ _YOUNGEST = 15
 _OLDEST = 120
 _ADULT_FROM = 18
 _DAYS_IN_A_YEAR = 365.25
+_REAL_YEAR_SHARE = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +38,16 @@ class AgeScale:
         filled = values[np.isfinite(values)]
         if not len(filled) or not sounds_like_age(cells.name):
             return None
-        if not cells.dtype.is_numeric() and not cells.cast(pl.String).str.contains(r"^\s*-?[\d.,]+\s*$").all():
+        if sounds_like_elderly_flag(cells.name) and set(filled.tolist()) <= {0, 1}:
+            return AgeScale(start=_ADULT_FROM, per_unit=ELDERLY_FROM - _ADULT_FROM)
+        is_plain = cells.dtype.is_numeric() or cells.cast(pl.String).str.contains(r"^\s*-?[\d.,]+\s*$").all()
+        if not is_plain and filled.max() <= _OLDEST:
             top_band = min(float(filled.max()), ELDERLY_FROM - 2)
-            return AgeScale(top_band=top_band) if 45 <= filled.max() <= _OLDEST else None
+            return AgeScale(top_band=top_band) if filled.max() >= 45 else None
         last_birth_year = float(filled[filled < 2200].max(initial=0))
         by_birth_year = AgeScale(start=latest_year or last_birth_year + _ADULT_FROM, per_unit=-1)
         sign = np.sign(np.median(filled))
-        by_unit = [AgeScale(per_unit=sign / units) for units in (1, 12, _DAYS_IN_A_YEAR)]
+        by_unit = [AgeScale(per_unit=sign / units) for units in _units_in_a_year(cells.name)]
         for scale in [*by_unit, *([by_birth_year] if last_birth_year > 1900 else [])]:
             young, middle = np.quantile(scale.start + scale.per_unit * filled, (0.1, 0.5))
             if young >= _YOUNGEST and _ADULT_FROM <= middle <= 85:
@@ -59,9 +66,31 @@ class AgeScale:
         return (years - self.start) / self.per_unit
 
 
+def latest_year(rows_by_year: Iterable[tuple[int, int]]) -> int | None:
+    """Of the applications. A year with next to no rows may be mistyped."""
+    rows: Counter[int] = Counter()
+    for year, count in rows_by_year:
+        rows[year] += count
+    return max((year for year in rows if rows[year] >= _REAL_YEAR_SHARE * rows.total()), default=None)
+
+
+def _units_in_a_year(name: str) -> tuple[float, ...]:
+    """The units that the values may be in. An age of 70 in a column of months is the age of something else."""
+    is_in_smaller_units = re.search(r" (months?|mths?|days?) ", name_words(name))
+    return (12, _DAYS_IN_A_YEAR) if is_in_smaller_units else (1, 12, _DAYS_IN_A_YEAR)
+
+
 def _numbers_in(cells: pl.Series) -> Array:
+    """A text gives its year if it is a date, 1 or 0 if it is yes or no, and else its first number."""
     if cells.dtype.is_numeric():
         return number_values(cells)
-    spellings, spelling_of_row = factorize(cells)
-    found = [re.search(r"(^\s*-)?\d+", spelling) for spelling in spellings]
-    return np.array([*(float(match[0]) if match else np.nan for match in found), np.nan]).take(spelling_of_row)
+    spellings, spelling_of_row = factorize(cells.cast(pl.String) if cells.dtype.is_temporal() else cells)
+    return np.array([*map(_number_in, spellings), np.nan]).take(spelling_of_row)
+
+
+def _number_in(text: str) -> float:
+    if (truth := truth_of(text)) is not None:
+        return float(truth)
+    text = re.sub(r"^\d\d?[:.)_] ?(?=[<>]|\d+ ?[-+–])", "", text)  # a band's place in a list, as in 3: 41-61
+    found = re.search(r"\b(19|20)\d\d(?!\d)", text) or re.search(r"(^\s*-)?\d+", text)
+    return float(found[0]) if found else np.nan

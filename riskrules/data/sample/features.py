@@ -60,9 +60,7 @@ def choose_features(loans: Loans) -> Features:
     # A table by surname would name applicants.
     compared = [name for name, ground in protected.items() if ground != PERSONAL_NAME]
     ages = [name for name in candidates if sounds_like_age(name) and name not in protected]
-    compared += [
-        name for name in ages if not fields[name].problem and fields[name].type in ("integer", "float", "text")
-    ]
+    compared += [name for name in ages if not fields[name].problem and fields[name].type not in ("empty", "other")]
     return Features(columns=columns, protected=protected, left_out=in_table_order, compared=compared)
 
 
@@ -175,8 +173,9 @@ def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
 
 
 def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
-    """Refuse bins or an override for a column that is left out."""
+    """Refuse bins, an override or a requirement for a column that is left out."""
     needed = [(f"scorecard.bins.{name}", name) for name in config.scorecard.bins]
+    needed += [(f"features.columns.{name}.required", name) for name in config.features.required_columns]
     for index, override in enumerate(config.overrides):
         needed += [(f"overrides.{index}", name) for name in (*override.ban, override.split) if name]
     for key, name in needed:

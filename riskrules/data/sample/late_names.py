@@ -9,15 +9,19 @@ SOUNDS_LATE = T("its name suggests that it is known only after the outcome")
 
 # These patterns read a name as `name_words` writes it.
 _LATE = re.compile(
-    r"recover|charge ?d? ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)"
-    r"|settlement|hardship|foreclos|repossess"
-    r"| total (pymnt|payments?|rec|received|repaid|paid) | (last|next) (pymnt|payment|credit pull|fico) | out prncp "
+    r"recover(?!y (phone|e ?mail))|(charge ?d?|chg) ?off(?! within)|writ(e|ten) ?off|collection (fee|recovery)"
+    r"|settlement(?! (type|size|account))|principal loss|hardship|foreclos|repossess"
+    r"| total (pymnt|payments?|rec|received|repaid|paid) (?!to )"
+    r"| (last|next) (pymnt|payment|credit pull|fico) | out prncp "
     r"| (default|closure|closed?|payoff|resolution) (date|dt|amount|reason) "
     r"| (lgd|ead) | loss (amount|given) | pymnt plan "
-    r"|催收|回收|核销|结清|已还|实还"
+    r"|催收|回收|核销|(?<!未)结清|已还|实还"
 )
 # The same words can describe the applicant's earlier loans.
-_EARLIER = re.compile(r" (prior|previous|prev|history|historical|bureau|ever) | past (?!due)|历史")
+_EARLIER = re.compile(
+    r" (prior|previous|prev|history|historical|bureau|ever) | past (?!due)|历史|征信"
+    r"|^ (num|number|n|count|nb) | since (?!last (pymnt|payment))| last \d+ ?y|笔数"
+)
 
 
 def sounds_late(name: str) -> bool:

@@ -75,7 +75,7 @@ class NewLoans:
         self.outcome = self.names.get(spec.target.column) if spec.target.kind == "default" else None
         self.date = date
         as_of = window.as_of
-        if not as_of and spec.as_of and self.last_day and self.last_day <= spec.as_of:
+        if not as_of and spec.as_of and self.days and max(self.days) <= spec.as_of:
             # It may be the training table, whose young cohorts had not had their window.
             as_of = spec.as_of
         self.window = OutcomeWindow(months=months, as_of=as_of)
@@ -102,16 +102,16 @@ class NewLoans:
         return [*columns, self.outcome] if self.outcome else columns
 
     @cached_property
-    def last_day(self) -> datetime.date | None:
-        """Of any loan in the table."""
+    def days(self) -> dict[datetime.date, int]:
+        """The rows of each application date in the table."""
         field = self.fields.get(self.date or "")
         if not field:
-            return None
+            return {}
 
-        def last_in(frame: pl.DataFrame) -> list[datetime.date]:
-            return convert(frame.to_series(), field, self.missing).drop_nulls().top_k(1).to_list()
+        def days_in(frame: pl.DataFrame) -> dict[datetime.date, int]:
+            return dict(convert(frame.to_series(), field, self.missing).drop_nulls().alias("day").value_counts().rows())
 
-        return max(self.raw.frames([self.names[field.name]]).reduce(last_in, add), default=None)
+        return self.raw.frames([self.names[field.name]]).reduce(days_in, add)
 
     def read(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Roles]:
         """The rows that the filter keeps. Those whose outcome counts are given as test rows."""

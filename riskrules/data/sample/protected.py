@@ -23,6 +23,8 @@ def _count_in(words: str, values: str) -> int:
 
 
 _SEX = T("sex")
+_RACE = T("race or ethnicity")
+_DISABILITY = T("disability")
 PERSONAL_NAME = T("a person's name, which can say their sex or origin")
 _GROUNDS = (
     _Ground(
@@ -32,7 +34,7 @@ _GROUNDS = (
     ),
     _Ground(
         label=_SEX,
-        name_pattern=r" sex |gender| (is )?(fe)?male |性[别別]",
+        name_pattern=r" (app|cust)?sex(code|cd)? |(?<!en)gender| (is )?((fe)?male|woman) |(?<![属定])性[别別]",
         telling_values="male female man woman men women mr mrs ms miss 男 女 男性 女性",
     ),
     _Ground(
@@ -41,8 +43,9 @@ _GROUNDS = (
         sure_values="pregnant maternity_leave paternity_leave parental_leave 怀孕 懷孕 产假 產假",
     ),
     _Ground(
-        label=T("race or ethnicity"),
-        name_pattern=r" race |racial|ethnic|hispanic| minority (?!interest|stake|share)| caste |[种種]族|民族|族裔",
+        label=_RACE,
+        name_pattern=r" race(code|cd)? |racial|indigenous|aboriginal|ethnic|hispanic"
+        r"| minority (?!interest|stake|share)| caste |[种種]族|民族|族裔",
         telling_values="asian hispanic latino caucasian african_american native_american "
         "pacific_islander 汉族 回族 满族 壮族 藏族 维吾尔族 少数民族",
     ),
@@ -54,21 +57,23 @@ _GROUNDS = (
     ),
     _Ground(
         label=T("marital status"),
-        name_pattern=r"marital|marriage|married|divorced|widowed| (personal|family|civil) ?status|婚姻|婚否|已婚",
+        name_pattern=r"marital|marriage|married|divorced|widowed| (personal|family|civil|mar) ?stat(us)? "
+        r"|^ (is single|has (a )?spouse) $|婚姻|婚否|[已结結]婚|单身|离异|有无?配偶",
         telling_values="married unmarried divorced widowed widow 已婚 未婚 离异 离婚 丧偶 離婚 喪偶",
     ),
     _Ground(
         label=T("nationality or origin"),
-        name_pattern=r" nationalit|citizen| foreign ?(worker|national|born|er)|national ?(origin|of )|immigra"
-        r"|(country|place) ?of ?(birth|origin)|(birth|native) ?(country|place)"
-        r"|[国國]籍|外籍|[户戶][籍口]|籍[贯貫]|祖籍|出生地| hukou ",
+        name_pattern=r" nationalit|(?<!senior )citizen|national ?(origin|of )|immigra|^ (is )?foreign $"
+        r"| foreign ?(worker|national|born|er)| born abroad |mother tongue|^ (country origin|origin country) $"
+        r"|(country|place) ?of ?(birth|origin)|(birth|native) ?(country|place|language)"
+        r"|[国國]籍|外籍|(?<![账帐客])[户戶][籍口]|籍[贯貫]|祖籍|出生地| hukou ",
         telling_values="american british chinese indian mexican german french turkish polish italian spanish "
         "nigerian 中国籍 外籍",
     ),
     _Ground(
-        label=T("disability"),
-        name_pattern=r"disabilit|handicap|^ ((is|applicant|borrower|customer|client) )?disabled (flag |status |ind )?$"
-        r"|[残殘][疾障]|身心障",
+        label=_DISABILITY,
+        name_pattern=r"disabilit|handicap|[残殘][疾障]|身心障"
+        r"|^ ((is|applicant|borrower|customer|client) )?disabled ((flag|status|ind|yn|person|veteran) )?$",
         sure_values="disability handicapped 残疾 殘疾",
     ),
     _Ground(
@@ -84,17 +89,24 @@ _GROUNDS = (
 
 # These have other meanings too, so they count only beside a telling value.
 _AMBIGUOUS_VALUES = {"white", "black", "single", "separated"}
-_SEX_CODES = {"m", "f", "x", "u", "o", "xna", "unknown", ""}
+_SEX_CODES = {"m", "f", "x", "u", "o", "na", "n/a", "xna", "other", "unknown", "not stated", "undisclosed", ""}
 # Under such a name, M and F are monthly and fortnightly, and German is a make.
-_NOT_OF_A_PERSON = re.compile(r"freq|period|cycle|interval|schedule| (car|vehicle|make|brand|rate) |频率|周期|頻率")
+_NOT_OF_A_PERSON = re.compile(
+    r"freq|period|cycle|interval|schedule|频率|周期|頻率"
+    r"| (car|vehicle|make|brand|rate|colou?r|industry|sector|bank|issuer|employer|merchant|branch|cuisine) "
+)
+# Such a column says whether two records agree, and not what they hold.
+_COMPARISON = re.compile(r" (match|matches|mismatch|verified) |一致|匹配|核验")
 _POSTCODE = re.compile(
-    r" zip |zipcode|post(al)? ?code| postal |census ?(tract|block)| plz |[邮郵](编|編|政|递区号|遞區號)"
+    r" zip(code|cd)? | pincode |post(al)? ?code| postal |census ?(tract|block)| plz |[邮郵](编|編|政|递区号|遞區號)"
 )
 
 
 def protected_ground(name: str, values: Iterable[str]) -> Text | None:
     """The ground on which a column is protected, by its name or its distinct values; None if it is not."""
     words_of_name = name_words(name)
+    if _COMPARISON.search(words_of_name):
+        return None
     for ground in _GROUNDS:
         if re.search(ground.name_pattern, words_of_name):
             return ground.label
@@ -107,6 +119,11 @@ def protected_ground(name: str, values: Iterable[str]) -> Text | None:
     for ground in _GROUNDS:
         if _count_in(words, ground.sure_values) or _count_in(words, ground.telling_values) >= values_needed:
             return ground.label
+    # Alone, these are what a feature of an account can be, and colours.
+    if "disabled" in keys and keys & {"employed", "retired", "unemployed", "working"}:
+        return _DISABILITY
+    if {"white", "black"} <= keys <= {"white", "black", "other", "mixed", "unknown", ""}:
+        return _RACE
     return _SEX if {"m", "f"} <= keys <= _SEX_CODES else None
 
 

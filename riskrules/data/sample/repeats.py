@@ -3,7 +3,7 @@
 A model that has seen a loan's twin is not tested by that loan, so twins must stay on one side of every split.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,8 @@ from riskrules.model.spec import Field
 _FEWEST_REPEATS = 20  # in the sample
 _MATERIAL_SHARE = 0.01  # of the rows
 _BEYOND_CHANCE = 3  # times as many repeats as shuffled columns give
+_COARSE_VALUES = 100
+_STEADY_SHARE = 0.8  # of the twins
 _AGREEMENT = 0.3  # Cohen's kappa of the twins' outcomes
 # A value that so many rows share is a placeholder, such as 0 for an unknown customer, or the look of an empty file.
 _COMMON_SHARE = 0.01
@@ -89,15 +91,37 @@ def find_repeats(
     usable = [frame[name] for name in inputs if name in screened and not screened[name]]
     if not usable:
         return None
-    twins = _Twins(usable, is_id=False)
+    for steady in _steady_inputs(usable):
+        # Inputs that follow from each other are steady too, so only the outcomes can show that these are customers.
+        is_customer = _Twins(steady, is_id=False).agreement(sample.roles.y) >= _AGREEMENT
+        if is_customer and (repeats := _repeats_beyond_chance(steady, sample.roles.y, table_rows=table_rows)):
+            return repeats
+    return _repeats_beyond_chance(usable, sample.roles.y, table_rows=table_rows)
+
+
+def _repeats_beyond_chance(columns: Sequence[pl.Series], y: Array, *, table_rows: int) -> Repeats | None:
+    twins = _Twins(columns, is_id=False)
     if not twins.are_material(table_rows):
         return None
     # Rows of a few coarse inputs repeat anyway: as often as they do once each column is shuffled on its own.
-    shuffled = [cells.gather(shuffled_order(len(frame), salt)) for salt, cells in enumerate(usable)]
-    by_chance = len(frame) - len(np.unique(row_keys(shuffled)))
-    # Inputs that depend on each other repeat more often than that too, but their outcomes hardly agree.
-    is_certain = 100 * by_chance <= twins.count or twins.agreement(sample.roles.y) >= _AGREEMENT
+    shuffled = [cells.gather(shuffled_order(twins.rows, salt)) for salt, cells in enumerate(columns)]
+    by_chance = twins.rows - len(np.unique(row_keys(shuffled)))
+    # Coarse inputs that depend on each other repeat more often than that too, but their outcomes hardly agree.
+    is_fine = 100 * by_chance <= twins.count and max(cells.n_unique() for cells in columns) > _COARSE_VALUES
+    is_certain = is_fine or twins.agreement(y) >= _AGREEMENT
     return twins.repeats if twins.count >= _BEYOND_CHANCE * by_chance and is_certain else None
+
+
+def _steady_inputs(columns: Sequence[pl.Series]) -> Iterator[list[pl.Series]]:
+    """Most of the inputs, if they are the same in rows that differ in a few others, such as the months on book."""
+    finest = sorted(columns, key=lambda cells: -cells.n_unique())
+    # Rows that are equal in three fine inputs are likely one customer's. Two sets are tried, as one may change.
+    for anchor in (finest[0:6:2], finest[1:6:2]):
+        twins = _Twins(anchor, is_id=False) if len(anchor) > 1 else None
+        if twins and twins.count >= _FEWEST_REPEATS:
+            steady = [cells for cells in columns if twins.share_equal_in(cells) >= _STEADY_SHARE]
+            if len(columns) / 2 < len(steady) < len(columns):
+                yield steady
 
 
 class _Twins:
@@ -123,8 +147,13 @@ class _Twins:
         share = self.count / self.rows * table_rows / self.rows
         return self.count >= _FEWEST_REPEATS and share >= _MATERIAL_SHARE
 
+    def share_equal_in(self, cells: pl.Series) -> float:
+        return float(cells.gather(self.later).eq_missing(cells.gather(self.earlier)).sum() / self.count)
+
     def agreement(self, y: Array) -> float:
         """1 where twins always have one outcome, and 0 where they agree as often as any two rows do."""
+        if not self.count:
+            return 0.0
         _, counts = np.unique(y, return_counts=True)
         differ_by_chance = 1 - np.sum((counts / len(y)) ** 2)
         return 1 - float(np.mean(y[self.later] != y[self.earlier])) / (differ_by_chance or 1)

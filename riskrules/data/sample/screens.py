@@ -23,11 +23,13 @@ _ID_NAME = re.compile(
     r"|^ (loan|cust|customer|client|member|user|account|app|application|order|row)id $"
 )
 _CUSTOMER_NAME = re.compile(
-    r" (cust|customer|client|member|borrower|applicant|user|person) ?(id |(no|nr|number|key|ref|uuid) $)"
+    r" (cust|customer|client|member|borrower|applicant|user|person|cif|party) ?(id |(no|nr|number|key|ref|uuid) $)"
     r"|客户(编号|号|id| id )"
 )
-# Unlike "number" or "no", these words never name a count.
-_KEY_NAME = re.compile(r" (id|uuid|guid|key|ssn) $")
+# Unlike "number" or "no" alone, these words never name a count.
+_KEY_NAME = re.compile(
+    r" (id|uuid|guid|key|ssn) $|^ (customer|client|cif) (code )?$|^ (account|acct|loan|contract) (no|nr|number) $"
+)
 _DATE_NAME = re.compile(r" (date|dt|day|month|period|time|timestamp) |日期|时间|月份")
 
 
@@ -36,7 +38,8 @@ def is_customer_name(name: str) -> bool:
 
 
 def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.search(name_words(name))) or is_customer_name(name)
+    words = name_words(name)
+    return bool(_ID_NAME.search(words) or _KEY_NAME.search(words)) or is_customer_name(name)
 
 
 def screen(cells: pl.Series, field: Field, *, table_rows: int, is_described: bool, has_header: bool) -> Text | None:

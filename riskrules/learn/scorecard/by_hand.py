@@ -48,10 +48,13 @@ def check_hand_ranges(
     if (np.diff(woe) * direction > 0).any():
         names = [f"up to {plain_number(cut)}" for cut in cuts] + [f"above {plain_number(cuts[-1])}"]
         rates = [f"{name}: {group.rate:.1%} of {group.rows:,.0f}" for name, group in zip(names, ranges, strict=True)]
+        cause = "these bins do not show it"
+        if not (np.diff([group.rate for group in ranges]) * direction < 0).any():
+            cause = "a bin is too thin to earn more than neutral points, which breaks their order"
         raise SettingError(
             key,
-            f"the column is monotone {'increasing' if direction > 0 else 'decreasing'}, but these bins do not show "
-            f"it. Their default rates and training rows are {'; '.join(rates)}. Merge bins, or remove monotone.",
+            f"the column is monotone {'increasing' if direction > 0 else 'decreasing'}, but {cause}. "
+            f"The default rates and training rows are {'; '.join(rates)}. Merge bins, or remove monotone.",
         )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from riskrules.core.samples import OOT
 from riskrules.core.text import T, sentences, visible
 from riskrules.evaluate import proxies
 from riskrules.evaluate.age import age_finding
@@ -15,7 +16,7 @@ from riskrules.evaluate.findings import MODEL_WORDS, NO_DECISIONS, about
 from riskrules.evaluate.fit_result import FitResult, Refit
 from riskrules.evaluate.groups import Groups
 from riskrules.evaluate.monitoring import MonitoringData
-from riskrules.evaluate.scopes import Scope
+from riskrules.evaluate.scopes import Scope, latest_months
 from riskrules.report.headings import PERIOD, SEGMENT, key_of, of_model, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
@@ -41,7 +42,17 @@ def fairness_section(
         scope = Scope(words=T("all samples"), row_statuses=evaluation.samples)
         by_column = [GroupOutcomes(evaluation, groups, scope, fit.limits) for groups in all_groups]
         cause = partial(proxies.inputs_behind, rows=fit.training_rows)
-        own_findings = [fairness_finding([outcomes], cause) for outcomes in by_column]
+        # A gap that opens late would drown among the earlier loans.
+        later = [
+            *([Scope.sample(OOT)] if OOT in evaluation.samples else []),
+            *latest_months(evaluation.cube, evaluation.samples),
+        ]
+        own_findings = [
+            fairness_finding(
+                [whole, *(GroupOutcomes(evaluation, whole.groups, own, fit.limits) for own in later)], cause
+            )
+            for whole in by_column
+        ]
         if not protected:
             own_findings.append(FAIRNESS.skipped(_NO_COLUMN))
         own_findings += [
@@ -76,7 +87,7 @@ def new_fairness_section(data: MonitoringData) -> Section:
     findings = []
     for groups in data.groups:
         by_scope = [GroupOutcomes(data.volumes, groups, scope, data.limits) for scope in reversed(data.scopes)]
-        findings.append(data.unless_own_table(fairness_finding(by_scope, rule_behind)))
+        findings.append(data.settled(fairness_finding(by_scope, rule_behind)))
         tables.append(_groups_table(by_scope[0]))
     summary = {groups.column: _summary(table) for groups, table in zip(data.groups, tables, strict=True)}
     if not data.groups:

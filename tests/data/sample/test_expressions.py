@@ -1,8 +1,12 @@
 """Users' SQL conditions."""
 
+import numpy as np
+import polars as pl
 import pytest
 from clean_table import CLEAN
+from support import finding, loans
 
+import riskrules
 from riskrules import InputError
 from riskrules.data.sample.expressions import Expression
 
@@ -35,3 +39,41 @@ def test_a_condition_sees_typed_columns_by_any_case():
     assert found.to_list()[:4] == [False, None, False, True]
     with pytest.raises(InputError, match="Did you mean 'income'"):
         Expression.parse("k", "incom > 1", CLEAN.columns)
+
+
+def test_a_long_in_list_keeps_the_order_of_many_rows():
+    frame = pl.DataFrame({"a": np.random.default_rng(0).integers(0, 20, 600_000)})
+    result = Expression.parse("data.where", "a IN (1, 3, 5, 7, 9, 11, 13)", ["a"]).evaluate(frame)
+    assert (result == frame["a"].is_in([1, 3, 5, 7, 9, 11, 13])).all()
+
+
+def termed():
+    return loans(4000).with_columns(term=pl.Series([" 36 months", " 60 months"] * 2000))
+
+
+def test_rows_that_the_filter_drops_for_a_blank_are_named(run):
+    frame = termed()
+    result = run(frame, data={"where": "NOT (months < 12 OR debt > 500)"})
+    dropped = f"drops {frame['months'].null_count():,} rows for which it is NULL"
+    found = finding(result, "filter")
+    assert (found["status"], found["columns"]) == ("review", ["months"])
+    assert dropped in found["message"] and dropped in " ".join(result.summary["reading"])
+    assert finding(run(frame, data={"where": "months >= 12 OR months IS NULL"}), "filter")["status"] == "pass"
+
+
+@pytest.mark.parametrize("written", ["60 months", "60 MONTHS", " 60 monhts"])
+def test_a_near_spelling_is_suggested(run, written):
+    suggestion = "misses the ' 60 months' that term holds"
+    with pytest.raises(riskrules.InputError, match=suggestion):
+        run(termed(), data={"where": f"term = '{written}'"})
+    assert suggestion in finding(run(termed(), data={"where": f"term NOT IN ('{written}')"}), "filter")["message"]
+
+    policy = [{"name": "Long", "when": f"term = '{written}' OR debt > 60"}]
+    dead = finding(riskrules.audit({"target": {"column": "y"}, "policy": policy}, data=termed()), "policy_dead")
+    assert dead["status"] == "review" and suggestion in dead["message"]
+
+
+def test_another_value_is_no_near_spelling():
+    policy = [{"name": "Longer", "when": "term = ' 66 months'"}]
+    dead = finding(riskrules.audit({"target": {"column": "y"}, "policy": policy}, data=termed()), "policy_dead")
+    assert dead["message"] == "Rules that hit no row: Longer."
