@@ -72,10 +72,16 @@ class _GiveReasons(Step):
         ]
         parts.append(pl.Series([None], dtype=pl.String))
         wordings = pl.concat(parts)
-        starts = np.cumsum([0, *map(len, parts[:-1])])
-        varies = np.array([len(part) > 1 for part in parts])
-        row = np.arange(len(picked))
-        ranked = [wordings.gather(starts[position] + varies[position] * row) for position in picked.T]
+        starts = np.cumsum([0, *map(len, parts[:-1])], dtype=np.uint32)
+        varies = np.array([len(part) > 1 for part in parts], np.uint32)
+        row = np.arange(len(picked), dtype=np.uint32)
+
+        def worded(position: Array) -> pl.Series:
+            if (position == _NO_REASON).all():
+                return wordings.clear(len(picked))
+            return wordings.gather(pl.Series(starts.take(position) + varies.take(position) * row))
+
+        ranked = [worded(position) for position in np.ascontiguousarray(picked.T)]
         return dict(zip(REASONS, _distinct_series(ranked) if self.can_repeat else ranked, strict=True))
 
     def formulas(self) -> dict[str, Formula]:
@@ -127,7 +133,7 @@ class ReasonsByRule(_GiveReasons):
     def _positions(self) -> Array:
         """[rule, rank]"""
         position_of = {reason: position for position, reason in enumerate(self.reasons)}
-        positions = np.full((len(self.by_rule), len(REASONS)), _NO_REASON)
+        positions = np.full((len(self.by_rule), len(REASONS)), _NO_REASON, np.int32)
         for rule, own in enumerate(self.by_rule):
             positions[rule, : len(own)] = [position_of[reason] for reason in own]
         return positions
@@ -182,7 +188,7 @@ class RankReasons(_GiveReasons):
         ranked[np.take_along_axis(missed, ranked, axis=1) <= 0] = _NO_REASON
         if self.general:
             ranked[ranked[:, 0] == _NO_REASON, 0] = len(self.shortfalls)
-        picked = np.full((len(score), len(REASONS)), _NO_REASON)
+        picked = np.full((len(score), len(REASONS)), _NO_REASON, np.int32)
         picked[adverse] = ranked
         return picked
 

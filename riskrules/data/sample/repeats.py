@@ -3,8 +3,10 @@
 A model that has seen a loan's twin is not tested by that loan, so twins must stay on one side of every split.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -22,6 +24,7 @@ _FEWEST_REPEATS = 20  # in the sample
 _MATERIAL_SHARE = 0.01  # of the rows
 _BEYOND_CHANCE = 3  # times as many repeats as shuffled columns give
 _COARSE_VALUES = 100
+_GLANCE_ROWS = 1000
 _STEADY_SHARE = 0.8  # of the twins
 _AGREEMENT = 0.3  # Cohen's kappa of the twins' outcomes
 # A value that so many rows share is a placeholder, such as 0 for an unknown customer, or the look of an empty file.
@@ -63,12 +66,12 @@ def cell_keys(cells: pl.Series) -> Array:
 
 
 def row_keys(columns: Sequence[pl.Series]) -> Array:
-    """The order of the columns does not matter."""
-    return sum(_salted(cells) for cells in columns) + np.zeros(len(columns[0]), np.uint64)
+    return _joined_keys({cells.name: cell_keys(cells) for cells in columns})
 
 
-def _salted(cells: pl.Series) -> Array:
-    return mix(cell_keys(cells) + cell_keys(pl.Series([cells.name])))
+def _joined_keys(keys: Mapping[str, Array]) -> Array:
+    """From the cells' keys, by column name. The order of the columns does not matter."""
+    return reduce(np.add, (mix(own + np.uint64(zlib.crc32(name.encode()))) for name, own in keys.items()))
 
 
 def find_repeats(
@@ -83,57 +86,63 @@ def find_repeats(
     }
     ids = [name for name, reason in screened.items() if reason == IDENTIFIER]
     for name in sorted(ids, key=lambda name: not is_customer_name(name)):
-        twins = _Twins([frame[name]], is_id=True)
+        twins = _Twins({name: cell_keys(frame[name])}, is_id=True)
         is_customer = is_customer_name(name) and twins.count > 0 and frame[name].n_unique() > _COMMON_ROWS
         if is_customer or (twins.are_material(table_rows) and twins.agreement(sample.roles.y) >= _AGREEMENT):
             return twins.repeats
 
     usable = [frame[name] for name in inputs if name in screened and not screened[name]]
-    if not usable:
+    return _repeated_rows(usable, sample.roles.y, table_rows=table_rows) if usable else None
+
+
+def _repeated_rows(columns: Sequence[pl.Series], y: Array, *, table_rows: int) -> Repeats | None:
+    finest = sorted(columns, key=lambda cells: -cells.head(_GLANCE_ROWS).n_unique())
+    # Rows that are equal in three fine inputs may be one customer's. Two sets are tried, as an input may change.
+    anchors = [{cells.name: cell_keys(cells) for cells in finest[start:6:2]} for start in range(min(2, len(finest)))]
+    if all(_copies(anchor) < _FEWEST_REPEATS for anchor in anchors):
         return None
-    for steady in _steady_inputs(usable):
-        # Inputs that follow from each other are steady too, so only the outcomes can show that these are customers.
-        is_customer = _Twins(steady, is_id=False).agreement(sample.roles.y) >= _AGREEMENT
-        if is_customer and (repeats := _repeats_beyond_chance(steady, sample.roles.y, table_rows=table_rows)):
-            return repeats
-    return _repeats_beyond_chance(usable, sample.roles.y, table_rows=table_rows)
+
+    keys = {cells.name: cell_keys(cells) for cells in columns}
+    has_fine_input = finest[0].n_unique() > _COARSE_VALUES
+    for anchor in anchors:
+        steady = _Twins(anchor, is_id=False).steady_among(keys)
+        if len(keys) / 2 < len(steady) < len(keys):
+            # Inputs that follow from each other are steady too, so only the outcomes can show that these are customers.
+            repeats = _beyond_chance(steady, y, table_rows=table_rows, needs_outcomes=True)
+            if repeats:
+                return repeats
+    return _beyond_chance(keys, y, table_rows=table_rows, needs_outcomes=not has_fine_input)
 
 
-def _repeats_beyond_chance(columns: Sequence[pl.Series], y: Array, *, table_rows: int) -> Repeats | None:
-    twins = _Twins(columns, is_id=False)
+def _copies(keys: Mapping[str, Array]) -> int:
+    """How many rows are equal to an earlier one."""
+    joined = pl.Series(_joined_keys(keys))
+    return len(joined) - joined.n_unique()
+
+
+def _beyond_chance(keys: Mapping[str, Array], y: Array, *, table_rows: int, needs_outcomes: bool) -> Repeats | None:
+    """`needs_outcomes` asks that the outcomes of equal rows agree, however unlikely their inputs are to repeat."""
+    twins = _Twins(keys, is_id=False)
     if not twins.are_material(table_rows):
         return None
     # Rows of a few coarse inputs repeat anyway: as often as they do once each column is shuffled on its own.
-    shuffled = [cells.gather(shuffled_order(twins.rows, salt)) for salt, cells in enumerate(columns)]
-    by_chance = twins.rows - len(np.unique(row_keys(shuffled)))
+    shuffled = {name: keys[name][shuffled_order(twins.rows, salt)] for salt, name in enumerate(keys)}
+    by_chance = _copies(shuffled)
     # Coarse inputs that depend on each other repeat more often than that too, but their outcomes hardly agree.
-    is_fine = 100 * by_chance <= twins.count and max(cells.n_unique() for cells in columns) > _COARSE_VALUES
-    is_certain = is_fine or twins.agreement(y) >= _AGREEMENT
+    is_certain = (not needs_outcomes and 100 * by_chance <= twins.count) or twins.agreement(y) >= _AGREEMENT
     return twins.repeats if twins.count >= _BEYOND_CHANCE * by_chance and is_certain else None
 
 
-def _steady_inputs(columns: Sequence[pl.Series]) -> Iterator[list[pl.Series]]:
-    """Most of the inputs, if they are the same in rows that differ in a few others, such as the months on book."""
-    finest = sorted(columns, key=lambda cells: -cells.n_unique())
-    # Rows that are equal in three fine inputs are likely one customer's. Two sets are tried, as one may change.
-    for anchor in (finest[0:6:2], finest[1:6:2]):
-        twins = _Twins(anchor, is_id=False) if len(anchor) > 1 else None
-        if twins and twins.count >= _FEWEST_REPEATS:
-            steady = [cells for cells in columns if twins.share_equal_in(cells) >= _STEADY_SHARE]
-            if len(columns) / 2 < len(steady) < len(columns):
-                yield steady
-
-
 class _Twins:
-    """The rows of a sample that are equal to an earlier one in these columns."""
+    """The rows of a sample that are equal to an earlier one in these columns, which are given by their cells' keys."""
 
-    def __init__(self, columns: Sequence[pl.Series], *, is_id: bool) -> None:
-        keys = row_keys(columns)
+    def __init__(self, columns: Mapping[str, Array], *, is_id: bool) -> None:
+        keys = _joined_keys(columns)
         self.rows = len(keys)
         distinct, counts = np.unique(keys, return_counts=True)
-        all_blank = row_keys([cells.clear(1) for cells in columns])
+        all_blank = _joined_keys(dict.fromkeys(columns, np.zeros(1, np.uint64)))
         common = np.union1d(distinct[counts > max(_COMMON_SHARE * self.rows, _COMMON_ROWS)], all_blank)
-        self.repeats = Repeats(columns=tuple(cells.name for cells in columns), is_id=is_id, common_keys=common)
+        self.repeats = Repeats(columns=tuple(columns), is_id=is_id, common_keys=common)
 
         order = np.argsort(keys, kind="stable")
         order = order[~np.isin(keys[order], common)]
@@ -147,13 +156,15 @@ class _Twins:
         share = self.count / self.rows * table_rows / self.rows
         return self.count >= _FEWEST_REPEATS and share >= _MATERIAL_SHARE
 
-    def share_equal_in(self, cells: pl.Series) -> float:
-        return float(cells.gather(self.later).eq_missing(cells.gather(self.earlier)).sum() / self.count)
+    def steady_among(self, columns: Mapping[str, Array]) -> dict[str, Array]:
+        """Those in which the twins agree, unlike the months on book, say."""
+        needed = max(_STEADY_SHARE * self.count, _FEWEST_REPEATS)
+        return {
+            name: keys for name, keys in columns.items() if (keys[self.later] == keys[self.earlier]).sum() >= needed
+        }
 
     def agreement(self, y: Array) -> float:
         """1 where twins always have one outcome, and 0 where they agree as often as any two rows do."""
-        if not self.count:
-            return 0.0
         _, counts = np.unique(y, return_counts=True)
         differ_by_chance = 1 - np.sum((counts / len(y)) ** 2)
         return 1 - float(np.mean(y[self.later] != y[self.earlier])) / (differ_by_chance or 1)
