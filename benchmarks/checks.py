@@ -1,5 +1,6 @@
 """How often the checks alert on simulated books: clean ones, and ones with a planted fault."""
 
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -63,7 +64,7 @@ def proxy(lender: Lender, rows: int) -> bool:
 
 def age_penalty(lender: Lender, rows: int) -> bool:
     """From 62, the odds are two and a half times as high. The age is in negative days."""
-    book = lender.book(rows).with_columns(risk=pl.col("risk") + np.log(2.5) * (pl.col("age") >= 62))
+    book = lender.book(rows).with_columns(risk=pl.col("risk") + (pl.col("age") >= 62) * math.log(2.5))
     frame = with_outcomes(book).with_columns(days_birth=-366 * pl.col("age")).drop("age")
     return _names(_run(frame, lender.config()), "age", "days_birth")
 

@@ -70,7 +70,12 @@ def segment_shares(data: MonitoringData) -> pl.DataFrame:
 
 
 def input_shifts(data: MonitoringData) -> pl.DataFrame:
+    """The figures are of all rows. So is the status, unless the latest month's is an alert, as in the finding."""
     shifts = input_shifts_in(ALL_ROWS, data.volumes, data.limits)
+    for scope in data.latest:
+        for name, latest in input_shifts_in(scope, data.volumes, data.limits).items():
+            if latest.status in ALERTS and shifts[name].status != "act":
+                shifts[name] = replace(shifts[name], status=latest.status)
     records = []
     for distribution in data.model.metadata.distributions:
         name = distribution.column

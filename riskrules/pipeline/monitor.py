@@ -79,6 +79,8 @@ def monitor(
     summary = write_report(document, folder, head=head, inputs=table.raw.files)
     path = folder.path if folder else None
     highlights = report_highlights(document, keys=_HIGHLIGHTS, notes=summary["reading"], folder=path)
+    if TEST in data.evaluation.samples and not data.is_mature:
+        highlights.append(T("The outcomes cannot pass until you give --window-months and --as-of."))
     return Result(
         folder=path, summary=summary, document=document, highlights=highlights, gives_polars=is_polars(source)
     )

@@ -26,7 +26,9 @@ _BEYOND_CHANCE = 3  # times as many repeats as shuffled columns give
 _COARSE_VALUES = 100
 _GLANCE_ROWS = 1000
 _STEADY_SHARE = 0.8  # of the twins
-_AGREEMENT = 0.3  # Cohen's kappa of the twins' outcomes
+# Cohen's kappa of the twins' outcomes. Equal inputs alone, which mean an equal risk, can give the lower one.
+_AGREEMENT = 0.3
+_SURE_AGREEMENT = 0.6
 # A value that so many rows share is a placeholder, such as 0 for an unknown customer, or the look of an empty file.
 _COMMON_SHARE = 0.01
 _COMMON_ROWS = 30
@@ -103,15 +105,13 @@ def _repeated_rows(columns: Sequence[pl.Series], y: Array, *, table_rows: int) -
         return None
 
     keys = {cells.name: cell_keys(cells) for cells in columns}
-    has_fine_input = finest[0].n_unique() > _COARSE_VALUES
     for anchor in anchors:
         steady = _Twins(anchor, is_id=False).steady_among(keys)
         if len(keys) / 2 < len(steady) < len(keys):
-            # Inputs that follow from each other are steady too, so only the outcomes can show that these are customers.
-            repeats = _beyond_chance(steady, y, table_rows=table_rows, needs_outcomes=True)
+            repeats = _beyond_chance(steady, y, table_rows=table_rows, is_whole_row=False)
             if repeats:
                 return repeats
-    return _beyond_chance(keys, y, table_rows=table_rows, needs_outcomes=not has_fine_input)
+    return _beyond_chance(keys, y, table_rows=table_rows, is_whole_row=True)
 
 
 def _copies(keys: Mapping[str, Array]) -> int:
@@ -120,16 +120,20 @@ def _copies(keys: Mapping[str, Array]) -> int:
     return len(joined) - joined.n_unique()
 
 
-def _beyond_chance(keys: Mapping[str, Array], y: Array, *, table_rows: int, needs_outcomes: bool) -> Repeats | None:
-    """`needs_outcomes` asks that the outcomes of equal rows agree, however unlikely their inputs are to repeat."""
+def _beyond_chance(keys: Mapping[str, Array], y: Array, *, table_rows: int, is_whole_row: bool) -> Repeats | None:
+    """There are two signs that equal rows are one customer's: their values are fine, and their outcomes agree."""
     twins = _Twins(keys, is_id=False)
     if not twins.are_material(table_rows):
         return None
     # Rows of a few coarse inputs repeat anyway: as often as they do once each column is shuffled on its own.
     shuffled = {name: keys[name][shuffled_order(twins.rows, salt)] for salt, name in enumerate(keys)}
     by_chance = _copies(shuffled)
-    # Coarse inputs that depend on each other repeat more often than that too, but their outcomes hardly agree.
-    is_certain = (not needs_outcomes and 100 * by_chance <= twins.count) or twins.agreement(y) >= _AGREEMENT
+    # Coarse inputs that depend on each other repeat more often than that too, and so do the zeros of idle accounts.
+    distinct_values = max(len(np.unique(own[twins.later])) for own in keys.values())
+    is_fine = 100 * by_chance <= twins.count and distinct_values > min(_COARSE_VALUES, twins.count / 2)
+    agreement = twins.agreement(y)
+    # Inputs that follow from each other are steady too, so a part of a row needs both signs.
+    is_certain = (is_fine or agreement >= _SURE_AGREEMENT) if is_whole_row else (is_fine and agreement >= _AGREEMENT)
     return twins.repeats if twins.count >= _BEYOND_CHANCE * by_chance and is_certain else None
 
 
@@ -164,7 +168,7 @@ class _Twins:
         }
 
     def agreement(self, y: Array) -> float:
-        """1 where twins always have one outcome, and 0 where they agree as often as any two rows do."""
-        _, counts = np.unique(y, return_counts=True)
-        differ_by_chance = 1 - np.sum((counts / len(y)) ** 2)
-        return 1 - float(np.mean(y[self.later] != y[self.earlier])) / (differ_by_chance or 1)
+        """1 where twins always have one outcome, and 0 where they agree as often as any two of their rows do."""
+        _, counts = np.unique(y[np.append(self.earlier, self.later)], return_counts=True)
+        differ_by_chance = 1 - np.sum((counts / counts.sum()) ** 2)
+        return 1 - float(np.mean(y[self.later] != y[self.earlier])) / differ_by_chance if differ_by_chance else 0.0

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from riskrules.core.text import NotAssessed, T
+from riskrules.core.text import NotAssessed, T, sentences
 from riskrules.evaluate import drift
 from riskrules.evaluate.backtest import AUC_DROP, LEVEL, Backtest, backtest
 from riskrules.evaluate.findings import about
@@ -81,7 +81,10 @@ def _inputs_table(data: MonitoringData, inputs: pl.DataFrame) -> Table:
             Heading("out_of_range_rate", T("Out of range"), "percent"),
             Heading("routed_by_default_rate", T("Routed by default"), "percent"),
         ],
-        note=T("Routed by default: the value was too rare in training to have learnt its branch."),
+        note=sentences(
+            T("The status also judges the latest month alone.") if data.latest else None,
+            T("Routed by default: the value was too rare in training to have learnt its branch."),
+        ),
         chart_specs=[ChartSpec(kind="rows", title=T("PSI by input"), x="column", series=["psi"], y_title=T("PSI"))],
         tones=inputs["status"].to_list(),
     )

@@ -54,6 +54,16 @@ def test_inputs_that_follow_from_each_other_are_no_customer():
     assert riskrules.split(TARGET, data=derived).equals(riskrules.split(TARGET, data=frame))
 
 
+@pytest.mark.parametrize("idle_risk", [-3.0, 0.0])
+def test_idle_accounts_are_no_customer_although_they_look_alike(idle_risk):
+    rng = np.random.default_rng(0)
+    is_idle = rng.random(8000) < 0.08
+    bills = np.where(is_idle[:, None], 0, rng.integers(1, 90_000, (8000, 6)))
+    frame = pl.DataFrame(bills).with_columns(limit=rng.integers(1, 40, 8000), risk=-1.5 + idle_risk * is_idle)
+    frame = with_defaults(frame)
+    assert riskrules.split(TARGET, data=frame).equals(riskrules.split(TARGET, data=frame.select("limit", "y")))
+
+
 def test_split_refuses_an_id_that_repeats_as_a_run_does():
     with pytest.raises(riskrules.InputError, match="repeats a value"):
         riskrules.split(TARGET | {"data": {"id": "who"}}, data=repeated(once()))
