@@ -40,7 +40,7 @@ class RunModels:
     evaluations: dict[str, Evaluation]
     models: dict[str, BaseModel]  # as they are stored, with the references from their evaluations
     sql: Files
-    probes: int  # on which the SQL was checked, besides the loans
+    probes: list[int]  # on which each model's SQL was checked, besides the loans
 
 
 def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:

@@ -14,17 +14,17 @@ from riskrules.export.sql.check import SqlCheck
 from riskrules.model.base import BaseModel
 
 
-def check_sql(models: Sequence[BaseModel], table: Table) -> int:
-    """DuckDB runs the SQL on every row and on probes at each boundary. Returns the number of probes."""
+def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
+    """DuckDB runs the SQL on every row and on probes at each boundary. Returns each model's number of probes."""
     checks = [SqlCheck.of(model) for model in models]
     inputs = list(dict.fromkeys(column.name for model in models for column in model.inputs))
     wrong_rows = table.stored(inputs).reduce(partial(_wrong_rows, checks=checks), add)
 
-    probe_count = 0
+    probe_counts = []
     wrong_probes = 0
     for check in checks:
         probes = probe_rows(check.model)
-        probe_count += len(probes)
+        probe_counts.append(len(probes))
         # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
         wrong_probes += _mismatches(probes, check, is_exact=True)
 
@@ -33,7 +33,7 @@ def check_sql(models: Sequence[BaseModel], table: Table) -> int:
             f"The SQL differs from the model on {wrong_rows:,} rows and {wrong_probes:,} boundary probes, so "
             "nothing was written. This is a fault in riskrules; please report it with your config."
         )
-    return probe_count
+    return probe_counts
 
 
 def _wrong_rows(frame: pl.DataFrame, checks: Sequence[SqlCheck]) -> int:

@@ -16,21 +16,24 @@ _CHARACTERS_TO_A_ROW = 400  # so that a row stays printable
 
 
 def sql_section(
-    models: Sequence[BaseModel], *, dialect: Dialect, select: str, checked_rows: int, probes: int
+    models: Sequence[BaseModel], *, dialect: Dialect, select: str, checked_rows: int, probes: Sequence[int]
 ) -> Section:
     """A run whose SQL check fails writes no report, so here it has passed. `select` is the first model's."""
-    message = T(
-        "DuckDB ran the SELECT and the stand-alone conditions on all {rows:,} "
-        "rows and {probes:,} boundary probes. No row differs.",
-        rows=checked_rows,
-        probes=probes,
-    )
+    findings = []
+    for model, count in zip(models, probes, strict=True):
+        message = T(
+            "DuckDB ran the SELECT and the stand-alone conditions on all {rows:,} "
+            "rows and {probes:,} boundary probes. No row differs.",
+            rows=checked_rows,
+            probes=count,
+        )
+        findings += about(model, [SQL.found("pass", message)])
     return Section(
         key="sql",
         title=T("SQL"),
         tables=[_contract_table(models, dialect), _select_table(select, dialect)],
-        findings=[finding for model in models for finding in about(model, [SQL.found("pass", message)])],
-        summary={"sql_check": {"rows": checked_rows, "probes": probes, "mismatches": 0}},
+        findings=findings,
+        summary={"sql_check": {"rows": checked_rows, "probes": sum(probes), "mismatches": 0}},
     )
 
 
