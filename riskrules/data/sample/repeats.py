@@ -73,7 +73,8 @@ def row_keys(columns: Sequence[pl.Series]) -> Array:
 
 def _joined_keys(keys: Mapping[str, Array]) -> Array:
     """From the cells' keys, by column name. The order of the columns does not matter."""
-    return reduce(np.add, (mix(own + np.uint64(zlib.crc32(name.encode()))) for name, own in keys.items()))
+    salts = {name: np.uint64(zlib.crc32(spelling_key(name).encode())) for name in keys}
+    return reduce(np.add, (mix(own + salts[name]) for name, own in keys.items()))
 
 
 def find_repeats(
