@@ -35,7 +35,7 @@ MODEL_WORDS = {
 MODEL_NOUNS = {"tree": T("tree"), "scorecard": T("scorecard")}  # inside a sentence
 
 # About so many checks could each raise a false alarm in one report, so they share its level of significance.
-_SHARING_CHECKS = 10
+_SHARING_CHECKS = 20
 
 # Common reasons why a check cannot be made.
 NO_DECISIONS = T("the model gives no decisions")

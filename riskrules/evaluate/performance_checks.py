@@ -107,7 +107,10 @@ def overfitting(evaluation: Evaluation, limits: Thresholds, better_leaves: int |
     if better_leaves:
         smaller = T("In cross-validation, a tree of {count} rules does better.", count=better_leaves)
         return OVERFITTING.found("review", sentences(message, smaller))
-    if not error or normal_tail(excess / error) < level_of(limits):
+    is_clear = not error or normal_tail(excess / error) < level_of(limits)
+    # A model that has learnt noise shows it in every held-out sample, and not just in an unlucky one.
+    gaps = [on_training - main_metric(evaluation, sample) for sample in evaluation.held_out]
+    if is_clear and np.nanmin(gaps) > limits.overfit_gap:
         return OVERFITTING.found("review", message)
     doubt = T("Too few rows are held out to tell whether the gap exceeds {limit:g}.", limit=limits.overfit_gap)
     return OVERFITTING.found("not_assessed", sentences(doubt, message))
@@ -122,10 +125,14 @@ def one_rule_finding(*, beats_chance: bool) -> Finding:
 
 
 def underfitting(evaluation: Evaluation, limits: Thresholds) -> Finding:
-    auc = sample_metrics(evaluation, evaluation.holdout)["auc"]
+    auc = main_metric(evaluation, evaluation.holdout)
     if np.isnan(auc):
         return UNDERFITTING.skipped(ONE_HELD_OUT_OUTCOME)
     message = T("AUC is {auc:.3f}; under {limit:.2f} counts as weak.", auc=auc, limit=limits.weak_auc)
+    error = math.sqrt(_main_variance(evaluation, evaluation.holdout))
+    if auc < limits.weak_auc and error and normal_tail((limits.weak_auc - auc) / error) >= limits.significance:
+        doubt = T("Too few rows are held out to tell whether the model is weak.")
+        return UNDERFITTING.found("not_assessed", sentences(doubt, message))
     return UNDERFITTING.alert_if(auc < limits.weak_auc, message)
 
 

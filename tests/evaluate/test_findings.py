@@ -164,6 +164,14 @@ def test_test_rows_without_the_pattern_fail_the_checks_on_overfitting(run):
         assert {"overfitting", "underfitting", "train_vs_test"} <= failed
 
 
+def test_a_few_test_rows_cannot_show_that_a_model_is_weak(run):
+    frame = with_defaults(smooth_book(6000)).with_columns(part=pl.lit("train"))
+    # Twenty applicants, each once good and once bad: the AUC is 0.5, give or take 0.09.
+    test = pl.concat(frame.head(20).with_columns(y=pl.lit(y, frame["y"].dtype), part=pl.lit("test")) for y in (0, 1))
+    weak = finding(run(pl.concat([frame, test]), split={"column": "part"}), "underfitting", "scorecard")
+    assert weak["status"] == "not_assessed" and "0.500" in weak["message"]
+
+
 def test_a_split_that_decides_and_does_not_last_is_found(run):
     frame = smooth_book(20_000).with_columns(part=pl.Series(["train", "test"] * 10_000), risk=-2.0)
     frame = with_defaults(frame, pl.when(part="train").then(1.5 * (pl.col("dti") > 40)).otherwise(0))

@@ -45,7 +45,8 @@ def test_a_unit_change_in_the_last_month_is_found_however_long_the_span(model, f
     frame = later(first_year=first_year, count=count).drop("risk")
     frame = frame.with_columns(dti=pl.when(LAST_MONTH).then(pl.col("dti") / 100).otherwise("dti"))
     result = riskrules.monitor(model, frame)
-    assert result.summary["columns"]["dti"]["status"] == "pass"
+    assert result.summary["columns"]["dti"]["psi"] < 0.1  # over all rows, it hardly shows
+    assert result.summary["columns"]["dti"]["status"] == "act"
     for check in ("psi_inputs", "psi_rules", "approval_rate"):
         found = finding(result, check)
         assert (found["status"], found["columns"]) == ("act", ["dti"]) and "2025-12" in found["message"]
