@@ -78,9 +78,10 @@ def monitor(
     }
     summary = write_report(document, folder, head=head, inputs=table.raw.files)
     path = folder.path if folder else None
-    highlights = report_highlights(document, keys=_HIGHLIGHTS, notes=summary["reading"], folder=path)
+    caution = None
     if TEST in data.evaluation.samples and not data.is_mature:
-        highlights.append(T("The outcomes cannot pass until you give --window-months and --as-of."))
+        caution = T("The outcomes cannot pass until you give --window-months and --as-of.")
+    highlights = report_highlights(document, keys=_HIGHLIGHTS, notes=summary["reading"], folder=path, caution=caution)
     return Result(
         folder=path, summary=summary, document=document, highlights=highlights, gives_polars=is_polars(source)
     )

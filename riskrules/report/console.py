@@ -17,11 +17,17 @@ Part = Table | Words
 
 
 def report_highlights(
-    document: Document, *, keys: Collection[str], notes: Sequence[str], folder: Path | None
+    document: Document,
+    *,
+    keys: Collection[str],
+    notes: Sequence[str],
+    folder: Path | None,
+    caution: Words | None = None,
 ) -> list[Part]:
-    """The notes on how the data were read, the tables with these keys, and the closing."""
+    """The notes on how the data were read, the tables with these keys, any caution, and the closing."""
     parts: list[Part] = [" ".join(notes)] if notes else []
     parts += [table for table in document.tables if table.key in keys and table.rows]
+    parts += [caution] if caution else []
     return parts + closing(document, folder)
 
 

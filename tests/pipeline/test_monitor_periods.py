@@ -32,7 +32,7 @@ def later(rows=48_000, first_year=2024, count=24):
 def test_a_steady_book_is_quiet_and_passes_only_when_it_is_known_to_be_mature(model):
     frame = with_defaults(later(), seed=1)
     unknown = riskrules.monitor(model, frame)
-    assert not alerts(unknown)
+    assert not alerts(unknown) and "cannot pass until" in unknown.text(120)
     for check in ("actual_vs_expected", "auc_drop"):
         assert finding(unknown, check)["status"] == "not_assessed"
         assert finding(riskrules.monitor(model, frame, **MATURE), check)["status"] == "pass"
