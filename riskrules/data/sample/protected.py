@@ -95,7 +95,7 @@ _NOT_OF_A_PERSON = re.compile(
     r"freq|period|cycle|interval|schedule|频率|周期|頻率"
     r"| (car|vehicle|make|brand|rate|colou?r|industry|sector|bank|issuer|employer|merchant|branch|cuisine) "
 )
-# Such a column says whether two records agree, and not what they hold.
+# Such a column says whether two records of a person's name agree, and not what the name is.
 _COMPARISON = re.compile(r" (match|matches|mismatch|verified) |一致|匹配|核验")
 _POSTCODE = re.compile(
     r" zip(code|cd)? | pincode |post(al)? ?code| postal |census ?(tract|block)| plz |[邮郵](编|編|政|递区号|遞區號)"
@@ -105,11 +105,10 @@ _POSTCODE = re.compile(
 def protected_ground(name: str, values: Iterable[str]) -> Text | None:
     """The ground on which a column is protected, by its name or its distinct values; None if it is not."""
     words_of_name = name_words(name)
-    if _COMPARISON.search(words_of_name):
-        return None
     for ground in _GROUNDS:
         if re.search(ground.name_pattern, words_of_name):
-            return ground.label
+            is_name_check = ground.label == PERSONAL_NAME and _COMPARISON.search(words_of_name)
+            return None if is_name_check else ground.label
     if _NOT_OF_A_PERSON.search(words_of_name):
         return None
 

@@ -32,6 +32,8 @@ from riskrules.data.sample.protected import protected_ground
         ("faith", [], "religion"),
         ("G", ["M", "F", "N/A"], "sex"),
         ("SEXCODE", [], "sex"),
+        ("verified_gender", [], "sex"),
+        ("verified_status", ["Married", "Divorced"], "marital"),
         ("group", ["White", "Black", "Other"], "race"),
         ("has_spouse", [], "marital"),
         ("是否结婚", [], "marital"),
