@@ -14,6 +14,8 @@ SAMPLES = ("train", "test", "oot")
 EXCLUSIONS = ("filtered", "no_date", "immature", "no_outcome", "indeterminate", "no_weight", "no_sample")
 # Every row has exactly one of these, stored as its position here.
 ROW_STATUSES = SAMPLES + EXCLUSIONS
+# Applicants whose outcome is not known, often because they were rejected.
+WITHOUT_OUTCOME = [ROW_STATUSES.index(name) for name in ("no_outcome", "indeterminate")]
 TRAIN, TEST, OOT = range(len(SAMPLES))
 
 MAX_LISTED_KEYS = 200_000

@@ -33,13 +33,15 @@ class _Penalty:
     """The same applicants as elderly people, and at the younger age that the model favours most."""
 
     column: Column
-    approval_rates: tuple[float, float]
-    mean_pds: tuple[float, float]
+    elderly_approval_rate: float
+    younger_approval_rate: float
+    elderly_pd: float
+    younger_pd: float
 
     @property
     def is_material(self) -> bool:
-        loses_approvals = self.approval_rates[1] - self.approval_rates[0] >= _MATERIAL_LOSS
-        return loses_approvals or self.mean_pds[0] >= _MATERIAL_FACTOR * self.mean_pds[1]
+        loses_approvals = self.younger_approval_rate - self.elderly_approval_rate >= _MATERIAL_LOSS
+        return loses_approvals or self.elderly_pd >= _MATERIAL_FACTOR * self.younger_pd
 
     @property
     def words(self) -> Words:
@@ -47,10 +49,10 @@ class _Penalty:
             "By {name}, applicants of 62 and over get {old:.1%} approvals and a mean PD of {old_pd:.1%}; the same "
             "applicants at the most favoured younger age get {young:.1%} and {young_pd:.1%}.",
             name=self.column.title,
-            old=self.approval_rates[0],
-            young=self.approval_rates[1],
-            old_pd=self.mean_pds[0],
-            young_pd=self.mean_pds[1],
+            old=self.elderly_approval_rate,
+            young=self.younger_approval_rate,
+            old_pd=self.elderly_pd,
+            young_pd=self.younger_pd,
         )
 
 
@@ -99,5 +101,9 @@ def _penalty(evaluation: Evaluation, rows: RowSample, *, column: Column, scale: 
     approval_rate, mean_pd = results(elderly)
     approval_rates, mean_pds = zip(*(results(np.array([age])) for age in tried), strict=True)
     return _Penalty(
-        column=column, approval_rates=(approval_rate, max(approval_rates)), mean_pds=(mean_pd, min(mean_pds))
+        column=column,
+        elderly_approval_rate=approval_rate,
+        younger_approval_rate=max(approval_rates),
+        elderly_pd=mean_pd,
+        younger_pd=min(mean_pds),
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN
+from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN, WITHOUT_OUTCOME
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation, evaluate
@@ -15,7 +15,6 @@ from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS
 from riskrules.model.metadata import Applicants, TableCounts
 
-_WITHOUT_OUTCOME = [ROW_STATUSES.index(name) for name in ("no_outcome", "indeterminate")]
 _MANY_WITHOUT_OUTCOME = 0.05
 
 
@@ -23,7 +22,7 @@ def with_references(evaluation: Evaluation, loans: Loans) -> BaseModel:
     """The model, with the counts of the table that it was built from and its AUC on held-out loans."""
     model = evaluation.model
     metadata = replace(model.metadata, table_counts=table_counts(evaluation))
-    if loans.rows(*_WITHOUT_OUTCOME) >= _MANY_WITHOUT_OUTCOME * loans.rows(TRAIN, TEST):
+    if loans.rows(*WITHOUT_OUTCOME) >= _MANY_WITHOUT_OUTCOME * loans.rows(TRAIN, TEST):
         metadata = replace(metadata, applicants=_applicants(evaluate(model, loans, by_input_bin=True)))
     if evaluation.held_out and evaluation.has_pd:
         cube = evaluation.cube.only(evaluation.holdout)
@@ -46,7 +45,7 @@ def _stored_auc(cube: Cube) -> tuple[float | None, float | None]:
 def _applicants(evaluation: Evaluation) -> Applicants:
     model = evaluation.model
     last_month = int(evaluation.cube.only(TRAIN).key("month").max())
-    period = Scope(words="", row_statuses=[TRAIN, TEST, *_WITHOUT_OUTCOME], months=range(-1, last_month + 1))
+    period = Scope(words="", row_statuses=[TRAIN, TEST, *WITHOUT_OUTCOME], months=range(-1, last_month + 1))
 
     def shares(cube: Cube, key: str, size: int) -> tuple[float, ...]:
         weights = period.of(cube).with_average_weights().by(key, size).weight

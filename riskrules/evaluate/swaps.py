@@ -11,7 +11,7 @@ import polars as pl
 
 from riskrules.config.schema import PolicyRule
 from riskrules.core.metrics import ratio
-from riskrules.core.samples import ROW_STATUSES
+from riskrules.core.samples import WITHOUT_OUTCOME
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
@@ -21,12 +21,11 @@ from riskrules.evaluate.policy_hits import PolicyHits
 
 CELLS = ("both_approve", "swap_in", "swap_out", "both_decline")
 _BOTH, _SWAP_IN, _SWAP_OUT, _ = range(len(CELLS))
-_WITHOUT_OUTCOME = [ROW_STATUSES.index(name) for name in ("no_outcome", "indeterminate")]
 
 
 def swap_sets(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> dict[str, pl.DataFrame]:
     """At the policy's own approval rate and, if the model has decisions, by those."""
-    cube = evaluation.cube.only([*evaluation.samples, *_WITHOUT_OUTCOME]).with_average_weights()
+    cube = evaluation.cube.only([*evaluation.samples, *WITHOUT_OUTCOME]).with_average_weights()
     policy = PolicyHits(cube, rules)
     in_base = _share_in_base(cube, evaluation)
     approvals = {"equal_approval": _matching_approval(evaluation, policy, in_base)}
@@ -67,7 +66,7 @@ def _swap_set(name: str, policy: PolicyHits, *, by_model: Array, in_base: Array)
     members = in_base * np.array(
         [by_policy * by_model, ~by_policy * by_model, by_policy * (1 - by_model), ~by_policy * (1 - by_model)]
     )
-    lacks_outcome = np.isin(policy.cube.key("row_status"), _WITHOUT_OUTCOME)
+    lacks_outcome = np.isin(policy.cube.key("row_status"), WITHOUT_OUTCOME)
     seen = policy.cube.where(members * ~lacks_outcome)
     unseen = policy.cube.where(members * lacks_outcome)
     volumes = seen.weight + unseen.weight

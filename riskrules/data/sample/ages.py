@@ -34,9 +34,11 @@ class AgeScale:
     def of(cells: pl.Series, latest_year: int | None) -> "AgeScale | None":
         """None unless the cells hold adults' ages. A birth year counts from the year of the latest application or,
         where that is not known, from the one in which the youngest applicant came of age."""
+        if not sounds_like_age(cells.name):
+            return None
         values = _numbers_in(cells)
         filled = values[np.isfinite(values)]
-        if not len(filled) or not sounds_like_age(cells.name):
+        if not len(filled):
             return None
         if sounds_like_elderly_flag(cells.name) and set(filled.tolist()) <= {0, 1}:
             return AgeScale(start=_ADULT_FROM, per_unit=ELDERLY_FROM - _ADULT_FROM)

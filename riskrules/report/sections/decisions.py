@@ -47,15 +47,17 @@ def decisions_section(fit: FitResult, evaluations: Sequence[Evaluation], causes:
         model = evaluation.model
         own = []
         if model.has_decisions:
-            own += [_outcomes_table(evaluation, profit), _reasons_table(model)]
-            summary[key_of(evaluation, "decisions")] = _summary(own[0].frame)
+            outcomes = _outcomes_table(evaluation, profit)
+            own += [outcomes, _reasons_table(model)]
+            summary[key_of(evaluation, "decisions")] = _summary(outcomes.frame)
         if model.has_decisions and fit.config.data.date:
             own.append(_periods_table(evaluation))
         own += [_trade_off_table(evaluation, sample, profit) for sample in evaluation.held_out or evaluation.samples]
-        own.append(_outages_table(fit, outages(fit, evaluation)))
+        by_outage = outages(fit, evaluation)
+        own.append(_outages_table(fit, by_outage))
         tables += of_model(evaluation, own)
         lasting = decisions_finding(evaluation, fit.limits, causes[model.type_name])
-        findings += about(model, [lasting, outage_finding(model, own[-1].frame)])
+        findings += about(model, [lasting, outage_finding(model, by_outage)])
     findings += target_findings(evaluations, settings, fit.limits)
     return Section(key="decisions", title=T("Decisions"), tables=tables, findings=findings, summary=summary)
 
@@ -90,7 +92,8 @@ def _outcomes_table(evaluation: Evaluation, profit: ProfitSettings | None) -> Ta
 
 def _reasons_table(model: BaseModel) -> Table:
     """By rule, where the rules decide. Else every wording, with the values that get it."""
-    by_rule = [rule for rule in model.rule_records() if "decision" in rule]
+    rules = model.rule_records()
+    by_rule = [rule for rule in rules if "decision" in rule]
     if by_rule:
         adverse = [rule for rule in by_rule if rule["decision"] != "approve"]
         return Table(
@@ -103,7 +106,7 @@ def _reasons_table(model: BaseModel) -> Table:
                 "An applicant gets the wording that is true of them."
             ),
         )
-    bins = [rule for rule in model.rule_records() if rule.get("reason")]
+    bins = [rule for rule in rules if rule.get("reason")]
     return Table(
         key="reasons",
         title=T("Decline reasons"),
