@@ -183,6 +183,8 @@ scaling:
 scorecard:
   # Fit a points scorecard beside the tree.
   enabled: true
+  # woe: a regression on merged bins. guided: cuts and points from the search that finds the flags.
+  method: "woe"
   # Ranges or category groups per column.
   max_bins: 10
   # The smallest share of training rows in a range.
@@ -195,6 +197,15 @@ scorecard:
   max_columns: 20
   # Bins by hand, per column: cuts such as [20, 35], or groups such as [[Rent, Other], [Own]].
   bins: {}
+
+# A base score, and flags that cost points.
+flags:
+  # Fit flags beside the tree: short rules that overlap, each of which costs points.
+  enabled: true
+  # The most flags. Fewer are taken if more do not help.
+  max_rules: 16
+  # The most conditions in one flag.
+  max_conditions: 2
 
 # Approve, refer or decline. null: no decisions.
 decisions: null
@@ -224,6 +235,20 @@ policy: []
 #    when: ...
 #    # decline, refer or approve. The first rule that hits decides.
 #    action: "decline"
+#    # What an applicant is told, in a strategy. null: the rule's name.
+#    reason: null
+
+# Find short rules that decline. null: none are sought.
+knockouts: null
+#  # The most knock-outs.
+#  max_rules: 8
+#  # The most conditions in one knock-out.
+#  max_conditions: 2
+#  # The largest share of all training rows that they may decline, on top of the steps before.
+#  max_decline: 0.05
+
+# The steps to deploy, in order: policy, knockouts, and last tree, scorecard or flags. Left out: the tree alone or, with knockouts, the policy and those.
+strategy: []
 
 # Stronger, unreadable models that price the tree's simplicity.
 challengers:

@@ -2,18 +2,26 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from riskrules.config.fields import (
     Choice,
+    Count,
     Positive,
     Section,
     Share,
     Word,
+    key_form,
     setting,
 )
 
 Decision = Annotated[Literal["approve", "refer", "decline"], Choice]
+
+
+def _step_name(given: object) -> str:
+    """Knock-outs and knockout are knockouts."""
+    name = key_form(given).replace("_", "")
+    return {"knockout": "knockouts", "flag": "flags"}.get(name, name)
 
 
 class ProfitSettings(Section):
@@ -44,3 +52,15 @@ class PolicyRule(Section):
     name: Word = setting(..., "The rule's name.")
     when: Word = setting(..., "One SQL condition over the table.")
     action: Decision = setting("decline", "decline, refer or approve. The first rule that hits decides.")
+    reason: Word | None = setting(None, "What an applicant is told, in a strategy. null: the rule's name.")
+
+
+class KnockoutsSettings(Section):
+    max_rules: Annotated[Count, Field(le=30)] = setting(8, "The most knock-outs.")
+    max_conditions: Annotated[Count, Field(le=4)] = setting(2, "The most conditions in one knock-out.")
+    max_decline: Annotated[Share, Field(gt=0, lt=1)] = setting(
+        0.05, "The largest share of all training rows that they may decline, on top of the steps before."
+    )
+
+
+StrategyStep = Annotated[Literal["policy", "knockouts", "tree", "scorecard", "flags"], BeforeValidator(_step_name)]

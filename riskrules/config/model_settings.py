@@ -117,6 +117,9 @@ class ScalingSettings(Section):
 
 class ScorecardSettings(Section):
     enabled: bool = setting(True, "Fit a points scorecard beside the tree.")
+    method: Annotated[Literal["woe", "guided"], Choice] = setting(
+        "woe", "woe: a regression on merged bins. guided: cuts and points from the search that finds the flags."
+    )
     max_bins: BinCount = setting(10, "Ranges or category groups per column.")
     min_bin_share: Share = setting(0.02, "The smallest share of training rows in a range.")
     min_iv: NonNegative = setting(0.005, "Columns with a lower information value are dropped.")
@@ -125,6 +128,12 @@ class ScorecardSettings(Section):
     bins: dict[Word, Annotated[tuple[WordList, ...], Many]] = setting(
         {}, "Bins by hand, per column: cuts such as [20, 35], or groups such as [[Rent, Other], [Own]]."
     )
+
+
+class FlagsSettings(Section):
+    enabled: bool = setting(True, "Fit flags beside the tree: short rules that overlap, each of which costs points.")
+    max_rules: Annotated[Count, Field(le=100)] = setting(16, "The most flags. Fewer are taken if more do not help.")
+    max_conditions: Annotated[Count, Field(le=3)] = setting(2, "The most conditions in one flag.")
 
 
 class ForestSettings(Section):

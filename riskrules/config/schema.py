@@ -6,7 +6,7 @@ To add a key, add it to its section in one of the `*_settings` modules, and run
 
 from typing import Annotated, Literal
 
-from pydantic import field_validator
+from pydantic import TypeAdapter, field_validator
 
 from riskrules.config.data_settings import (
     ColumnSettings,
@@ -16,11 +16,19 @@ from riskrules.config.data_settings import (
     SplitSettings,
     TargetSettings,
 )
-from riskrules.config.decision_settings import Decision, DecisionsSettings, PolicyRule, ProfitSettings
+from riskrules.config.decision_settings import (
+    Decision,
+    DecisionsSettings,
+    KnockoutsSettings,
+    PolicyRule,
+    ProfitSettings,
+    StrategyStep,
+)
 from riskrules.config.fields import Choice, Many, Section, Word, setting
 from riskrules.config.model_settings import (
     BoostingSettings,
     ChallengersSettings,
+    FlagsSettings,
     ForestSettings,
     Override,
     PruneSettings,
@@ -40,7 +48,9 @@ __all__ = [
     "DecisionsSettings",
     "ExportSettings",
     "FeaturesSettings",
+    "FlagsSettings",
     "ForestSettings",
+    "KnockoutsSettings",
     "Override",
     "PolicyRule",
     "ProfitSettings",
@@ -69,19 +79,41 @@ class Config(Section):
     overrides: Annotated[tuple[Override, ...], Many] = setting((), "The analyst's changes to the tree.")
     scaling: ScalingSettings = setting(ScalingSettings(), "How a PD becomes a score.")
     scorecard: ScorecardSettings = setting(ScorecardSettings(), "The points scorecard.")
+    flags: FlagsSettings = setting(FlagsSettings(), "A base score, and flags that cost points.")
     decisions: DecisionsSettings | None = setting(None, "Approve, refer or decline. null: no decisions.")
     policy: Annotated[tuple[PolicyRule, ...], Many] = setting((), "The rules in force today, in order.")
+    knockouts: KnockoutsSettings | None = setting(None, "Find short rules that decline. null: none are sought.")
+    strategy: Annotated[tuple[StrategyStep, ...], Many] = setting(
+        (),
+        "The steps to deploy, in order: policy, knockouts, and last tree, scorecard or flags. "
+        "Left out: the tree alone or, with knockouts, the policy and those.",
+    )
     challengers: ChallengersSettings = setting(
         ChallengersSettings(), "Stronger, unreadable models that price the tree's simplicity."
     )
     export: ExportSettings = setting(ExportSettings(), "The SQL.")
     report: ReportSettings = setting(ReportSettings(), "The workbook and the page.")
 
-    @field_validator("scorecard", "challengers", mode="before")
+    @field_validator("scorecard", "flags", "challengers", mode="before")
     @classmethod
     def _switch(cls, given: object) -> object:
         """`scorecard: false` is short for `scorecard: {enabled: false}`."""
         return {"enabled": given} if isinstance(given, str | bool) else given
+
+    @field_validator("knockouts", mode="before")
+    @classmethod
+    def _knockouts_switch(cls, given: object) -> object:
+        """`knockouts: true` takes the defaults."""
+        if isinstance(given, str | bool):
+            return {} if TypeAdapter(bool).validate_python(given) else None
+        return given
+
+    @property
+    def strategy_steps(self) -> tuple[str, ...]:
+        """Those of strategy.json; none where the config asks for no such file."""
+        if self.strategy or not self.knockouts:
+            return self.strategy
+        return ("policy", "knockouts") if self.policy else ("knockouts",)
 
     @property
     def criterion(self) -> str:

@@ -11,8 +11,8 @@ from riskrules.core.blocks import add
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch, Roles
 from riskrules.core.text import T, Words
 from riskrules.core.types import Array
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube, months_of
 from riskrules.evaluate.groups import Groups
@@ -163,7 +163,7 @@ def _count_batch(
     batch: Batch,
     *,
     models: Sequence[BaseModel],
-    policy: Sequence[Expression],
+    policy: Sequence[SqlCondition],
     groups: Sequence[Groups],
     by_input_bin: bool,
 ) -> tuple[Evaluation, ...]:

@@ -10,8 +10,8 @@ from riskrules.config.schema import PolicyRule
 from riskrules.core.blocks import add
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube, months_of
 
@@ -20,11 +20,11 @@ _HIT = 1
 _UNKNOWN = 2  # a blank left the condition neither true nor false
 
 
-def policy_columns(policy: Sequence[Expression]) -> list[str]:
+def policy_columns(policy: Sequence[SqlCondition]) -> list[str]:
     return [name for rule in policy for name in rule.columns.values()]
 
 
-def policy_keys(policy: Sequence[Expression], frame: pl.DataFrame) -> dict[str, Array]:
+def policy_keys(policy: Sequence[SqlCondition], frame: pl.DataFrame) -> dict[str, Array]:
     """The keys of a cube that say each rule's state."""
     states = [rule.evaluate(frame).cast(pl.UInt8).fill_null(_UNKNOWN) for rule in policy]
     return {f"policy_{position}": state.to_numpy() for position, state in enumerate(states)}
@@ -36,7 +36,7 @@ def count_policy(loans: Loans) -> Cube:
     return batches.reduce(partial(_count_batch, policy=loans.policy), add)
 
 
-def _count_batch(batch: Batch, policy: Sequence[Expression]) -> Cube:
+def _count_batch(batch: Batch, policy: Sequence[SqlCondition]) -> Cube:
     return Cube.of({"month": months_of(batch.roles), **policy_keys(policy, batch.frame)}, batch.roles)
 
 

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
+import polars as pl
+
 from riskrules.core.errors import InputError
 from riskrules.core.text import Words
 from riskrules.core.types import Array, Scalar
+from riskrules.model.derived import Derivations
 from riskrules.model.incomplete import UnlessIncomplete
 from riskrules.model.metadata import Metadata
 from riskrules.model.rule_table import Hits, RuleTable, rule_key
-from riskrules.model.schema import Column, Values
+from riskrules.model.schema import Column, Values, encode
 from riskrules.model.segments import Segments
 from riskrules.model.spec import InputSpec, Target
 from riskrules.model.steps import Outputs, Step
@@ -81,10 +84,25 @@ class BaseModel(ABC):
     def column(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
-    @property
+    @cached_property
+    def features(self) -> list[Column]:
+        """The columns that the rules read, be they the table's own or derived. A sum stands for its terms."""
+        return [column for column in self.columns if not column.terms]
+
+    @cached_property
+    def derivations(self) -> Derivations:
+        """Those that this model needs."""
+        return self.metadata.derivations.needed_for(self.column)
+
+    @cached_property
     def inputs(self) -> list[Column]:
         """The columns that a table of loans must hold."""
-        return [column for column in self.columns if not column.terms]
+        own = [column for column in self.features if column.name not in self.derivations.by_name]
+        return own + [column for column in self.derivations.operands if column.name not in self.column]
+
+    def encode(self, frame: pl.DataFrame) -> dict[str, Array]:
+        """The values that the rules read, from the inputs as a database would hold them."""
+        return encode(self.columns, self.derivations.added_to(frame))
 
     @cached_property
     def output_types(self) -> dict[str, type]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from riskrules.model.condition import Condition
+from riskrules.model.derived import Derivations
 from riskrules.model.spec import InputSpec
 
 
@@ -40,6 +41,7 @@ class Applicants:
 @dataclass(frozen=True, kw_only=True)
 class Metadata:
     spec: InputSpec
+    derivations: Derivations = Derivations()  # noqa: RUF009
     name: str = "loans"
     language: str = "en"
     offered: tuple[str, ...] = ()  # every feature that the learner could choose from

@@ -20,7 +20,7 @@ BLANK = -1
 OTHER = -2
 
 
-Storage = Literal["float", "integer", "text", "boolean"]
+Storage = Literal["float", "integer", "text", "boolean", "date"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Term:
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: Literal["number", "category"]
+    kind: Literal["number", "category", "date"]  # only a derived column reads a date
     storage: Storage
     label: str | None = None
     special: tuple[float, ...] = ()

@@ -6,7 +6,7 @@ from typing import Any
 from riskrules.config import Config
 from riskrules.core.errors import SettingError
 from riskrules.core.text import spelling_key
-from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import resolve
 from riskrules.data.types.fields import DeclaredType
@@ -56,7 +56,7 @@ def _respelt(key: str, value: str | Sequence[str] | dict[str, Any] | None, names
     return tuple(resolve(f"{key}.{index}", name, names) for index, name in enumerate(value))
 
 
-def role_columns(config: Config, where: Expression | None) -> list[str]:
+def role_columns(config: Config, where: SqlCondition | None) -> list[str]:
     """The columns that settle a row's outcome, weight and sample, each once."""
     data = config.data
     named = (config.target.column, data.customer, data.date, data.exposure, data.weight, config.split.column)

@@ -13,13 +13,13 @@ from riskrules.core.hashing import mix, uniform
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array, Frame
 from riskrules.data.sample.config_columns import declared_types, landmarks_of, role_columns, with_table_names
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.near_misses import FilterNulls
 from riskrules.data.sample.outcomes import resolve_target
 from riskrules.data.sample.repeats import Repeats, find_repeats
 from riskrules.data.sample.roles import RoleReader
 from riskrules.data.sample.scans import count_outcomes, count_rows, stratify
 from riskrules.data.sample.screens import is_id_name
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table, read_table
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
@@ -34,7 +34,7 @@ class Loans:
     config: Config  # with every column name spelt as in the table
     table: Table
     reader: RoleReader
-    policy: list[Expression]  # the condition of each rule in config.policy
+    policy: list[SqlCondition]  # the condition of each rule in config.policy
     counts: Array  # [row status, class]: rows
     filter_nulls: FilterNulls
 
@@ -93,8 +93,8 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     names = raw.schema.names()
     config = with_table_names(config, names)
     data = config.data
-    where = Expression.parse("data.where", data.where, names) if data.where else None
-    policy = [Expression.parse(f"policy.{index}.when", rule.when, names) for index, rule in enumerate(config.policy)]
+    where = SqlCondition.parse("data.where", data.where, names) if data.where else None
+    policy = [SqlCondition.parse(f"policy.{index}.when", rule.when, names) for index, rule in enumerate(config.policy)]
     table = read_table(raw, data, declared_types(config))
     _check_columns(table, config, where=where, policy=policy)
 
@@ -139,7 +139,7 @@ def _repeats_in(loans: Loans) -> Repeats | None:
     return find_repeats(loans.sample(list(fields), TRAIN, _REPEAT_SAMPLE_ROWS), fields, inputs=inputs, table_rows=rows)
 
 
-def _check_columns(table: Table, config: Config, *, where: Expression | None, policy: Sequence[Expression]) -> None:
+def _check_columns(table: Table, config: Config, *, where: SqlCondition | None, policy: Sequence[SqlCondition]) -> None:
     """The columns that have a role, or that a condition reads, must be readable."""
     for name in role_columns(config, where):
         table.require(name)
@@ -151,7 +151,7 @@ def _check_columns(table: Table, config: Config, *, where: Expression | None, po
             raise SettingError(key, f"column '{column}' must hold numbers.")
 
 
-def _input_spec(config: Config, target: Target, *, table: Table, where: Expression | None) -> InputSpec:
+def _input_spec(config: Config, target: Target, *, table: Table, where: SqlCondition | None) -> InputSpec:
     """What a model stores, so that new loans are filtered, dated and weighted as these were."""
     data = config.data
     names = [name for name in (data.date, data.weight) if name]

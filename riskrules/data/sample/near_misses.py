@@ -9,7 +9,7 @@ import polars as pl
 
 from riskrules.core.blocks import add
 from riskrules.core.text import T, Words, listed, spelling_key, visible
-from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table
 from riskrules.data.types.cells import as_text
 
@@ -33,7 +33,7 @@ class NearMiss:
         )
 
 
-def near_misses(table: Table, conditions: Sequence[Expression]) -> list[list[NearMiss]]:
+def near_misses(table: Table, conditions: Sequence[SqlCondition]) -> list[list[NearMiss]]:
     """For each condition, the texts that it compares a column with, and that the column spells a little otherwise."""
     names = list({name: None for own in conditions for name in own.texts if table.fields[name].type == "text"})
 
@@ -74,7 +74,7 @@ class FilterNulls:
     columns: tuple[str, ...] = ()  # that are blank in them
 
     @staticmethod
-    def of(where: Expression, result: pl.Series, frame: pl.DataFrame) -> "FilterNulls":
+    def of(where: SqlCondition, result: pl.Series, frame: pl.DataFrame) -> "FilterNulls":
         """`result` is the filter's on `frame`."""
         if not result.has_nulls():
             return FilterNulls()

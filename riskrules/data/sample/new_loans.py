@@ -13,10 +13,10 @@ from riskrules.config.schema import DataSettings
 from riskrules.core.blocks import add
 from riskrules.core.errors import InputError
 from riskrules.core.samples import TEST, Roles
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.guesses import named_for_the_start
 from riskrules.data.sample.near_misses import FilterNulls
 from riskrules.data.sample.rows import filtered, read_rows
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import blanked
 from riskrules.data.sources.names import find, resolve
 from riskrules.data.sources.raw import Raw, frame_of
@@ -148,12 +148,12 @@ class NewLoans:
         codes = {name: blank_codes(self.fields[name], self.missing) for name in numbers}
         return blanked(frame_of([*numbers.values(), *others], len(frame)), codes)
 
-    def _row_filter(self, spec: InputSpec, settings: DataSettings) -> tuple[Expression | None, list[str]]:
+    def _row_filter(self, spec: InputSpec, settings: DataSettings) -> tuple[SqlCondition | None, list[str]]:
         """The filter; or none, and the columns that the table lacks for it."""
         sql = settings.where if "where" in settings.model_fields_set else spec.where
         if not sql:
             return None, []
-        where = Expression.parse("data.where", sql, [field.name for field in spec.fields])
+        where = SqlCondition.parse("data.where", sql, [field.name for field in spec.fields])
         absent = [name for name in where.columns.values() if name not in self.names]
         if absent:
             return None, absent

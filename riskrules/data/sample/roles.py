@@ -12,9 +12,9 @@ from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN, Batch, Roles,
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
 from riskrules.data.sample.config_columns import role_columns
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.repeats import Repeats
 from riskrules.data.sample.rows import amounts_of, read_rows
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.model.schema import factorize
 from riskrules.model.spec import InputSpec
 
@@ -42,7 +42,7 @@ class RoleReader:
 
     config: Config
     spec: InputSpec
-    where: Expression | None
+    where: SqlCondition | None
     repeats: Repeats | None = None  # they stand in for data.customer
     stratifier: Stratifier | None = None
     cache: dict[tuple[int, int], Roles] = field(default_factory=dict)  # by a frame's first row and its length

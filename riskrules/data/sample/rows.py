@@ -9,9 +9,9 @@ import polars as pl
 from riskrules.core.errors import SettingError, listing
 from riskrules.core.samples import ROW_STATUSES
 from riskrules.core.types import Array
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.near_misses import FilterNulls
 from riskrules.data.sample.outcomes import outcomes
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.model.schema import number_values
 from riskrules.model.spec import InputSpec
 
@@ -35,7 +35,7 @@ class RowFacts:
         return row_statuses
 
 
-def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, needs_date: bool = False) -> RowFacts:
+def read_rows(frame: pl.DataFrame, spec: InputSpec, where: SqlCondition | None, needs_date: bool = False) -> RowFacts:
     """`frame` holds typed columns under the specification's names. Without the outcome column, no row has one."""
     kept, _ = filtered(where, frame)
     target = spec.target
@@ -58,7 +58,7 @@ def read_rows(frame: pl.DataFrame, spec: InputSpec, where: Expression | None, ne
     return RowFacts(y=y, month=month, weight=weight, exclusions=exclusions | {"no_weight": weight == 0})
 
 
-def filtered(where: Expression | None, frame: pl.DataFrame) -> tuple[Array, FilterNulls]:
+def filtered(where: SqlCondition | None, frame: pl.DataFrame) -> tuple[Array, FilterNulls]:
     """Whether each row passes the filter. As in SQL, a row for which it is null does not; those are counted."""
     if not where:
         return np.ones(len(frame), bool), FilterNulls()

@@ -10,15 +10,15 @@ from riskrules.core.samples import ROW_STATUSES, TRAIN, Batch, Stratifier, strat
 from riskrules.core.text import sentences
 from riskrules.core.types import Array
 from riskrules.data.sample.config_columns import role_columns
-from riskrules.data.sample.expressions import Expression
 from riskrules.data.sample.near_misses import FilterNulls, near_misses
 from riskrules.data.sample.outcomes import count_values
 from riskrules.data.sample.rows import filtered
+from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table
 from riskrules.model.spec import Target
 
 
-def count_outcomes(table: Table, config: Config, where: Expression | None) -> tuple[dict[str, int], FilterNulls]:
+def count_outcomes(table: Table, config: Config, where: SqlCondition | None) -> tuple[dict[str, int], FilterNulls]:
     """The kept rows of each value in the outcome column (nothing for amounts), and the rows dropped for a blank.
 
     Raises if no row is kept.

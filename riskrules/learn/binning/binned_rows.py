@@ -39,6 +39,9 @@ class BinnedRows(RowArrays):
     weight: Array | None = None  # [row]
     customer: Array | None = None  # [row]: a hash of the customer
     numbers: Array | None = None  # [row, number column]: raw values, which only oblique trees need
+    # Only knock-outs need these two.
+    month: Array | None = None  # [row]: year * 12 + month - 1, or -1 without a date
+    policy_decision: Array | None = None  # [row]: a position in DECISIONS, where the strategy holds the policy
     # `Training.with_fold_positions` sets these two.
     draw: Array | None = None  # [row]: a random key for sampling
     place: Array | None = None  # [row]: in [0, 1), even within each class; a fold is an interval of it

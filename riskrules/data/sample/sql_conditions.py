@@ -34,14 +34,14 @@ _BANNED_FUNCTION = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Expression:
+class SqlCondition:
     key: str  # the setting that holds it
     sql: str
     columns: dict[str, str]  # the name as written -> the table's
     texts: dict[str, list[str]]  # by the table's name: what the column is tested to be, or not to be
 
     @staticmethod
-    def parse(key: str, sql: str, names: Sequence[str]) -> "Expression":
+    def parse(key: str, sql: str, names: Sequence[str]) -> "SqlCondition":
         """Check that `sql` is one condition on a row of the columns `names`, and find those that it reads."""
         columns = {}
         nodes = list(_nodes_in(_one_condition(key, sql)))
@@ -57,7 +57,7 @@ class Expression:
         texts: dict[str, list[str]] = {}
         for written, text in _compared_texts(nodes):
             texts.setdefault(columns[written], []).append(text)
-        return Expression(key=key, sql=sql, columns=columns, texts=texts)
+        return SqlCondition(key=key, sql=sql, columns=columns, texts=texts)
 
     def evaluate(self, frame: pl.DataFrame) -> pl.Series:
         """True, false or null for each row. NaN is a blank, as everywhere."""

@@ -8,7 +8,7 @@ from support import finding, loans
 
 import riskrules
 from riskrules import InputError
-from riskrules.data.sample.expressions import Expression
+from riskrules.data.sample.sql_conditions import SqlCondition
 
 
 @pytest.mark.parametrize(
@@ -30,20 +30,20 @@ from riskrules.data.sample.expressions import Expression
 def test_a_condition_reads_its_own_row_and_nothing_else(sql, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="data.where"):
-        Expression.parse("data.where", sql, CLEAN.columns).evaluate(CLEAN)
+        SqlCondition.parse("data.where", sql, CLEAN.columns).evaluate(CLEAN)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_condition_sees_typed_columns_by_any_case():
-    found = Expression.parse("k", "OPENED >= '2018-05-10' AND \"Income\" > 0 -- why", CLEAN.columns).evaluate(CLEAN)
+    found = SqlCondition.parse("k", "OPENED >= '2018-05-10' AND \"Income\" > 0 -- why", CLEAN.columns).evaluate(CLEAN)
     assert found.to_list()[:4] == [False, None, False, True]
     with pytest.raises(InputError, match="Did you mean 'income'"):
-        Expression.parse("k", "incom > 1", CLEAN.columns)
+        SqlCondition.parse("k", "incom > 1", CLEAN.columns)
 
 
 def test_a_long_in_list_keeps_the_order_of_many_rows():
     frame = pl.DataFrame({"a": np.random.default_rng(0).integers(0, 20, 600_000)})
-    result = Expression.parse("data.where", "a IN (1, 3, 5, 7, 9, 11, 13)", ["a"]).evaluate(frame)
+    result = SqlCondition.parse("data.where", "a IN (1, 3, 5, 7, 9, 11, 13)", ["a"]).evaluate(frame)
     assert (result == frame["a"].is_in([1, 3, 5, 7, 9, 11, 13])).all()
 
 

@@ -1,0 +1,1 @@
+"""Short rules that overlap: flags, knock-outs and the guided card."""

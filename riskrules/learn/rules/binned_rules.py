@@ -1,0 +1,45 @@
+"""Rules in bin codes, as the searches give them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskrules.core.types import Array
+from riskrules.learn.binning.bins import Bins
+from riskrules.model.condition import Condition
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BinnedCondition:
+    position: int  # of the column in `Training.bins`
+    taken: Array  # [code]: a mask. A number column's ranges in it are adjacent
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedRule:
+    conditions: tuple[BinnedCondition, ...]  # all must hold; at least one, and at most one per column
+
+    def holds(self, codes: Array) -> Array:
+        """A mask of the rows of `codes`, [row, column], that meet the rule."""
+        holds = np.ones(len(codes), bool)
+        for condition in self.conditions:
+            holds &= condition.taken.take(codes[:, condition.position])
+        return holds
+
+    def model_conditions(self, bins: Bins) -> tuple[Condition, ...]:
+        return tuple(bins.binned[own.position].condition(own.taken) for own in self.conditions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoundFlags:
+    rules: tuple[BinnedRule, ...]  # each adds most to those before it; none on noise
+    costs: tuple[int, ...]  # the points of each, at least 1
+    base: int  # the score of a loan without a flag
+    searched_rows: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoundKnockouts:
+    rules: tuple[BinnedRule, ...]  # each catches most, for what it declines, beyond those before it
+    runners_up: tuple[BinnedRule, ...]  # good rules that were not taken, and are no near copies of those that were
+    searched_rows: int

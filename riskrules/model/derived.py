@@ -1,0 +1,51 @@
+"""Columns that are worked out from the inputs before any rule is applied. To the rules they are columns like any."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from riskrules.model.expression_values import operand_cells, polars_expression
+from riskrules.model.expressions import Expression
+from riskrules.model.schema import Column
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derived:
+    name: str
+    expression: Expression  # a number, a text or a boolean
+    text: str  # as the config has it
+    is_policy_test: bool = False  # the condition of a policy rule, which no user has named
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derivations:
+    """A part of the input specification."""
+
+    derived: tuple[Derived, ...] = ()  # each after those that it reads
+    operands: tuple[Column, ...] = ()  # the table's columns that they read
+
+    @cached_property
+    def by_name(self) -> dict[str, Derived]:
+        return {own.name: own for own in self.derived}
+
+    def needed_for(self, names: Iterable[str]) -> "Derivations":
+        """Only what it takes to work out these columns. Names that are not derived need nothing."""
+        needed = {name for name in names if name in self.by_name}
+        for own in reversed(self.derived):
+            if own.name in needed:
+                needed.update(own.expression.columns)
+        return Derivations(
+            derived=tuple(own for own in self.derived if own.name in needed),
+            operands=tuple(column for column in self.operands if column.name in needed),
+        )
+
+    def added_to(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with the derived columns. It holds the operands as a database would."""
+        if not self.derived:
+            return frame
+        cells = pl.DataFrame([operand_cells(column, frame[column.name]) for column in self.operands])
+        for own in self.derived:
+            cells = cells.with_columns(polars_expression(own.expression).alias(own.name))
+        return frame.with_columns(cells.select(pl.nth(range(len(self.operands), cells.width))))

@@ -1,0 +1,119 @@
+"""Evaluating an expression on a batch of rows."""
+
+import datetime
+import operator
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from riskrules.model.expressions import Expression, ValueType
+from riskrules.model.schema import Column, number_values, without_codes
+
+_DTYPES: dict[ValueType, type[pl.DataType]] = {
+    "number": pl.Float64,
+    "text": pl.String,
+    "boolean": pl.Boolean,
+    "date": pl.Date,
+}
+
+_ARITHMETIC: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+}
+_COMPARISONS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
+    "=": operator.eq,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+
+
+def operand_cells(column: Column, cells: pl.Series) -> pl.Series:
+    """An input as expressions read it: in one of their four types, with null for every kind of blank."""
+    if column.storage == "text":
+        texts = cells.cast(pl.String)
+        return texts.set(texts.is_in(column.blanks).fill_null(False), None)
+    if column.storage in ("boolean", "date"):
+        return cells.cast(_DTYPES[column.storage])
+    return pl.Series(column.name, number_values(without_codes(cells, column.blanks)), nan_to_null=True)
+
+
+def polars_expression(node: Expression) -> pl.Expr:
+    """For a frame of `operand_cells`."""
+    operands = [polars_expression(operand) for operand in node.operands]
+    match node.operator:
+        case "column":
+            # A name such as ^a$ or * must not be taken for a pattern.
+            return pl.selectors.matches(f"^{pl.escape_regex(str(node.value))}$").as_expr()
+        case "literal":
+            return pl.lit(literal_value(node), _DTYPES[node.type])
+        case "+" | "-" | "*":
+            return _ARITHMETIC[node.operator](*operands).fill_nan(None)
+        case "/":
+            return _quotient(*operands)
+        case "abs":
+            return operands[0].abs()
+        case "least":
+            return _unless_any_blank(pl.min_horizontal(operands), operands)
+        case "greatest":
+            return _unless_any_blank(pl.max_horizontal(operands), operands)
+        case "in":
+            return operands[0].is_in(_listed(node))
+        case "except":
+            return pl.when(~operands[0].is_in(_listed(node))).then(operands[0])
+        case "and":
+            return pl.all_horizontal(operands)
+        case "or":
+            return pl.any_horizontal(operands)
+        case "not":
+            return ~operands[0]
+        case "is_null":
+            return operands[0].is_null()
+        case "case":
+            return _case(operands)
+        case "coalesce":
+            return pl.coalesce(operands)
+        case "date_diff":
+            return _date_diff(str(node.value), *operands)
+    return _COMPARISONS[node.operator](*operands)
+
+
+def literal_value(node: Expression) -> object:
+    if node.type == "date" and node.value is not None:
+        return datetime.date.fromisoformat(str(node.value))
+    return node.value
+
+
+def _listed(node: Expression) -> pl.Series:
+    values = [literal_value(operand) for operand in node.operands[1:]]
+    return pl.Series(values, dtype=_DTYPES[node.operands[0].type]).implode()
+
+
+def _quotient(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
+    # Struct fields are whole columns. polars would multiply by the inverse of a constant, which can be one step off.
+    both = pl.struct(dividend=dividend, divisor=divisor).struct
+    return pl.when(divisor != 0).then(both.field("dividend") / both.field("divisor")).fill_nan(None)
+
+
+def _unless_any_blank(result: pl.Expr, operands: Sequence[pl.Expr]) -> pl.Expr:
+    return pl.when(pl.all_horizontal(operand.is_not_null() for operand in operands)).then(result)
+
+
+def _case(operands: Sequence[pl.Expr]) -> pl.Expr:
+    *cases, result = operands
+    for test, value in reversed(list(zip(cases[::2], cases[1::2], strict=True))):
+        result = pl.when(test).then(value).otherwise(result)
+    return result
+
+
+def _date_diff(unit: str, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+    def position(date: pl.Expr) -> pl.Expr:
+        if unit == "day":
+            return date.cast(pl.Int64)
+        return (date.dt.year().cast(pl.Int64) * 12 + date.dt.month() - 1) // _MONTHS_IN[unit]
+
+    return (position(end) - position(start)).cast(pl.Float64)
