@@ -1,5 +1,7 @@
 """Settings that are each valid but do not go together."""
 
+import re
+from riskrules.core.text import spelling_key
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,15 +40,40 @@ _CRITERIA = {
     "class": ("entropy", "gini"),
     "amount": ("squared_error", "absolute_error"),
 }
+_OUTPUT_NAME = re.compile(r"rule_id|pd|score|flags|prediction|decision|decided_by|reason_[1-4]|model_sha256")
 _CLASS_METRICS = {"default": ("auc", "brier", "log_loss", "accuracy"), "class": ("log_loss", "brier", "accuracy")}
 
 
 def conflicts(config: Config) -> Iterator[Conflict]:
     """Every conflict in the config, in the order in which to report them."""
+    yield from _formula_conflicts(config)
     yield from _data_conflicts(config)
     yield from _target_conflicts(config)
     yield from _algorithm_conflicts(config)
     yield from _tree_conflicts(config)
+
+
+def _formula_conflicts(config: Config) -> Iterator[Conflict]:
+    target = config.target
+    if target.good_when and not target.bad_when:
+        yield Conflict("target.good_when", "goes with target.bad_when; give both, or list the values in target.good.")
+    if target.column is None and not target.bad_when:
+        yield Conflict("target.column", "is required. Add it, or say what a default is in target.bad_when.")
+    for key in ("column", "bad", "good", "indeterminate"):
+        if target.bad_when and getattr(target, key):
+            yield Conflict(f"target.{key}", "target.bad_when and good_when take its place; remove one or the other.")
+    if target.bad_when and target.kind != "default":
+        yield Conflict("target.bad_when", f"gives a good-or-bad outcome, but target.kind is {target.kind}. Remove one.")
+
+    seen: dict[str, str] = {}
+    for name in config.derive:
+        key = spelling_key(name)
+        if not key:
+            yield Conflict("derive", "a derived column needs a name.")
+        if _OUTPUT_NAME.fullmatch(key):
+            yield Conflict(f"derive.{name}", f"'{name}' is the name of a model's output. Choose another.")
+        if seen.setdefault(key, name) != name:
+            yield Conflict(f"derive.{name}", f"SQL cannot tell '{name}' from '{seen[key]}'. Rename one.")
 
 
 def _data_conflicts(config: Config) -> Iterator[Conflict]:

@@ -68,7 +68,9 @@ class DataSettings(Section):
 
 
 class TargetSettings(Section):
-    column: Word = setting(..., "The outcome.")
+    column: Word | None = setting(None, "The outcome. Required, unless bad_when is given.")
+    bad_when: Word | None = setting(None, "In place of column and bad: a condition that means a default, as MOB1 > 15.")
+    good_when: Word | None = setting(None, "With bad_when: what means no default. The rest is then indeterminate.")
     kind: TargetKind = setting("default", "default (good or bad), class (several classes) or amount (regression).")
     bad: WordList = setting((), "The values that mean a default. May be left out for 0/1 and true/false.")
     good: WordList = setting((), "The values that mean no default. Required when the column has further values.")
@@ -77,7 +79,10 @@ class TargetSettings(Section):
     window_months: Count | None = setting(None, "The outcome window. Cohorts too young for it are excluded whole.")
     as_of: Day | None = setting(None, "The day on which the outcomes were observed; goes with window_months.")
 
-
+    @property
+    def outcome(self) -> str:
+        """The name of the outcome column: the table's own, or the one that is derived from bad_when."""
+        return f"bad when {self.bad_when}" if self.bad_when else self.column or ""
 class ReasonSettings(Section):
     text: Word | None = setting(None, "For a known category, or for numbers on the riskier side. One text means this.")
     high: Word | None = setting(None, "For a number that is too high.")
@@ -102,7 +107,9 @@ class ColumnSettings(Section):
     required: bool | None = setting(None, "Refer where it is blank. null: if under 1% of the training rows are.")
     reason: Reasons = setting(None, "The decline reason in business wording: one text, or the keys below.")
 
-
+    @property
+    def implies_number(self) -> bool:
+        return self.type == "number" if self.type else bool(self.special or self.monotone)
 class FeaturesSettings(Section):
     include: WordList | None = setting(None, "The inputs. null: every column without a role, less the screened ones.")
     exclude: WordList = setting((), "Columns to leave out.")

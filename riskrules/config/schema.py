@@ -71,6 +71,7 @@ class Config(Section):
     name: Word = setting("loans", "Names the run and its reports.")
     engine: Annotated[Literal["local", "spark"], Choice] = setting("local", "local or spark.")
     data: DataSettings = setting(DataSettings(), "Where the loans are, and the columns with a role.")
+    derive: dict[Word, Word] = setting({}, "New inputs, each with its formula, as in ratio: loan_amnt / annual_inc.")
     target: TargetSettings = setting(..., "What is predicted.")
     features: FeaturesSettings = setting(FeaturesSettings(), "Which columns the models may use.")
     split: SplitSettings = setting(SplitSettings(), "Which rows are held out.")

@@ -30,6 +30,16 @@ class Derivations:
     def by_name(self) -> dict[str, Derived]:
         return {own.name: own for own in self.derived}
 
+    @property
+    def policy_tests(self) -> list[Derived]:
+        """In the order of the policy."""
+        return [own for own in self.derived if own.is_policy_test]
+
+    def sources(self, name: str) -> list[str]:
+        """All that a column is worked out from, directly or not; the table's own columns first."""
+        needed = self.needed_for([name])
+        return [own.name for own in needed.operands] + [own for own in needed.by_name if own != name]
+
     def needed_for(self, names: Iterable[str]) -> "Derivations":
         """Only what it takes to work out these columns. Names that are not derived need nothing."""
         needed = {name for name in names if name in self.by_name}

@@ -46,6 +46,7 @@ class Column:
     blanks: tuple[str, ...] = ()  # the spellings of values that count as a blank, such as '' or '-999'
     unit: str = ""  # the % or currency sign that the training file wrote
     decimal: str | None = None  # its decimal mark, where it showed one
+    date_format: str | None = None  # how it wrote a date
     low: float | None = None  # the training range, rounded outward so that it is no applicant's value
     high: float | None = None
     terms: tuple[Term, ...] = ()  # set for an oblique sum, which is blank where any term is blank or special
@@ -71,7 +72,7 @@ class Column:
 
     @property
     def field(self) -> Field:
-        return Field(self.name, self.storage, unit=self.unit, decimal=self.decimal)
+        return Field(self.name, self.storage, unit=self.unit, decimal=self.decimal, date_format=self.date_format)
 
     @cached_property
     def blank_codes(self) -> list[float]:

@@ -30,7 +30,7 @@ class Field:
 class Target:
     """The outcome, with its values spelt out so that later files are read the same way."""
 
-    column: str
+    column: str  # one of the table's or, with target.bad_when, a derived column of words
     kind: Literal["default", "class", "amount"] = "default"
     bad: tuple[str, ...] = ()
     good: tuple[str, ...] = ()

@@ -137,6 +137,7 @@ def _metadata(loans: Loans, features: Features, training: Training) -> Metadata:
     config = loans.config
     return Metadata(
         spec=replace(loans.spec, protected=tuple(name for name in features.compared if name in features.protected)),
+        derivations=loans.derivations,
         name=config.name,
         language=config.report.language,
         offered=tuple(column.name for column in features.columns),

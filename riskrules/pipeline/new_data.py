@@ -32,7 +32,10 @@ class NewData:
         return NewData(raw=raw, settings=settings, names=locate(inputs, raw.schema.names(), raw.name))
 
     def reader(self, model: BaseModel) -> InputReader:
-        return InputReader(model, self.names, decimal=self.settings.decimal, missing=self.settings.missing)
+        settings = self.settings
+        return InputReader(
+            model, self.names, decimal=settings.decimal, date_format=settings.date_format, missing=settings.missing
+        )
 
     def frames(self, more_columns: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
         """The inputs and these further columns, one batch at a time."""

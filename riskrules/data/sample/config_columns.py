@@ -1,5 +1,6 @@
 """What a config says about the table's columns: their names, their roles and their types."""
 
+from riskrules.data.derive.formula import config_formulas
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from riskrules.core.errors import SettingError
 from riskrules.core.text import spelling_key
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sources.landmarks import Landmarks
-from riskrules.data.sources.names import resolve
+from riskrules.data.sources.names import find, matches, resolve
 from riskrules.data.types.fields import DeclaredType
 from riskrules.data.types.numbers import BLANK_MARKERS
 
@@ -32,6 +33,8 @@ _COLUMN_SETTINGS = {
 
 def with_table_names(config: Config, names: Sequence[str]) -> Config:
     """The config with each column name replaced by the table's spelling of it."""
+    _check_derived_names(config, names)
+    names = [*names, *config.derive]
     settings = config.model_dump()
     for section, keys in _COLUMN_SETTINGS.items():
         for key in keys:
@@ -40,6 +43,18 @@ def with_table_names(config: Config, names: Sequence[str]) -> Config:
         for key in ("split", "ban"):
             override[key] = _respelt(f"overrides.{index}.{key}", override[key], names)
     return Config.model_validate(settings)
+
+
+def _check_derived_names(config: Config, names: Sequence[str]) -> None:
+    for name in config.derive:
+        if same := matches(name, names):
+            raise SettingError(f"derive.{name}", f"the table already has a column '{same[0]}'. Choose another name.")
+    roles = {f"data.{role}": getattr(config.data, role) for role in _ROLE_TYPES if role != "exposure"}
+    roles |= {"split.column": config.split.column, "target.column": config.target.column}
+    for key, name in roles.items():
+        if name and matches(name, config.derive):
+            mend = "Define the outcome in target.bad_when." if key == "target.column" else "Name one of the table's."
+            raise SettingError(key, f"'{name}' is a derived column. {mend}")
 
 
 def _respelt(key: str, value: str | Sequence[str] | dict[str, Any] | None, names: Sequence[str]) -> object:
@@ -59,7 +74,7 @@ def _respelt(key: str, value: str | Sequence[str] | dict[str, Any] | None, names
 def role_columns(config: Config, where: SqlCondition | None) -> list[str]:
     """The columns that settle a row's outcome, weight and sample, each once."""
     data = config.data
-    named = (config.target.column, data.customer, data.date, data.exposure, data.weight, config.split.column)
+    named = (config.target.outcome, data.customer, data.date, data.exposure, data.weight, config.split.column)
     columns = [name for name in named if name]
     if where:
         columns += where.columns.values()
@@ -68,26 +83,32 @@ def role_columns(config: Config, where: SqlCondition | None) -> list[str]:
 
 def landmarks_of(config: Config) -> Landmarks:
     target = config.target
+    names = [*role_columns(config, where=None), *(config.features.include or ())]
+    names += [name for formula in config_formulas(config) for name in formula.names]
+    derived = [*config.derive, target.outcome] if target.bad_when else config.derive
     return Landmarks(
-        names=[*role_columns(config, where=None), *(config.features.include or ())],
+        names=[name for name in names if not matches(name, derived)],
         id=config.data.id,
-        categories={target.column: (*target.bad, *target.good, *target.indeterminate)},
+        categories={target.outcome: (*target.bad, *target.good, *target.indeterminate)},
         missing=config.data.missing,
     )
 
 
-def declared_types(config: Config) -> dict[str, DeclaredType]:
+def declared_types(config: Config, names: Sequence[str]) -> dict[str, DeclaredType]:
     """The type of each column for which the config states or implies one. A later line here overrules an earlier."""
     declared: dict[str, DeclaredType] = {}
+    for written in (name for formula in config_formulas(config) for name in formula.date_names):
+        if name := find(written, names):
+            declared[name] = "other date"
     for role, role_type in _ROLE_TYPES.items():
         if name := getattr(config.data, role):
             declared[name] = role_type
     for name, column in config.features.columns.items():
         if column.type:
             declared[name] = column.type
-        elif column.special or column.monotone:
+        elif column.implies_number:
             declared[name] = "number"
-    declared[config.target.column] = _outcome_type(config)
+    declared[config.target.outcome] = _outcome_type(config)
     if config.split.column:
         declared[config.split.column] = "label"
     return declared

@@ -1,5 +1,6 @@
 """Choosing the features. The screens look at training rows only."""
 
+from riskrules.data.sample.origins import allowed_columns, check_policy_is_lawful, doubtful_origin, inherited_grounds, outcome_columns
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -39,17 +40,28 @@ def choose_features(loans: Loans) -> Features:
     """Every column is either an input or left out for a reason. Raises if the config asks for one that cannot be."""
     config = loans.config
     settings = config.features
-    fields = loans.table.fields
-    roles = _roles(config)
+    derivations = loans.derivations
+    hidden = [name for name in derivations.by_name if name not in config.derive]
+    fields = {name: field for name, field in loans.table.fields.items() if name not in hidden}
+    roles = _roles(loans)
     candidates = [name for name in fields if name not in roles or name in (settings.include or ())]
-    sample = loans.sample(candidates, TRAIN, SCREENED_ROWS).frame
-    protected = _protected(loans, candidates, sample)
+    outcomes = outcome_columns(config, derivations)
+    # A column with a role is no input, but a formula can still decide by it.
+    read = [own.name for own in derivations.needed_for([*candidates, *hidden]).operands]
+    examined = list(dict.fromkeys([*candidates, *(name for name in read if name not in outcomes)]))
+    sample = loans.sample(examined, TRAIN, SCREENED_ROWS).frame
+    recognised = _protected(loans, examined, sample)
+    protected = recognised | inherited_grounds(config.derive, derivations, recognised)
+    allowed = allowed_columns(config, derivations, recognised)
+    check_policy_is_lawful(derivations, protected, allowed)
 
     left_out = {name: T("it is {role}", role=role) for name, role in roles.items() if name not in candidates}
-    left_out |= _barred(candidates, settings, protected)
+    barred = {name: ground for name, ground in protected.items() if name not in allowed}
+    left_out |= _barred(candidates, settings, barred)
     if settings.include is None:
+        left_out |= _doubtful(loans, [name for name in config.derive if name not in left_out])
         left_out |= _screened_out(loans, [name for name in candidates if name not in left_out], sample)
-    _check_included(loans, protected)
+    _check_included(loans, barred)
     _check_needed(config, left_out)
 
     columns = [_column(loans.table, name, config) for name in candidates if name not in left_out]
@@ -58,14 +70,15 @@ def choose_features(loans: Loans) -> Features:
         raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
     in_table_order = {name: left_out[name] for name in fields if name in left_out}
     # A table by surname would name applicants.
-    compared = [name for name, ground in protected.items() if ground != PERSONAL_NAME]
+    compared = [name for name, ground in recognised.items() if ground != PERSONAL_NAME]
     ages = [name for name in candidates if sounds_like_age(name) and name not in protected]
     compared += [name for name in ages if not fields[name].problem and fields[name].type not in ("empty", "other")]
     return Features(columns=columns, protected=protected, left_out=in_table_order, compared=compared)
 
 
-def _roles(config: Config) -> dict[str, Text]:
+def _roles(loans: Loans) -> dict[str, Text]:
     """The role of each column that has one. Of two roles, the later here is named."""
+    config = loans.config
     data = config.data
     roles = {
         data.exposure: T("the exposure"),
@@ -74,7 +87,8 @@ def _roles(config: Config) -> dict[str, Text]:
         data.date: T("the date"),
         data.weight: T("the weight"),
         config.split.column: T("the split"),
-        config.target.column: T("the outcome"),
+        **dict.fromkeys(outcome_columns(config, loans.derivations), T("part of the outcome's definition")),
+        config.target.outcome: T("the outcome"),
     }
     return {name: role for name, role in roles.items() if name}
 
@@ -97,10 +111,10 @@ def _levels(cells: pl.Series, field: Field) -> list[str]:
 
 
 def _barred(names: Sequence[str], settings: FeaturesSettings, protected: Mapping[str, Text]) -> dict[str, Text]:
-    """The columns that the config does not allow as inputs, with the reason."""
+    """The columns that the config does not allow as inputs, with the reason. `protected` holds none that it allows."""
     barred = {}
     for name in names:
-        if name in protected and name not in settings.allow_protected:
+        if name in protected:
             barred[name] = T("protected: {ground}", ground=protected[name])
         elif name in settings.exclude:
             barred[name] = T("excluded in the config")
@@ -111,14 +125,22 @@ def _barred(names: Sequence[str], settings: FeaturesSettings, protected: Mapping
     return barred
 
 
+def _doubtful(loans: Loans, derived: Sequence[str]) -> dict[str, Text]:
+    """Those of the derived columns that their origin rules out, with the reason."""
+    data = loans.config.data
+    roles = {name: role for name, role in _roles(loans).items() if name not in (data.date, data.exposure)}
+    reasons = {name: doubtful_origin(name, loans.derivations, roles) for name in derived}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
 def _screened_out(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> dict[str, Text]:
     """The columns that their own cells rule out, with the reason."""
     fields = loans.table.fields
     table_rows = int(loans.counts.sum())
-    has_header = any_named(fields)
+    has_header = any_named(loans.table.raw.schema)
 
     def reason_for(name: str) -> Text | None:
-        is_described = name in loans.config.features.columns
+        is_described = name in loans.config.features.columns or name in loans.config.derive
         return screen(
             sample[name], fields[name], table_rows=table_rows, is_described=is_described, has_header=has_header
         )
@@ -154,13 +176,13 @@ def _constants(loans: Loans, suspects: Sequence[str]) -> dict[str, Text]:
 
 
 def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
-    """Refuse a column in features.include that cannot be an input."""
+    """Refuse a column in features.include that cannot be an input. `protected` holds none that is allowed."""
     config = loans.config
     settings = config.features
-    roles = _roles(config)
+    roles = _roles(loans)
     for index, name in enumerate(settings.include or ()):
         key = f"features.include.{index}"
-        if name in protected and name not in (*settings.allow_protected, *settings.exclude):
+        if name in protected and name not in settings.exclude:
             raise SettingError(
                 key,
                 f"'{name}' is a protected column ({protected[name]}). "
@@ -198,14 +220,15 @@ def _column(table: Table, name: str, config: Config) -> Column:
     if len(set(settings.special)) < len(settings.special):
         raise SettingError(f"features.columns.{name}.special", f"repeats a code: {listing(settings.special)}.")
     storage = field.type if field.type in ("integer", "text", "boolean") else "float"
+    # Many programs load an empty cell as an empty text. A formula has made null of every blank already.
+    blank_texts = () if name in config.derive else ("", *config.data.missing)
     return Column(
         name=name,
         kind="number" if is_number else "category",
         storage="integer" if is_number and storage == "boolean" else storage,
         label=settings.label,
         special=tuple(sorted(settings.special)),
-        # Many programs load an empty cell as an empty text.
-        blanks=("", *config.data.missing) if storage == "text" else table.blank_codes.get(name, ()),
+        blanks=blank_texts if storage == "text" else table.blank_codes.get(name, ()),
         unit=field.unit,
         decimal=field.decimal,
     )

@@ -1,5 +1,8 @@
 """From a config to the loans: their table, their outcome and their samples."""
 
+from riskrules.model.derived import Derivations
+from riskrules.model.schema import Category, Column
+from riskrules.data.sample.origins import check_outcome_is_unread, outcome_columns
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -47,6 +50,19 @@ class Loans:
         return self.spec.target
 
     @property
+    def derivations(self) -> Derivations:
+        return self.table.derivations
+
+    @property
+    def policy_tests(self) -> list[Column]:
+        """If the policy is a step of the strategy: for each of its rules, the derived column that says if it hits."""
+        hit = Category("true", ("true",))
+        return [
+            Column(name=test.name, kind="category", storage="boolean", label=rule.name, categories=(hit,))
+            for test, rule in zip(self.derivations.policy_tests, self.config.policy, strict=False)
+        ]
+
+    @property
     def repeats(self) -> Repeats | None:
         return self.reader.repeats
 
@@ -90,16 +106,17 @@ def open_loans(config: Config, folder: Path, frame: Frame | None = None, *, for_
 
 def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     """Type an open source's columns, settle what its outcomes mean, and give each row its sample or exclusion."""
-    names = raw.schema.names()
-    config = with_table_names(config, names)
+    config = with_table_names(config, raw.schema.names())
+    names = [*raw.schema.names(), *config.derive]
     data = config.data
     where = SqlCondition.parse("data.where", data.where, names) if data.where else None
     policy = [SqlCondition.parse(f"policy.{index}.when", rule.when, names) for index, rule in enumerate(config.policy)]
-    table = read_table(raw, data, declared_types(config))
+    table = read_table(raw, data, declared_types(config, raw.schema.names()))
+    table = _with_formulas(table, config, policy)
     _check_columns(table, config, where=where, policy=policy)
 
     outcomes, filter_nulls = count_outcomes(table, config, where)
-    target = resolve_target(config.target, table.fields[config.target.column], outcomes, missing=data.missing)
+    target = resolve_target(config.target, table.fields[config.target.outcome], outcomes, missing=data.missing)
 
     reader = RoleReader(config, _input_spec(config, target, table=table, where=where), where)
 
@@ -117,6 +134,19 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     return replace(loans, reader=reader, counts=counts)
 
 
+def _with_formulas(table: Table, config: Config, policy: Sequence[SqlCondition]) -> Table:
+    if not (config.derive or config.target.bad_when or "policy" in config.strategy_steps):
+        return table
+    # They load sqlglot, which other configs need not wait for.
+    from riskrules.data.derive.checks import check_policy_tests
+    from riskrules.data.derive.definitions import derivations_of
+
+    table = table.with_derived(derivations_of(config, table))
+    check_outcome_is_unread(config, table.derivations)
+    check_policy_tests(table, policy)
+    return table
+
+
 def _repeats_in(loans: Loans) -> Repeats | None:
     """Among the rows that are yet to be split, if anything will be held out of a fit."""
     config = loans.config
@@ -124,11 +154,11 @@ def _repeats_in(loans: Loans) -> Repeats | None:
     holds_rows_out = config.split.test or config.prune.method != "none" or loans.rows(TEST, OOT)
     if config.data.customer or not holds_rows_out or not rows:
         return None
-    with_a_role = {*role_columns(config, where=None), config.data.id}
+    with_a_role = {*role_columns(config, where=None), *outcome_columns(config, loans.derivations), config.data.id}
     fields = {
         name: field
         for name, field in loans.table.fields.items()
-        if name not in with_a_role and not field.problem and field.type != "other"
+        if name not in with_a_role and name not in loans.derivations.by_name and not field.problem and field.type != "other"
         # A few rules cannot learn the rows of a larger book by heart, which spares a scan of all its columns.
         if rows <= _MOST_COMPARED_ROWS or is_id_name(name)
     }
@@ -136,6 +166,7 @@ def _repeats_in(loans: Loans) -> Repeats | None:
         return None
     offered = fields if config.features.include is None else config.features.include
     inputs = [name for name in offered if name not in config.features.exclude and rows <= _MOST_COMPARED_ROWS]
+    inputs = list(dict.fromkeys([*inputs, *(own.name for own in loans.derivations.needed_for(inputs).operands)]))
     return find_repeats(loans.sample(list(fields), TRAIN, _REPEAT_SAMPLE_ROWS), fields, inputs=inputs, table_rows=rows)
 
 

@@ -16,6 +16,12 @@ from riskrules.model.spec import Field, Target
 from riskrules.model.spellings import code_key, match_spellings, value_key
 
 MAX_CLASSES = 50
+# What the outcome column that is derived from target.bad_when and good_when holds.
+BAD = "bad"
+GOOD = "good"
+NEITHER = "neither"
+BOTH = "both"
+
 _MAX_VALUES = 1000
 # What a cell can mean besides a class, whose meaning is its position.
 _BLANK = -1
@@ -82,6 +88,8 @@ class _OutcomeValues:
 
 def resolve_target(settings: TargetSettings, field: Field, counts: Mapping[str, int], missing: Sequence[str]) -> Target:
     """Check the config against the rows of each value in the column, and spell out what it left implicit."""
+    if settings.bad_when:
+        return _derived_target(settings, counts)
     values = _OutcomeValues(field, counts, missing)
     name = field.name
     target_with = partial(
@@ -101,6 +109,28 @@ def resolve_target(settings: TargetSettings, field: Field, counts: Mapping[str, 
         return target_with(classes=_classes(values, indeterminate, are_numbers=field.is_number), storage=storage)
     bad, good = _bad_and_good(settings, values, indeterminate)
     return target_with(bad=bad, good=good)
+
+
+def _derived_target(settings: TargetSettings, counts: Mapping[str, int]) -> Target:
+    if BOTH in counts:
+        raise SettingError(
+            "target.good_when",
+            f"{counts[BOTH]:,} rows meet both target.bad_when and target.good_when. Make the two exclude each other.",
+        )
+    needs = "and rules need both good and bad loans. Check it, and data.where."
+    if BAD not in counts:
+        raise SettingError("target.bad_when", f"{settings.bad_when!r} holds in no row that is kept, {needs}")
+    if GOOD not in counts and settings.good_when:
+        raise SettingError("target.good_when", f"{settings.good_when!r} holds in no row that is kept, {needs}")
+    if GOOD not in counts:
+        raise SettingError(
+            "target.bad_when",
+            f"{settings.bad_when!r} is false in no row that is kept, {needs} A blank gives no outcome; if it means "
+            "no default, say so, as in coalesce(days_late, 0) > 90.",
+        )
+    return Target(
+        settings.outcome, bad=(BAD,), good=(GOOD,), indeterminate=(NEITHER,), window_months=settings.window_months
+    )
 
 
 def _classes(values: _OutcomeValues, indeterminate: set[str], are_numbers: bool) -> tuple[str, ...]:

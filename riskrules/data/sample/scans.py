@@ -23,7 +23,7 @@ def count_outcomes(table: Table, config: Config, where: SqlCondition | None) -> 
 
     Raises if no row is kept.
     """
-    column = config.target.column
+    column = config.target.outcome
     holds_amounts = config.target.kind == "amount" and table.fields[column].is_number
 
     def count(frame: pl.DataFrame) -> tuple[int, int, dict[str, int], FilterNulls]:

@@ -1,5 +1,6 @@
 """A typed table that can be scanned again and again."""
 
+from riskrules.model.derived import Derivations
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from riskrules.data.sample.batch_cache import BatchCache
 from riskrules.data.sources.raw import Raw, frame_of, local, only
 from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
 from riskrules.data.types.evidence import Evidence, examine, examine_dates, examine_spellings
-from riskrules.data.types.fields import DeclaredType, decide, table_decimal, typed_field
+from riskrules.data.types.fields import DATE_TYPES, DeclaredType, decide, table_decimal, typed_field
 from riskrules.data.types.numbers import blank_codes
 from riskrules.model.schema import without_codes
 from riskrules.model.spec import Field
@@ -32,7 +33,7 @@ class Table:
     stored: Callable[[Sequence[str]], Blocks[pl.DataFrame]]  # these columns as a database would hold them
     blank_codes: dict[str, tuple[str, ...]]  # of each number column
     excel_errors: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and name
-
+    derivations: Derivations = field(default_factory=Derivations)  # of the fields that are not the source's own
     def frames(self, columns: Sequence[str]) -> Blocks[pl.DataFrame]:
         """These columns, with a blank in place of each blank code."""
         return self.stored(columns).map(partial(blanked, codes=self.blank_codes))
@@ -43,6 +44,23 @@ class Table:
         if field.problem:
             raise InputError(f"{self.raw.name}: {field.problem}")
         return field
+
+    def with_derived(self, derivations: Derivations) -> "Table":
+        """The table with further columns, which each scan that asks for them works out."""
+
+        def stored(columns: Sequence[str]) -> Blocks[pl.DataFrame]:
+            needed = derivations.needed_for(columns)
+            if not needed.derived:
+                return self.stored(columns)
+            own = [name for name in columns if name not in needed.by_name]
+            read = dict.fromkeys([*own, *(column.name for column in needed.operands)])
+            return self.stored(list(read)).map(needed.added_to).map(partial(only, columns=columns))
+
+        fields = {
+            own.name: Field(own.name, "float" if own.expression.type == "number" else own.expression.type)
+            for own in derivations.derived
+        }
+        return replace(self, fields=self.fields | fields, stored=stored, derivations=derivations)
 
 
 def blanked(frame: pl.DataFrame, codes: Mapping[str, Sequence[str]]) -> pl.DataFrame:
@@ -91,7 +109,7 @@ def _needs_typing(name: str, dtype: pl.DataType, declared: DeclaredType | None) 
     if dtype in (pl.String, pl.Binary):
         return True
     source_type = typed_field(name, dtype).type
-    return (declared == "date" and source_type != "date") or (declared == "number" and source_type == "text")
+    return (declared in DATE_TYPES and source_type != "date") or (declared == "number" and source_type == "text")
 
 
 def _fields(
@@ -143,7 +161,7 @@ def _examine_frame(frame: pl.DataFrame, declared: Mapping[str, DeclaredType], mi
             texts = as_text(cells)
         except NotText:
             return Evidence(counts=Counter(bytes=len(cells))), cells
-        if declared.get(cells.name) == "date":
+        if declared.get(cells.name) in DATE_TYPES:
             return examine_dates(texts, missing), cells
         evidence, values = examine(texts, missing)
         if declared.get(cells.name) == "category" and evidence.has_marks:

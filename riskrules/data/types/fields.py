@@ -15,8 +15,9 @@ from riskrules.model.spec import Field, FieldType
 from riskrules.model.spellings import code_key
 
 # What the config says that a column is. A label (an id, a customer) is a number only if that loses nothing,
-# and text is never one.
-DeclaredType = Literal["number", "category", "date", "label", "text"]
+# and text is never one. data.date_format binds the application date, and is only tried first for any other date.
+DeclaredType = Literal["number", "category", "date", "other date", "label", "text"]
+DATE_TYPES = ("date", "other date")
 
 # From this share on, leading zeros or very long numbers mark a column of codes; under it they are slips.
 _CODE_SHARE = 0.05
@@ -52,7 +53,7 @@ def decide(
 ) -> Field:
     """`decimal` is the table's mark. `is_file` says that the cells are text only because the format has no types."""
     counts = evidence.counts
-    if declared == "date" or (declared is None and _mostly_dates(evidence)):
+    if declared in DATE_TYPES or (declared is None and _mostly_dates(evidence)):
         words = evidence.examples.get("word", ()) if counts["date"] < counts["word"] else ()
         no_dates = {word for word in words if not any(map(str.isdigit, word))}
         return date_field(name, evidence.dates | no_dates, data.date_format, is_binding=declared == "date")

@@ -1,6 +1,8 @@
 """Reading new rows by a model's input specification. `score`, `Model.score`, `monitor`, `diff`, `verify` and the
 run's own SQL check all read through here."""
 
+from riskrules.model.expression_values import operand_cells
+from riskrules.data.types.new_operands import OperandReader
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,7 +43,7 @@ class InputReader:
     """Reads one table, batch by batch; call `finish` after the last.
 
     `names` gives each input's name in the table. With `is_exact`, text is compared with the known categories exactly,
-    as the SQL compares it. `decimal` and `missing` are the user's settings for this table.
+    as the SQL compares it. `decimal`, `date_format` and `missing` are the user's settings for this table.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class InputReader:
         *,
         is_exact: bool = False,
         decimal: str | None = None,
+        date_format: str | None = None,
         missing: Sequence[str] = (),
     ) -> None:
         self.model = model
@@ -59,24 +62,33 @@ class InputReader:
         self.decimal = decimal
         self.more_missing = missing
         self.missing = (*model.spec.missing, *missing)
-        number_columns = [column for column in model.inputs if column.is_number]
+        self._derived = model.derivations.by_name
+        own_features = [column for column in model.features if column.name not in self._derived]
+        number_columns = [column for column in own_features if column.is_number]
         self._numbers = NumberReader(number_columns, missing=self.missing, decimal=decimal)
+        self._operands = OperandReader(
+            model.derivations, missing=self.missing, decimal=decimal, date_format=date_format, is_exact=is_exact
+        )
         self._oddities = Oddities()
         # Columns in which no cell was a known category so far: their filled cells, and some of those.
         self._unmatched: dict[str, tuple[int, list[str]]] = {
-            column.name: (0, []) for column in model.inputs if column.categories
+            column.name: (0, []) for column in own_features if column.categories
         }
 
     def read(self, frame: pl.DataFrame, counts: bool = False) -> dict[str, Array]:
         """The values that the model routes. With `counts`, blanks and other oddities are counted too."""
-        inputs = self.model.inputs
-        cells = {column.name: frame.get_column(self.names[column.name]) for column in inputs}
+        features = self.model.features
+        cells = {column.name: frame.get_column(self.names[column.name]) for column in self.model.inputs}
+        worked_out = self._operands.with_derived(cells, len(frame))
         cells |= self._numbers.read({name: cells[name] for name in self._numbers.columns})
-        encoded = parallel.each(lambda column: self._encode(column, cells[column.name]), inputs)
-        values = with_sums(dict(zip(cells, encoded, strict=True)), self.model.column)
+        cells |= {name: worked_out.get_column(name) for name in self._derived}
+        encoded = parallel.each(lambda column: self._encode(column, cells[column.name]), features)
+        values = {column.name: own for column, own in zip(features, encoded, strict=True)}
+        values = with_sums(values, self.model.column)
         self._oddities.rows += len(frame)
         if counts:
             self._count(values, len(frame))
+            self._count_operands(worked_out)
         return values
 
     def finish(self) -> Oddities:
@@ -88,8 +100,9 @@ class InputReader:
                     f"None of the {filled:,} filled cells in column '{name}' is a category that the model knows. It "
                     f"holds {listing(examples)}, where the model knows {known}. Spell them as in training."
                 )
-        counts = self._oddities.counts.copy()
-        for name, evidence in self._numbers.evidence.items():
+        # A column that both the rules and a formula read is counted once.
+        counts = self._oddities.counts | self._operands.counts
+        for name, evidence in (self._operands.numbers.evidence | self._numbers.evidence).items():
             counts.update({(name, error): count for error, count in evidence.excel_errors.items()})
         return Oddities(self._oddities.rows, counts)
 
@@ -102,6 +115,8 @@ class InputReader:
         return 0.0
 
     def _encode(self, column: Column, cells: pl.Series) -> Array:
+        if column.name in self._derived and column.storage != "text":
+            return column.encode(cells)
         if column.is_number:
             return column.encode(without_codes(cells, blank_codes(column.field, self.more_missing)))
         if cells.dtype.is_nested():
@@ -122,6 +137,8 @@ class InputReader:
 
     def _meanings(self, column: Column, spellings: Sequence[str]) -> list[int]:
         blank_words = ("", *self.missing) if column.storage == "text" else (*BLANK_MARKERS, *self.missing)
+        if column.name in self._derived:
+            blank_words = ()
         known = dict.fromkeys(blank_words, BLANK) | column.index_of
         as_number = partial(number_key, decimal=self.decimal or column.decimal or ".")
         found = match_spellings(spellings, known, as_number if column.field.is_number else None)
@@ -139,15 +156,30 @@ class InputReader:
 
     def _count(self, values: Values, rows: int) -> None:
         found = {(name, "routed by default"): mask for name, mask in self.model.unseen(values, rows).items()}
-        for column in self.model.inputs:
+        for column in self.model.features:
+            if column.name in self._derived and self._derived[column.name].is_policy_test:
+                continue
             cells = values[column.name]
             found[column.name, "blank"] = np.isnan(cells) if column.is_number else cells == BLANK
             if not column.is_number:
                 found[column.name, "new category"] = cells == OTHER
             elif column.low is not None:
-                is_outside = (cells < column.low) | (cells > column.high)
-                found[column.name, "out of range"] = is_outside & ~np.isin(cells, column.special)
+                found[column.name, "out of range"] = _is_out_of_range(cells, column)
         self._oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})
+    def _count_operands(self, operands: pl.DataFrame) -> None:
+        """Of those that no rule reads itself."""
+        for column in self.model.derivations.operands:
+            if column.name in self.model.column:
+                continue
+            cells = operand_cells(column, operands.get_column(column.name))
+            self._oddities.counts[column.name, "blank"] += cells.null_count()
+            if column.low is not None:
+                is_outside = _is_out_of_range(cells.to_numpy(), column)
+                self._oddities.counts[column.name, "out of range"] += int(np.count_nonzero(is_outside))
+
+
+def _is_out_of_range(values: Array, column: Column) -> Array:
+    return ((values < column.low) | (values > column.high)) & ~np.isin(values, column.special)
 
 
 def _refuse_merged_codes(column: Column, spellings: Sequence[str]) -> None:
