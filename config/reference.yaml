@@ -42,10 +42,17 @@ data:
   # Further words and codes that mean a blank, in any column and in every export.
   missing: []
 
+# New inputs, each with its formula, as in ratio: loan_amnt / annual_inc.
+derive: {}
+
 # What is predicted.
 target:
-  # The outcome.
+  # The outcome. Required, unless bad_when is given.
   column: overdue
+  # In place of column and bad: a condition that means a default, as MOB1 > 15.
+  bad_when: null
+  # With bad_when: what means no default. The rest is then indeterminate.
+  good_when: null
   # default (good or bad), class (several classes) or amount (regression).
   kind: "default"
   # The values that mean a default. May be left out for 0/1 and true/false.

@@ -1,12 +1,12 @@
 """Settings that are each valid but do not go together."""
 
 import re
-from riskrules.core.text import spelling_key
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from riskrules.config.schema import Config
+from riskrules.core.text import spelling_key
 
 
 class Conflict(NamedTuple):

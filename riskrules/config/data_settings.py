@@ -83,6 +83,8 @@ class TargetSettings(Section):
     def outcome(self) -> str:
         """The name of the outcome column: the table's own, or the one that is derived from bad_when."""
         return f"bad when {self.bad_when}" if self.bad_when else self.column or ""
+
+
 class ReasonSettings(Section):
     text: Word | None = setting(None, "For a known category, or for numbers on the riskier side. One text means this.")
     high: Word | None = setting(None, "For a number that is too high.")
@@ -110,6 +112,8 @@ class ColumnSettings(Section):
     @property
     def implies_number(self) -> bool:
         return self.type == "number" if self.type else bool(self.special or self.monotone)
+
+
 class FeaturesSettings(Section):
     include: WordList | None = setting(None, "The inputs. null: every column without a role, less the screened ones.")
     exclude: WordList = setting((), "Columns to leave out.")

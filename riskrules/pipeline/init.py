@@ -67,7 +67,7 @@ def write_config(
     except UnexplainedOutcomes as error:
         if len(error.counts) > MAX_CLASSES:
             raise
-        command = _command(data, column=config.target.column, out=out, changes=changes, overwrite=overwrite)
+        command = _command(data, column=config.target.outcome, out=out, changes=changes, overwrite=overwrite)
         raise _ask_for_meanings(error.counts, settings["target"], command) from None
 
     progress("Profiling the columns")

@@ -46,7 +46,7 @@ def as_type(node: Expression, wanted: ValueType) -> Expression:
 
 def as_one_type(nodes: Sequence[Expression]) -> list[Expression]:
     types = {node.type for node in nodes if not is_blank(node)}
-    wanted = next((own for own in _PRECEDENCE if own in types), "number")
+    wanted = min(types, key=_PRECEDENCE.index) if types else "number"
     return [as_type(node, wanted) for node in nodes]
 
 

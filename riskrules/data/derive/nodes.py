@@ -89,4 +89,6 @@ def check_size(expression: Expression) -> None:
             raise Unsupported(f"takes more than {MAX_NODES:,} steps, the limit. Split it into several derived columns.")
         level = [part for node in level for part in (node.operands[:1] if node.operator == "in" else node.operands)]
     if level:
-        raise Unsupported(f"is more than {MAX_DEPTH} operations deep, the limit. Split it into several derived columns.")
+        raise Unsupported(
+            f"is more than {MAX_DEPTH} operations deep, the limit. Split it into several derived columns."
+        )

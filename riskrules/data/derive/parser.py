@@ -21,7 +21,9 @@ _COMPARISONS: dict[type, Operator] = {
     exp.GTE: ">=",
 }
 _OF_MANY: dict[type, Operator] = {exp.Coalesce: "coalesce", exp.Least: "least", exp.Greatest: "greatest"}
-_GRAMMAR = "+ - * /, comparisons, AND, OR, NOT, IN, BETWEEN, IS NULL, CASE, coalesce, least, greatest, abs and date_diff"
+_GRAMMAR = (
+    "+ - * /, comparisons, AND, OR, NOT, IN, BETWEEN, IS NULL, CASE, coalesce, least, greatest, abs and date_diff"
+)
 
 
 def parse_expression(
@@ -91,7 +93,7 @@ class _Parser:
         return comparison(_COMPARISONS[type(node)], self.compared(node.this), self.compared(node.expression))
 
     def _connective(self, node: exp.Connector) -> Expression:
-        tests = [self.test(part) for part in node.flatten()]
+        tests = [self.test(part) for part in node.flatten() if isinstance(part, exp.Expression)]
         return nodes.all_of(tests) if isinstance(node, exp.And) else nodes.any_of(tests)
 
     def _between(self, node: exp.Between) -> Expression:

@@ -1,12 +1,12 @@
 """What a config says about the table's columns: their names, their roles and their types."""
 
-from riskrules.data.derive.formula import config_formulas
 from collections.abc import Sequence
 from typing import Any
 
 from riskrules.config import Config
 from riskrules.core.errors import SettingError
 from riskrules.core.text import spelling_key
+from riskrules.data.derive.formula import config_formulas
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import find, matches, resolve

@@ -1,6 +1,5 @@
 """Choosing the features. The screens look at training rows only."""
 
-from riskrules.data.sample.origins import allowed_columns, check_policy_is_lawful, doubtful_origin, inherited_grounds, outcome_columns
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +15,13 @@ from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import T, Text
 from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.origins import (
+    allowed_columns,
+    check_policy_is_lawful,
+    doubtful_origin,
+    inherited_grounds,
+    outcome_columns,
+)
 from riskrules.data.sample.protected import PERSONAL_NAME, protected_ground
 from riskrules.data.sample.screens import screen
 from riskrules.data.sample.table import Table
@@ -80,16 +86,16 @@ def _roles(loans: Loans) -> dict[str, Text]:
     """The role of each column that has one. Of two roles, the later here is named."""
     config = loans.config
     data = config.data
-    roles = {
+    roles: dict[str | None, Text] = {
         data.exposure: T("the exposure"),
         data.id: T("the id"),
         data.customer: T("the customer"),
         data.date: T("the date"),
         data.weight: T("the weight"),
         config.split.column: T("the split"),
-        **dict.fromkeys(outcome_columns(config, loans.derivations), T("part of the outcome's definition")),
-        config.target.outcome: T("the outcome"),
     }
+    for name in outcome_columns(config, loans.derivations):
+        roles[name] = T("part of the outcome's definition") if config.target.bad_when else T("the outcome")
     return {name: role for name, role in roles.items() if name}
 
 

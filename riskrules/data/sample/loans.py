@@ -1,8 +1,5 @@
 """From a config to the loans: their table, their outcome and their samples."""
 
-from riskrules.model.derived import Derivations
-from riskrules.model.schema import Category, Column
-from riskrules.data.sample.origins import check_outcome_is_unread, outcome_columns
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +14,7 @@ from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array, Frame
 from riskrules.data.sample.config_columns import declared_types, landmarks_of, role_columns, with_table_names
 from riskrules.data.sample.near_misses import FilterNulls
+from riskrules.data.sample.origins import check_outcome_is_unread, outcome_columns
 from riskrules.data.sample.outcomes import resolve_target
 from riskrules.data.sample.repeats import Repeats, find_repeats
 from riskrules.data.sample.roles import RoleReader
@@ -26,6 +24,8 @@ from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table, read_table
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
+from riskrules.model.derived import Derivations
+from riskrules.model.schema import Category, Column
 from riskrules.model.spec import InputSpec, Target
 
 _REPEAT_SAMPLE_ROWS = 20_000
@@ -158,7 +158,10 @@ def _repeats_in(loans: Loans) -> Repeats | None:
     fields = {
         name: field
         for name, field in loans.table.fields.items()
-        if name not in with_a_role and name not in loans.derivations.by_name and not field.problem and field.type != "other"
+        if name not in with_a_role
+        and name not in loans.derivations.by_name
+        and not field.problem
+        and field.type != "other"
         # A few rules cannot learn the rows of a larger book by heart, which spares a scan of all its columns.
         if rows <= _MOST_COMPARED_ROWS or is_id_name(name)
     }

@@ -1,6 +1,5 @@
 """A typed table that can be scanned again and again."""
 
-from riskrules.model.derived import Derivations
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
 from riskrules.data.types.evidence import Evidence, examine, examine_dates, examine_spellings
 from riskrules.data.types.fields import DATE_TYPES, DeclaredType, decide, table_decimal, typed_field
 from riskrules.data.types.numbers import blank_codes
+from riskrules.model.derived import Derivations
 from riskrules.model.schema import without_codes
 from riskrules.model.spec import Field
 
@@ -34,6 +34,7 @@ class Table:
     blank_codes: dict[str, tuple[str, ...]]  # of each number column
     excel_errors: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and name
     derivations: Derivations = field(default_factory=Derivations)  # of the fields that are not the source's own
+
     def frames(self, columns: Sequence[str]) -> Blocks[pl.DataFrame]:
         """These columns, with a blank in place of each blank code."""
         return self.stored(columns).map(partial(blanked, codes=self.blank_codes))

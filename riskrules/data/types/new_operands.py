@@ -8,7 +8,6 @@ import polars as pl
 
 from riskrules.core.dates import DAY_FIRST, parse_date
 from riskrules.core.errors import InputError, listing
-from riskrules.data.sources.raw import frame_of
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.dates import date_field, date_texts, local_days, read_dates
 from riskrules.data.types.new_numbers import NumberReader
@@ -39,7 +38,7 @@ class OperandReader:
         self.numbers = NumberReader(numbers, missing=missing, decimal=decimal)
         self._dates_read: dict[str, tuple[set[str], str]] = {}  # per column: the texts so far, and their format
 
-    def with_derived(self, cells: Mapping[str, pl.Series], rows: int) -> pl.DataFrame:
+    def with_derived(self, cells: Mapping[str, pl.Series]) -> pl.DataFrame:
         """The operands, typed and with null for every blank, and the derived columns. `cells` are by operand."""
         numbers = self.numbers.read({name: cells[name] for name in self.numbers.columns})
         typed = []
@@ -48,7 +47,7 @@ class OperandReader:
             if own.dtype.is_nested():
                 raise InputError(f"Column '{column.name}' holds {own.dtype}, which the model's formulas cannot read.")
             typed.append(self._typed(column, own).alias(column.name))
-        return self.derivations.added_to(frame_of(typed, rows))
+        return self.derivations.added_to(pl.DataFrame(typed))
 
     def _typed(self, column: Column, cells: pl.Series) -> pl.Series:
         if column.is_number:

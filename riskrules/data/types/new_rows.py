@@ -1,8 +1,6 @@
 """Reading new rows by a model's input specification. `score`, `Model.score`, `monitor`, `diff`, `verify` and the
 run's own SQL check all read through here."""
 
-from riskrules.model.expression_values import operand_cells
-from riskrules.data.types.new_operands import OperandReader
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,8 +14,10 @@ from riskrules.core.errors import InputError, listing
 from riskrules.core.types import Array
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.new_numbers import NumberReader
+from riskrules.data.types.new_operands import OperandReader
 from riskrules.data.types.numbers import BLANK_MARKERS, blank_codes, number_key
 from riskrules.model.base import BaseModel
+from riskrules.model.expression_values import operand_cells
 from riskrules.model.schema import BLANK, OTHER, Column, Values, factorize, with_sums, without_codes
 from riskrules.model.spellings import match_spellings, value_key
 
@@ -79,7 +79,7 @@ class InputReader:
         """The values that the model routes. With `counts`, blanks and other oddities are counted too."""
         features = self.model.features
         cells = {column.name: frame.get_column(self.names[column.name]) for column in self.model.inputs}
-        worked_out = self._operands.with_derived(cells, len(frame))
+        worked_out = self._operands.with_derived(cells)
         cells |= self._numbers.read({name: cells[name] for name in self._numbers.columns})
         cells |= {name: worked_out.get_column(name) for name in self._derived}
         encoded = parallel.each(lambda column: self._encode(column, cells[column.name]), features)
@@ -166,6 +166,7 @@ class InputReader:
             elif column.low is not None:
                 found[column.name, "out of range"] = _is_out_of_range(cells, column)
         self._oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})
+
     def _count_operands(self, operands: pl.DataFrame) -> None:
         """Of those that no rule reads itself."""
         for column in self.model.derivations.operands:
