@@ -78,7 +78,8 @@ class BinnedRows(RowArrays):
         if self.customer is None:
             # Equal rows are numbered, so that they can fall into different folds. The lightest comes first, an order
             # that the scale of the weights does not change.
-            order = slice(None) if self.weight is None else np.argsort(self.weight, kind="stable")
+            apart = [values for values in (self.month, self.policy_decision, self.weight) if values is not None]
+            order = np.lexsort(apart) if apart else slice(None)
             keys[order] += kernels.earlier_occurrences(keys[order])
         return replace(self, draw=mix(keys, salt=seed + 7))
 
