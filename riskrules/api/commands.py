@@ -29,6 +29,8 @@ class RunResult(Result):
     folder: Path
     model: Model
     scorecard: Model | None
+    flags: Model | None
+    strategy: Model | None
 
     def _repr_html_(self) -> str:
         from riskrules.report.views import model_drawing
@@ -55,12 +57,18 @@ def run(
         load_config(config), frame=data, destination=Destination(_path(out), overwrite), quick=quick, progress=silent
     )
     models = {name: Model(content) for name, content in done.models.items()}
-    return RunResult(**vars(done.result), model=models["tree"], scorecard=models.get("scorecard"))
+    return RunResult(
+        **vars(done.result),
+        model=models["tree"],
+        scorecard=models.get("scorecard"),
+        flags=models.get("flags"),
+        strategy=models.get("strategy"),
+    )
 
 
 def fit(frame: Frame, config: ConfigSource, model: str = "tree") -> Model:
-    """Fit a "tree" or a "scorecard" on all rows of a pandas, polars or Spark frame. Writes no file."""
-    from riskrules.pipeline.fitting import fit
+    """Fit a "tree", "scorecard", "flags" or "strategy" on all rows of a pandas, polars or Spark frame."""
+    from riskrules.pipeline.fit import fit
 
     check_polars_threads()
     return Model(fit(load_config(config), frame, model=model))
@@ -76,7 +84,7 @@ def split(config: ConfigSource, *, data: Frame | None = None) -> Frame:
 
 
 def load(path: PathLike) -> Model:
-    """Open model.json, scorecard.json or a saved challenger."""
+    """Open model.json, scorecard.json, flags.json, strategy.json or a saved challenger."""
     return Model(read_model(Path(path)))
 
 

@@ -17,7 +17,7 @@ from riskrules.pipeline.scoring import read_frame, score_frame, transform_frame
 
 
 class Model:
-    """A tree, a scorecard or a saved challenger."""
+    """A tree, a scorecard, flags, a strategy or a saved challenger."""
 
     def __init__(self, content: BaseModel) -> None:
         self.content = content
@@ -29,7 +29,7 @@ class Model:
 
     @property
     def rules(self) -> list[dict[str, Scalar]]:
-        """A dict per leaf of a tree, or per bin of a scorecard. A challenger has none."""
+        """A dict per leaf, bin, flag or rule of a strategy. A challenger has none."""
         language = self.content.metadata.language
         return [
             {key: say(value, language) if isinstance(value, Words) else value for key, value in record.items()}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from riskrules.config.decision_settings import MODEL_STEPS
 from riskrules.config.schema import Config
 from riskrules.core.text import spelling_key
 
@@ -51,6 +52,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
     yield from _target_conflicts(config)
     yield from _algorithm_conflicts(config)
     yield from _tree_conflicts(config)
+    yield from _strategy_conflicts(config)
 
 
 def _formula_conflicts(config: Config) -> Iterator[Conflict]:
@@ -109,6 +111,8 @@ def _target_conflicts(config: Config) -> Iterator[Conflict]:
         "target.good": config.target.good,
         "decisions": config.decisions,
         "policy": config.policy,
+        "knockouts": config.knockouts,
+        "strategy": config.strategy,
         "scorecard.bins": config.scorecard.bins,
     }
     for key, given in only_for_defaults.items():
@@ -169,3 +173,28 @@ def _tree_conflicts(config: Config) -> Iterator[Conflict]:
             )
         if override.decision and not config.decisions:
             yield Conflict(f"overrides.{index}.decision", "needs a decisions section for the other rules.")
+
+
+def _strategy_conflicts(config: Config) -> Iterator[Conflict]:
+    steps = config.strategy_steps
+    if not steps:
+        return
+    model = config.strategy_model
+    if len(set(steps)) < len(steps):
+        yield Conflict("strategy", f"names {max(steps, key=steps.count)} twice. Keep one.")
+    for step in steps[:-1]:
+        if step in MODEL_STEPS:
+            yield Conflict("strategy", f"{step} must be the last step, and a strategy has one model at most.")
+    if "policy" in steps and not config.policy:
+        yield Conflict("strategy", "names the policy, but the config has no policy section. Add one, or drop the step.")
+    if config.knockouts and "knockouts" not in steps:
+        yield Conflict("knockouts", "is set, but strategy does not list knockouts. Add that step, or drop the section.")
+    if model in ("scorecard", "flags") and not getattr(config, model).enabled:
+        yield Conflict(f"{model}.enabled", f"is off, but the strategy ends in {model}. Change one of the two.")
+    if steps == (model,) and not config.decisions:
+        yield Conflict("strategy", f"would approve everyone: {model} has no cut-off. Add a decisions section.")
+    for index, rule in enumerate(config.policy if "policy" in steps else ()):
+        if re.fullmatch(r"knockout_\d+|required_inputs", rule.name) or rule.name == model:
+            yield Conflict(
+                f"policy.{index}.name", f"'{rule.name}' names another part of the strategy. Rename the rule."
+            )

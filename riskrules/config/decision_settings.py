@@ -18,6 +18,10 @@ from riskrules.config.fields import (
 Decision = Annotated[Literal["approve", "refer", "decline"], Choice]
 
 
+# Those that can end a strategy.
+MODEL_STEPS = ("tree", "scorecard", "flags")
+
+
 def _step_name(given: object) -> str:
     """Knock-outs and knockout are knockouts."""
     name = key_form(given).replace("_", "")

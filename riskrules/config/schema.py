@@ -17,6 +17,7 @@ from riskrules.config.data_settings import (
     TargetSettings,
 )
 from riskrules.config.decision_settings import (
+    MODEL_STEPS,
     Decision,
     DecisionsSettings,
     KnockoutsSettings,
@@ -115,6 +116,11 @@ class Config(Section):
         if self.strategy or not self.knockouts:
             return self.strategy
         return ("policy", "knockouts") if self.policy else ("knockouts",)
+
+    @property
+    def strategy_model(self) -> str | None:
+        """The model in which the strategy ends, if it ends in one."""
+        return next((step for step in self.strategy if step in MODEL_STEPS), None)
 
     @property
     def criterion(self) -> str:

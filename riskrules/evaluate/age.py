@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from riskrules.core.names import sounds_like_age
 from riskrules.core.text import T, Words, sentences
-from riskrules.core.types import Array
 from riskrules.data.sample.ages import ELDERLY_FROM, AgeScale
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Check, Finding
@@ -45,6 +45,14 @@ class _Penalty:
 
     @property
     def words(self) -> Words:
+        if np.isnan(self.elderly_pd):
+            return T(
+                "By {name}, applicants of 62 and over get {old:.1%} approvals; the same applicants at the most "
+                "favoured younger age get {young:.1%}.",
+                name=self.column.title,
+                old=self.elderly_approval_rate,
+                young=self.younger_approval_rate,
+            )
         return T(
             "By {name}, applicants of 62 and over get {old:.1%} approvals and a mean PD of {old_pd:.1%}; the same "
             "applicants at the most favoured younger age get {young:.1%} and {young_pd:.1%}.",
@@ -59,7 +67,7 @@ class _Penalty:
 def age_finding(evaluation: Evaluation, rows: RowSample, all_groups: Sequence[Groups]) -> Finding:
     """It scores real rows with their ages changed, and so holds for any kind of model."""
     scales = {groups.column: groups.age for groups in all_groups if groups.age}
-    inputs = evaluation.model.inputs
+    inputs = evaluation.model.sources
     penalties = [
         _penalty(evaluation, rows.thinned(_ROWS), column=column, scale=scales[column.name])
         for column in inputs
@@ -82,24 +90,25 @@ def age_finding(evaluation: Evaluation, rows: RowSample, all_groups: Sequence[Gr
 
 
 def _penalty(evaluation: Evaluation, rows: RowSample, *, column: Column, scale: AgeScale) -> _Penalty | None:
-    values = rows.values[column.name]
-    years = scale.years(rows.batch.frame[column.name])
-    elderly = values[years >= ELDERLY_FROM]
+    cells = rows.batch.frame[column.name]
+    years = scale.years(cells)
+    elderly = cells.filter(years >= ELDERLY_FROM)
     if not len(elderly) and column.is_number:
         # Training saw none, but the model will.
-        elderly = np.array([scale.value_at(ELDERLY_FROM)])
-    younger = np.sort(values[years < ELDERLY_FROM])
+        elderly = pl.Series([float(scale.value_at(ELDERLY_FROM))])
+    younger = cells.filter(years < ELDERLY_FROM).sort()
     if not len(elderly) or not len(younger):
         return None
 
-    def results(ages: Array) -> tuple[float, float]:
+    def results(ages: pl.Series) -> tuple[float, float]:
         """The approval rate and the mean PD, with these ages dealt out in turn."""
-        is_approved, pds = evaluation.approves({**rows.values, column.name: np.resize(ages, len(rows))}, len(rows))
+        aged = rows.with_cells(evaluation.model, column, ages.gather(np.arange(len(rows)) % len(ages)))
+        is_approved, pds = evaluation.approves(aged.values, len(rows))
         return rows.mean(is_approved), rows.mean(pds)
 
-    tried = np.unique(younger[np.linspace(0, len(younger) - 1, _YOUNGER_AGES).astype(int)])
+    tried = younger.gather(np.linspace(0, len(younger) - 1, _YOUNGER_AGES).astype(int)).unique(maintain_order=True)
     approval_rate, mean_pd = results(elderly)
-    approval_rates, mean_pds = zip(*(results(np.array([age])) for age in tried), strict=True)
+    approval_rates, mean_pds = zip(*(results(tried.slice(row, 1)) for row in range(len(tried))), strict=True)
     return _Penalty(
         column=column,
         elderly_approval_rate=approval_rate,

@@ -5,7 +5,6 @@ import polars as pl
 
 from riskrules.core.metrics import fisher_p
 from riskrules.core.text import T, listed
-from riskrules.core.types import Array
 from riskrules.evaluate.calibration import MATERIAL_FACTOR, misses_by
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Check, Finding, level_of
@@ -63,7 +62,9 @@ def missing_finding(fit: FitResult, model: BaseModel) -> Finding:
     """Inputs that are often blank, and whose blanks say something: the model then depends on why they are."""
     limit = fit.limits.missing_rate
     telling = {}
-    for column in model.inputs:
+    for column in model.features:
+        if column.name not in fit.training.bins.position:
+            continue  # the policy has a check of its own for blanks
         blanks = _Blanks(fit, column.name)
         if blanks.share < limit:
             continue
@@ -85,30 +86,28 @@ def outages(fit: FitResult, evaluation: Evaluation) -> pl.DataFrame:
     rows = fit.training_rows.thinned(OUTAGE_ROWS)
     is_approved, _ = evaluation.approves(rows.values, len(rows))
     records = []
-    for column in model.inputs:
+    for column in model.sources:
         is_required = column.name in model.required
-        without = 0.0 if is_required else rows.mean(_with_value(evaluation, rows, column, _blank_of(column))[0])
+        is_feature = column.name in model.column
+        cells = fit.training_rows.batch.frame[column.name]
+        without = 0.0 if is_required else _approval_rate_without(evaluation, rows, column)
         record = {
             "column": column.name,
             "required": is_required,
-            "missing_rate": blank_rate(fit, column.name),
+            "missing_rate": blank_rate(fit, column.name) if is_feature else cells.null_count() / len(cells),
             "approval_rate": rows.mean(is_approved),
             "outage_approval_rate": without,
-            "blanks_score_best": not is_required and _do_blanks_score_best(fit, evaluation, column),
+            "blanks_score_best": is_feature and not is_required and _do_blanks_score_best(fit, evaluation, column),
         }
         records.append(record)
     keys = ["column", "required", "missing_rate", "approval_rate", "outage_approval_rate", "blanks_score_best"]
     return frame_of_records(records, keys)
 
 
-def _blank_of(column: Column) -> float:
-    return np.nan if column.is_number else BLANK
-
-
-def _with_value(evaluation: Evaluation, rows: RowSample, column: Column, value: float) -> tuple[Array, Array]:
-    """The approvals and PDs if every row had this encoded value."""
-    same = np.full(len(rows), value, rows.values[column.name].dtype)
-    return evaluation.approves({**rows.values, column.name: same}, len(rows))
+def _approval_rate_without(evaluation: Evaluation, rows: RowSample, column: Column) -> float:
+    blanks = rows.batch.frame[column.name].clear(len(rows))
+    is_approved, _ = evaluation.approves(rows.with_cells(evaluation.model, column, blanks).values, len(rows))
+    return rows.mean(is_approved)
 
 
 def _do_blanks_score_best(fit: FitResult, evaluation: Evaluation, column: Column) -> bool:
@@ -121,11 +120,12 @@ def _do_blanks_score_best(fit: FitResult, evaluation: Evaluation, column: Column
     filled = np.sort(values[~np.isnan(values) if column.is_number else values != BLANK])
     tried = np.unique(filled[np.linspace(0, len(filled) - 1, min(len(filled), _MOST_VALUES_TRIED)).astype(int)])
 
-    def mean_pd(value: float) -> float:
-        return rows.mean(_with_value(evaluation, rows, column, value)[1])
+    def mean_risk(value: float) -> float:
+        same = np.full(len(rows), value, values.dtype)
+        return rows.mean(evaluation.risks({**rows.values, column.name: same}, len(rows)))
 
-    with_blank = mean_pd(_blank_of(column))
-    return all(with_blank <= mean_pd(value) for value in tried)
+    with_blank = mean_risk(np.nan if column.is_number else BLANK)
+    return all(with_blank <= mean_risk(value) for value in tried)
 
 
 def outage_finding(model: BaseModel, frame: pl.DataFrame) -> Finding:

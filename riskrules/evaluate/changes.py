@@ -9,9 +9,8 @@ import polars as pl
 from riskrules.core.text import T, Words, joined
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
-from riskrules.model.rule_table import Rule, RuleTable, rule_key
+from riskrules.model.rule_table import Rule, RuleTable
 from riskrules.model.schema import Values, spell
-from riskrules.model.wording import rule_words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +57,7 @@ def _entries(model: BaseModel) -> dict[tuple[str, str, int], _Entry]:
     for table in model.tables:
         seen: Counter[str] = Counter()
         for position, rule in enumerate(table.rules, 1):
-            key = rule_key(rule.conditions, model.column)
+            key = rule.key(model.column)
             entries[table.key, key, seen[key]] = _entry(table, rule, position)
             seen[key] += 1
     return entries
@@ -72,7 +71,7 @@ def _entry(table: RuleTable, rule: Rule, position: int) -> _Entry:
     shown: Words = outputs
     if table.id_output:
         shown = joined([T("rule {rule}", rule=rule.values[table.id_output]), outputs], T(": "))
-    return _Entry(condition=rule_words(rule.conditions, table.columns), outputs=outputs, shown=shown)
+    return _Entry(condition=rule.words(table.columns), outputs=outputs, shown=shown)
 
 
 def _settings(model: BaseModel) -> dict[str, str]:
@@ -82,8 +81,11 @@ def _settings(model: BaseModel) -> dict[str, str]:
         for column in model.inputs
         for category in column.categories
     }
+    settings |= {f"formula of {own.name}": own.text for own in model.derivations.derived if not own.is_policy_test}
+    for column in model.derivations.operands:
+        settings[f"special codes of {column.title}"] = ", ".join(map(spell, column.special)) or "None"
     settings["required inputs"] = ", ".join(model.column[name].title for name in model.required) or "None"
-    if model.segments.key == "score_band":
+    if "score" in model.output_types:
         settings["cut-offs"] = "None"  # unless a step below has them
     for step in model.steps:
         settings |= step.settings()
@@ -108,7 +110,7 @@ def count_moves(old: BaseModel, new: BaseModel, *, old_values: Values, new_value
 
 
 def _placed(model: BaseModel, values: Values, rows: int) -> tuple[pl.Series, pl.Series]:
-    wanted = [name for name in model.output_types if name in (model.segments.output, "decision")]
+    wanted = [model.segments.output, *(["decision"] if model.has_decisions else [])]
     outputs = model.outputs(values, rows, wanted)
     segment = model.segments.index(outputs[model.segments.output].to_numpy())
     return pl.Series(segment), outputs.get("decision", pl.repeat(None, rows, dtype=pl.String, eager=True))

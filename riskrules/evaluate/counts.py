@@ -39,6 +39,12 @@ class Counts:
         shares = np.asarray(members, float)
         return self.mapped(lambda sums: shares @ sums)
 
+    def beside_the_rest_of(self, whole: "Counts") -> "Counts":
+        """Two groups: this one, and the other loans of the one group in `whole`."""
+        own_sums = {name: sums for name, sums in vars(self).items() if sums is not None}
+        # Rounding must not leave less than nothing.
+        return Counts(**{name: np.append(own, (getattr(whole, name) - own).clip(0)) for name, own in own_sums.items()})
+
     @property
     def total(self) -> "Counts":
         """All groups as one."""
@@ -59,8 +65,8 @@ class Counts:
 
     @property
     def mean_pd(self) -> Array:
-        assert self.expected_bad is not None
-        return ratio(self.expected_bad, self.weight)
+        """NaN where the model gives no PD."""
+        return ratio(np.nan if self.expected_bad is None else self.expected_bad, self.weight)
 
     @property
     def effective_n(self) -> Array:

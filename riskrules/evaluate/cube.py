@@ -13,7 +13,7 @@ from riskrules.evaluate.counts import Counts
 
 NO_DATE = "no_date"  # the name of the period of loans without a date
 
-_MAX_PERIODS = 24
+MAX_PERIODS = 24
 
 
 @dataclass(frozen=True)
@@ -120,10 +120,10 @@ class Cube:
         names, period = self.periods()
         return {name: self.filter(period == position) for position, name in enumerate(names)}
 
-    def periods(self) -> tuple[list[str], Array]:
+    def periods(self, max_periods: int = MAX_PERIODS) -> tuple[list[str], Array]:
         """The names of the periods, and each cell's. Months, quarters or years: the finest that stays readable."""
         month = self.key("month")
-        length = next((months for months in (1, 3) if len(np.unique(month // months)) <= _MAX_PERIODS), 12)
+        length = next((months for months in (1, 3) if len(np.unique(month // months)) <= max_periods), 12)
         first_months, period = np.unique(np.where(month < 0, -1, month // length * length), return_inverse=True)
         return [_period_name(first_month, length) for first_month in first_months.tolist()], period
 

@@ -1,13 +1,12 @@
 """Checks on what the decisions do: whom they stop, whether that lasts, and whether they meet their target."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from riskrules.config.schema import DecisionsSettings, Thresholds
-from riskrules.core.metrics import binomial_p, fisher_p, normal_tail
+from riskrules.core.metrics import binomial_p, fisher_p
 from riskrules.core.samples import TRAIN
 from riskrules.core.text import T, Words, listed, sentences
 from riskrules.evaluate.calibration import MATERIAL_FACTOR
@@ -24,9 +23,11 @@ from riskrules.evaluate.findings import (
     about,
     level_of,
 )
+from riskrules.evaluate.lifts import Lift
 from riskrules.evaluate.performance_checks import Causes
 from riskrules.evaluate.scopes import Scope, latest_months
 from riskrules.evaluate.shifts import Mix
+from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS
 
 DECISIONS_CHECK = Check(
@@ -114,18 +115,23 @@ def _incomplete_words(evaluation: Evaluation, cube: Cube) -> Words | None:
     return T("{share:.1%} lack a required input.", share=share) if share >= 0.01 else None
 
 
+def _adverse_rules(model: BaseModel) -> Sequence[int]:
+    """The positions of the segments that are rules which decline or refer."""
+    for table in model.tables:
+        if table.id_output == model.segments.output:
+            decisions = [rule.values.get("decision", "approve") for rule in table.rules]
+            return [position for position, decision in enumerate(decisions) if decision != "approve"]
+    return range(model.segments.stopping_rules)
+
+
 def _moved_rules(evaluation: Evaluation, cube: Cube, limits: Thresholds) -> tuple[Words | None, bool]:
     """A sentence on the rules that do not approve and whose hits clearly moved, and whether one of them collapsed."""
-    model = evaluation.model
-    table = next((table for table in model.tables if table.id_output == model.segments.output), None)
-    if table is None:
+    adverse = _adverse_rules(evaluation.model)
+    if not adverse:
         return None, False
     mix = Mix.of_segments(evaluation, cube)
     before = mix.shares_then
     after = mix.shares_now
-    adverse = [
-        position for position, rule in enumerate(table.rules) if rule.values.get("decision", "approve") != "approve"
-    ]
     moved = [
         position
         for position in adverse
@@ -147,36 +153,17 @@ def _moved_rules(evaluation: Evaluation, cube: Cube, limits: Thresholds) -> tupl
     return T("The hits of these rules moved: {rules}.", rules=listed(shown, limit=4)) if moved else None, has_collapsed
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Lift:
-    """How much more often the loans that their rule or score stops default than the approved ones."""
-
-    log_odds_ratio: float
-    variance: float
-    rates: Sequence[float]  # of the stopped, and of the approved
-
-    @staticmethod
-    def of(evaluation: Evaluation, sample: int) -> "_Lift":
-        cube = evaluation.cube.only(sample)
-        is_approved = evaluation.is_approved(cube)
-        counts = cube.where([~is_approved & evaluation.is_complete(cube), is_approved])
-        bad = counts.effective_bad + 0.5
-        good = counts.effective_n - counts.effective_bad + 0.5
-        return _Lift(
-            log_odds_ratio=-np.diff(np.log(bad / good)).item(),
-            variance=float(np.sum(1 / bad + 1 / good)),
-            rates=counts.rate.tolist(),
-        )
+def _lift(evaluation: Evaluation, sample: int) -> Lift:
+    """Of the loans that their rule or score stops, over the approved ones."""
+    cube = evaluation.cube.only(sample)
+    is_approved = evaluation.is_approved(cube)
+    return Lift.of(cube.where([~is_approved & evaluation.is_complete(cube), is_approved]))
 
 
 def _lift_alert(evaluation: Evaluation, sample: int, limits: Thresholds) -> Alert | None:
-    """Has the lift, as a log odds ratio, clearly lost more than half of what it was in training?"""
-    before = _Lift.of(evaluation, TRAIN)
-    after = _Lift.of(evaluation, sample)
-    if np.isnan([*before.rates, *after.rates]).any():
-        return None
-    shortfall = before.log_odds_ratio / 2 - after.log_odds_ratio
-    if normal_tail(shortfall / math.sqrt(before.variance / 4 + after.variance)) >= level_of(limits):
+    before = _lift(evaluation, TRAIN)
+    after = _lift(evaluation, sample)
+    if not before.has_halved(after, level=level_of(limits)):
         return None
     stopped, approved = after.rates
     message = T(
@@ -227,7 +214,7 @@ def target_findings(
         for evaluation, (is_missed, _) in zip(evaluations, results, strict=True)
         if not is_missed
     ]
-    instead = meeting[0] if meeting else T("No model of this run meets it: neither the rules nor a scorecard.")
+    instead = meeting[0] if meeting else T("No model of this run meets it.")
     findings = []
     for evaluation, (is_missed, message) in zip(evaluations, results, strict=True):
         finding = TARGET.found("act", sentences(message, instead)) if is_missed else TARGET.found("pass", message)

@@ -64,7 +64,7 @@ def trade_off(evaluation: Evaluation, sample: int, profit: ProfitSettings | None
 
     def approved_in(sample: int) -> Counts:
         cube = evaluation.cube.only(sample)
-        cube = cube.filter(evaluation.is_complete(cube))
+        cube = cube.filter(evaluation.reaches_cutoff(cube))
         first_cutoff = np.searchsorted(cutoffs, cube.key("pd"))
         return cube.grouped(first_cutoff, size=len(cutoffs)).mapped(np.cumsum)
 
@@ -84,7 +84,7 @@ def _chosen_cutoff(evaluation: Evaluation) -> float | None:
     if not evaluation.model.has_decisions:
         return None
     cube = evaluation.cube.only(evaluation.samples)
-    cube = cube.filter(evaluation.is_complete(cube))
+    cube = cube.filter(evaluation.reaches_cutoff(cube))
     pds = cube.key("pd")
     is_approved = evaluation.is_approved(cube)
     if not is_approved.any() or (pds[~is_approved] <= pds[is_approved].max()).any():

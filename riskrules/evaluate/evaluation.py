@@ -9,7 +9,7 @@ import polars as pl
 
 from riskrules.core.blocks import add
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch, Roles
-from riskrules.core.text import T, Words
+from riskrules.core.text import Words
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.sql_conditions import SqlCondition
@@ -20,7 +20,6 @@ from riskrules.evaluate.policy_hits import policy_columns, policy_keys
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
 from riskrules.model.decisions import DECISIONS
-from riskrules.model.incomplete import MISSING_INPUT
 from riskrules.model.metadata import Applicants
 from riskrules.model.rule_table import Hits
 from riskrules.model.schema import Values, encode, with_sums
@@ -33,7 +32,9 @@ class Evaluation:
 
     model: BaseModel
     cube: Cube  # by month, the state of each policy rule, and result
-    by_rule: dict[str, Cube]  # by each rule table's key, unless its rules are the segments: by `rule`
+    by_rule: dict[
+        str, Cube
+    ]  # by each rule table's key, unless its rules are the segments: by `rule`, and flags by month
     by_group: dict[str, Cube]  # per protected column: by month, `group` and result
     by_input_bin: dict[str, Cube]  # per input: by month and `bin` of its training distribution
     applicants: Applicants | None = None  # if set, drift is measured from these, and not from the training rows
@@ -105,13 +106,20 @@ class Evaluation:
         return cube.key("pd") <= self._ks_point
 
     def approves(self, values: Values, rows: int) -> tuple[Array, Array]:
-        """Whether each of some other loans is approved in that sense, and its PD. `values` hold the inputs."""
-        wanted = ["pd", "decision"] if self.model.has_decisions else ["pd"]
+        """Whether each of some other loans is approved in that sense, and its PD, or NaN if the model gives none."""
+        wanted = [name for name in ("pd", "decision") if name in self.model.output_types]
         outputs = self.model.outputs(with_sums(values, self.model.column), rows, wanted)
-        pds = outputs["pd"].to_numpy()
+        pds = outputs["pd"].to_numpy() if self.has_pd else np.full(rows, np.nan)
         if self.model.has_decisions:
             return (outputs["decision"] == "approve").to_numpy(), pds
         return pds <= self._ks_point, pds
+
+    def risks(self, values: Values, rows: int) -> Array:
+        """Their PDs. Where rules decide before any PD does, 1 for each loan that is stopped, and else 0."""
+        if self.has_pd and not self.model.segments.stopping_rules:
+            return self.model.outputs(with_sums(values, self.model.column), rows, ["pd"])["pd"].to_numpy()
+        is_approved, _ = self.approves(values, rows)
+        return 1.0 - is_approved
 
     def approval_rate(self, sample: int) -> float:
         cube = self.cube.only(sample)
@@ -121,6 +129,10 @@ class Evaluation:
         """For each cell of a cube by result: whether its loans have every required input."""
         return cube.key("is_complete") if self.model.required else np.ones(len(cube), bool)
 
+    def reaches_cutoff(self, cube: Cube) -> Array:
+        """Likewise: whether they are complete and pass a strategy's rules, so that their PD decides."""
+        return self.is_complete(cube) & (cube.key("segment") >= self.model.segments.stopping_rules)
+
     @cached_property
     def stopped_segments(self) -> Array:
         """A mask of the segments in which most complete applications are not approved."""
@@ -129,10 +141,7 @@ class Evaluation:
         return 2 * cube.filter(~self.is_approved(cube)).by("segment", size).rows > cube.by("segment", size).rows
 
     def segment_words(self, position: int) -> Words:
-        name = self.model.segments.names[position]
-        if self.model.segments.key == "rule_id":
-            return T("rule {rule}", rule=name)
-        return T("score {band}", band=name)
+        return self.model.segments.words(position)
 
     @cached_property
     def _ks_point(self) -> float:
@@ -151,7 +160,7 @@ def evaluate_together(
     models: Sequence[BaseModel], loans: Loans, groups: Sequence[Groups] = (), *, by_input_bin: bool = False
 ) -> list[Evaluation]:
     """An evaluation for each model, from one scan of the loans."""
-    inputs = [column.name for model in models for column in model.inputs]
+    inputs = [column.name for model in models for column in model.features]
     protected = [own.column for own in groups]
     batches = loans.batches([*inputs, *policy_columns(loans.policy), *protected])
     # Not a closure over the loans, since this function travels to Spark's executors.
@@ -197,12 +206,12 @@ def count_loans(
     rows = len(roles.y)
     segments = model.segments
     hits = model.hits(values, rows)
-    wanted = [name for name in model.output_types if name in (segments.output, "pd", "decision", "prediction")]
-    if model.required:
-        wanted.append(MISSING_INPUT)
+    wanted = [segments.output, *(name for name in ("pd", "decision", "prediction") if name in model.output_types)]
     outputs = model.combine(hits, values, rows=rows, wanted=wanted)
 
     result = _result_keys(model, outputs, roles)
+    if model.required:
+        result["is_complete"] = model.is_complete(values, rows)
     errors = roles.y - outputs["prediction"].to_numpy() if model.target.kind == "amount" else None
 
     def by_result(keys: Mapping[str, Array]) -> Cube:
@@ -227,8 +236,6 @@ def _result_keys(model: BaseModel, outputs: Mapping[str, pl.Series], roles: Role
         keys["pd"] = outputs["pd"]
     if "decision" in outputs:
         keys["decision"] = outputs["decision"].cast(pl.Enum(DECISIONS))
-    if model.required:
-        keys["is_complete"] = outputs[MISSING_INPUT] == 0
     if model.target.kind == "class":
         keys["class"] = np.nan_to_num(roles.y).astype(np.int32)
     return keys
@@ -237,8 +244,11 @@ def _result_keys(model: BaseModel, outputs: Mapping[str, pl.Series], roles: Role
 def _rule_cubes(model: BaseModel, hits: Sequence[Hits], roles: Roles) -> dict[str, Cube]:
     cubes = {}
     for table, own in zip(model.tables, hits, strict=True):
-        if table.id_output != model.segments.output:
-            cubes[table.key] = Cube.of({"rule": own.rule}, roles if own.row is None else roles.take(own.row))
+        if own.row is not None:
+            of_hits = roles.take(own.row)
+            cubes[table.key] = Cube.of({"month": months_of(of_hits), "rule": own.rule}, of_hits)
+        elif table.id_output != model.segments.output:
+            cubes[table.key] = Cube.of({"rule": own.rule}, roles)
     return cubes
 
 

@@ -77,7 +77,8 @@ class GroupOutcomes:
         self.counts = self.cube.by("group", size=len(groups))
         self.impact = Impact.in_cube(self.cube, evaluation.is_approved(self.cube), groups=groups, limits=limits)
         self.mean_pd = np.where(self.impact.is_assessed, self.counts.mean_pd, np.nan)
-        self.pd_gap = ratio(self.mean_pd - self.mean_pd[self.impact.reference], _pd_deviation(self.cube))
+        deviation = _pd_deviation(self.cube) if evaluation.has_pd else np.nan
+        self.pd_gap = ratio(self.mean_pd - self.mean_pd[self.impact.reference], deviation)
         # A blank age is no group that the law knows.
         self.is_judged = self.impact.is_assessed & (groups.is_protected | (np.arange(len(groups)) < 2))
 
@@ -85,7 +86,8 @@ class GroupOutcomes:
         """The AUC is on held-out loans where there are any. Empty groups have no row."""
         evaluation = self.evaluation
         impact = self.impact
-        aucs = _aucs(self.cube.only(evaluation.held_out or evaluation.samples), self.groups)
+        judged = self.cube.only(evaluation.held_out or evaluation.samples)
+        aucs = _aucs(judged, self.groups) if evaluation.has_pd else np.nan
         frame = keyed_frame(
             {
                 "protected": [self.groups.column] * len(self.groups),
@@ -133,18 +135,23 @@ class GroupOutcomes:
     def words(self) -> Words:
         impact = self.impact
         worst = self.worst_group
-        return T(
-            "{column}: group {group} gets {rate:.1%} approvals in {place}, and {reference} gets {reference_rate:.1%}. "
-            "The adverse impact ratio is {ratio:.3f}, and the standardised PD gap {gap:z.2f}.",
+        approvals = T(
+            "{column}: group {group} gets {rate:.1%} approvals in {place}, and {reference} gets {reference_rate:.1%}.",
             column=visible(self.groups.column),
             group=self.groups.names[worst],
             rate=impact.approval_rate[worst],
             place=self.scope.words,
             reference=self.groups.names[impact.reference],
             reference_rate=impact.approval_rate[impact.reference],
-            ratio=impact.ratio[worst],
-            gap=float(np.nan_to_num(self.pd_gap[worst])),
         )
+        measures = T("The adverse impact ratio is {ratio:.3f}.", ratio=impact.ratio[worst])
+        if self.evaluation.has_pd:
+            measures = T(
+                "The adverse impact ratio is {ratio:.3f}, and the standardised PD gap {gap:z.2f}.",
+                ratio=impact.ratio[worst],
+                gap=float(np.nan_to_num(self.pd_gap[worst])),
+            )
+        return sentences(approvals, measures)
 
 
 def fairness_finding(by_scope: Sequence[GroupOutcomes], cause: Callable[[GroupOutcomes], Words | None]) -> Finding:

@@ -28,11 +28,14 @@ METRIC_WORDS = {
 MODEL_WORDS = {
     "tree": T("The rules"),
     "scorecard": T("Scorecard"),
+    "flags": T("Flags"),
+    "strategy": T("Strategy"),
     "forest": T("Random forest"),
     "boosting": T("Gradient boosting"),
 }
 
-MODEL_NOUNS = {"tree": T("tree"), "scorecard": T("scorecard")}  # inside a sentence
+# Inside a sentence.
+MODEL_NOUNS = {"tree": T("tree"), "scorecard": T("scorecard"), "flags": T("set of flags"), "strategy": T("strategy")}
 
 # About so many checks could each raise a false alarm in one report, so they share its level of significance.
 _SHARING_CHECKS = 20

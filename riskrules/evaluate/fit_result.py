@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from riskrules.config import Config
-from riskrules.config.schema import Thresholds
+from riskrules.config.schema import KnockoutsSettings, Thresholds
 from riskrules.core.errors import InputError
 from riskrules.core.samples import OOT, TEST, TRAIN
 from riskrules.core.text import NotAssessed
@@ -14,7 +14,10 @@ from riskrules.data.sample.features import Features
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import NONE_HELD_OUT
 from riskrules.evaluate.row_samples import RowSample
-from riskrules.learn.decisions import decided_tree
+from riskrules.learn.decisions import RowValues, decided_tree
+from riskrules.learn.rules.binned_rules import FoundKnockouts
+from riskrules.learn.rules.flag_search import refind_flags
+from riskrules.learn.rules.to_model import flags_model
 from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.training import Training
@@ -25,6 +28,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import titles_of
+from riskrules.model.strategy import Strategy
 from riskrules.model.tree import TreeModel
 
 # Fits a model of one kind, without decisions or overrides, on other training rows or columns. None where it cannot.
@@ -62,6 +66,10 @@ class BinnedLoans:
     def has_held_out_rows(self) -> bool:
         return self.loans.rows(TEST, OOT) > 0
 
+    @property
+    def scaling(self) -> Scaling:
+        return Scaling(**self.config.scaling.model_dump())
+
     def fit_card(self, training: Training, histograms: Array) -> FittedCard:
         """Without its cut-offs."""
         return fit_scorecard(
@@ -70,13 +78,12 @@ class BinnedLoans:
             outcome=plain_statistics(training),
             config=self.config,
             metadata=self.metadata,
-            scaling=Scaling(**self.config.scaling.model_dump()),
+            scaling=self.scaling,
         )
 
-    def decided_tree(self, fitted: FittedTree, config: Config) -> TreeModel:
-        scaling = Scaling(**config.scaling.model_dump())
-        tree = tree_model(fitted, self.metadata, config.tree.algorithm, scaling)
-        return decided_tree(tree, fitted, config, self.histograms)
+    def decided_tree(self, fitted: FittedTree, config: Config, is_stopped: RowValues | None = None) -> TreeModel:
+        tree = tree_model(fitted, self.metadata, config.tree.algorithm, self.scaling)
+        return decided_tree(tree, fitted, config, self.histograms, is_stopped=is_stopped)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +105,24 @@ class FitResult(BinnedLoans):
 
     def _draw(self, sample: int) -> RowSample:
         features = [item.column for item in self.training.bins.binned]
-        return RowSample.draw(self.loans, sample, features=features, protected=list(self.features.compared))
+        return RowSample.draw(
+            self.loans,
+            sample,
+            features=[*features, *self.loans.policy_tests],
+            others=[*self.features.compared, *(column.name for column in self.metadata.derivations.operands)],
+        )
 
     def refit(self, training: Training, config: Config, with_folds: bool | None = None) -> TreeModel:
         """Another tree for the same loans. `with_folds=False` spares the cross-validation where it can."""
         return self.decided_tree(fit_tree(training, config, with_folds=with_folds), config)
+
+    def decided_again(self, is_stopped: RowValues | None) -> TreeModel:
+        """The same tree as the last step of a strategy."""
+        return self.decided_tree(self.fitted_tree, self.config, is_stopped)
+
+    def refit_flags(self, training: Training, count: int) -> BaseModel:
+        found = refind_flags(training, self.config.flags, self.scaling, count=count)
+        return flags_model(found, training, self.metadata, self.scaling)
 
     def refit_tree(self, training: Training) -> TreeModel | None:
         try:
@@ -118,5 +138,17 @@ class FitResult(BinnedLoans):
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """How reports name each feature."""
-        return titles_of(item.column for item in self.training.bins.binned)
+        """How reports name each feature, and each column that only a formula reads."""
+        features = [item.column for item in self.training.bins.binned]
+        return titles_of([*self.metadata.derivations.operands, *self.loans.policy_tests, *features])
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedStrategy:
+    strategy: Strategy
+    settings: KnockoutsSettings
+    by_budget: dict[float, FoundKnockouts]  # empty where the strategy has no such step
+
+    @property
+    def knockouts(self) -> FoundKnockouts | None:
+        return self.by_budget.get(self.settings.max_decline)

@@ -50,7 +50,7 @@ def column_importance(fit: FitResult) -> Importance:
         losses = _losses_on_holdout(fit)
         measured_on = "holdout"
     elif shares and fit.fitted_tree.folds:
-        names = [column.name for column in fit.tree.inputs]
+        names = [column.name for column in fit.tree.features]
         losses = permutation_losses_on_folds(
             fit.fitted_tree, names=names, metric=fit.config.metric, repeats=REPEATS, max_rows=SAMPLE_ROWS
         )
@@ -95,7 +95,7 @@ def _losses_on_holdout(fit: FitResult) -> Losses:
     tree = fit.tree
     metric = fit.config.metric
     rows = fit.holdout_rows
-    donors = {column.name: rows.values[column.name] for column in tree.inputs}
+    donors = {column.name: rows.values[column.name] for column in tree.features}
     share = SAMPLE_ROWS / fit.loans.rows(rows.sample)
     count = partial(_permuted_sums, tree=tree, metric=metric, donors=donors, sample=rows.sample, share=share)
     intact, permuted = fit.loans.batches(list(donors)).reduce(count, add)

@@ -21,8 +21,11 @@ def _suspects(fit: FitResult) -> dict[str, Words]:
     """Each suspect feature, with its strongest evidence."""
     screen = fit.leak_screen
     measure = "R²" if fit.tree.target.kind == "amount" else "AUC"
+    operands = fit.metadata.derivations.operands
     evidence: dict[str, Words] = {
-        column.name: T("its name suggests so") for column in fit.features.columns if sounds_late(column.name)
+        column.name: T("its name suggests so")
+        for column in (*fit.features.columns, *operands)
+        if sounds_late(column.name)
     }
     for name, share in screen.pure_columns.items():
         evidence[name] = T("values that nearly always default hold {share:.0%} of all defaults", share=share)
@@ -35,14 +38,15 @@ def _suspects(fit: FitResult) -> dict[str, Words]:
 
 def leak_finding(fit: FitResult, evaluation: Evaluation, *, strength: float = np.nan) -> Finding:
     """`strength` is the model's cross-validated AUC or R², where that is known."""
-    inputs = [column.name for column in evaluation.model.inputs]
+    inputs = [column.name for column in evaluation.model.sources]
     used = {name: words for name, words in _suspects(fit).items() if name in inputs}
     if used:
         message = T("These inputs may be known only after the outcome: {columns}.", columns=listed(used.values()))
         return LEAK.found("act", message, columns=used)
 
     limit = fit.limits.leak_auc if evaluation.target_kind == "default" else fit.limits.leak_r2
-    best = np.fmax(main_metric(evaluation, evaluation.holdout), strength)
+    can_rank = evaluation.has_pd or evaluation.target_kind != "default"
+    best = np.fmax(main_metric(evaluation, evaluation.holdout), strength) if can_rank else np.nan
     if best >= limit:
         message = T(
             "{measure} is {value:.3f}, which is rare without a leak. The inputs are {columns}.",
@@ -56,7 +60,8 @@ def leak_finding(fit: FitResult, evaluation: Evaluation, *, strength: float = np
 
 def unused_leaks(fit: FitResult, models: Sequence[BaseModel]) -> list[Finding]:
     """A finding on the suspects that are offered, although no model has taken them."""
-    unused = {name: words for name, words in _suspects(fit).items() if not any(name in own.column for own in models)}
+    used = {column.name for model in models for column in model.sources}
+    unused = {name: words for name, words in _suspects(fit).items() if name not in used}
     message = T(
         "These features may be known only after the outcome, and a refit could use them: {columns}.",
         columns=listed(unused.values()),

@@ -148,8 +148,9 @@ def out_of_time(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> F
     """Has the AUC dropped, or the mix of the segments moved?"""
     if OOT not in evaluation.samples:
         return OUT_OF_TIME.skipped(NO_SUCH_SAMPLE)
-    before = sample_metrics(evaluation, TEST if TEST in evaluation.samples else TRAIN)
-    after = sample_metrics(evaluation, OOT)
+    no_auc = {"auc": math.nan}
+    before = no_auc | sample_metrics(evaluation, TEST if TEST in evaluation.samples else TRAIN)
+    after = no_auc | sample_metrics(evaluation, OOT)
     has_auc = not math.isnan(before["auc"] + after["auc"])
     shift = Shift.of(Mix.of_segments(evaluation, evaluation.cube.only(OOT)), evaluation.model, limits)
     ranking = T("AUC {before:.3f} became {after:.3f}.", before=before["auc"], after=after["auc"]) if has_auc else None
@@ -161,9 +162,9 @@ def out_of_time(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> F
     if shift.status != "pass":
         cause, columns = causes(Scope.sample(OOT))
         return OUT_OF_TIME.found(shift.status, sentences(mix, cause, ranking), columns=columns)
-    if not has_auc:
+    if evaluation.has_pd and not has_auc:
         return OUT_OF_TIME.skipped(ONE_HELD_OUT_OUTCOME)
-    if has_auc_dropped(before, after, limits):
+    if has_auc and has_auc_dropped(before, after, limits):
         cause, columns = causes(Scope.sample(OOT))
         return OUT_OF_TIME.found("review", sentences(ranking, cause, mix), columns=columns)
     return OUT_OF_TIME.found("pass", sentences(ranking, mix))

@@ -1,7 +1,6 @@
 """The inputs and rules that stand in for a protected group."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -24,7 +23,7 @@ from riskrules.evaluate.groups import Groups
 from riskrules.evaluate.row_samples import RowSample
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
-from riskrules.model.schema import Values
+from riskrules.model.schema import OTHER, Values
 
 PROXIES = Check("proxies", T("Proxies"), T("Justify these inputs on their own merit, or add them to features.exclude."))
 
@@ -39,6 +38,8 @@ def input_ties(model: BaseModel, rows: RowSample, all_groups: Sequence[Groups]) 
         item.column: bin_index(item.bins, model.column[item.column], rows.values[item.column])
         for item in model.metadata.distributions
     }
+    # A policy rule has no distribution, and is true, false or unknown.
+    input_bins |= {own.name: rows.values[own.name] - OTHER for own in model.features if own.name not in input_bins}
     weights = rows.roles.weight
     if weights is not None:
         weights = weights * effective_size(weights) / weights.sum()
@@ -62,7 +63,7 @@ def strongest_ties(ties: pl.DataFrame, count: int = _INPUTS_SHOWN) -> pl.DataFra
 def proxy_finding(model: BaseModel, ties: pl.DataFrame, limits: Thresholds) -> Finding:
     """Inputs that are tied to a protected column, and postcodes, which stand in for groups that no column names."""
     strong = ties.filter(pl.col("cramers_v") >= limits.proxy).rows()
-    postcodes = [column for column in model.inputs if is_postcode(column.name)]
+    postcodes = [column for column in model.sources if is_postcode(column.name)]
     shown = [
         T("{input} for {column} ({value:.2f})", input=model.column[name].title, column=visible(protected), value=value)
         for protected, name, value in strong
@@ -86,7 +87,7 @@ def proxy_finding(model: BaseModel, ties: pl.DataFrame, limits: Thresholds) -> F
 
 
 def inputs_behind(outcomes: GroupOutcomes, rows: RowSample) -> Words | None:
-    """The inputs that make the gap in PD between the worst group and the reference: shuffling one narrows it."""
+    """The inputs that make the gap in risk between the worst group and the reference: shuffling one narrows it."""
     if TRAIN not in (outcomes.scope.row_statuses or ()) or outcomes.scope.months:
         return rule_behind(outcomes)  # the training `rows` say nothing of later loans
     model = outcomes.evaluation.model
@@ -98,13 +99,13 @@ def inputs_behind(outcomes: GroupOutcomes, rows: RowSample) -> Words | None:
     order = shuffled_order(len(rows), salt=0)
 
     def gap(changed: Values) -> float:
-        pds = replace(rows, values={**rows.values, **changed}).pds(model)
-        return float(np.average(pds, weights=sides[0]) - np.average(pds, weights=sides[1]))
+        risks = outcomes.evaluation.risks({**rows.values, **changed}, len(rows))
+        return float(np.average(risks, weights=sides[0]) - np.average(risks, weights=sides[1]))
 
     whole = gap({})
     if not whole:
         return None
-    parts = {column.title: 1 - gap({column.name: rows.values[column.name][order]}) / whole for column in model.inputs}
+    parts = {column.title: 1 - gap({column.name: rows.values[column.name][order]}) / whole for column in model.features}
     largest = [title for title in sorted(parts, key=lambda title: -parts[title])[:3] if parts[title] >= 0.1]
     return T("The gap comes most from {columns}.", columns=listed(largest)) if largest else None
 

@@ -8,12 +8,14 @@ import numpy as np
 from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN, WITHOUT_OUTCOME
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.cube import Cube
+from riskrules.evaluate.decision_checks import DecisionShares
 from riskrules.evaluate.evaluation import Evaluation, evaluate
 from riskrules.evaluate.performance import ranking_in
 from riskrules.evaluate.scopes import Scope
 from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS
 from riskrules.model.metadata import Applicants, TableCounts
+from riskrules.model.strategy import Strategy
 
 _MANY_WITHOUT_OUTCOME = 0.05
 
@@ -32,6 +34,19 @@ def with_references(evaluation: Evaluation, loans: Loans) -> BaseModel:
             auc, variance = _stored_auc(cube.filter(evaluation.is_approved(cube)))
             metadata = replace(metadata, approved_auc=auc, approved_auc_variance=variance)
     return replace(model, metadata=metadata)
+
+
+def with_training_counts(strategy: Strategy, evaluation: Evaluation) -> Strategy:
+    """What other models know from their fit: how the training rows fall into segments and decisions."""
+    counts = evaluation.by_segment(TRAIN)
+    segment_shares = (counts.weight / counts.weight.sum()).round(9).tolist()
+    shares = DecisionShares.of(evaluation.cube.only(TRAIN)).shares
+    return replace(
+        strategy,
+        segment_rows=tuple(counts.n.tolist()),
+        segment_shares=tuple(segment_shares) if strategy.spec.weight else (),
+        metadata=replace(strategy.metadata, decision_shares={name: round(own, 9) for name, own in shares.items()}),
+    )
 
 
 def _stored_auc(cube: Cube) -> tuple[float | None, float | None]:

@@ -1,9 +1,10 @@
 """Bounded samples of rows, for the few analyses that refit or shuffle and so cannot work on counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from riskrules.core.metrics import Ranking, class_score
 from riskrules.core.samples import Batch, Roles
@@ -26,8 +27,8 @@ class RowSample:
     is_whole: bool
 
     @staticmethod
-    def draw(loans: Loans, sample: int, *, features: Sequence[Column], protected: Sequence[str]) -> "RowSample":
-        batch = loans.sample([*(column.name for column in features), *protected], sample, SAMPLE_ROWS)
+    def draw(loans: Loans, sample: int, *, features: Sequence[Column], others: Sequence[str]) -> "RowSample":
+        batch = loans.sample([*(column.name for column in features), *others], sample, SAMPLE_ROWS)
         is_whole = len(batch.roles.y) == loans.rows(sample)
         return RowSample(batch=batch, values=encode(features, batch.frame), sample=sample, is_whole=is_whole)
 
@@ -45,6 +46,13 @@ class RowSample:
         rows = np.linspace(0, len(self) - 1, limit).astype(np.int64)
         values = {name: column.take(rows) for name, column in self.values.items()}
         return RowSample(batch=self.batch.take(rows), values=values, sample=self.sample, is_whole=False)
+
+    def with_cells(self, model: BaseModel, column: Column, cells: pl.Series) -> "RowSample":
+        """The same loans with other cells in one column, and with what the model derives from those."""
+        derivations = model.derivations.following(column)
+        frame = derivations.added_to(self.batch.frame.with_columns(cells.alias(column.name)))
+        changed = [own for own in model.features if own.name == column.name or own.name in derivations.by_name]
+        return replace(self, values={**self.values, **encode(changed, frame)})
 
     def mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.roles.weights))

@@ -1,8 +1,9 @@
 """Would other loans have given the same model, and the same decisions? Models are refitted on bootstrap draws."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,13 +14,17 @@ from riskrules.core import parallel
 from riskrules.core.errors import InputError
 from riskrules.core.metrics import crosstab
 from riskrules.core.samples import TRAIN
-from riskrules.core.text import NotAssessed, T, listed, sentences
+from riskrules.core.text import NotAssessed, T, Words, listed, sentences
 from riskrules.core.types import Array
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import ONE_RULE, TOO_FEW_ROWS, Check, Finding
-from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.fit_result import FitResult, FittedStrategy, Refit
+from riskrules.evaluate.flag_details import NO_FLAGS
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.learn.ensemble.fitting import DISTINCT_SHARE, bootstrapped
+from riskrules.learn.rules.binned_rules import FoundKnockouts
+from riskrules.learn.rules.knockout_search import find_knockouts
+from riskrules.learn.strategy import rows_for_knockouts
 from riskrules.learn.training import Training
 from riskrules.learn.tree.fitting import ALGORITHMS
 from riskrules.model.base import BaseModel
@@ -36,12 +41,14 @@ _FEWEST_CUSTOMERS = 50
 _SLOW_REFITS = 10  # for a card, and for algorithms that do much more than CART for one tree
 _NEAR = 0.05  # two cuts are alike if at most this share of rows lies between them
 _CLOSE_OVERLAP = 0.8
-_CARD_REFIT_ROWS = 20_000
+_POINTS_REFIT_ROWS = 20_000
+_SEARCH_REFITS = 5
+_KNOCKOUT_REFITS = 3
 _COMPARED_ROWS = 20_000
 _STABLE_KAPPA = 0.2  # Cohen's, of the decisions
 _STABLE_OVERLAP = 0.3  # for amounts and classes, which have none
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,8 +114,41 @@ def tree_stability(fit: FitResult, evaluation: Evaluation) -> Stability:
 
 def card_stability(fit: FitResult, evaluation: Evaluation) -> Stability:
     """Bins, columns and points are all chosen afresh."""
-    training = fit.training.sample(_CARD_REFIT_ROWS)
-    refits = _refits(training, fit.refit_card, min(fit.config.report.bootstraps, _SLOW_REFITS))
+    return _points_stability(fit, evaluation, refit=fit.refit_card, most_refits=_SLOW_REFITS)
+
+
+def flags_stability(fit: FitResult, evaluation: Evaluation) -> Stability:
+    """The refits have as many flags."""
+    count = len(evaluation.model.tables[0].rules)
+    if not count:
+        raise NotAssessed(NO_FLAGS)
+    return _points_stability(fit, evaluation, refit=partial(fit.refit_flags, count=count), most_refits=_SEARCH_REFITS)
+
+
+def knockouts_stability(fit: FitResult, fitted: FittedStrategy) -> Finding:
+    """Do knock-outs that are mined on other draws decline the same loans?"""
+    if not fitted.knockouts or not fitted.knockouts.rules:
+        raise NotAssessed(T("the strategy has no knock-outs"))
+    training = rows_for_knockouts(fit.training.sample(_POINTS_REFIT_ROWS), fit.config)
+    block = training.block
+
+    def declines(found: FoundKnockouts) -> Array:
+        return np.array([rule.holds(block.codes) for rule in found.rules], bool).reshape(-1, len(block.y)).any(axis=0)
+
+    def refit(drawn: Training) -> FoundKnockouts | None:
+        try:
+            return find_knockouts(drawn, fitted.settings)[0]
+        except InputError:
+            return None
+
+    refits = _refits(training, refit, min(fit.config.report.bootstraps, _KNOCKOUT_REFITS))
+    is_stable, message = _agreement(declines(fitted.knockouts), map(declines, refits), weights=block.weights)
+    return STABILITY.alert_if(not is_stable, sentences(T("This is for the knock-outs alone."), message))
+
+
+def _points_stability(fit: FitResult, evaluation: Evaluation, *, refit: Refit, most_refits: int) -> Stability:
+    training = fit.training.sample(_POINTS_REFIT_ROWS)
+    refits = _refits(training, refit, min(fit.config.report.bootstraps, most_refits))
     spread = None
     if fit.has_held_out_rows:
         spread = _spread("auc", [fit.holdout_rows.auc(card) for card in [evaluation.model, *refits]])
@@ -145,12 +185,25 @@ def _same_decisions(fit: FitResult, evaluation: Evaluation, refits: Sequence[Bas
     if is_approved.all():
         return STABILITY.skipped(T("the model stops next to no loan"))
 
+    again = (rows.pds(model) <= rows.cutoff_for(model, share) for model in refits)
+    is_stable, message = _agreement(is_approved, again, weights=rows.roles.weights)
+    if is_stable:
+        return STABILITY.found("pass", message)
+    uses = {column.name: np.mean([column.name in own.column for own in refits]) for column in evaluation.model.features}
+    rarest = sorted(uses, key=lambda name: uses[name])[:3]
+    shown = listed(f"{fit.titles[name]} ({uses[name]:.0%})" for name in rarest)
+    cause = T("The inputs that recur least: {columns}.", columns=shown)
+    return STABILITY.found("review", sentences(message, cause), columns=rarest)
+
+
+def _agreement(decisions: Array, of_refits: Iterable[Array], *, weights: Array) -> tuple[bool, Words]:
+    """Whether the refits decide alike by clearly more than chance, and the figures. A decision is true or false."""
+    share = np.average(decisions, weights=weights)
     changed = []
     by_chance = []
-    for model in refits:
-        is_approved_again = rows.pds(model) <= rows.cutoff_for(model, share)
-        share_again = rows.mean(is_approved_again)
-        changed.append(rows.mean(is_approved != is_approved_again))
+    for again in of_refits:
+        share_again = np.average(again, weights=weights)
+        changed.append(np.average(decisions != again, weights=weights))
         by_chance.append(share * (1 - share_again) + (1 - share) * share_again)
     kappa = 1 - np.mean(changed) / np.mean(by_chance)
     message = T(
@@ -159,13 +212,7 @@ def _same_decisions(fit: FitResult, evaluation: Evaluation, refits: Sequence[Bas
         changed=np.mean(changed),
         by_chance=np.mean(by_chance),
     )
-    if kappa >= _STABLE_KAPPA:
-        return STABILITY.found("pass", message)
-    uses = {column.name: np.mean([column.name in own.column for own in refits]) for column in evaluation.model.inputs}
-    rarest = sorted(uses, key=lambda name: uses[name])[:3]
-    shown = listed(f"{fit.titles[name]} ({uses[name]:.0%})" for name in rarest)
-    cause = T("The inputs that recur least: {columns}.", columns=shown)
-    return STABILITY.found("review", sentences(message, cause), columns=rarest)
+    return bool(kappa >= _STABLE_KAPPA), message
 
 
 def _overlaps(fit: FitResult, refits: list[TreeModel]) -> Array:
@@ -182,8 +229,8 @@ def _overlaps(fit: FitResult, refits: list[TreeModel]) -> Array:
 
 
 def _recurring_columns(model: BaseModel, refits: Sequence[BaseModel]) -> pl.DataFrame:
-    uses = Counter(column.name for refit in refits for column in refit.inputs)
-    uses.update(dict.fromkeys((column.name for column in model.inputs), 0))
+    uses = Counter(column.name for refit in refits for column in refit.features)
+    uses.update(dict.fromkeys((column.name for column in model.features), 0))
     return frame_of_records(
         [
             {"column": name, f"in_{model.type_name}": name in model.column, "share_of_refits": count / len(refits)}

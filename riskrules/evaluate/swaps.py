@@ -28,7 +28,10 @@ def swap_sets(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> dict[str, 
     cube = evaluation.cube.only([*evaluation.samples, *WITHOUT_OUTCOME]).with_average_weights()
     policy = PolicyHits(cube, rules)
     in_base = _share_in_base(cube, evaluation)
-    approvals = {"equal_approval": _matching_approval(evaluation, policy, in_base)}
+    approvals = {}
+    # A strategy's rules decide whatever the PD, so no cut-off can match another approval rate.
+    if evaluation.has_pd and not evaluation.model.segments.stopping_rules:
+        approvals["equal_approval"] = _matching_approval(evaluation, policy, in_base)
     if evaluation.model.has_decisions:
         approvals["decisions"] = evaluation.is_approved(cube).astype(float)
     return {name: _swap_set(name, policy, by_model=by_model, in_base=in_base) for name, by_model in approvals.items()}
@@ -88,7 +91,8 @@ def _swap_set(name: str, policy: PolicyHits, *, by_model: Array, in_base: Array)
 
 def _break_even_rate(seen: Counts, unseen: Counts) -> float:
     """The default rate of the swap-ins without an outcome at which the new book defaults as often as the policy's."""
-    assert unseen.expected_bad is not None
+    if unseen.expected_bad is None:
+        return np.nan
     volumes = seen.weight + unseen.weight
     defaults = seen.weighted_outcome + unseen.expected_bad
     policy_rate = ratio(defaults[[_BOTH, _SWAP_OUT]].sum(), volumes[[_BOTH, _SWAP_OUT]].sum())

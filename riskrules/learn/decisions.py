@@ -14,20 +14,21 @@ from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import BLANK_CODE
-from riskrules.learn.reasons import Wordings, with_card_reasons, with_tree_reasons
-from riskrules.learn.scorecard.fitting import FittedCard
-from riskrules.learn.target_statistics import plain_statistics
+from riskrules.learn.reasons import Wordings, with_tree_reasons
+from riskrules.learn.score_bands import BinnedScores
 from riskrules.learn.training import NOTHING, Training
 from riskrules.learn.tree.criteria import ROWS
 from riskrules.learn.tree.fitting import FittedTree
 from riskrules.learn.tree.overrides import node_address
 from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS, Cutoffs
-from riskrules.model.scorecard import Scorecard
+from riskrules.model.points import PointsModel
 from riskrules.model.tree import Leaf, TreeModel
 
 Model = TypeVar("Model", bound=BaseModel)
-
+Points = TypeVar("Points", bound=PointsModel)
+# Gives a value for each row of a block.
+RowValues = Callable[[BinnedRows], Array]
 # A rate that misses its target by less is rounding noise.
 _TOLERANCE = 1e-12
 _REQUIRED_UNDER = 0.01  # the share of blanks among the training rows
@@ -55,6 +56,7 @@ class _Volumes:
     complete: Array  # by rule or score
     incomplete: Array
     complete_defaults: Array
+    open: Array  # the complete rows that no earlier step of a strategy stops; a target can only count on these
 
     @property
     def total(self) -> float:
@@ -73,17 +75,19 @@ class _Volumes:
         return {name: round(float(volume / self.total), 9) for name, volume in volumes.items()}
 
 
-def _with_required_columns(model: Model, wordings: Wordings) -> Model:
+def with_required_columns(model: Model, wordings: Wordings) -> Model:
     """The model reads each input that the config requires, even one that earned no place in it."""
     bins = wordings.bins
     unused = [name for name in wordings.config.features.required_columns if name not in model.column]
     return replace(model, columns=(*model.columns, *(bins.binned[bins.position[name]].column for name in unused)))
 
 
-def _required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:
+def required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:
     """Training has too little to say about a blank that it hardly saw. Each input comes with its reason."""
     required = {}
-    for column in model.inputs:
+    for column in model.features:
+        if column.name not in wordings.bins.position:
+            continue  # a policy rule says itself what a blank means
         rows = histograms[wordings.bins.position[column.name], :, ROWS]
         is_required = wordings.config.features.columns.get(column.name, ColumnSettings()).required
         if is_required is None:
@@ -93,29 +97,38 @@ def _required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) ->
     return required
 
 
+def has_blank(block: BinnedRows, positions: Sequence[int]) -> Array:
+    """A mask of the rows that are blank in any of these columns."""
+    return np.asarray((block.codes[:, positions] == BLANK_CODE).any(axis=1))
+
+
 def _count_volumes(
-    training: Training, required: Collection[str], *, group_of: Callable[[BinnedRows], Array], groups: int
+    training: Training, required: Collection[str], *, group_of: RowValues, groups: int, is_stopped: RowValues | None
 ) -> _Volumes:
     """`group_of` gives each row's rule or score, as a position."""
     positions = [training.bins.position[name] for name in required]
 
     def count(block: BinnedRows) -> Array:
-        is_incomplete = (block.codes[:, positions] == BLANK_CODE).any(axis=1)
-        kind = np.where(is_incomplete, 2, block.y.astype(np.int64))
-        return np.bincount(kind * groups + group_of(block), block.weight, minlength=3 * groups)
+        kind = np.where(has_blank(block, positions), 2, block.y.astype(np.int64))
+        if is_stopped:
+            kind += 3 * is_stopped(block)
+        return np.bincount(kind * groups + group_of(block), block.weight, minlength=6 * groups)
 
-    good, bad, incomplete = training.blocks.reduce(count, add).reshape(3, groups)
-    return _Volumes(complete=good + bad, incomplete=incomplete, complete_defaults=bad)
+    passed, stopped = training.blocks.reduce(count, add).reshape(2, 3, groups)
+    good, bad, incomplete = passed + stopped
+    return _Volumes(complete=good + bad, incomplete=incomplete, complete_defaults=bad, open=passed[:2].sum(axis=0))
 
 
 def pd_limits(pds: Array, volumes: _Volumes, settings: DecisionsSettings) -> PdLimits:
     """The limits that the settings ask for, given each rule's or score's PD and its training volume."""
-    is_filled = volumes.complete > 0
-    if not is_filled.any():
+    if not volumes.complete.any():
         raise SettingError("features.columns", "every training row lacks a required input. Require fewer.")
+    is_filled = volumes.open > 0
+    if not is_filled.any():
+        raise SettingError("strategy", "its rules stop every training row, so none is left for the model. Loosen them.")
     # Equal PDs must get equal decisions, so they are pooled. The lowest comes first.
     levels, level_of = np.unique(pds[is_filled], return_inverse=True)
-    level_volumes = np.bincount(level_of, weights=volumes.complete[is_filled]) / volumes.total
+    level_volumes = np.bincount(level_of, weights=volumes.open[is_filled]) / volumes.total
     refer_above = math.inf if settings.refer_above is None else settings.refer_above
     if settings.target_approval_rate is not None:
         decline_above = _limit_for_approval_rate(levels, level_volumes, settings.target_approval_rate, refer_above)
@@ -166,17 +179,20 @@ def _break_even_pd(profit: ProfitSettings, lowest_pd: float) -> float:
     return break_even
 
 
-def decided_tree(model: TreeModel, fitted: FittedTree, config: Config, histograms: Array) -> TreeModel:
+def decided_tree(
+    model: TreeModel, fitted: FittedTree, config: Config, histograms: Array, *, is_stopped: RowValues | None = None
+) -> TreeModel:
     """The tree with a decision in each leaf: by its PD, unless an override sets it. Unchanged without `decisions`.
 
-    `histograms` is [column, code, channel] of the plain statistics, over all training rows.
+    `histograms` is [column, code, channel] of the plain statistics, over all training rows. `is_stopped` marks the
+    rows that earlier steps of a strategy decline or refer, so that a target holds for the whole of it.
     """
     if not config.decisions:
         return model
     training = fitted.training
-    wordings = _wordings(training, config, histograms)
-    model = _with_required_columns(model, wordings)
-    required = _required_inputs(model, wordings, histograms)
+    wordings = Wordings.of(training, config, histograms)
+    model = with_required_columns(model, wordings)
+    required = required_inputs(model, wordings, histograms)
     rule_of_node = np.zeros(len(model.tree.nodes), np.int64)
     rule_of_node[[rule.trail[-1] for rule in model.leaves]] = range(len(model.leaves))
     binned_tree = fitted.binned_tree
@@ -185,7 +201,7 @@ def decided_tree(model: TreeModel, fitted: FittedTree, config: Config, histogram
     def rule_of(block: BinnedRows) -> Array:
         return rule_of_node.take(binned_tree.leaves_of(block.codes, NOTHING.rows(block), layout))
 
-    volumes = _count_volumes(training, required, group_of=rule_of, groups=len(model.leaves))
+    volumes = _count_volumes(training, required, group_of=rule_of, groups=len(model.leaves), is_stopped=is_stopped)
     pds = volumes.deciding_pds(model.segments.predictions)
     limits = pd_limits(pds, volumes, config.decisions)
     by_hand = {
@@ -208,10 +224,6 @@ def decided_tree(model: TreeModel, fitted: FittedTree, config: Config, histogram
     return with_tree_reasons(decided, wordings, set_by_hand=by_hand)
 
 
-def _wordings(training: Training, config: Config, histograms: Array) -> Wordings:
-    return Wordings(config=config, bins=training.bins, outcomes=plain_statistics(training).class_weights(histograms))
-
-
 def _overridden_rules(model: TreeModel, index: int, override: Override) -> list[Leaf]:
     """The rule that the config's override number `index` names, or all rules at or below its node."""
     if override.rule:
@@ -232,22 +244,32 @@ def _is_at_or_below(address: str, node: str) -> bool:
     return node in ("root", address) or address.startswith(f"{node}.")
 
 
-def decided_card(fitted: FittedCard, training: Training, config: Config, histograms: Array) -> Scorecard:
-    """The card with the cut-off scores at which its PD passes the limits. Unchanged without `decisions`."""
-    card = fitted.card
+def with_cutoffs(
+    model: Points,
+    points: BinnedScores,
+    training: Training,
+    config: Config,
+    histograms: Array,
+    *,
+    with_reasons: Callable[[Points, Wordings], Points],
+    is_stopped: RowValues | None = None,
+) -> Points:
+    """The model with the cut-off scores at which its PD passes the limits. Unchanged without `decisions`."""
     if not config.decisions:
-        return card
-    wordings = _wordings(training, config, histograms)
-    card = _with_required_columns(card, wordings)
-    required = _required_inputs(card, wordings, histograms)
-    points = fitted.points
-    volumes = _count_volumes(training, required, group_of=points.above_lowest, groups=len(points.scores))
+        return model
+    wordings = Wordings.of(training, config, histograms)
+    model = with_required_columns(model, wordings)
+    required = required_inputs(model, wordings, histograms)
+    scores = points.scores
+    volumes = _count_volumes(
+        training, required, group_of=points.above_lowest, groups=len(scores), is_stopped=is_stopped
+    )
     # The PD of every possible score, from the lowest. It falls as the score rises.
-    pds = card.scaling.pd(points.scores)
+    pds = model.scaling.pd(scores)
     limits = pd_limits(pds, volumes, config.decisions)
     cutoffs = Cutoffs(
-        decline_below=points.lowest + int(np.count_nonzero(pds > limits.decline_above)),
-        refer_below=points.lowest + int(np.count_nonzero(pds > limits.refer_above)),
+        decline_below=int(scores[0]) + int(np.count_nonzero(pds > limits.decline_above)),
+        refer_below=int(scores[0]) + int(np.count_nonzero(pds > limits.refer_above)),
     )
-    metadata = replace(card.metadata, decision_shares=volumes.shares([limits.decision(pd) for pd in pds]))
-    return with_card_reasons(replace(card, cutoffs=cutoffs, required=required, metadata=metadata), wordings)
+    metadata = replace(model.metadata, decision_shares=volumes.shares([limits.decision(pd) for pd in pds]))
+    return with_reasons(replace(model, cutoffs=cutoffs, required=required, metadata=metadata), wordings)

@@ -16,6 +16,8 @@ from riskrules.core.metrics import Ranking
 from riskrules.core.text import T, Words, joined, plain_number, say, visible
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import Bins
+from riskrules.learn.target_statistics import plain_statistics
+from riskrules.learn.training import Training
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import REASONS
 from riskrules.model.reasons import Reason, Variant
@@ -24,14 +26,14 @@ from riskrules.model.scorecard import Characteristic, Scorecard
 from riskrules.model.tree import Leaf, TreeModel
 
 # Where a number lies, against the values that do better. `any` is for a split that only asks whether there is one.
-Side = Literal["high", "low", "any"]
+Side = Literal["high", "low", "between", "any"]
 
-_MOST_NAMED_CATEGORIES = 100
+MOST_NAMED_CATEGORIES = 100
 _SIDE_WORDS = {
     "high": re.compile(r"(?i)\b(high|many|much|large|long|exce[se]|above|over )|[高多超]"),
     "low": re.compile(r"(?i)\b(low|few|little|small|short|insufficient|below|under )|[低少短]|不足"),
 }
-_RISK_TOO_HIGH = T("The estimated risk of default is too high")
+RISK_TOO_HIGH = T("The estimated risk of default is too high")
 _SET_BY_HAND = T("The application falls under a rule of the credit policy")
 
 
@@ -43,17 +45,29 @@ class Wordings:
     bins: Bins
     outcomes: Array  # [column, code, (good, bad)]: the training weight
 
+    @staticmethod
+    def of(training: Training, config: Config, histograms: Array) -> "Wordings":
+        outcomes = plain_statistics(training).class_weights(histograms)
+        return Wordings(config=config, bins=training.bins, outcomes=outcomes)
+
     def say(self, words: Words) -> str:
         return say(words, self.config.report.language)
 
     def missing(self, column: Column) -> str:
         return self._settings(column).missing or self.say(T("{name} is missing", name=column.title))
 
-    def reason(self, column: Column, values: Condition, ranges: Sequence[Variant] = ()) -> Reason:
+    def reason(
+        self,
+        column: Column,
+        values: Condition,
+        ranges: Sequence[Variant] = (),
+        *,
+        most_named: int = MOST_NAMED_CATEGORIES,
+    ) -> Reason:
         """For these values of an input. `ranges` word its ordinary numbers."""
         variants = [Variant(self.missing(column), Condition(column.name, missing=True))] if values.missing else []
         for position in values.listed:
-            text = self._listed(column, position, count=len(values.listed))
+            text = self._listed(column, position, is_named=len(values.listed) <= most_named)
             variants.append(Variant(text, Condition(column.name, listed=(position,))))
         if values.rest and not column.is_number:
             text = self.say(T("{name} has an uncommon value", name=column.title))
@@ -65,6 +79,8 @@ class Wordings:
         settings = self._settings(column)
         if side == "any":
             return self.say(T("{name} is on record", name=column.title))
+        if side == "between":
+            return self.say(T("{name} lies in a riskier range", name=column.title))
         own = settings.high if side == "high" else settings.low
         if own:
             return own
@@ -74,13 +90,13 @@ class Wordings:
             return self.say(T("{name} is too high", name=column.title))
         return self.say(T("{name} is too low", name=column.title))
 
-    def _listed(self, column: Column, position: int, count: int) -> str:
+    def _listed(self, column: Column, position: int, *, is_named: bool) -> str:
         name = column.title
         if column.is_number:
             return self.say(T("{name} has the code {code}", name=name, code=plain_number(column.special[position])))
         if text := self._settings(column).text:
             return text
-        if count > _MOST_NAMED_CATEGORIES:
+        if not is_named:
             return self.say(T("{name} has one of its riskier values", name=name))
         return self.say(T("{name} is {value}", name=name, value=visible(column.categories[position].label.strip())))
 
@@ -147,7 +163,7 @@ def with_tree_reasons(model: TreeModel, wordings: Wordings, *, set_by_hand: Coll
     positions: dict[Reason, int] = {}
     nodes = list(model.tree.nodes)
     for leaf in adverse:
-        general = Reason.fixed(wordings.say(_SET_BY_HAND if leaf.id in set_by_hand else _RISK_TOO_HIGH))
+        general = Reason.fixed(wordings.say(_SET_BY_HAND if leaf.id in set_by_hand else RISK_TOO_HIGH))
         reasons = list(dict.fromkeys(reason_of[cause] for cause in causes[leaf.id])) or [general]
         numbers = tuple(positions.setdefault(reason, len(positions)) for reason in reasons)
         nodes[leaf.trail[-1]] = replace(leaf.node, reasons=numbers)
@@ -184,10 +200,10 @@ def _tree_reason(model: TreeModel, values: Condition, wordings: Wordings, *, sid
     ranges = []
     if column.is_number and values.rest:
         ranges.append(Variant(wordings.number(column, side), numbers))
-    return wordings.reason(column, _reachable(values, model.required), ranges)
+    return wordings.reason(column, reachable(values, model.required), ranges)
 
 
-def _reachable(values: Condition, required: Collection[str]) -> Condition:
+def reachable(values: Condition, required: Collection[str]) -> Condition:
     """A blank in a required input is referred before any other reason is looked for."""
     filled = replace(values, missing=False)
     return filled if values.column in required and not filled.is_empty else values
@@ -201,7 +217,7 @@ def with_card_reasons(card: Scorecard, wordings: Wordings) -> Scorecard:
     items = tuple(_with_reason(card, item, wordings) for item in card.characteristics)
     assert card.cutoffs
     can_lack_a_reason = sum(item.best for item in items) < card.cutoffs.refer_below
-    general = Reason.fixed(wordings.say(_RISK_TOO_HIGH)) if can_lack_a_reason else None
+    general = Reason.fixed(wordings.say(RISK_TOO_HIGH)) if can_lack_a_reason else None
     return replace(card, characteristics=items, general_reason=general)
 
 
@@ -220,5 +236,5 @@ def _with_reason(card: Scorecard, item: Characteristic, wordings: Wordings) -> C
         elif condition.is_bounded:
             sides["high"] = Condition(column.name, rest=True, low=best.condition.high)
     ranges = [Variant(wordings.number(column, side), condition) for side, condition in sides.items()]
-    reason = wordings.reason(column, _reachable(reduce(_either, short), card.required), ranges)
+    reason = wordings.reason(column, reachable(reduce(_either, short), card.required), ranges)
     return replace(item, reason=reason, best=best.points)

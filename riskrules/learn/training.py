@@ -1,12 +1,13 @@
 """The training rows as every learner sees them: bins, codes and folds."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from riskrules.config import Config
 from riskrules.core.blocks import Blocks, LocalBlocks, add
@@ -20,6 +21,9 @@ from riskrules.learn.binning.cuts import BANNED, BY_HAND, rounded_outward
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.model.schema import Column
 from riskrules.model.spec import Target
+
+# Gives each row of a frame its decision by a strategy's policy, as a position in DECISIONS.
+Policy = Callable[[pl.DataFrame], Array]
 
 _MONOTONE_SIGNS = {"increasing": 1, "decreasing": -1}
 
@@ -171,6 +175,7 @@ def prepare_training(
     *,
     cuts: Mapping[str, list[float]],
     with_numbers: bool = False,
+    policy: Policy | None = None,
 ) -> Training:
     """Choose the bins in one scan, and bin the training rows in a second.
 
@@ -185,7 +190,14 @@ def prepare_training(
     monotone = {name: _MONOTONE_SIGNS[settings.monotone] for name, settings in columns.items() if settings.monotone}
     bins = Bins(binned=binned, monotone=monotone)
 
-    bin_rows = partial(_bin_training_rows, bins=bins, with_numbers=with_numbers, weight_unit=statistics.highest_weight)
+    bin_rows = partial(
+        _bin_training_rows,
+        bins=bins,
+        with_numbers=with_numbers,
+        weight_unit=statistics.highest_weight,
+        policy=policy,
+        with_months="knockouts" in config.strategy_steps,
+    )
     blocks = batches.map(bin_rows).joined()
     seen = blocks.reduce(lambda block: block.seen, add)
     return Training(
@@ -199,8 +211,15 @@ def prepare_training(
     )
 
 
-def _bin_training_rows(batch: Batch, *, bins: Bins, with_numbers: bool, weight_unit: float) -> BinnedRows:
-    block = bin_batch(batch, np.flatnonzero(batch.roles.row_status == TRAIN), bins, with_numbers=with_numbers)
+def _bin_training_rows(
+    batch: Batch, *, bins: Bins, with_numbers: bool, weight_unit: float, policy: Policy | None, with_months: bool
+) -> BinnedRows:
+    rows = np.flatnonzero(batch.roles.row_status == TRAIN)
+    block = bin_batch(batch, rows, bins, with_numbers=with_numbers)
+    if policy:
+        block = replace(block, policy_decision=policy(batch.frame).take(rows))
+    if with_months and batch.roles.month is not None:
+        block = replace(block, month=batch.roles.month.take(rows))
     if block.weight is None:
         return block
     # Only the ratios of weights mean something, so their scale must not reach the model.

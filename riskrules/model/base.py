@@ -6,20 +6,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
 import polars as pl
 
 from riskrules.core.errors import InputError
 from riskrules.core.text import Words
 from riskrules.core.types import Array, Scalar
+from riskrules.model.condition import Condition
 from riskrules.model.derived import Derivations
 from riskrules.model.incomplete import UnlessIncomplete
 from riskrules.model.metadata import Metadata
-from riskrules.model.rule_table import Hits, RuleTable, rule_key
-from riskrules.model.schema import Column, Values, encode
+from riskrules.model.rule_table import Hits, RuleTable
+from riskrules.model.schema import BLANK, Column, Values, encode
 from riskrules.model.segments import Segments
 from riskrules.model.spec import InputSpec, Target
 from riskrules.model.steps import Outputs, Step
-from riskrules.model.wording import rule_words
 
 # Every kind of model that has been defined, by the name that its files give.
 KINDS: dict[str, type["BaseModel"]] = {}
@@ -100,6 +101,13 @@ class BaseModel(ABC):
         own = [column for column in self.features if column.name not in self.derivations.by_name]
         return own + [column for column in self.derivations.operands if column.name not in self.column]
 
+    @cached_property
+    def sources(self) -> list[Column]:
+        """Every column on which the outputs depend: the features, then the inputs that only formulas read."""
+        tests = {own.name for own in self.derivations.derived if own.is_policy_test}
+        features = [column for column in self.features if column.name not in tests]
+        return features + [column for column in self.inputs if column.name not in self.column]
+
     def encode(self, frame: pl.DataFrame) -> dict[str, Array]:
         """The values that the rules read, from the inputs as a database would hold them."""
         return encode(self.columns, self.derivations.added_to(frame))
@@ -128,8 +136,8 @@ class BaseModel(ABC):
         """A dict per rule: its key, its condition in words and its values."""
         return [
             {
-                "rule_key": rule_key(rule.conditions, self.column),
-                "rule": rule_words(rule.conditions, self.column),
+                "rule_key": rule.key(self.column),
+                "rule": rule.words(self.column),
                 **rule.values,
             }
             for table in self.tables
@@ -163,6 +171,14 @@ class BaseModel(ABC):
             outputs |= step.compute(outputs)
         return outputs
 
+    def is_complete(self, values: Values, rows: int) -> Array:
+        """A mask of the loans that have every required input."""
+        is_complete = np.ones(rows, bool)
+        for name in self.required:
+            cells = values[name]
+            is_complete &= ~np.isnan(cells) if self.column[name].is_number else cells != BLANK
+        return is_complete
+
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
         """Per column, the loans routed by default because training saw too little of their value."""
         return {}
@@ -170,6 +186,12 @@ class BaseModel(ABC):
     def weights_of_evidence(self, values: Values, rows: int) -> dict[str, Array]:
         """Per input, the WoE of each loan's bin."""
         raise InputError(f"This {self.type_name} has no weights of evidence; only a scorecard has.")
+
+    def check_columns(self, conditions: Sequence[Condition]) -> None:
+        """Raise unless the conditions of a rule are on the model's columns, one each."""
+        names = [condition.column for condition in conditions]
+        if len(set(names)) < len(names) or not set(names) <= set(self.column):
+            raise ValueError(f"a rule uses a column twice, or an unknown one: {', '.join(names)}")
 
     def require_rules(self) -> None:
         if not self.tables:

@@ -1,12 +1,12 @@
 """The one condition type. The model, the printed rule and every export are rendered from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.model.schema import BLANK, OTHER, Column
+from riskrules.model.schema import BLANK, OTHER, Column, Values
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,15 @@ def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     for condition in conditions:
         by_column[condition.column] = by_column.get(condition.column, condition) & condition
     return tuple(by_column.values())
+
+
+def all_hold(conditions: Iterable[Condition], columns: Mapping[str, Column], values: Values, rows: int) -> Array:
+    """A mask of the loans that meet every condition."""
+    masks = [own.mask(columns[own.column], values[own.column]) for own in conditions]
+    holds = masks.pop() if masks else np.ones(rows, bool)
+    for mask in masks:
+        holds &= mask
+    return holds
 
 
 def bin_index(bins: Sequence[Condition], column: Column, values: Array) -> Array:

@@ -51,6 +51,16 @@ class Derivations:
             operands=tuple(column for column in self.operands if column.name in needed),
         )
 
+    def following(self, column: Column) -> "Derivations":
+        """What must be worked out again if one column, be it an operand or derived, is given other cells."""
+        changed = {column.name}
+        for own in self.derived:
+            if changed.intersection(own.expression.columns):
+                changed.add(own.name)
+        others = tuple(own for own in self.derived if own.name != column.name)
+        operands = (*self.operands, column) if column.name in self.by_name else self.operands
+        return Derivations(derived=others, operands=operands).needed_for(changed)
+
     def added_to(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with the derived columns. It holds the operands as a database would."""
         if not self.derived:

@@ -1,8 +1,9 @@
 """An application that lacks a required input is referred, whatever its rule or score."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 
@@ -14,6 +15,18 @@ from riskrules.model.steps import Outputs, Step
 
 # A working value: the number of the first required input that is blank, or 0.
 MISSING_INPUT = "missing_input"
+
+
+def missing_input_table(required: Iterable[str], columns: Mapping[str, Column], *, output: str) -> RuleTable:
+    """Its one output is the number of the first of these inputs that is blank, or 0."""
+    rules = [
+        Rule(title=f"Required input {number}", conditions=(Condition(name, missing=True),), values={output: number})
+        for number, name in enumerate(required, 1)
+    ]
+    rules.append(Rule(title="Complete", conditions=(), values={output: 0}))
+    return RuleTable(
+        name="Required inputs", hit_policy="first", columns=columns, output_types={output: int}, rules=tuple(rules)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,29 +43,16 @@ class UnlessIncomplete(Step):
 
     @cached_property
     def tables(self) -> tuple[RuleTable, ...]:
-        rules = [
-            Rule(
-                title=f"Required input {number}",
-                conditions=(Condition(name, missing=True),),
-                values={MISSING_INPUT: number},
-            )
-            for number, name in enumerate(self.required, 1)
-        ]
-        rules.append(Rule(title="Complete", conditions=(), values={MISSING_INPUT: 0}))
-        own = RuleTable(
-            name="Required inputs",
-            hit_policy="first",
-            columns=self.columns,
-            output_types={MISSING_INPUT: int},
-            rules=tuple(rules),
-        )
-        return (own, *self.step.tables)
+        return (missing_input_table(self.required, self.columns, output=MISSING_INPUT), *self.step.tables)
+
+    def prefixed(self, prefix: str) -> Self:
+        return replace(self, step=self.step.prefixed(prefix))
 
     def _values(self, output: str) -> list[str | None]:
         """What the output is for a blank in each required input."""
-        if output == "reason_1":
+        if output.endswith("reason_1"):
             return list(self.required.values())
-        return ["refer" if output == "decision" else None] * len(self.required)
+        return ["refer" if output.endswith("decision") else None] * len(self.required)
 
     def compute(self, earlier: Outputs) -> Outputs:
         outputs = self.step.compute(earlier)

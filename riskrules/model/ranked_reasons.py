@@ -43,6 +43,7 @@ class RankReasons(GiveReasons):
     shortfalls: tuple[Shortfall, ...]
     adverse_below: int
     general: Reason | None = None  # for such a score without any shortfall
+    point_tables: tuple[RuleTable, ...] = ()  # they give the points, where the model's own tables do not
 
     @cached_property
     def can_repeat(self) -> bool:
@@ -67,8 +68,12 @@ class RankReasons(GiveReasons):
         """What one missed point adds to a key: the first power of ten above all codes."""
         return int(10 ** len(str(len(self._wordings))))
 
-    @cached_property
+    @property
     def tables(self) -> tuple[RuleTable, ...]:
+        return (*self.point_tables, *self._wording_tables)
+
+    @cached_property
+    def _wording_tables(self) -> tuple[RuleTable, ...]:
         return tuple(
             reason.table(_code_name(position), self.columns, codes=self._codes[position])
             for position, reason in enumerate(self._reasons)
@@ -131,8 +136,10 @@ class RankReasons(GiveReasons):
     def notes(self) -> dict[str, str]:
         key = f"the points missed * {self.key_per_point} + the code of its wording"
         notes = {"reason_key_1": f"A reason's key is {key}. The largest four count."}
-        if self.tables:
-            notes[self.tables[0].key] = "The code of each reason's wording."
+        if self.point_tables:
+            notes[self.point_tables[0].key] = "The points that each reason stands for."
+        if self._wording_tables:
+            notes[self._wording_tables[0].key] = "The code of each reason's wording."
         return notes
 
     def _wordings_at(self, rank: int) -> dict[int, str]:

@@ -14,13 +14,13 @@ from riskrules.model.formulas import Binary, Choice, Constant, Formula, Name, On
 from riskrules.model.reasons import Reason
 from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column
-from riskrules.model.steps import Outputs, Step
+from riskrules.model.steps import DecisionStep, Outputs
 
 _NO_REASON = -1
 
 
 @dataclass(frozen=True, kw_only=True)
-class GiveReasons(Step):
+class GiveReasons(DecisionStep):
     """Gives the wordings that a subclass ranks. Where two come out in the same words, the later one is dropped."""
 
     columns: Mapping[str, Column]
@@ -40,19 +40,20 @@ class GiveReasons(Step):
 
     @property
     def output_types(self) -> dict[str, type]:
-        return dict.fromkeys(REASONS, str)
+        return {self.prefix + name: str for name in REASONS}
 
     def compute(self, earlier: Outputs) -> Outputs:
         ranked = self.ranked(earlier)
-        return dict(zip(REASONS, _distinct_series(ranked) if self.can_repeat else ranked, strict=True))
+        return dict(zip(self.output_types, _distinct_series(ranked) if self.can_repeat else ranked, strict=True))
 
     def formulas(self) -> dict[str, Formula]:
+        names = list(self.output_types)
         if not self.can_repeat:
-            return self._ranking(REASONS)
-        ranked = [f"ranked_{name}" for name in REASONS]
+            return self._ranking(names)
+        ranked = [f"ranked_{name}" for name in names]
         formulas = self._ranking(ranked)
-        for rank, name in enumerate(REASONS):
-            formulas[name] = _first_unsaid(ranked[rank:], said=REASONS[:rank])
+        for rank, name in enumerate(names):
+            formulas[name] = _first_unsaid(ranked[rank:], said=names[:rank])
         return formulas
 
 
@@ -99,7 +100,7 @@ class ReasonsByRule(GiveReasons):
     def _wording_names(self) -> dict[Reason, str]:
         """The working value that holds the wording of each reason that has several."""
         varying = [reason for reason in self.reasons if not reason.is_fixed]
-        return {reason: f"wording_{number}" for number, reason in enumerate(varying, 1)}
+        return {reason: f"{self.prefix}wording_{number}" for number, reason in enumerate(varying, 1)}
 
     def _wording(self, reason: Reason) -> Formula:
         return Constant(reason.texts[0]) if reason.is_fixed else Name(self._wording_names[reason])

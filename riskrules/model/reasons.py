@@ -13,6 +13,11 @@ from riskrules.model.schema import Column
 class Variant:
     text: str
     condition: Condition | None = None  # the values of which the text is true; None for all
+    also: tuple[Condition, ...] = ()  # on other columns, where the text speaks of several
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (self.condition, *self.also) if self.condition else ()
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,7 @@ class Reason:
         by_column = {condition.column: condition for condition in conditions}
 
         def is_possible(variant: Variant) -> bool:
-            own = variant.condition
-            return own is None or not (own & by_column.get(own.column, own)).is_empty
+            return not any((own & by_column.get(own.column, own)).is_empty for own in variant.conditions)
 
         return Reason(tuple(filter(is_possible, self.variants)) or self.variants)
 
@@ -56,7 +60,7 @@ class Reason:
             return Rule(title="A wording", conditions=conditions, values={output: value})
 
         *tested, last = self.variants
-        rules = [rule(variant, (variant.condition,)) for variant in tested if variant.condition]
+        rules = [rule(variant, variant.conditions) for variant in tested if variant.condition]
         return RuleTable(
             name=output,
             hit_policy="first",

@@ -10,10 +10,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from riskrules.core.text import spelling_key
+from riskrules.core.text import Words, spelling_key, visible
 from riskrules.core.types import Array, Scalar
-from riskrules.model.condition import Condition, sole_position
+from riskrules.model.condition import Condition, all_hold, sole_position
 from riskrules.model.schema import BLANK, OTHER, Column, Values
+from riskrules.model.wording import rule_words
 
 # unique: every loan meets exactly one rule. first: the first rule that holds counts, and the last has no condition.
 # sum: the values of all rules that hold add up.
@@ -27,6 +28,13 @@ class Rule:
     title: str  # for comments in exports, so it holds none of the user's text
     conditions: tuple[Condition, ...]  # all must hold; at most one per column
     values: Mapping[str, Scalar]  # by output; those that the table does not list say what later steps make of the rule
+    written: str | None = None  # the user's own words for the conditions, where a derived test stands for those
+
+    def words(self, columns: Mapping[str, Column]) -> Words:
+        return visible(self.written) if self.written else rule_words(self.conditions, columns)
+
+    def key(self, columns: Mapping[str, Column]) -> str:
+        return _short_hash(self.written.split()) if self.written else rule_key(self.conditions, columns)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,11 +126,7 @@ class RuleTable:
         }
 
     def _holds(self, rule: Rule, values: Values, rows: int) -> Array:
-        masks = [c.mask(self.columns[c.column], values[c.column]) for c in rule.conditions]
-        holds = masks.pop() if masks else np.ones(rows, bool)
-        for mask in masks:
-            holds &= mask
-        return holds
+        return all_hold(rule.conditions, self.columns, values, rows)
 
 
 def rule_key(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -> str:
@@ -134,5 +138,9 @@ def rule_key(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -
         codes = [condition.codes_added(column), condition.codes_removed(column)]
         name = spelling_key(condition.column)
         parts.append([name, condition.missing, condition.rest, condition.low, condition.high, labels, codes])
+    return _short_hash(parts)
+
+
+def _short_hash(parts: object) -> str:
     # The letter stops a spreadsheet from reading a key such as 12e45678 as a number.
     return "r" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:9]

@@ -1,6 +1,6 @@
 """A points scorecard: a rule table for each column, whose printed whole points add up to the score."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -8,16 +8,13 @@ import numpy as np
 
 from riskrules.core.text import Words
 from riskrules.core.types import Array, Scalar
-from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition, check_partition
-from riskrules.model.decisions import Cutoffs
+from riskrules.model.points import PointsModel
 from riskrules.model.ranked_reasons import RankReasons, Shortfall
 from riskrules.model.reasons import Reason
 from riskrules.model.rule_table import Rule, RuleTable, rule_key
-from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values
-from riskrules.model.segments import Segments
-from riskrules.model.steps import AddPoints, DecideByScore, ScoreToPd, Step
+from riskrules.model.steps import AddPoints
 from riskrules.model.wording import rule_words
 
 
@@ -48,19 +45,13 @@ class Characteristic:
 
 
 @dataclass(frozen=True)
-class Scorecard(BaseModel):
+class Scorecard(PointsModel):
     type_name: ClassVar[str] = "scorecard"
     view_suffix: ClassVar[str] = "points"
 
     characteristics: tuple[Characteristic, ...]
     intercept: float
     intercept_error: float
-    scaling: Scaling
-    band_edges: tuple[int, ...] = ()  # a band holds the scores up to its edge
-    band_rows: tuple[int, ...] = ()
-    cutoffs: Cutoffs | None = None
-    general_reason: Reason | None = None  # for an adverse decision to which no column gives a reason
-    band_shares: tuple[float, ...] = ()  # of the training weight, where the loans had weights
 
     def __post_init__(self) -> None:
         for item in self.characteristics:
@@ -72,24 +63,13 @@ class Scorecard(BaseModel):
     def tables(self) -> tuple[RuleTable, ...]:
         return tuple(self._table(number, item) for number, item in enumerate(self.characteristics, 1))
 
-    @cached_property
-    def steps(self) -> tuple[Step, ...]:
-        to_score = AddPoints(points=tuple(item.output for item in self.characteristics))
-        to_pd = ScoreToPd(scaling=self.scaling)
-        if not self.cutoffs:
-            return to_score, to_pd
-        to_reasons = RankReasons(
-            shortfalls=self._shortfalls(),
-            adverse_below=self.cutoffs.refer_below,
-            general=self.general_reason,
-            columns=self.column,
-        )
-        return to_score, to_pd, *self.unless_incomplete(DecideByScore(cutoffs=self.cutoffs), to_reasons)
+    def _score_step(self) -> AddPoints:
+        return AddPoints(points=tuple(item.output for item in self.characteristics))
 
-    @cached_property
-    def segments(self) -> Segments:
-        bands = Segments.bands("score", edges=self.band_edges, training_rows=self.band_rows)
-        return replace(bands, training_weights=self.band_shares)
+    def _reasons_step(self, adverse_below: int) -> RankReasons:
+        return RankReasons(
+            shortfalls=self._shortfalls(), adverse_below=adverse_below, general=self.general_reason, columns=self.column
+        )
 
     def rule_records(self) -> list[dict[str, Scalar | Words]]:
         return [

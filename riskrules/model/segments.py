@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from riskrules.core.text import T, Words, visible
 from riskrules.core.types import Array
 
 
@@ -14,7 +15,7 @@ from riskrules.core.types import Array
 class Segments:
     """Ranges of one output; make them by `rules` or `bands`. A segment holds the values up to its edge."""
 
-    key: Literal["rule_id", "score_band"]  # of the column that names the segments in a result table
+    key: Literal["rule_id", "score_band", "segment"]  # of the column that names the segments in a result table
     names: Sequence[int] | Sequence[str]
     output: str
     edges: Sequence[int]
@@ -23,6 +24,8 @@ class Segments:
     # Where all loans of a segment get the same: the PD, the amount or the position of the class.
     predictions: Sequence[float] = ()
     class_shares: Sequence[Sequence[float]] = ()  # [segment][class]; good and bad count as two classes
+    # The first so many segments hold the loans that a strategy's rules stop, before any cut-off.
+    stopping_rules: int = 0
 
     @staticmethod
     def rules(id_output: str, *, training_rows: Sequence[int]) -> "Segments":
@@ -40,6 +43,13 @@ class Segments:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def words(self, position: int) -> Words:
+        """How a sentence names a segment."""
+        name = self.names[position]
+        if self.key == "rule_id":
+            return T("rule {rule}", rule=name)
+        return T("score {band}", band=name) if self.key == "score_band" else visible(str(name))
 
     def names_where(self, is_meant: Array) -> list[int | str]:
         return [self.names[position] for position in np.flatnonzero(is_meant).tolist()]

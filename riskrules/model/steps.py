@@ -5,7 +5,8 @@ confirms that the two agree.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -54,22 +55,41 @@ class Step(ABC):
         """What moves loans although no rule shows it, for comparing two models."""
         return {}
 
+    def prefixed(self, prefix: str) -> Self:
+        """The step inside a larger model, where a decision and its reasons are working values with this prefix."""
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionStep(Step):
+    """A step that gives the decision, or explains it."""
+
+    prefix: str = ""  # of its outputs
+
+    def prefixed(self, prefix: str) -> Self:
+        return replace(self, prefix=prefix)
+
 
 @dataclass(frozen=True, kw_only=True)
 class AddPoints(Step):
-    """`score`: the sum of these outputs."""
+    """`score`: the sum of these outputs, on top of any base."""
 
     points: tuple[str, ...]
+    base: int = 0
 
     @property
     def output_types(self) -> dict[str, type]:
         return {"score": int}
 
     def compute(self, earlier: Outputs) -> Outputs:
-        return {"score": pl.Series(total_of(earlier, self.points))}
+        return {"score": pl.Series(self.base + total_of(earlier, self.points))}
 
     def formulas(self) -> dict[str, Formula]:
-        return {"score": Sum([Name(name) for name in self.points])}
+        base = [Constant(self.base)] if self.base else []
+        return {"score": Sum([*base, *(Name(name) for name in self.points)])}
+
+    def settings(self) -> dict[str, str]:
+        return {"base score": str(self.base)} if self.base else {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,12 +113,12 @@ class ScoreToPd(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DecideByScore(Step):
+class DecideByScore(DecisionStep):
     cutoffs: Cutoffs
 
     @property
     def output_types(self) -> dict[str, type]:
-        return {"decision": str}
+        return {f"{self.prefix}decision": str}
 
     def compute(self, earlier: Outputs) -> Outputs:
         score = earlier["score"].to_numpy()
@@ -106,28 +126,28 @@ class DecideByScore(Step):
         position = np.zeros(len(score), np.uint32)
         position += score < self.cutoffs.refer_below
         position += score < self.cutoffs.decline_below
-        return {"decision": pl.Series(DECISIONS).gather(position)}
+        return {f"{self.prefix}decision": pl.Series(DECISIONS).gather(position)}
 
     def formulas(self) -> dict[str, Formula]:
         limits = self.cutoffs.limits
         cases = [(Binary(_SCORE, "<", Constant(limit)), Constant(decision)) for decision, limit in limits.items()]
-        return {"decision": Choice(cases, otherwise=Constant("approve"))}
+        return {f"{self.prefix}decision": Choice(cases, otherwise=Constant("approve"))}
 
     def settings(self) -> dict[str, str]:
         return {"cut-offs": str(self.cutoffs.limits)}
 
 
 @dataclass(frozen=True, kw_only=True)
-class DecideByRule(Step):
+class DecideByRule(DecisionStep):
     id_output: str
     by_rule: tuple[Decision, ...]
 
     @property
     def output_types(self) -> dict[str, type]:
-        return {"decision": str}
+        return {f"{self.prefix}decision": str}
 
     def compute(self, earlier: Outputs) -> Outputs:
-        return {"decision": pl.Series(self.by_rule).gather(earlier[self.id_output] - 1)}
+        return {f"{self.prefix}decision": pl.Series(self.by_rule).gather(earlier[self.id_output] - 1)}
 
     def formulas(self) -> dict[str, Formula]:
         cases = []
@@ -135,4 +155,4 @@ class DecideByRule(Step):
             rule_ids = [number for number, own in enumerate(self.by_rule, 1) if own == decision]
             if rule_ids:
                 cases.append((OneOf(Name(self.id_output), rule_ids), Constant(decision)))
-        return {"decision": Choice(cases)}
+        return {f"{self.prefix}decision": Choice(cases)}

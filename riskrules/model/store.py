@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from riskrules.core.errors import InputError
-from riskrules.model import ensemble, scorecard, tree  # noqa: F401  (importing a kind makes its files readable)
+from riskrules.model import ensemble, flags, scorecard, strategy, tree  # noqa: F401  (importing a kind makes its files readable)
 from riskrules.model.base import KINDS, BaseModel
 from riskrules.model.migrations import Body, migrated
 

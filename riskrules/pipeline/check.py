@@ -73,7 +73,7 @@ def _check_refit(folder: Path, summary: dict[str, Any], progress: Progress) -> s
         raise InputError("Only a run that read its data from a file or a database can be refitted.")
     loaded = replace(load_config(summary["config"]), folder=Path(summary["config_folder"]))
     try:
-        refitted = refitted_models(loaded, progress)
+        refitted = refitted_models(loaded, progress, quick="flags.json" not in summary["outputs"])
     except SettingError as error:
         if not read_model(folder).stored_hash and summary["versions"]["riskrules"] == versions()["riskrules"]:
             raise

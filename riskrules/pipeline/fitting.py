@@ -1,35 +1,38 @@
-"""From a loan book to a tree or a scorecard, with the leak screen on the way."""
+"""From a loan book to a tree, a scorecard or flags, with the leak screen on the way."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from riskrules.config import Config, LoadedConfig
-from riskrules.core.errors import InputError, SettingError, listing, suggest
-from riskrules.core.samples import OOT, ROW_STATUSES, TEST, TRAIN
-from riskrules.core.text import NotAssessed
-from riskrules.core.types import Frame
+from riskrules.config import Config
+from riskrules.core.errors import InputError, SettingError, listing
+from riskrules.core.samples import OOT, TEST, TRAIN
 from riskrules.data.sample.checks import check_ids, check_samples
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
-from riskrules.evaluate.evaluation import evaluate
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen
 from riskrules.evaluate.importance import impurity_shares
-from riskrules.evaluate.references import with_references
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
-from riskrules.learn.decisions import decided_card
+from riskrules.learn.decisions import RowValues, with_cutoffs
+from riskrules.learn.reasons import with_card_reasons
+from riskrules.learn.rule_reasons import with_flag_reasons
+from riskrules.learn.rules.flag_search import find_flags
+from riskrules.learn.rules.to_model import FittedFlags, FlagScores, flags_model
 from riskrules.learn.scorecard.by_hand import hand_cuts
 from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.learn.strategy import policy_decisions
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.training import Training, prepare_training
 from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
 from riskrules.learn.tree.histograms import root_histograms
 from riskrules.model.base import BaseModel
+from riskrules.model.flags import Flags
 from riskrules.model.metadata import Metadata
-from riskrules.pipeline.opening import opened, without_held_out
+from riskrules.model.scorecard import Scorecard
 from riskrules.pipeline.progress import Progress, silent
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -50,38 +53,6 @@ class SuspectedLeak(InputError):
         self.is_alone = is_alone
 
 
-def fit(loaded: LoadedConfig, frame: Frame, *, model: str) -> BaseModel:
-    """One model, by its name, on all rows."""
-    fitters = {"tree": _tree_alone, "scorecard": _card_alone}
-    fit_alone = fitters.get(str(model).strip().lower())
-    if fit_alone is None:
-        raise InputError(f"There is no model '{model}' to fit. {suggest(str(model), fitters)}")
-    with opened(without_held_out(loaded), frame) as loans:
-        fitted = fit_alone(loans)
-        # The model's own counts describe the table, unless some rows could not be fitted or its months can differ.
-        if loans.rows(TRAIN, ROW_STATUSES.index("filtered")) < loans.counts.sum() or loans.config.data.date:
-            return with_references(evaluate(fitted, loans), loans)
-        return fitted
-
-
-def _tree_alone(loans: Loans) -> BaseModel:
-    return fit_loans(loans).tree
-
-
-def _card_alone(loans: Loans) -> BaseModel:
-    if loans.target.kind != "default":
-        raise SettingError("target.kind", "a scorecard needs a good-or-bad outcome. Fit a tree instead.")
-    binned = bin_loans(loans)
-    if _stops_at_leaks(loans.config) and _can_screen(loans):
-        # The screen needs a tree, but the settings that steer only the tree must not stop the card.
-        config = loans.config.model_copy(update={"decisions": None, "overrides": ()})
-        _screened_tree(replace(binned, loans=replace(loans, config=config)), progress=silent, is_audited=False)
-    try:
-        return with_decisions(fit_card(binned), binned).card
-    except NotAssessed as error:
-        raise InputError(f"No scorecard can be fitted: {error.reason}.") from None
-
-
 def fit_loans(loans: Loans, progress: Progress = silent, *, is_audited: bool = False) -> FitResult:
     """`is_audited` also measures what only a report needs."""
     progress("Screening and binning the columns")
@@ -91,11 +62,46 @@ def fit_loans(loans: Loans, progress: Progress = silent, *, is_audited: bool = F
 def fit_card(binned: BinnedLoans) -> FittedCard:
     """Without its cut-offs."""
     fitted = binned.fit_card(binned.training, binned.histograms)
-    return replace(fitted, card=_with_distributions(fitted.card, binned))
+    return replace(fitted, card=with_distributions(fitted.card, binned))
 
 
-def with_decisions(fitted: FittedCard, binned: BinnedLoans) -> FittedCard:
-    return replace(fitted, card=decided_card(fitted, binned.training, binned.config, binned.histograms))
+def decided_card(fitted: FittedCard, binned: BinnedLoans, is_stopped: RowValues | None = None) -> Scorecard:
+    return with_cutoffs(
+        fitted.card,
+        fitted.points,
+        binned.training,
+        binned.config,
+        binned.histograms,
+        with_reasons=with_card_reasons,
+        is_stopped=is_stopped,
+    )
+
+
+def fit_flags(binned: BinnedLoans) -> FittedFlags:
+    """Without their cut-offs."""
+    found = find_flags(binned.training, binned.config.flags, binned.scaling)
+    flags = flags_model(found, binned.training, binned.metadata, binned.scaling)
+    return FittedFlags(flags=with_distributions(flags, binned), found=found)
+
+
+def decided_flags(fitted: FittedFlags, binned: BinnedLoans, is_stopped: RowValues | None = None) -> Flags:
+    return with_cutoffs(
+        fitted.flags,
+        FlagScores(fitted.found),
+        binned.training,
+        binned.config,
+        binned.histograms,
+        with_reasons=with_flag_reasons,
+        is_stopped=is_stopped,
+    )
+
+
+def screen_for_leaks(binned: BinnedLoans) -> None:
+    """For a fit without a tree. The screen needs one, but the settings that steer only the tree must not stop it."""
+    loans = binned.loans
+    if _stops_at_leaks(loans.config) and _can_screen(loans):
+        config = loans.config.model_copy(update={"decisions": None, "overrides": ()})
+        _screened_tree(replace(binned, loans=replace(loans, config=config)), progress=silent, is_audited=False)
 
 
 def bin_loans(loans: Loans) -> BinnedLoans:
@@ -116,9 +122,12 @@ def training_of(loans: Loans, *, with_numbers: bool = False) -> tuple[Features, 
     config = loans.config
     features = choose_features(loans)
     cuts = {column.name: _cuts_in_config(column.name, config) for column in features.columns if column.is_number}
-    batches = loans.batches([column.name for column in features.columns])
+    batches = loans.batches([column.name for column in (*features.columns, *loans.policy_tests)])
+    policy = partial(policy_decisions, tests=loans.policy_tests, rules=config.policy) if loans.policy_tests else None
     with_numbers = with_numbers or ALGORITHMS[config.tree.algorithm].needs_raw_numbers
-    training = prepare_training(batches, features.columns, loans.target, config, cuts=cuts, with_numbers=with_numbers)
+    training = prepare_training(
+        batches, features.columns, loans.target, config, cuts=cuts, with_numbers=with_numbers, policy=policy
+    )
     if config.data.customer and training.customers < min(config.prune.folds, training.rows):
         raise SettingError(
             "data.customer",
@@ -150,7 +159,7 @@ def _metadata(loans: Loans, features: Features, training: Training) -> Metadata:
     )
 
 
-def _with_distributions(model: Model, binned: BinnedLoans) -> Model:
+def with_distributions(model: Model, binned: BinnedLoans) -> Model:
     weights = plain_statistics(binned.training).weight(binned.histograms) if binned.config.data.weight else None
     references = distributions(binned.training.bins, binned.histograms, model.columns, weights=weights)
     return replace(model, metadata=replace(model.metadata, distributions=references))
@@ -186,7 +195,7 @@ def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool)
     # With no held-out rows, a report measures importance on the folds.
     needs_folds = is_audited and not binned.has_held_out_rows
     fitted = fit_tree(training, config, with_folds=True if needs_folds else None)
-    tree = _with_distributions(binned.decided_tree(fitted, config), binned)
+    tree = with_distributions(binned.decided_tree(fitted, config), binned)
 
     limit = binned.limits.leak_r2 if is_amount else binned.limits.leak_auc
     strength = leaks.tree_strength(fitted, training, config, limit) if is_screened else np.nan

@@ -7,11 +7,12 @@ from riskrules.core.text import NotAssessed, T
 from riskrules.evaluate.challengers import CHALLENGERS, fit_challengers
 from riskrules.evaluate.evaluation import Evaluation, evaluate
 from riskrules.evaluate.fairness import FAIRNESS
-from riskrules.evaluate.findings import NONE_HELD_OUT
-from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.findings import NONE_HELD_OUT, about
+from riskrules.evaluate.fit_result import FitResult, FittedStrategy, Refit
 from riskrules.evaluate.performance_checks import Causes
 from riskrules.evaluate.shifts import moved_inputs
-from riskrules.evaluate.stability import STABILITY, card_stability, tree_stability
+from riskrules.evaluate.stability import STABILITY, card_stability, flags_stability, knockouts_stability, tree_stability
+from riskrules.evaluate.strategy_details import inherited_findings
 from riskrules.learn.ensemble.to_model import ensemble_model
 from riskrules.model.base import BaseModel
 from riskrules.pipeline.run_models import RunModels
@@ -20,6 +21,7 @@ from riskrules.report.sections.challengers import challengers_section
 from riskrules.report.sections.data import data_section
 from riskrules.report.sections.decisions import decisions_section
 from riskrules.report.sections.fairness import fairness_section
+from riskrules.report.sections.flags import flags_section
 from riskrules.report.sections.importance import importance_section
 from riskrules.report.sections.overrides import overrides_section
 from riskrules.report.sections.performance import performance_section
@@ -27,12 +29,14 @@ from riskrules.report.sections.policy import policy_section, swaps_section
 from riskrules.report.sections.rules import rates_section, rules_section
 from riskrules.report.sections.scorecard import scorecard_sections
 from riskrules.report.sections.stability import stability_section
+from riskrules.report.sections.strategy import strategy_section
 from riskrules.report.sections.tree import pruning_section, tree_section
 from riskrules.report.tables import Section
 
 # The keys of the sections, in the order of the report.
 _CHAPTERS = (
     "summary",
+    "strategy",
     "rules",
     "tree",
     "pruning",
@@ -47,6 +51,7 @@ _CHAPTERS = (
     "scorecard",
     "bands",
     "bins",
+    "flags",
     "challengers",
     "stability",
     "fairness",
@@ -67,7 +72,7 @@ def analyse(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
     saved = _challenge(run, stages)
 
     fit = run.fit
-    refitters = {"tree": tree_stability, "scorecard": card_stability}
+    refitters = {"tree": tree_stability, "scorecard": card_stability, "flags": flags_stability}
     stabilities = {
         name: stages.attempt(
             STABILITY,
@@ -77,11 +82,32 @@ def analyse(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
             is_on=fit.config.report.bootstraps > 0,
             is_slow=True,
         )
-        for name, evaluation in run.evaluations.items()
+        for name, evaluation in run.scoring.items()
     }
     stages.add(stability_section(fit, run.evaluations, stabilities))
     stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness", models=list(run.models)))
+    if run.strategy:
+        stages.add(_other_strategy_checks(run, run.strategy, stages))
     return saved
+
+
+def _other_strategy_checks(run: RunModels, fitted: FittedStrategy, stages: Stages) -> Section:
+    """The checks on a PD have judged the strategy's model already, and hold for the strategy as for that."""
+    fit = run.fit
+    findings = []
+    if fitted.knockouts and fitted.knockouts.rules:
+        stability = stages.attempt(
+            STABILITY,
+            partial(knockouts_stability, fit, fitted),
+            step="Mining the knock-outs on bootstrap samples",
+            models=["strategy"],
+            is_on=fit.config.report.bootstraps > 0,
+            is_slow=True,
+        )
+        findings = about(fitted.strategy, filter(None, [stability]))
+    earlier = [*findings, *(finding for section in stages.sections for finding in section.findings)]
+    findings += inherited_findings(fitted.strategy, earlier)
+    return Section(key="skipped", title=T("Strategy"), findings=findings)
 
 
 def _main_sections(run: RunModels) -> list[Section]:
@@ -99,13 +125,17 @@ def _main_sections(run: RunModels) -> list[Section]:
         data_section(fit, evaluations),
     ]
     if of_tree.target_kind == "default":
-        sections += [rates_section(evaluations, fit.limits), decisions_section(fit, evaluations, causes)]
+        sections += [rates_section(list(run.scoring.values()), fit.limits), decisions_section(fit, evaluations, causes)]
     if config.overrides:
         sections.append(overrides_section(fit))
     if config.policy:
         sections += [policy_section(of_tree.cube, fit.loans), swaps_section(evaluations, config.policy)]
     if run.card:
         sections += scorecard_sections(fit, run.card, run.evaluations["scorecard"])
+    if run.flags:
+        sections.append(flags_section(fit, run.flags, run.evaluations["flags"]))
+    if run.strategy:
+        sections.append(strategy_section(fit, run.strategy, run.evaluations["strategy"]))
     return sections
 
 
@@ -127,12 +157,12 @@ def _challenge(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
         # Saved before the comparison, which may yet prove impossible.
         if settings.save:
             saved.update({name: ensemble_model(own, fit.metadata) for name, own in challengers.ensembles.items()})
-        return challengers_section(fit, run.models, challengers)
+        return challengers_section(fit, {name: run.models[name] for name in run.scoring}, challengers)
 
     step = "Fitting the challengers"
     stages.add(
         stages.attempt(
-            CHALLENGERS, fit_and_compare, step=step, models=list(run.models), is_on=settings.enabled, is_slow=True
+            CHALLENGERS, fit_and_compare, step=step, models=list(run.scoring), is_on=settings.enabled, is_slow=True
         )
     )
     return saved
@@ -142,5 +172,7 @@ def _fairness(run: RunModels) -> Section:
     of_tree = run.evaluations["tree"]
     if of_tree.target_kind != "default":
         raise NotAssessed(T("approval rates need a good-or-bad outcome"))
-    refits = {"tree": run.fit.refit_tree, "scorecard": run.fit.refit_card}
+    refits: dict[str, Refit] = {"tree": run.fit.refit_tree, "scorecard": run.fit.refit_card}
+    if run.flags:
+        refits["flags"] = partial(run.fit.refit_flags, count=len(run.flags.flags.flags))
     return fairness_section(run.fit, list(run.evaluations.values()), all_groups=run.groups, refits=refits)

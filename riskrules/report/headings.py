@@ -11,6 +11,7 @@ from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import MODEL_WORDS, SAMPLE_WORDS
 from riskrules.model.base import BaseModel
 from riskrules.model.decisions import REASONS
+from riskrules.model.points import PointsModel
 from riskrules.model.schema import class_values
 from riskrules.model.spec import Target
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Table
@@ -53,6 +54,8 @@ def required_words(model: BaseModel) -> Words | None:
     if not model.required:
         return None
     columns = joined(model.column[name].title for name in model.required)
+    if model.segments.stopping_rules:
+        return T("An application is never approved if it lacks any of: {columns}.", columns=columns)
     return T("Whatever its rule or score, an application is referred if it lacks any of: {columns}.", columns=columns)
 
 
@@ -73,7 +76,7 @@ DECISION_RATES = (
 DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS)
 RULE = Heading("rule_id", T("Rule"), "whole")
 # A frame by segment has the key of one of these.
-SEGMENT = (RULE, Heading("score_band", T("Score")))
+SEGMENT = (RULE, Heading("score_band", T("Score")), Heading("segment", T("Rule or band")))
 NODE = Heading("node", T("Node"), words={"root": T("root")})
 CONDITION = Heading("condition", T("Condition"))
 PD = Heading("pd", T("PD"), "percent")
@@ -125,6 +128,26 @@ def sample_headings(target: Target, samples: Sequence[int]) -> list[Heading]:
         heading
         for sample in samples
         for heading in outcome_headings(target, prefix=f"{SAMPLES[sample]}_", group=sample_words(sample))
+    ]
+
+
+def hit_headings(prefix: str = "", group: Words | None = None) -> list[Heading]:
+    """For the figures of `RuleHits`."""
+    return [
+        Heading(f"{prefix}hit_rate", T("Hit rate"), "percent", group=group),
+        *rate_headings(prefix, group),
+        Heading(f"{prefix}lift", T("Lift"), "decimal", group=group),
+    ]
+
+
+def sample_hit_headings(samples: Sequence[int]) -> list[Heading]:
+    return [heading for sample in samples for heading in hit_headings(f"{SAMPLES[sample]}_", sample_words(sample))]
+
+
+def cutoff_words(model: PointsModel) -> list[Words]:
+    limits = model.cutoffs.limits if model.cutoffs else {}
+    return [
+        T("Under {score}: {decision}.", score=score, decision=DECISION_WORDS[name]) for name, score in limits.items()
     ]
 
 

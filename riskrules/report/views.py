@@ -4,15 +4,19 @@ tell a tree from a card: each is drawn in its own way."""
 from riskrules.core.text import T
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
+from riskrules.model.flags import Flags
 from riskrules.model.scorecard import Scorecard
+from riskrules.model.strategy import Strategy
 from riskrules.model.tree import TreeModel
 from riskrules.model.wording import rule_words
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import fragment
 from riskrules.report.render.plain import table_text
 from riskrules.report.render.rules_text import rules_text
+from riskrules.report.sections.flags import flags_table
 from riskrules.report.sections.rules import bare_rules_table
 from riskrules.report.sections.scorecard import points_table
+from riskrules.report.sections.strategy import steps_table
 from riskrules.report.tables import Heading, Table
 
 
@@ -36,6 +40,10 @@ def _table(model: BaseModel) -> Table:
         return bare_rules_table(model)
     if isinstance(model, Scorecard):
         return points_table(model)
+    if isinstance(model, Flags):
+        return flags_table(model)
+    if isinstance(model, Strategy):
+        return steps_table(model)
     outputs = [name for table in model.tables for name in table.output_types]
     records = [
         {

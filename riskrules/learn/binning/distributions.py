@@ -17,14 +17,14 @@ _MIN_END_SHARE = 0.02
 def distributions(
     bins: Bins, histograms: Array, columns: Sequence[Column], weights: Array | None = None
 ) -> tuple[Distribution, ...]:
-    """The distribution of each of `columns` that is no sum of others.
+    """The distribution of each of `columns` that is neither a sum of others nor a policy rule's test.
 
     `histograms` is [column, code, channel] over all training rows; its first channel counts rows. `weights` is
     [column, code], where the rows have any.
     """
     found = []
     for column in columns:
-        if column.terms:
+        if column.terms or column.name not in bins.position:
             continue
         position = bins.position[column.name]
         binned = bins.binned[position]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.core.blocks import add
 from riskrules.core.text import Text
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.rare import fewest_rows_to_judge
+from riskrules.learn.score_bands import with_bands
 from riskrules.learn.scorecard.merging import group_column
 from riskrules.learn.scorecard.selection import Candidate, Selection, select_columns
 from riskrules.learn.target_statistics import TargetStatistics
@@ -21,7 +21,6 @@ from riskrules.model.scaling import Scaling
 from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
 
 REGRESSION_ROWS = 250_000
-_BANDS = 10
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,6 @@ class FittedCard:
     points: BinnedPoints
 
 
-@dataclass(frozen=True, kw_only=True)
-class _ScoreCounts:
-    scores: Array  # [score], rising
-    rows: Array  # [score]
-    volumes: Array  # [score]
-
-
 def fit_scorecard(
     training: Training,
     *,
@@ -90,10 +82,6 @@ def fit_scorecard(
         points = np.array([row.points for row in characteristic.bins])
         points_by_code[candidate.position] = points[candidate.grouping.group_of_code]
     binned_points = BinnedPoints(points_by_code)
-    counts = _count_scores(training, binned_points)
-    band_edges = _band_edges(counts)
-    band = np.searchsorted(band_edges, counts.scores)
-    band_shares = np.bincount(band, counts.volumes) / counts.volumes.sum()
     card = Scorecard(
         metadata=metadata,
         columns=used_columns(training.bins, [candidate.position for candidate in selection.kept]),
@@ -101,12 +89,9 @@ def fit_scorecard(
         intercept=selection.intercept.value,
         intercept_error=selection.intercept.standard_error,
         scaling=scaling,
-        band_edges=band_edges,
-        band_rows=tuple(np.bincount(band, counts.rows).astype(int).tolist()),
-        band_shares=tuple(band_shares.round(9).tolist()) if training.max_weight else (),
     )
     return FittedCard(
-        card=card,
+        card=with_bands(card, binned_points, training),
         iv={candidate.name: candidate.grouping.iv for candidate in candidates},
         dropped=selection.dropped,
         regression_rows=len(block.y),
@@ -159,26 +144,3 @@ def _characteristic(candidate: Candidate, selection: Selection, scaling: Scaling
         coefficient=coefficient.value,
         standard_error=coefficient.standard_error,
     )
-
-
-def _count_scores(training: Training, points: BinnedPoints) -> _ScoreCounts:
-    """The training rows at each score that any of them has."""
-    scores = points.scores
-
-    def count(block: BinnedRows) -> tuple[Array, Array]:
-        position = points.above_lowest(block)
-        rows = np.bincount(position, minlength=len(scores))
-        return rows, np.bincount(position, weights=block.weight, minlength=len(scores))
-
-    rows, volumes = training.blocks.reduce(count, add)
-    filled = np.flatnonzero(rows)
-    return _ScoreCounts(scores=scores[filled], rows=rows[filled], volumes=volumes[filled])
-
-
-def _band_edges(counts: _ScoreCounts) -> tuple[int, ...]:
-    """The top score of each band but the last. The bands hold about equally many rows."""
-    rows_up_to = np.cumsum(counts.rows)
-    quantiles = np.arange(1, _BANDS) / _BANDS
-    ends = np.unique(np.searchsorted(rows_up_to, quantiles * rows_up_to[-1]))
-    ends = ends[ends < len(counts.scores) - 1]  # an edge at the top score would leave the last band empty
-    return tuple(counts.scores[ends].tolist())

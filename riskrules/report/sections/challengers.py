@@ -17,6 +17,8 @@ def challengers_section(fit: FitResult, models: Mapping[str, BaseModel], challen
     sizes = [T("{count} rules", count=len(fit.tree.leaves))]
     if "scorecard" in models:
         sizes.append(T("{count} columns", count=len(models["scorecard"].columns)))
+    if "flags" in models:
+        sizes.append(T("{count} flags", count=len(models["flags"].tables[0].rules)))
     sizes += [T("{count} trees", count=ensemble.tree_count) for ensemble in challengers.ensembles.values()]
 
     measure = METRIC_WORDS[comparison.metric]

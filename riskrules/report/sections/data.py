@@ -174,6 +174,8 @@ def _offered_table(fit: FitResult, models: Mapping[str, BaseModel]) -> Table:
             Heading("missing_rate", T("Missing rate in training"), "percent"),
             Heading("in_tree", T("In the tree"), words=YES_OR_BLANK),
             Heading("in_scorecard", T("In the scorecard"), words=YES_OR_BLANK),
+            Heading("in_flags", T("In the flags"), words=YES_OR_BLANK),
+            Heading("in_strategy", T("In the strategy"), words=YES_OR_BLANK),
         ],
     )
 

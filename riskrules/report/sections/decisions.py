@@ -48,11 +48,14 @@ def decisions_section(fit: FitResult, evaluations: Sequence[Evaluation], causes:
         own = []
         if model.has_decisions:
             outcomes = _outcomes_table(evaluation, profit)
-            own += [outcomes, _reasons_table(model)]
+            own += [outcomes, *_reasons_tables(model)]
             summary[key_of(evaluation, "decisions")] = _summary(outcomes.frame)
         if model.has_decisions and fit.config.data.date:
             own.append(_periods_table(evaluation))
-        own += [_trade_off_table(evaluation, sample, profit) for sample in evaluation.held_out or evaluation.samples]
+        if evaluation.has_pd:
+            own += [
+                _trade_off_table(evaluation, sample, profit) for sample in evaluation.held_out or evaluation.samples
+            ]
         by_outage = outages(fit, evaluation)
         own.append(_outages_table(fit, by_outage))
         tables += of_model(evaluation, own)
@@ -86,8 +89,13 @@ def _outcomes_table(evaluation: Evaluation, profit: ProfitSettings | None) -> Ta
         title=T("Decisions"),
         frame=outcomes_by_decision(evaluation, profit),
         headings=[SAMPLE, DECISION, *_volume_headings(T("Share of loans")), LIFT],
-        note=sentences(basis, required_words(evaluation.model)),
+        note=sentences(basis if evaluation.has_pd else None, required_words(evaluation.model)),
     )
+
+
+def _reasons_tables(model: BaseModel) -> list[Table]:
+    """None for flags and for a strategy, whose reasons stand beside their rules."""
+    return [_reasons_table(model)] if model.type_name in ("tree", "scorecard") else []
 
 
 def _reasons_table(model: BaseModel) -> Table:
@@ -184,7 +192,10 @@ def _trade_off_table(evaluation: Evaluation, sample: int, profit: ProfitSettings
             Heading("train_mean_pd", T("Mean PD in training"), "percent"),
             *_volume_headings(T("Approval rate")),
         ],
-        note=T("Each row approves every complete application up to its PD. A bold row is the chosen cut-off."),
+        note=sentences(
+            T("Each row approves every complete application up to its PD. A bold row is the chosen cut-off."),
+            T("What the strategy's rules stop stays stopped.") if evaluation.model.segments.stopping_rules else None,
+        ),
         chart_specs=charts,
         tones=strong_where(frame["chosen"]),
     )

@@ -14,6 +14,7 @@ from riskrules.report.sections.rules import rule_headings
 from riskrules.report.tables import Document, Table
 
 _MAX_RULES = 40
+_DETAILS = ("reason", "low", "high", "lift", "share_left")  # of a strategy; a terminal has no room for them
 
 
 def run_highlights(fit: FitResult, evaluation: Evaluation, *, document: Document, folder: Path) -> list[Part]:
@@ -35,9 +36,11 @@ def run_highlights(fit: FitResult, evaluation: Evaluation, *, document: Document
         )
         if document.is_weighted:
             rules = rules.weighted()
+    strategy = [table for table in document.tables if table.key in ("strategy", "strategy_waterfall")][:2]
     return [
         replace(document.table("row_waterfall"), note=notes),
         rules,
         replace(document.table("performance"), note=None),
+        *(replace(table, headings=[own for own in table.headings if own.key not in _DETAILS]) for table in strategy),
         *closing(document, folder),
     ]

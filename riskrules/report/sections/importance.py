@@ -29,7 +29,7 @@ def importance_section(fit: FitResult) -> Section:
             Heading("correlation", T("Rank correlation"), "decimal"),
         ],
         note=_note(fit, importance),
-        chart_specs=[_chart(fit, importance)] if fit.tree.inputs else [],
+        chart_specs=[_chart(fit, importance)] if fit.tree.features else [],
     )
     summary = records_by(importance.frame, "column", ["permutation", "spread", "impurity"])
     return Section(
@@ -47,7 +47,7 @@ def _chart(fit: FitResult, importance: Importance) -> ChartSpec:
     if importance.measured_on:
         drawn = _PERMUTATION
         y_title = T("Loss in {metric}", metric=METRIC_WORDS[fit.config.metric])
-    limit = min(len(fit.tree.inputs), _MAX_BARS)
+    limit = min(len(fit.tree.features), _MAX_BARS)
     return ChartSpec(kind="rows", title=drawn.label, x="column", series=[drawn.key], y_title=y_title, limit=limit)
 
 

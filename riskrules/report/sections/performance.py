@@ -66,7 +66,8 @@ def performance_section(fit: FitResult, evaluations: Sequence[Evaluation], cause
     metrics = performance.metrics_by_sample(of_tree)  # for summary.json
     tables = []
     if of_tree.target_kind == "default":
-        for evaluation in evaluations:
+        # A strategy's curves are those of its model.
+        for evaluation in (own for own in evaluations if own.model.type_name != "strategy"):
             tables += of_model(
                 evaluation, [_cutoff_table(evaluation), _curves_table(evaluation), _calibration_table(evaluation)]
             )
@@ -92,6 +93,8 @@ def performance_section(fit: FitResult, evaluations: Sequence[Evaluation], cause
 
 
 def _findings(fit: FitResult, evaluation: Evaluation, causes: Causes, *, is_tree: bool) -> list[Finding]:
+    if evaluation.model.type_name == "strategy":
+        return [leak_finding(fit, evaluation), out_of_time(evaluation, fit.limits, causes)]
     better_leaves = better_size(fit.fitted_tree, fit.config.metric) if is_tree else None
     findings = [overfitting(evaluation, fit.limits, better_leaves)]
     if is_tree and len(fit.tree.leaves) == 1:

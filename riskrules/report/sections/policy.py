@@ -137,15 +137,20 @@ def swaps_section(evaluations: Sequence[Evaluation], rules: Sequence[PolicyRule]
         "The new model approves the safest loans until it matches the policy's approval rate; "
         "the PD at the margin is approved in part, so counts are rounded."
     )
+    titles = {
+        "equal_approval": T("Swap set at equal approval rate"),
+        "decisions": T("Swap set against the new decisions"),
+    }
     keys = ["n", "bad", "rate", "without_outcome", "estimated_rate", "break_even_rate"]
     tables = []
     summary = {}
     for evaluation in evaluations:
         frames = swap_sets(evaluation, rules)
         sample = sample_words(evaluation.holdout)
-        own = [_swap_table(T("Swap set at equal approval rate"), frames["equal_approval"], sample=sample, note=matched)]
-        if "decisions" in frames:
-            own.append(_swap_table(T("Swap set against the new decisions"), frames["decisions"], sample=sample))
+        own = [
+            _swap_table(titles[name], frame, sample=sample, note=matched if name == "equal_approval" else None)
+            for name, frame in frames.items()
+        ]
         tables += of_model(evaluation, own)
         summary[key_of(evaluation, "swap_set")] = {
             name: records_by(frame, "cell", keys) for name, frame in frames.items()

@@ -91,6 +91,7 @@ def _columns_table(fit: FitResult, stability: Stability) -> Table:
             Heading("column", T("Column"), words=fit.titles),
             Heading("in_tree", T("In the tree"), words=YES_OR_BLANK),
             Heading("in_scorecard", T("In the scorecard"), words=YES_OR_BLANK),
+            Heading("in_flags", T("In the flags"), words=YES_OR_BLANK),
             Heading("share_of_refits", T("Share of refits"), "percent"),
         ],
         note=T(

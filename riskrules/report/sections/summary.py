@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from riskrules.core.text import T, sentences, visible
+from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.report.headings import MODEL, STATUS
 from riskrules.report.sections.performance import metrics_table
+from riskrules.report.sections.strategy import STEP_WORDS
 from riskrules.report.tables import Fact, Heading, Section, Table, facts_table, findings_of
 
 
@@ -45,15 +46,24 @@ def run_summary_section(fit: FitResult, evaluation: Evaluation, sections: Sequen
     described = T(
         "Rules: {rules}. Inputs: {columns}. Algorithm: {algorithm}. Training rows in the smallest rule: {rows:,}.",
         rules=len(tree.leaves),
-        columns=len(tree.inputs),
+        columns=len(tree.features),
         algorithm=tree.algorithm,
         rows=min(tree.segments.training_rows),
     )
     facts = [
         Fact("model", T("Model"), described),
+        Fact("strategy", T("Strategy"), _strategy_words(fit.config.strategy_steps)),
         Fact("outcome", T("Outcome"), fit.config.target.definition or visible(tree.target.column)),
         Fact("owner", T("Owner"), report.owner),
         Fact("purpose", T("Purpose"), report.purpose),
         Fact("limitations", T("Limitations"), sentences(*report.limitations, T("All rates are among booked loans."))),
     ]
     return summary_section(facts, sections, [metrics_table("performance", T("Performance"), evaluation)])
+
+
+def _strategy_words(steps: Sequence[str]) -> Words | None:
+    if not steps:
+        return None
+    return T(
+        "strategy.json decides by: {steps}. See the Strategy sheet.", steps=joined(STEP_WORDS[own] for own in steps)
+    )

@@ -1,0 +1,122 @@
+"""Putting a strategy together: the policy as given, the knock-outs as found, and a model that decides on the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from riskrules.config import Config
+from riskrules.config.schema import PolicyRule
+from riskrules.core.types import Array
+from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.bins import used_columns
+from riskrules.learn.decisions import RowValues, has_blank, required_inputs, with_required_columns
+from riskrules.learn.reasons import Wordings
+from riskrules.learn.rule_reasons import condition_reason
+from riskrules.learn.rules.binned_rules import BinnedRule
+from riskrules.learn.training import Training
+from riskrules.model.condition import Condition
+from riskrules.model.decisions import DECISIONS
+from riskrules.model.metadata import Metadata
+from riskrules.model.reasons import Reason
+from riskrules.model.schema import Column
+from riskrules.model.strategy import RuleList, Scorer, Strategy, StrategyRule
+
+_TRUE = 0  # the position of that category in a policy test
+
+
+def policy_decisions(frame: pl.DataFrame, *, tests: Sequence[Column], rules: Sequence[PolicyRule]) -> Array:
+    """Each row's decision by the policy, as a position in DECISIONS. `frame` holds the tests."""
+    decisions = np.zeros(len(frame), np.uint8)
+    for test, rule in reversed(list(zip(tests, rules, strict=True))):
+        decisions[frame[test.name].fill_null(False).to_numpy()] = DECISIONS.index(rule.action)
+    return decisions
+
+
+def rows_for_knockouts(training: Training, config: Config) -> Training:
+    """Knock-outs that come before the policy see every row."""
+    if config.strategy_steps[:2] != ("knockouts", "policy"):
+        return training
+    return replace(training, blocks=training.blocks.map(lambda block: replace(block, policy_decision=None)))
+
+
+def build_strategy(
+    training: Training,
+    config: Config,
+    *,
+    histograms: Array,
+    metadata: Metadata,
+    policy_tests: Sequence[Column],
+    knockouts: Sequence[BinnedRule],
+    decided_scorer: Callable[[RowValues], Scorer] | None,
+) -> Strategy:
+    """`decided_scorer` gives the model with its decisions, given which rows the rules stop."""
+    wordings = Wordings.of(training, config, histograms)
+    rule_lists = {
+        "policy": _policy_rules(policy_tests, config.policy) if policy_tests else None,
+        "knockouts": _knockout_rules(knockouts, wordings),
+    }
+    positions = [condition.position for rule in knockouts for condition in rule.conditions]
+    strategy = Strategy(
+        metadata=metadata,
+        columns=(*policy_tests, *used_columns(training.bins, positions)),
+        rule_lists=tuple(filter(None, map(rule_lists.get, config.strategy_steps))),
+    )
+    strategy = with_required_columns(strategy, wordings)
+    strategy = replace(strategy, required=required_inputs(strategy, wordings, histograms))
+    if not decided_scorer:
+        return strategy
+
+    required = [training.bins.position[name] for name in strategy.required]
+    scorer = decided_scorer(partial(_is_stopped, knockouts=knockouts, required=required))
+    # The strategy holds the references, and how rows are read.
+    bare = Metadata(spec=metadata.spec, language=metadata.language)
+    return replace(
+        strategy,
+        columns=tuple((strategy.column | scorer.column).values()),
+        required=strategy.required | scorer.required,
+        scorer=replace(scorer, metadata=bare),
+    )
+
+
+def _is_stopped(block: BinnedRows, *, knockouts: Sequence[BinnedRule], required: Sequence[int]) -> Array:
+    is_stopped = has_blank(block, required)
+    if block.policy_decision is not None:
+        is_stopped |= block.policy_decision > 0
+    for rule in knockouts:
+        is_stopped |= rule.holds(block.codes)
+    return is_stopped
+
+
+def _policy_rules(tests: Sequence[Column], rules: Sequence[PolicyRule]) -> RuleList:
+    listed = tuple(
+        StrategyRule(
+            name=rule.name,
+            conditions=(Condition(test.name, listed=(_TRUE,)),),
+            decision=rule.action,
+            reasons=() if rule.action == "approve" else (Reason.fixed(rule.reason or rule.name),),
+            written=rule.when.strip(),
+        )
+        for test, rule in zip(tests, rules, strict=True)
+    )
+    return RuleList(step="policy", rules=listed)
+
+
+def _knockout_rules(knockouts: Sequence[BinnedRule], wordings: Wordings) -> RuleList:
+    """Each condition gives a reason of its own."""
+    bins = wordings.bins
+    listed = []
+    for number, rule in enumerate(knockouts, 1):
+        conditions = rule.model_conditions(bins)
+        reasons = [condition_reason(bins.binned[bins.position[own.column]].column, own, wordings) for own in conditions]
+        listed.append(
+            StrategyRule(
+                name=f"knockout_{number}",
+                conditions=conditions,
+                decision="decline",
+                reasons=tuple(dict.fromkeys(reasons)),
+            )
+        )
+    return RuleList(step="knockouts", rules=tuple(listed))

@@ -1,0 +1,45 @@
+"""What a scorecard and flags share: whole points add up to a score, which gives the PD and the decision."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from riskrules.model.base import BaseModel
+from riskrules.model.decisions import Cutoffs
+from riskrules.model.ranked_reasons import RankReasons
+from riskrules.model.reasons import Reason
+from riskrules.model.scaling import Scaling
+from riskrules.model.segments import Segments
+from riskrules.model.steps import AddPoints, DecideByScore, ScoreToPd, Step
+
+
+@dataclass(frozen=True)
+class PointsModel(BaseModel):
+    scaling: Scaling = field(kw_only=True)
+    band_edges: tuple[int, ...] = field(default=(), kw_only=True)  # a band holds the scores up to its edge
+    band_rows: tuple[int, ...] = field(default=(), kw_only=True)
+    cutoffs: Cutoffs | None = field(default=None, kw_only=True)
+    # For an adverse decision for which no points give a reason.
+    general_reason: Reason | None = field(default=None, kw_only=True)
+    # Of the training weight, where the loans had weights.
+    band_shares: tuple[float, ...] = field(default=(), kw_only=True)
+
+    @abstractmethod
+    def _score_step(self) -> AddPoints: ...
+
+    @abstractmethod
+    def _reasons_step(self, adverse_below: int) -> RankReasons: ...
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        to_score = self._score_step()
+        to_pd = ScoreToPd(scaling=self.scaling)
+        if not self.cutoffs:
+            return to_score, to_pd
+        to_reasons = self._reasons_step(adverse_below=self.cutoffs.refer_below)
+        return to_score, to_pd, *self.unless_incomplete(DecideByScore(cutoffs=self.cutoffs), to_reasons)
+
+    @cached_property
+    def segments(self) -> Segments:
+        bands = Segments.bands("score", edges=self.band_edges, training_rows=self.band_rows)
+        return replace(bands, training_weights=self.band_shares)
