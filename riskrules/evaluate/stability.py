@@ -22,7 +22,7 @@ from riskrules.evaluate.fit_result import FitResult, FittedStrategy, Refit
 from riskrules.evaluate.flag_details import NO_FLAGS
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.learn.ensemble.fitting import DISTINCT_SHARE, bootstrapped
-from riskrules.learn.rules.binned_rules import FoundKnockouts
+from riskrules.learn.rules.binned_rules import FoundKnockouts, any_holds
 from riskrules.learn.rules.knockout_search import find_knockouts
 from riskrules.learn.strategy import rows_for_knockouts
 from riskrules.learn.training import Training
@@ -133,7 +133,7 @@ def knockouts_stability(fit: FitResult, fitted: FittedStrategy) -> Finding:
     block = training.block
 
     def declines(found: FoundKnockouts) -> Array:
-        return np.array([rule.holds(block.codes) for rule in found.rules], bool).reshape(-1, len(block.y)).any(axis=0)
+        return any_holds(found.rules, block.codes)
 
     def refit(drawn: Training) -> FoundKnockouts | None:
         try:

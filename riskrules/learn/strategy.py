@@ -15,7 +15,7 @@ from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.decisions import RowValues, has_blank, required_inputs, with_required_columns
 from riskrules.learn.reasons import Wordings
 from riskrules.learn.rule_reasons import condition_reason
-from riskrules.learn.rules.binned_rules import BinnedRule
+from riskrules.learn.rules.binned_rules import BinnedRule, any_holds
 from riskrules.learn.training import Training
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import DECISIONS
@@ -82,11 +82,9 @@ def build_strategy(
 
 
 def _is_stopped(block: BinnedRows, *, knockouts: Sequence[BinnedRule], required: Sequence[int]) -> Array:
-    is_stopped = has_blank(block, required)
+    is_stopped = has_blank(block, required) | any_holds(knockouts, block.codes)
     if block.policy_decision is not None:
         is_stopped |= block.policy_decision > 0
-    for rule in knockouts:
-        is_stopped |= rule.holds(block.codes)
     return is_stopped
 
 

@@ -50,8 +50,11 @@ def model_hash(model: BaseModel) -> str:
 
 
 def model_file(path: Path) -> Path:
-    """A run's folder stands for its tree."""
-    return path / "model.json" if path.is_dir() else path
+    """A run's folder stands for what it deploys: its strategy, or else its tree."""
+    if not path.is_dir():
+        return path
+    strategy_file = path / "strategy.json"
+    return strategy_file if strategy_file.is_file() else path / "model.json"
 
 
 def read_model(path: Path) -> BaseModel:

@@ -1,5 +1,6 @@
 """Rules in bin codes, as the searches give them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,14 @@ class BinnedRule:
 
     def model_conditions(self, bins: Bins) -> tuple[Condition, ...]:
         return tuple(bins.binned[own.position].condition(own.taken) for own in self.conditions)
+
+
+def any_holds(rules: Iterable[BinnedRule], codes: Array) -> Array:
+    """A mask of the rows that meet at least one of the rules."""
+    holds = np.zeros(len(codes), bool)
+    for rule in rules:
+        holds |= rule.holds(codes)
+    return holds
 
 
 @dataclass(frozen=True, kw_only=True)
