@@ -12,12 +12,13 @@ import polars as pl
 
 from riskrules.core.types import Array
 from riskrules.model.base import BaseModel
-from riskrules.model.decisions import REASONS
+from riskrules.model.decisions import DECISIONS, REASONS
 from riskrules.model.incomplete import MISSING_INPUT, UnlessIncomplete, for_complete_rows
 from riskrules.model.ranked_reasons import RankReasons
 from riskrules.model.reason_steps import GiveReasons, ReasonsByRule
 from riskrules.model.reasons import Reason
-from riskrules.model.steps import DecideByScore, Outputs
+from riskrules.model.steps import DecideByScore, DecisionStep, Outputs, Step
+from riskrules.model.strategy_steps import BY_MODEL, BY_RULES, DECIDING_RULE, FindDecidingRule, TakeTheWorse
 
 _RANKS = len(REASONS)
 
@@ -44,27 +45,52 @@ class Trial:
 def goals_met(model: BaseModel, trial: Trial) -> Iterator[Goals]:
     """The same families in the same order, whatever the rows."""
     outputs = trial.outputs
-    all_rows = np.arange(len(next(iter(outputs.values()))))
-    # An incomplete application hides what the steps would have given.
-    complete = np.flatnonzero(outputs[MISSING_INPUT] == 0) if MISSING_INPUT in outputs else all_rows
     for step in model.steps:
         inner = for_complete_rows(step)
+        is_shown = _is_shown(model, inner, outputs)
         if isinstance(step, UnlessIncomplete):
-            yield from _referral_goals(step, trial)
+            yield from _referral_goals(step, trial, is_shown)
+            # An incomplete application hides what the step would have given.
+            is_shown = is_shown & (outputs[MISSING_INPUT] == 0).to_numpy()
+        rows = np.flatnonzero(is_shown)
         if isinstance(inner, DecideByScore):
             for limit in inner.cutoffs.limits.values():
-                yield _beside(limit, outputs["score"].to_numpy(), complete)
+                yield _beside(limit, outputs["score"].to_numpy(), rows)
         if isinstance(inner, GiveReasons):
-            yield from _reason_goals(inner, trial, complete)
+            yield from _reason_goals(inner, trial, rows)
+        if isinstance(inner, FindDecidingRule):
+            yield from _precedence_goals(inner, outputs, rows)
+        if isinstance(inner, TakeTheWorse):
+            of_model = outputs[f"{BY_MODEL}decision"].cast(pl.Enum(DECISIONS)).to_physical().to_numpy()
+            yield Goals(rows=rows, goal=outputs[DECIDING_RULE].to_numpy() * len(DECISIONS) + of_model)
 
 
-def _referral_goals(step: UnlessIncomplete, trial: Trial) -> Iterator[Goals]:
+def _is_shown(model: BaseModel, step: Step, outputs: Outputs) -> Array:
+    """A mask of the rows on which no other part of a strategy overrules the step."""
+    last = model.steps[-1]
+    if not (isinstance(step, DecisionStep) and isinstance(last, TakeTheWorse)):
+        return np.ones(len(next(iter(outputs.values()))), bool)
+    if step.prefix == BY_MODEL:
+        return (outputs[f"{BY_RULES}decision"] == "approve").to_numpy()
+    return ~last.model_decides(outputs).to_numpy()
+
+
+def _precedence_goals(step: FindDecidingRule, outputs: Outputs, rows: Array) -> Iterator[Goals]:
+    """Each rule as the one that decides, beside each decision that each group gives."""
+    deciding = outputs[DECIDING_RULE].to_numpy().take(rows)
+    for group in step.groups:
+        number = outputs[group.output].to_numpy().take(rows)
+        severity = np.array([0, *(DECISIONS.index(own) + 1 for own in group.decisions), 0]).take(number)
+        yield Goals(rows=rows, goal=deciding * (len(DECISIONS) + 1) + severity)
+
+
+def _referral_goals(step: UnlessIncomplete, trial: Trial, is_shown: Array) -> Iterator[Goals]:
     """Each required input and each of its blanks, on rows where the referral changes the answer."""
     missing_input = trial.outputs[MISSING_INPUT].to_numpy()
     for name, usual in step.step.compute(trial.outputs).items():
-        rows = np.flatnonzero(usual.ne_missing(trial.outputs[name]))
+        rows = np.flatnonzero(usual.ne_missing(trial.outputs[name]).to_numpy() & is_shown)
         yield Goals(rows=rows, distance=missing_input[rows])
-        if name == REASONS[0]:
+        if name.endswith(REASONS[0]):
             for number, required in enumerate(step.required, 1):
                 own = rows[missing_input[rows] == number]
                 yield Goals(rows=own, goal=trial.choices[required][own])
@@ -129,7 +155,7 @@ def _rule_goals(step: ReasonsByRule, trial: Trial, complete: Array) -> Iterator[
     rule = trial.outputs[step.id_output].to_numpy().take(complete) - 1
     yield Goals(rows=complete, goal=rule)
     texts = pl.Enum(dict.fromkeys(text for reason in step.reasons for text in reason.texts).keys())
-    for name in REASONS:
+    for name in step.output_types:
         text = trial.outputs[name].gather(complete).cast(texts).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         yield Goals(rows=complete, goal=rule * (len(texts.categories) + 1) + text + 1)
     for reason in step.reasons:
@@ -141,7 +167,7 @@ def _rule_goals(step: ReasonsByRule, trial: Trial, complete: Array) -> Iterator[
 
 def _wording_goals(reason: Reason, trial: Trial, rows: Array) -> Iterator[Goals]:
     """Each value at which the wording may change, on the rows that are given the reason."""
-    for name in dict.fromkeys(variant.condition.column for variant in reason.variants if variant.condition):
+    for name in dict.fromkeys(own.column for variant in reason.variants for own in variant.conditions):
         if name in trial.choices:
             choice = trial.choices[name].take(rows)
             is_boundary = np.isin(choice, trial.wording_values.get(name, ()))

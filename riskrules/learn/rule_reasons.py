@@ -1,5 +1,6 @@
 """The reasons that flags and knock-outs give. Each says what the applicant has that meets the rule."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -21,6 +22,12 @@ def condition_reason(
     if column.is_number and condition.rest:
         ranges.append(Variant(wordings.number(column, _side_of(condition)), Condition(column.name, rest=True)))
     return wordings.reason(column, condition, ranges, most_named=most_named)
+
+
+def worth_saying(conditions: Sequence[Condition]) -> Sequence[Condition]:
+    """That a number is merely on record is no reason beside a real one, even if the rule spares the blanks."""
+    telling = [own for own in conditions if own.is_bounded or own.missing or not own.rest or own.listed]
+    return telling or conditions
 
 
 def _side_of(condition: Condition) -> Side:
@@ -45,7 +52,7 @@ def _flag_reason(model: Flags, flag: Flag, wordings: Wordings) -> Reason:
         condition_reason(
             model.column[own.column], reachable(own, model.required), wordings, most_named=_MOST_NAMED_IN_A_FLAG
         )
-        for own in flag.conditions
+        for own in worth_saying(flag.conditions)
     ]
     variants = []
     for combination in product(*(part.variants for part in parts)):

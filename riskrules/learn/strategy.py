@@ -14,7 +14,7 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.decisions import RowValues, has_blank, required_inputs, with_required_columns
 from riskrules.learn.reasons import Wordings
-from riskrules.learn.rule_reasons import condition_reason
+from riskrules.learn.rule_reasons import condition_reason, worth_saying
 from riskrules.learn.rules.binned_rules import BinnedRule, any_holds
 from riskrules.learn.training import Training
 from riskrules.model.condition import Condition
@@ -108,7 +108,10 @@ def _knockout_rules(knockouts: Sequence[BinnedRule], wordings: Wordings) -> Rule
     listed = []
     for number, rule in enumerate(knockouts, 1):
         conditions = rule.model_conditions(bins)
-        reasons = [condition_reason(bins.binned[bins.position[own.column]].column, own, wordings) for own in conditions]
+        reasons = [
+            condition_reason(bins.binned[bins.position[own.column]].column, own, wordings)
+            for own in worth_saying(conditions)
+        ]
         listed.append(
             StrategyRule(
                 name=f"knockout_{number}",
