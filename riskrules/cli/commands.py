@@ -65,8 +65,10 @@ def demo(out: OutFolder = None, overwrite: Overwrite = False) -> None:
 @app.command()
 def init(
     data: DataFile,
-    target: Annotated[str, Option(metavar="COLUMN", help="The outcome column.")],
     out: Annotated[Path, Option(help="The config file to write.")],
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The outcome column. Or --set target.bad_when=...")
+    ] = None,
     bad: Annotated[list[str] | None, Option(metavar="VALUE", help="The outcomes that mean a default.")] = None,
     good: Annotated[list[str] | None, Option(metavar="VALUE", help="The outcomes that mean no default.")] = None,
     indeterminate: Annotated[list[str] | None, Option(metavar="VALUE", help="The outcomes that are neither.")] = None,
@@ -74,8 +76,8 @@ def init(
     overwrite: Overwrite = False,
 ) -> None:
     """Profile a file, and write a commented config that runs as it is."""
-    meanings = {"bad": bad, "good": good, "indeterminate": indeterminate}
-    settings = {"column": target} | {meaning: values for meaning, values in meanings.items() if values}
+    given = {"column": target, "bad": bad, "good": good, "indeterminate": indeterminate}
+    settings = {key: value for key, value in given.items() if value}
     with showing_progress() as progress:
         from riskrules.pipeline.init import write_config
 

@@ -10,7 +10,7 @@ from riskrules.core.samples import EXCLUSIONS, OOT, ROW_STATUSES, TEST, TRAIN, B
 from riskrules.core.text import T, Words, joined, listed, sentences, visible
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
-from riskrules.data.sample.near_misses import near_misses
+from riskrules.data.sample.near_misses import formula_misses, near_misses
 from riskrules.data.sources.raw import excel_errors_note
 from riskrules.evaluate.blanks import blank_rate
 from riskrules.evaluate.findings import Alert, Check, Finding
@@ -28,6 +28,7 @@ FILTER = Check(
     T("Row filter"),
     T("Say in data.where what a blank means, as in: x > 0 OR x IS NULL; and mend the spelling."),
 )
+FORMULAS = Check("formula_texts", T("Texts in formulas"), T("List each spelling with IN, or mend it."))
 ALLOWED = Check("protected_inputs", T("Protected inputs"), T("Record the legal ground for using them."))
 
 _MATERIAL_OVERLAP = 0.05  # of the held-out loans
@@ -75,12 +76,14 @@ def offered_columns(fit: FitResult, models: Mapping[str, BaseModel]) -> pl.DataF
 
 
 def data_findings(fit: FitResult) -> list[Finding]:
-    findings = [_customer_overlap(fit.loans), *filter_findings(fit.loans)]
-    allowed = [column.name for column in fit.features.columns if column.name in fit.features.protected]
+    findings = [_customer_overlap(fit.loans), *filter_findings(fit.loans), *formula_findings(fit.loans)]
+    used = [column.name for column in fit.features.columns]
+    used += [name for test in fit.loans.derivations.policy_tests for name in test.expression.columns]
+    allowed = [name for name in dict.fromkeys(used) if name in fit.features.protected]
     if allowed:
         message = T(
             "features.allow_protected lets the models use these protected columns: {columns}.",
-            columns=joined(fit.titles[name] for name in allowed),
+            columns=joined(fit.titles.get(name, visible(name)) for name in allowed),
         )
         findings.append(ALLOWED.found("review", message, columns=allowed))
     return findings
@@ -97,6 +100,22 @@ def filter_findings(loans: Loans) -> list[Finding]:
     is_wrong = misses or nulls.rows >= _MATERIAL_NULLS * rows_kept
     parts = [*(miss.words for miss in misses), nulls.words or T("data.where drops no row for a blank.")]
     return [FILTER.alert_if(is_wrong, sentences(*parts), columns=[*(miss.column for miss in misses), *nulls.columns])]
+
+
+def formula_findings(loans: Loans) -> list[Finding]:
+    """A formula compares text exactly, and so passes over a spelling that it does not list."""
+    misses = formula_misses(loans.table)
+    if misses is None:
+        return []
+    message = sentences(*(miss.words for miss in misses)) if misses else T("No formula narrowly misses a spelling.")
+    return [FORMULAS.alert_if(bool(misses), message, columns=list(dict.fromkeys(miss.column for miss in misses)))]
+
+
+def derived_columns(loans: Loans) -> pl.DataFrame:
+    """Those of `derive`, in the config's order."""
+    derived = [loans.derivations.by_name[name] for name in loans.config.derive]
+    records = [{"column": own.name, "formula": own.text, "type": own.expression.type} for own in derived]
+    return frame_of_records(records, keys=["column", "formula", "type"])
 
 
 def _customer_overlap(loans: Loans) -> Finding:

@@ -12,12 +12,13 @@ import polars as pl
 from riskrules.config import Config
 from riskrules.core.blocks import Blocks, LocalBlocks, add
 from riskrules.core.hashing import mix, uniform
+from riskrules.core.rounding import rounded_outward
 from riskrules.core.samples import TRAIN, Batch, Stratifier, strata_of
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows, ObservedValues, bin_batch
 from riskrules.learn.binning.bins import Bins, ColumnBins, choose_bins
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS, column_statistics
-from riskrules.learn.binning.cuts import BANNED, BY_HAND, rounded_outward
+from riskrules.learn.binning.cuts import BANNED, BY_HAND
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.model.schema import Column
 from riskrules.model.spec import Target

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from riskrules.model.expression_values import operand_cells, polars_expression
+from riskrules.model.expression_values import evaluated, operand_cells
 from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
 
@@ -65,7 +65,7 @@ class Derivations:
         """The frame with the derived columns. It holds the operands as a database would."""
         if not self.derived:
             return frame
-        cells = pl.DataFrame([operand_cells(column, frame[column.name]) for column in self.operands])
+        cells = {column.name: operand_cells(column, frame[column.name]) for column in self.operands}
         for own in self.derived:
-            cells = cells.with_columns(polars_expression(own.expression).alias(own.name))
-        return frame.with_columns(cells.select(pl.nth(range(len(self.operands), cells.width))))
+            cells[own.name] = evaluated(own.expression, cells, len(frame)).alias(own.name)
+        return frame.with_columns(cells[name] for name in self.by_name)

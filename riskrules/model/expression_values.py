@@ -2,10 +2,12 @@
 
 import datetime
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
+from riskrules.core.types import Scalar
 from riskrules.model.expressions import Expression, ValueType
 from riskrules.model.schema import Column, number_values, without_codes
 
@@ -42,19 +44,24 @@ def operand_cells(column: Column, cells: pl.Series) -> pl.Series:
     return pl.Series(column.name, number_values(without_codes(cells, column.blanks)), nan_to_null=True)
 
 
-def polars_expression(node: Expression) -> pl.Expr:
-    """For a frame of `operand_cells`."""
-    operands = [polars_expression(operand) for operand in node.operands]
+def evaluated(node: Expression, cells: Mapping[str, pl.Series], rows: int) -> pl.Series:
+    """`cells` are `operand_cells`, by name. Each node is worked out once, however often its parent refers to it."""
+    if node.operator == "column":
+        return cells[str(node.value)]
+    if node.operator == "literal":
+        return pl.repeat(_literal_value(node), rows, dtype=_DTYPES[node.type], eager=True)
+    read = node.operands[:1] if node.operator in ("in", "except") else node.operands
+    operands = [evaluated(operand, cells, rows) for operand in read]
+    if node.operator == "/":
+        return _quotient(*operands)
+    frame = pl.DataFrame({str(position): operand for position, operand in enumerate(operands)})
+    return frame.select(_applied(node, [pl.col(name) for name in frame.columns])).to_series()
+
+
+def _applied(node: Expression, operands: Sequence[pl.Expr]) -> pl.Expr:
     match node.operator:
-        case "column":
-            # A name such as ^a$ or * must not be taken for a pattern.
-            return pl.selectors.matches(f"^{pl.escape_regex(str(node.value))}$").as_expr()
-        case "literal":
-            return pl.lit(literal_value(node), _DTYPES[node.type])
         case "+" | "-" | "*":
             return _ARITHMETIC[node.operator](*operands).fill_nan(None)
-        case "/":
-            return _quotient(*operands)
         case "abs":
             return operands[0].abs()
         case "least":
@@ -82,21 +89,22 @@ def polars_expression(node: Expression) -> pl.Expr:
     return _COMPARISONS[node.operator](*operands)
 
 
-def literal_value(node: Expression) -> object:
+def _literal_value(node: Expression) -> Scalar | datetime.date:
     if node.type == "date" and node.value is not None:
         return datetime.date.fromisoformat(str(node.value))
     return node.value
 
 
 def _listed(node: Expression) -> pl.Series:
-    values = [literal_value(operand) for operand in node.operands[1:]]
+    values = [_literal_value(operand) for operand in node.operands[1:]]
     return pl.Series(values, dtype=_DTYPES[node.operands[0].type]).implode()
 
 
-def _quotient(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
-    # Struct fields are whole columns. polars would multiply by the inverse of a constant, which can be one step off.
-    both = pl.struct(dividend=dividend, divisor=divisor).struct
-    return pl.when(divisor != 0).then(both.field("dividend") / both.field("divisor")).fill_nan(None)
+def _quotient(dividend: pl.Series, divisor: pl.Series) -> pl.Series:
+    # polars would multiply by the inverse of a constant, which can be one step off.
+    divisors = divisor.to_numpy()
+    with np.errstate(all="ignore"):
+        return pl.Series(np.where(divisors == 0, np.nan, dividend.to_numpy() / divisors), nan_to_null=True)
 
 
 def _unless_any_blank(result: pl.Expr, operands: Sequence[pl.Expr]) -> pl.Expr:

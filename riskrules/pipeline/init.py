@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from riskrules.config import Config, load_config
+from riskrules.config.fields import key_form
 from riskrules.core.errors import InputError, listing
 from riskrules.core.rendering import render
 from riskrules.core.samples import TRAIN
@@ -21,6 +22,7 @@ from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.guesses import RoleGuesses, guess_roles, likely_meaning
 from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
 from riskrules.data.sample.loans import Loans, loans_in
+from riskrules.data.sample.origins import outcome_columns
 from riskrules.data.sample.outcomes import MAX_CLASSES, UnexplainedOutcomes
 from riskrules.data.sample.special_codes import special_codes
 from riskrules.data.sources.opening import open_source
@@ -58,6 +60,10 @@ def write_config(
     `target` is the config's target section, and `changes` are the words after each --set.
     """
     check_file(out, overwrite, inputs=[data])
+    if "column" not in target and not any(key_form(change).startswith("target") for change in changes):
+        raise InputError(
+            "Name the outcome with --target COLUMN, or define it, as in --set 'target.bad_when=MOB1 > 15'."
+        )
     progress("Reading the data")
     config = load_config({"data": {"path": str(data.absolute())}, "target": target}, changes).config
     settings = config.model_dump(mode="json", exclude_unset=True)
@@ -115,7 +121,8 @@ def _ask_for_meanings(counts: Mapping[str, int], target: Settings, command: Sequ
 
 def _first_draft(raw: Raw, loans: Loans, settings: Settings) -> _Draft:
     """Add what the columns' names and values suggest. The user's own settings overrule the guesses."""
-    fields = {name: field for name, field in loans.table.fields.items() if name != loans.target.column}
+    outcomes = outcome_columns(loans.config, loans.derivations)
+    fields = {name: loans.table.fields[name] for name in raw.schema if name not in outcomes}
     unsplit = _read(raw, settings | {"split": {"test": 0}})
     sample = unsplit.sample(list(fields), TRAIN, _PROFILE_ROWS).frame
     roles = guess_roles(sample, fields, table_rows=int(loans.counts.sum()))
@@ -188,8 +195,10 @@ def _config_text(draft: _Draft, features: Features, *, data: Path, out: Path) ->
     settings = draft.settings
     loans = draft.loans
     path = _path_in_config(data, out) if loans.table.raw.files else str(data)
-    target = settings["target"] | {"column": loans.target.column}
-    if loans.target.bad:
+    target = dict(settings["target"])
+    if loans.config.target.column:
+        target["column"] = loans.target.column
+    if loans.config.target.column and loans.target.bad:
         target |= {"bad": loans.target.bad, "good": loans.target.good}
     return render(
         "init.yaml.j2",

@@ -55,7 +55,7 @@ def monitor(
         raise InputError(f"--window-months takes a whole number from 0 to {_LONGEST_WINDOW}, not {window_months!r}.")
     window = OutcomeWindow(months=window_months, as_of=_day(as_of))
     table = NewData.open(source, [model], reading_settings(reading, more_keys=["where", "date"]))
-    loans = NewLoans(table.raw, model.spec, table.settings, window)
+    loans = NewLoans(table.raw, model.spec, table.settings, window, model.metadata.derivations)
     data = _count(model, table, loans)
 
     created = now()
@@ -141,6 +141,9 @@ def _reading_notes(table: NewData, loans: NewLoans, data: MonitoringData) -> lis
     if loans.absent_filter_columns:
         absent = listed(map(visible, loans.absent_filter_columns))
         notes.append(T("data.where was not applied, since the file lacks {columns}.", columns=absent))
+    if loans.absent_outcome_columns:
+        absent = listed(map(visible, loans.absent_outcome_columns))
+        notes.append(T("No outcome was read, since the file lacks {columns}.", columns=absent))
     if loans.absent_weight and loans.outcome:
         notes.append(T("Rates are not weighted, since the file lacks {column}.", column=visible(loans.absent_weight)))
     return notes

@@ -66,11 +66,15 @@ def _open_raw(source: Path | Frame, settings: DataSettings, landmarks: Landmarks
 def _landmarks(models: Sequence[BaseModel], settings: DataSettings) -> Landmarks:
     categories: dict[str, list[str]] = {}
     names: list[str] = []
+    offered: list[str] = []
     for model in models:
         target = model.target
-        names += [*(column.name for column in model.inputs), *filter(None, [model.spec.id]), target.column]
+        outcome_operands = model.metadata.derivations.needed_for([target.column]).operands
+        names += [*(column.name for column in model.inputs), *filter(None, [model.spec.id])]
+        names += [column.name for column in outcome_operands] or [target.column]
+        offered += [*model.metadata.offered, *(column.name for column in model.inputs)]
         categories[target.column] = [*target.bad, *target.good, *target.indeterminate, *target.classes]
-        for column in model.inputs:
+        for column in (*model.inputs, *model.derivations.operands, *outcome_operands):
             known = categories.setdefault(column.name, [])
             known += [spelling for category in column.categories for spelling in category.spellings]
     return Landmarks(
@@ -78,5 +82,5 @@ def _landmarks(models: Sequence[BaseModel], settings: DataSettings) -> Landmarks
         id=models[0].spec.id,
         categories=categories,
         missing=[*(word for model in models for word in model.spec.missing), *settings.missing],
-        inputs=[name for model in models for name in model.metadata.offered],
+        inputs=offered,
     )

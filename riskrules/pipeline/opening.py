@@ -9,6 +9,7 @@ from riskrules.config import Config, LoadedConfig
 from riskrules.config.conflicts import conflicts
 from riskrules.core.errors import SettingError
 from riskrules.core.types import Frame
+from riskrules.data.derive.formula import derived_from
 from riskrules.data.sample.loans import Loans, open_loans
 from riskrules.data.sources.frames import library_of
 
@@ -38,6 +39,9 @@ def without_held_out(loaded: LoadedConfig) -> LoadedConfig:
     excluded = config.features.exclude
     if config.split.column:
         excluded = (*excluded, config.split.column)
+    if config.split.column and config.features.include is None:
+        with loaded.blaming_lines():
+            excluded = (*excluded, *derived_from(config.split.column, config))
     changes = {
         "features": config.features.model_copy(update={"exclude": excluded}),
         "split": config.split.model_copy(update={"test": 0, "column": None, "out_of_time_from": None}),

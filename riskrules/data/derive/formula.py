@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from riskrules.config import Config
 from riskrules.core.errors import SettingError
+from riskrules.core.text import spelling_key
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -56,6 +57,15 @@ def outcome_formulas(config: Config) -> list[Formula]:
 
 def config_formulas(config: Config) -> list[Formula]:
     return [*derive_formulas(config).values(), *outcome_formulas(config)]
+
+
+def derived_from(name: str, config: Config) -> list[str]:
+    """The derived columns that read this one, directly or not."""
+    reads = {own: set(map(spelling_key, formula.names)) for own, formula in derive_formulas(config).items()}
+    found = [name]
+    for source in found:
+        found += [own for own in reads if spelling_key(source) in reads[own] and own not in found]
+    return found[1:]
 
 
 def written_name(column: "exp.Column") -> str:

@@ -18,7 +18,7 @@ from riskrules.data.sample.origins import check_outcome_is_unread, outcome_colum
 from riskrules.data.sample.outcomes import resolve_target
 from riskrules.data.sample.repeats import Repeats, find_repeats
 from riskrules.data.sample.roles import RoleReader
-from riskrules.data.sample.scans import count_outcomes, count_rows, stratify
+from riskrules.data.sample.scans import count_outcomes, count_rows, stratify, with_ranges
 from riskrules.data.sample.screens import is_id_name
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table, read_table
@@ -131,15 +131,18 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     if config.split.test and not config.split.column:
         reader = reader.with_stratifier(stratify(read_by(reader), target))
         counts = count_rows(read_by(reader), target)
-    return replace(loans, reader=reader, counts=counts)
+    loans = replace(loans, reader=reader, counts=counts)
+    if not for_fitting:
+        return loans
+    return replace(loans, table=replace(table, derivations=with_ranges(table.derivations, loans.batches)))
 
 
 def _with_formulas(table: Table, config: Config, policy: Sequence[SqlCondition]) -> Table:
     if not (config.derive or config.target.bad_when or "policy" in config.strategy_steps):
         return table
     # They load sqlglot, which other configs need not wait for.
-    from riskrules.data.derive.checks import check_policy_tests
-    from riskrules.data.derive.definitions import derivations_of
+    from riskrules.data.sample.definitions import derivations_of
+    from riskrules.data.sample.policy_tests import check_policy_tests
 
     table = table.with_derived(derivations_of(config, table))
     check_outcome_is_unread(config, table.derivations)

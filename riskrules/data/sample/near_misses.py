@@ -1,7 +1,7 @@
 """Where a user's condition does something else than it seems to: a text spelt otherwise in the data, or a blank."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -12,6 +12,8 @@ from riskrules.core.text import T, Words, listed, spelling_key, visible
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table
 from riskrules.data.types.cells import as_text
+from riskrules.model.derived import Derived
+from riskrules.model.expressions import Expression
 
 _MOST_SPELLINGS = 1000  # of one column in one batch
 _CLOSE = 0.85
@@ -35,7 +37,17 @@ class NearMiss:
 
 def near_misses(table: Table, conditions: Sequence[SqlCondition]) -> list[list[NearMiss]]:
     """For each condition, the texts that it compares a column with, and that the column spells a little otherwise."""
-    names = list({name: None for own in conditions for name in own.texts if table.fields[name].type == "text"})
+    return _near_misses(table, [own.texts for own in conditions])
+
+
+def formula_misses(table: Table) -> list[NearMiss] | None:
+    """The same for `derive` and the outcome's formulas together. None if they compare no text."""
+    texts = compared_texts([own for own in table.derivations.derived if not own.is_policy_test])
+    return _near_misses(table, [texts])[0] if texts else None
+
+
+def _near_misses(table: Table, compared: Sequence[Mapping[str, Sequence[str]]]) -> list[list[NearMiss]]:
+    names = list({name: None for own in compared for name in own if table.fields[name].type == "text"})
 
     def spellings_in(frame: pl.DataFrame) -> dict[str, list[str]]:
         return {
@@ -44,9 +56,31 @@ def near_misses(table: Table, conditions: Sequence[SqlCondition]) -> list[list[N
 
     held = table.frames(names).reduce(spellings_in, add) if names else {}
     return [
-        [miss for name, texts in own.texts.items() for miss in _misses(name, texts, sorted(set(held.get(name, ()))))]
-        for own in conditions
+        [miss for name, texts in own.items() for miss in _misses(name, texts, sorted(set(held.get(name, ()))))]
+        for own in compared
     ]
+
+
+def compared_texts(derived: Sequence[Derived]) -> dict[str, list[str]]:
+    """For each text column of the table, the literals that its cells are compared with."""
+    expressions = {own.name: own.expression for own in derived}
+    found: dict[str, list[str]] = {}
+    for node in (node for own in derived for node in own.expression.walk()):
+        if node.operator in ("=", "<>", "in") and node.operands[0].type == "text":
+            subject, *literals = node.operands
+            for name in _text_sources(subject, expressions):
+                found.setdefault(name, []).extend(str(literal.value) for literal in literals)
+    return {name: sorted(set(texts)) for name, texts in found.items()}
+
+
+def _text_sources(node: Expression, derived: Mapping[str, Expression]) -> Iterator[str]:
+    """The table's columns whose cells a text expression can pass on."""
+    if node.operator == "column":
+        name = str(node.value)
+        yield from _text_sources(derived[name], derived) if name in derived else [name]
+    for operand in node.operands:
+        if operand.type == "text":
+            yield from _text_sources(operand, derived)
 
 
 def _misses(column: str, texts: Sequence[str], held: Sequence[str]) -> list[NearMiss]:

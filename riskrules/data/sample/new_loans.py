@@ -15,6 +15,7 @@ from riskrules.core.errors import InputError
 from riskrules.core.samples import TEST, Roles
 from riskrules.data.sample.guesses import named_for_the_start
 from riskrules.data.sample.near_misses import FilterNulls
+from riskrules.data.sample.outcomes import BOTH
 from riskrules.data.sample.rows import filtered, read_rows
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import blanked
@@ -24,7 +25,9 @@ from riskrules.data.types.cells import as_text, convert
 from riskrules.data.types.dates import date_field
 from riskrules.data.types.evidence import examine_dates
 from riskrules.data.types.new_numbers import NumberReader
+from riskrules.data.types.new_operands import OperandReader
 from riskrules.data.types.numbers import blank_codes
+from riskrules.model.derived import Derivations
 from riskrules.model.schema import Column
 from riskrules.model.spec import Field, InputSpec
 
@@ -44,7 +47,9 @@ class OutcomeWindow:
 class NewLoans:
     """Each part of the specification applies if the table has its columns. `settings` are the user's for this table."""
 
-    def __init__(self, raw: Raw, spec: InputSpec, settings: DataSettings, window: OutcomeWindow) -> None:
+    def __init__(
+        self, raw: Raw, spec: InputSpec, settings: DataSettings, window: OutcomeWindow, derivations: Derivations
+    ) -> None:
         self.raw = raw
         self.missing = (*spec.missing, *settings.missing)
         self.filtered_rows = 0
@@ -56,8 +61,8 @@ class NewLoans:
         elif not (spec.date and find(spec.date, raw.schema)):
             self.found_date = self._likely_date(settings)
             spec = _dated_by(self.found_date, spec) if self.found_date else spec
-        self.names = _names_in_table(spec, raw)
-        self.where, self.absent_filter_columns = self._row_filter(spec, settings)
+        self.names = _names_in_table(spec, derivations, raw)
+        self.where, self.absent_filter_columns = self._row_filter(spec, settings, derivations)
         date = spec.date if spec.date in self.names else None
         weight = spec.weight if spec.weight in self.names else None
         self.absent_weight = None if weight else spec.weight
@@ -71,8 +76,15 @@ class NewLoans:
         used = {date, weight}
         if self.where:
             used.update(self.where.columns.values())
-        self.fields = {field.name: self._settled(field, settings) for field in spec.fields if field.name in used}
-        self.outcome = self.names.get(spec.target.column) if spec.target.kind == "default" else None
+        outcome = spec.target.column
+        # With some of its columns only, the table is meant to have outcomes, and the user must hear why it has none.
+        lacking = self._absent([outcome], derivations)
+        self.absent_outcome_columns = lacking if len(lacking) < len(derivations.needed_for([outcome]).operands) else []
+        self.outcome = outcome if spec.target.kind == "default" and not lacking else None
+        needed = derivations.needed_for(filter(None, [*used, self.outcome]))
+        self._operands = OperandReader(needed, missing=self.missing, date_format=settings.date_format)
+        own_fields = [field for field in spec.fields if field.name in used and field.name not in needed.by_name]
+        self.fields = {field.name: self._settled(field, settings) for field in own_fields}
         self.date = date
         as_of = window.as_of
         if not as_of and spec.as_of and self.days and max(self.days) <= spec.as_of:
@@ -93,13 +105,20 @@ class NewLoans:
             for field in self.fields.values()
             if field.is_number
         ]
-        self._numbers = NumberReader(numbers, missing=self.missing, decimal=settings.decimal)
+        self._numbers = NumberReader(
+            [*numbers, *self._operands.number_columns], missing=self.missing, decimal=settings.decimal
+        )
 
     @property
     def columns(self) -> list[str]:
         """What `read` needs, by the table's names."""
-        columns = [self.names[name] for name in self.fields]
-        return [*columns, self.outcome] if self.outcome else columns
+        return [self.names[name] for name in self._read_names]
+
+    @property
+    def _read_names(self) -> list[str]:
+        """The same, by the model's names."""
+        operands = [column.name for column in self._operands.derivations.operands]
+        return [name for name in (*self.fields, *operands, self.outcome) if name and name in self.names]
 
     @cached_property
     def days(self) -> dict[datetime.date, int]:
@@ -125,7 +144,9 @@ class NewLoans:
             typed = typed.filter(kept)
         columns = {name: typed.get_column(name) for name in (self.spec.date, self.spec.weight) if name}
         if self.outcome:
-            outcome = frame.get_column(self.outcome)
+            outcome = (
+                frame[self.names[self.outcome]] if self.outcome in self.names else self._checked(typed[self.outcome])
+            )
             columns[self.spec.target.column] = as_text(outcome) if outcome.dtype == pl.Binary else outcome
         rows = len(frame)
         role_cells = frame_of([cells.alias(name) for name, cells in columns.items()], rows)
@@ -139,25 +160,44 @@ class NewLoans:
         )
         return frame, roles
 
-    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        cells = {name: frame.get_column(self.names[name]).alias(name) for name in self.fields}
-        numbers = self._numbers.read({name: cells[name] for name in self._numbers.columns})
-        others = [
-            convert(cells[name], field, self.missing) for name, field in self.fields.items() if not field.is_number
-        ]
-        codes = {name: blank_codes(self.fields[name], self.missing) for name in numbers}
-        return blanked(frame_of([*numbers.values(), *others], len(frame)), codes)
+    def _checked(self, derived_outcomes: pl.Series) -> pl.Series:
+        if rows := (derived_outcomes == BOTH).sum():
+            raise InputError(
+                f"At least {rows:,} rows of {self.raw.name} meet both the model's target.bad_when and its good_when. "
+                "Mend those rows."
+            )
+        return derived_outcomes
 
-    def _row_filter(self, spec: InputSpec, settings: DataSettings) -> tuple[SqlCondition | None, list[str]]:
+    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        cells = {name: frame.get_column(self.names[name]).alias(name) for name in self._read_names}
+        numbers = self._numbers.read({name: cells[name] for name in self._numbers.columns})
+        typed = [
+            numbers[name] if field.is_number else convert(cells[name], field, self.missing)
+            for name, field in self.fields.items()
+        ]
+        worked_out = self._operands.with_derived(cells | numbers)
+        typed += [worked_out[name] for name in self._operands.derivations.by_name]
+        codes = {name: blank_codes(field, self.missing) for name, field in self.fields.items() if field.is_number}
+        return blanked(frame_of(typed, len(frame)), codes)
+
+    def _row_filter(
+        self, spec: InputSpec, settings: DataSettings, derivations: Derivations
+    ) -> tuple[SqlCondition | None, list[str]]:
         """The filter; or none, and the columns that the table lacks for it."""
         sql = settings.where if "where" in settings.model_fields_set else spec.where
         if not sql:
             return None, []
         where = SqlCondition.parse("data.where", sql, [field.name for field in spec.fields])
-        absent = [name for name in where.columns.values() if name not in self.names]
+        absent = self._absent(where.columns.values(), derivations)
         if absent:
             return None, absent
         return where, []
+
+    def _absent(self, names: Collection[str], derivations: Derivations) -> list[str]:
+        """The columns that the table would need for these, and lacks."""
+        needed = derivations.needed_for(names)
+        read = [*(name for name in names if name not in needed.by_name), *(column.name for column in needed.operands)]
+        return [name for name in dict.fromkeys(read) if name not in self.names]
 
     def _settled(self, field: Field, settings: DataSettings) -> Field:
         """Dates are read the training file's way if that fits this file, and else the one way that does."""
@@ -199,8 +239,8 @@ def _dated_by(name: str, spec: InputSpec) -> InputSpec:
     return replace(spec, date=name, fields=(*others, *(known or [Field(name, "date")])))
 
 
-def _names_in_table(spec: InputSpec, raw: Raw) -> dict[str, str]:
-    """The table's name for each column of the specification that it has."""
-    wanted = [*(field.name for field in spec.fields), spec.target.column]
-    found = {name: find(name, raw.schema) for name in wanted}
+def _names_in_table(spec: InputSpec, derivations: Derivations, raw: Raw) -> dict[str, str]:
+    """The table's name for each column of the specification that it has. A derived one is never read from it."""
+    wanted = [*(own.name for own in spec.fields), *(own.name for own in derivations.operands), spec.target.column]
+    found = {name: find(name, raw.schema) for name in wanted if name not in derivations.by_name}
     return {name: table_name for name, table_name in found.items() if table_name}

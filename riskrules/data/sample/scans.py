@@ -1,4 +1,7 @@
-"""The passes over the role columns that opening a table takes: its outcomes, its strata, and its counts."""
+"""The passes that opening a table takes: its outcomes, strata, counts and ranges."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -6,6 +9,7 @@ import polars as pl
 from riskrules.config import Config
 from riskrules.core.blocks import Blocks, add
 from riskrules.core.errors import InputError, SettingError
+from riskrules.core.rounding import rounded_outward
 from riskrules.core.samples import ROW_STATUSES, TRAIN, Batch, Stratifier, strata_of
 from riskrules.core.text import sentences
 from riskrules.core.types import Array
@@ -15,6 +19,8 @@ from riskrules.data.sample.outcomes import count_values
 from riskrules.data.sample.rows import filtered
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table
+from riskrules.model.derived import Derivations
+from riskrules.model.schema import Column, number_values
 from riskrules.model.spec import Target
 
 
@@ -62,3 +68,28 @@ def count_rows(batches: Blocks[Batch], target: Target) -> Array:
         return np.bincount(cell, minlength=len(ROW_STATUSES) * classes).reshape(-1, classes)
 
     return batches.reduce(count, add)
+
+
+def with_ranges(derivations: Derivations, batches: Callable[[Sequence[str]], Blocks[Batch]]) -> Derivations:
+    """With the training range of each number operand, by which a change of unit in new rows is recognised."""
+    numbers = [column for column in derivations.operands if column.is_number]
+
+    def ends_in(batch: Batch) -> dict[str, list[float]]:
+        is_training = batch.roles.row_status == TRAIN
+        ends = {}
+        for column in numbers:
+            values = number_values(batch.frame[column.name])[is_training]
+            ordinary = values[np.isfinite(values) & ~np.isin(values, column.special)]
+            if ordinary.size:
+                ends[column.name] = [float(ordinary.min()), float(ordinary.max())]
+        return ends
+
+    found = batches([column.name for column in numbers]).reduce(ends_in, add) if numbers else {}
+
+    def with_range(column: Column) -> Column:
+        if column.name not in found:
+            return column
+        low, high = rounded_outward(min(found[column.name]), max(found[column.name]))
+        return replace(column, low=low, high=high)
+
+    return replace(derivations, operands=tuple(map(with_range, derivations.operands)))

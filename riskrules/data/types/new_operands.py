@@ -10,7 +10,6 @@ from riskrules.core.dates import DAY_FIRST, parse_date
 from riskrules.core.errors import InputError, listing
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.dates import date_field, date_texts, local_days, read_dates
-from riskrules.data.types.new_numbers import NumberReader
 from riskrules.data.types.numbers import BLANK_MARKERS, blank_codes
 from riskrules.model.derived import Derivations
 from riskrules.model.schema import BLANK, Column, factorize, without_codes
@@ -25,7 +24,6 @@ class OperandReader:
         derivations: Derivations,
         *,
         missing: Sequence[str],
-        decimal: str | None = None,
         date_format: str | None = None,
         is_exact: bool = False,
     ) -> None:
@@ -34,16 +32,21 @@ class OperandReader:
         self.date_format = date_format
         self.is_exact = is_exact
         self.counts: Counter[tuple[str, str]] = Counter()  # of rows spelt otherwise, by column and kind
-        numbers = [column for column in derivations.operands if column.is_number]
-        self.numbers = NumberReader(numbers, missing=missing, decimal=decimal)
         self._dates_read: dict[str, tuple[set[str], str]] = {}  # per column: the texts so far, and their format
 
+    @property
+    def number_columns(self) -> list[Column]:
+        return [column for column in self.derivations.operands if column.is_number]
+
     def with_derived(self, cells: Mapping[str, pl.Series]) -> pl.DataFrame:
-        """The operands, typed and with null for every blank, and the derived columns. `cells` are by operand."""
-        numbers = self.numbers.read({name: cells[name] for name in self.numbers.columns})
+        """The typed operands and the derived columns.
+
+        `cells` are by operand. The caller has read those of `number_columns`, together with the table's other numbers,
+        which may settle their decimal mark.
+        """
         typed = []
         for column in self.derivations.operands:
-            own = numbers.get(column.name, cells[column.name])
+            own = cells[column.name]
             if own.dtype.is_nested():
                 raise InputError(f"Column '{column.name}' holds {own.dtype}, which the model's formulas cannot read.")
             typed.append(self._typed(column, own).alias(column.name))

@@ -64,11 +64,11 @@ class InputReader:
         self.missing = (*model.spec.missing, *missing)
         self._derived = model.derivations.by_name
         own_features = [column for column in model.features if column.name not in self._derived]
-        number_columns = [column for column in own_features if column.is_number]
-        self._numbers = NumberReader(number_columns, missing=self.missing, decimal=decimal)
         self._operands = OperandReader(
-            model.derivations, missing=self.missing, decimal=decimal, date_format=date_format, is_exact=is_exact
+            model.derivations, missing=self.missing, date_format=date_format, is_exact=is_exact
         )
+        number_columns = [*self._operands.number_columns, *(column for column in own_features if column.is_number)]
+        self._numbers = NumberReader(number_columns, missing=self.missing, decimal=decimal)
         self._oddities = Oddities()
         # Columns in which no cell was a known category so far: their filled cells, and some of those.
         self._unmatched: dict[str, tuple[int, list[str]]] = {
@@ -79,8 +79,10 @@ class InputReader:
         """The values that the model routes. With `counts`, blanks and other oddities are counted too."""
         features = self.model.features
         cells = {column.name: frame.get_column(self.names[column.name]) for column in self.model.inputs}
-        worked_out = self._operands.with_derived(cells)
-        cells |= self._numbers.read({name: cells[name] for name in self._numbers.columns})
+        numbers = self._numbers.read({name: cells[name] for name in self._numbers.columns})
+        worked_out = self._operands.with_derived(cells | numbers)
+        # A code may be a number to a formula and a category to the rules.
+        cells |= {column.name: numbers[column.name] for column in features if column.is_number and column.name in cells}
         cells |= {name: worked_out.get_column(name) for name in self._derived}
         encoded = parallel.each(lambda column: self._encode(column, cells[column.name]), features)
         values = {column.name: own for column, own in zip(features, encoded, strict=True)}
@@ -102,7 +104,7 @@ class InputReader:
                 )
         # A column that both the rules and a formula read is counted once.
         counts = self._oddities.counts | self._operands.counts
-        for name, evidence in (self._operands.numbers.evidence | self._numbers.evidence).items():
+        for name, evidence in self._numbers.evidence.items():
             counts.update({(name, error): count for error, count in evidence.excel_errors.items()})
         return Oddities(self._oddities.rows, counts)
 

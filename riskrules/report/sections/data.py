@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from riskrules.config.schema import TargetSettings
 from riskrules.core.samples import EXCLUSIONS, ROW_STATUSES, SAMPLES
 from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.data.sample.features import SCREENED_ROWS
@@ -52,7 +53,7 @@ def data_section(fit: FitResult, evaluations: Sequence[Evaluation]) -> Section:
     ]
     if loans.config.data.date and loans.target.kind != "class":
         tables.append(_periods_table(evaluation))
-    tables += [_offered_table(fit, models), _left_out_table(features.left_out)]
+    tables += [*_derived_tables(loans), _offered_table(fit, models), _left_out_table(features.left_out)]
 
     summary = _row_summary(loans) | {
         "features": [column.name for column in features.columns],
@@ -69,11 +70,12 @@ def unfitted_data_section(loans: Loans) -> Section:
     """For a command that fits nothing."""
     title = T("From rows read to rows with an outcome")
     tables = [_waterfall_table(loans, title=title, last_step=T("With an outcome")), _definition_table(loans)]
+    tables += _derived_tables(loans)
     return Section(
         key="data",
         title=T("Data"),
         tables=tables,
-        findings=data_checks.filter_findings(loans),
+        findings=[*data_checks.filter_findings(loans), *data_checks.formula_findings(loans)],
         summary=_row_summary(loans),
     )
 
@@ -111,13 +113,16 @@ def _definition_table(loans: Loans) -> Table:
     window = T("{months} months, observed as of {day}", months=settings.window_months, day=str(settings.as_of))
     weights = T("Rates are weighted by {column}; counts are rows.", column=data.weight)
     notes = data_checks.reading_notes(loans)
-    facts = [
+    outcome_facts = [
         Fact("column", T("Outcome column"), target.column),
         Fact("definition", T("Definition"), settings.definition),
         Fact("bad", T("Bad values"), listed_if_any(target.bad)),
         Fact("good", T("Good values"), listed_if_any(target.good)),
         Fact("classes", T("Classes"), listed_if_any(target.classes)),
         Fact("indeterminate", T("Indeterminate values"), listed_if_any(target.indeterminate)),
+    ]
+    facts = [
+        *(_formula_facts(settings) if settings.bad_when else outcome_facts),
         Fact("window", T("Outcome window"), window if settings.window_months else None),
         Fact("missing", T("Values read as blanks"), listed_if_any(tuple(map(visible, data.missing)))),
         Fact("where", T("Rows kept where"), data.where),
@@ -126,6 +131,35 @@ def _definition_table(loans: Loans) -> Table:
     ]
     note = T("All rates are among booked loans. They say nothing certain about applicants who were declined.")
     return facts_table("definition", T("The outcome and the data"), facts, note)
+
+
+def _formula_facts(settings: TargetSettings) -> list[Fact]:
+    is_false = T("That is false. Where a blank leaves it open, there is no outcome.")
+    return [
+        Fact("definition", T("Definition"), settings.definition),
+        Fact("bad_when", T("Bad when"), settings.bad_when),
+        Fact("good_when", T("Good when"), settings.good_when or is_false),
+        Fact("indeterminate", T("Indeterminate when"), T("Neither holds.") if settings.good_when else None),
+    ]
+
+
+def _derived_tables(loans: Loans) -> list[Table]:
+    """One, or none without `derive`."""
+    if not loans.config.derive:
+        return []
+    types: dict[object, Words] = {"number": T("number"), "text": T("category"), "boolean": T("true or false")}
+    table = Table(
+        key="derived",
+        title=T("Derived columns"),
+        frame=data_checks.derived_columns(loans),
+        headings=[
+            Heading("column", T("Column")),
+            Heading("formula", T("Formula")),
+            Heading("type", T("Type"), words=types),
+        ],
+        note=T("A blank, a special code or a zero divisor gives a blank."),
+    )
+    return [table]
 
 
 def _sampling_note(fit: FitResult) -> Words | None:

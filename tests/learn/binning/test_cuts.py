@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from riskrules.learn.binning.cuts import round_edges, rounded_outward
+from riskrules.core.rounding import rounded_outward
+from riskrules.learn.binning.cuts import round_edges
 
 
 def edges_between(values, max_bins=None, counts=None):

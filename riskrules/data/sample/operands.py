@@ -1,6 +1,6 @@
 """The table's columns that formulas read, described so that new rows can be read the same way."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,10 +12,11 @@ from riskrules.core.blocks import add
 from riskrules.core.dates import read_day
 from riskrules.data.derive import nodes
 from riskrules.data.derive.nodes import Unsupported
+from riskrules.data.sample.near_misses import compared_texts
 from riskrules.data.sample.table import Table
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.dates import LOOKS_LIKE_DATE, without_time
-from riskrules.model.derived import Derived
+from riskrules.model.derived import Derivations, Derived
 from riskrules.model.expressions import Expression, ValueType
 from riskrules.model.schema import BLANK, Category, Column
 from riskrules.model.spec import Field
@@ -52,17 +53,33 @@ def _placeholder_dates(missing: Sequence[str]) -> Iterator[Expression]:
                 yield Expression("literal", "date", value=read_day(word).isoformat())
 
 
-def operand_columns(derived: Sequence[Derived], table: Table, config: Config) -> tuple[Column, ...]:
-    """In the order of first use."""
+def with_operands(derived: Sequence[Derived], table: Table, config: Config) -> Derivations:
+    """The derived columns, and the table's columns that they read, in the order of first use."""
     names = dict.fromkeys(name for own in derived for name in own.expression.columns if name in table.fields)
     literals = compared_texts(derived)
-    columns = []
+    in_policy = {name for own in derived if own.is_policy_test for name in own.expression.columns}
+    operands = []
     for name in names:
         column = _operand(table.fields[name], table, config)
         if column.storage == "text":
-            column = _with_spellings(column, literals.get(name, []), table)
-        columns.append(column)
-    return tuple(columns)
+            spellings, blanks = _spellings(column, literals.get(name, []), table)
+            # To DuckDB, and so to a policy rule, a word for a blank is a text like any. Other formulas must skip it.
+            words = spellings & blanks if name in in_policy else set()
+            derived = [own if own.is_policy_test else _skipping(words, name, own) for own in derived]
+            blanks -= words
+            categories = tuple(Category(spelling, (spelling,)) for spelling in sorted(spellings - blanks))
+            column = replace(column, categories=categories, blanks=tuple(sorted(blanks)))
+        operands.append(column)
+    return Derivations(derived=tuple(derived), operands=tuple(operands))
+
+
+def _skipping(words: Collection[str], name: str, derived: Derived) -> Derived:
+    def changed(node: Expression) -> Expression:
+        if node.operator == "column" and node.value == name:
+            return nodes.calculation("except", node, *map(nodes.text, sorted(words)))
+        return replace(node, operands=tuple(map(changed, node.operands)))
+
+    return replace(derived, expression=changed(derived.expression)) if words else derived
 
 
 def _operand(field: Field, table: Table, config: Config) -> Column:
@@ -85,47 +102,21 @@ def _operand(field: Field, table: Table, config: Config) -> Column:
     )
 
 
-def compared_texts(derived: Sequence[Derived]) -> dict[str, list[str]]:
-    """For each text column of the table, the literals that its cells are compared with."""
-    expressions = {own.name: own.expression for own in derived}
-    found: dict[str, list[str]] = {}
-    for node in (node for own in derived for node in own.expression.walk()):
-        if node.operator in ("=", "<>", "in") and node.operands[0].type == "text":
-            subject, *literals = node.operands
-            for name in _text_sources(subject, expressions):
-                found.setdefault(name, []).extend(str(literal.value) for literal in literals)
-    return {name: sorted(set(texts)) for name, texts in found.items()}
+def _spellings(column: Column, literals: Sequence[str], table: Table) -> tuple[set[str], set[str]]:
+    """The literals, with the table's spellings that `score` would take for one or for a blank; and all blank words.
 
-
-def _text_sources(node: Expression, derived: Mapping[str, Expression]) -> Iterator[str]:
-    """The table's columns whose cells a text expression can pass on."""
-    if node.operator == "column":
-        name = str(node.value)
-        yield from _text_sources(derived[name], derived) if name in derived else [name]
-    for operand in node.operands:
-        if operand.type == "text":
-            yield from _text_sources(operand, derived)
-
-
-def _with_spellings(column: Column, literals: Sequence[str], table: Table) -> Column:
-    """Its categories are the literals, and those of the table's spellings that `score` would take for one.
-
-    Listed on their own, these are never respelt, so a row of this table gives the same in `score` and in SQL.
+    Listed on their own, these spellings are never respelt, so a row of this table gives the same in `score` and SQL.
     """
-    literals = [literal for literal in literals if literal not in column.blanks]
-    known = dict.fromkeys(column.blanks, BLANK) | dict.fromkeys(literals, 0)
+    known = dict.fromkeys(literals, 0) | dict.fromkeys(column.blanks, BLANK)
     has_truths = any(truth_of(literal) is not None for literal in literals)
 
-    def alike(frame: pl.DataFrame) -> dict[str, list[int]]:
+    def alike(frame: pl.DataFrame) -> list[tuple[str, int | None]]:
         held = as_text(frame.to_series()).drop_nulls().unique().to_list()
-        return {
-            spelling: [meaning or 0]
+        return [
+            (spelling, meaning)
             for spelling, meaning in zip(held, match_spellings(held, known), strict=True)
             if meaning is not None or (has_truths and truth_of(spelling) is not None)
-        }
+        ]
 
-    held = table.frames([column.name]).reduce(alike, add)
-    blanks = {*column.blanks, *(spelling for spelling, meanings in held.items() if BLANK in meanings)}
-    spellings = sorted({*literals, *held} - blanks)
-    categories = tuple(Category(spelling, (spelling,)) for spelling in spellings)
-    return replace(column, categories=categories, blanks=tuple(sorted(blanks)))
+    held = dict(table.frames([column.name]).reduce(alike, add))
+    return {*literals, *held}, {*column.blanks, *(spelling for spelling in held if held[spelling] == BLANK)}

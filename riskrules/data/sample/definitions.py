@@ -16,8 +16,8 @@ from riskrules.data.derive.coercion import as_type
 from riskrules.data.derive.duckdb_meaning import NumberKind, with_duckdb_meaning
 from riskrules.data.derive.formula import Formula, derive_formulas, outcome_formulas, read_formula
 from riskrules.data.derive.nodes import Unsupported
-from riskrules.data.derive.operands import column_node, operand_columns
 from riskrules.data.derive.parser import parse_expression
+from riskrules.data.sample.operands import column_node, with_operands
 from riskrules.data.sample.outcomes import BAD, BOTH, GOOD, NEITHER
 from riskrules.data.sample.table import Table
 from riskrules.data.sources.names import resolve
@@ -41,8 +41,7 @@ def derivations_of(config: Config, table: Table) -> Derivations:
     if "policy" in config.strategy_steps:
         for index, (rule, name) in enumerate(zip(config.policy, _test_names(definitions.names), strict=False)):
             definitions.add_policy_test(name, read_formula(f"policy.{index}.when", rule.when))
-    derived = tuple(definitions.derived.values())
-    return Derivations(derived=derived, operands=operand_columns(derived, table, config))
+    return with_operands(list(definitions.derived.values()), table, config)
 
 
 def _in_order(formulas: Mapping[str, Formula], names: Sequence[str]) -> list[str]:

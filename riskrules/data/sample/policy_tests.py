@@ -1,4 +1,4 @@
-"""Checking formulas against the rows of the table."""
+"""Checking a strategy's policy tests against DuckDB, on every row of the table."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +8,7 @@ import polars as pl
 from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
 from riskrules.core.text import visible
-from riskrules.data.derive.definitions import NOT_EXPORTABLE
+from riskrules.data.sample.definitions import NOT_EXPORTABLE
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table
 from riskrules.model.schema import largest_size
@@ -20,8 +20,7 @@ def check_policy_tests(table: Table, policy: Sequence[SqlCondition]) -> None:
     if not tests:
         return
     columns = dict.fromkeys([*tests, *(name for rule in policy for name in rule.columns.values())])
-    blank_texts = {column.name: column.blanks for column in table.derivations.operands if column.storage == "text"}
-    differences = table.frames(list(columns)).reduce(partial(_differences, tests=tests, blanks=blank_texts), add)
+    differences = table.frames(list(columns)).reduce(partial(_differences, tests=tests), add)
     for name, (rows, causes) in differences.items():
         rule = tests[name]
         raise SettingError(
@@ -31,26 +30,19 @@ def check_policy_tests(table: Table, policy: Sequence[SqlCondition]) -> None:
         )
 
 
-def _differences(
-    frame: pl.DataFrame, tests: dict[str, SqlCondition], blanks: dict[str, tuple[str, ...]]
-) -> dict[str, tuple[int, list[str]]]:
+def _differences(frame: pl.DataFrame, tests: dict[str, SqlCondition]) -> dict[str, tuple[int, list[str]]]:
     """For each test that differs from its rule: in how many rows, and the likely cause."""
     found = {}
     for name, rule in tests.items():
         rows = frame.filter(rule.evaluate(frame).fill_null(False) != frame[name].fill_null(False))
         if len(rows):
-            found[name] = (len(rows), [_cause([rows[column] for column in rule.columns.values()], blanks)])
+            found[name] = (len(rows), [_cause([rows[column] for column in rule.columns.values()])])
     return found
 
 
-def _cause(columns: Sequence[pl.Series], blanks: dict[str, tuple[str, ...]]) -> str:
+def _cause(columns: Sequence[pl.Series]) -> str:
     for cells in columns:
         name = visible(cells.name)
-        if cells.name in blanks and (held := sorted(set(blanks[cells.name]) & set(cells))):
-            return (
-                f"{name} holds {held[0]!r}, which is a blank in every export. Give it the same result as NULL, as in "
-                f"coalesce({name}, {held[0]!r}) in place of {name}"
-            )
         if cells.dtype == pl.Float32:
             return f"{name} holds 32-bit floats, which DuckDB compares and adds in 32 bits"
         if cells.dtype.is_numeric() and largest_size(cells) >= 2**53:
