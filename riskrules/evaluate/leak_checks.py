@@ -21,7 +21,8 @@ def _suspects(fit: FitResult) -> dict[str, Words]:
     """Each suspect feature, with its strongest evidence."""
     screen = fit.leak_screen
     measure = "R²" if fit.tree.target.kind == "amount" else "AUC"
-    operands = fit.metadata.derivations.operands
+    offered = [column.name for column in (*fit.features.columns, *fit.loans.policy_tests)]
+    operands = fit.metadata.derivations.needed_for(offered).operands
     evidence: dict[str, Words] = {
         column.name: T("its name suggests so")
         for column in (*fit.features.columns, *operands)

@@ -93,6 +93,8 @@ def _syntax_tree(key: str, text: str) -> "exp.Expression":
     except RecursionError:
         raise _error(key, text, TOO_DEEP) from None
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise _error(key, text, TOO_DEEP) from None
         near = error.errors[0].get("highlight") if error.errors else None
         place = f" near {near!r}" if near else ""
         raise _error(key, text, f"cannot be read{place}. {advice}") from None

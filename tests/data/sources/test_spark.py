@@ -90,3 +90,16 @@ def test_a_folder_gives_the_files_and_the_days_that_one_machine_reads(spark, tmp
     frame.drop("noise").write_parquet(tmp_path / "a.parquet")
     with pytest.raises(riskrules.InputError, match="differ in the columns 'noise'"):
         riskrules.split(config | {"engine": "spark"})
+
+
+def test_formulas_give_the_model_that_one_machine_fits(spark):
+    frame = loans(3000).with_columns(day=pl.date(2011, 1 + pl.int_range(pl.len()) % 12, 28), days_late=pl.col("y") * 60)
+    derive = {
+        "strain": "debt / late",
+        "waited": "CASE WHEN job = 'Self' THEN date_diff('month', day, '2012-01-01') END",
+    }
+    config = {"derive": derive, "target": {"bad_when": "days_late > 30"}, "features": {"include": list(derive)}}
+    config |= {"tree": {"max_depth": 2}, "prune": {"method": "none"}}
+    local = riskrules.fit(frame, config)
+    assert list(local.content.derivations.by_name) == list(derive)
+    assert riskrules.fit(spark.createDataFrame(frame.to_arrow()).repartition(2), config).content == local.content
