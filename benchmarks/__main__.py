@@ -8,8 +8,8 @@ from importlib.metadata import version
 
 from riskrules.core.parallel import thread_count
 
-TABLES = ("accuracy", "checks", "trees", "others", "reading", "scoring", "sql", "scale", "spark")
-PEERS = ("scikit-learn", "lightgbm", "optbinning", "polars", "pyspark")
+TABLES = ("accuracy", "knockouts", "checks", "trees", "others", "flags", "reading", "scoring", "sql", "scale", "spark")
+PEERS = ("scikit-learn", "lightgbm", "optbinning", "imodels", "iguanas", "polars", "pyspark")
 
 
 def main(names: list[str]) -> None:

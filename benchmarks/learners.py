@@ -43,6 +43,21 @@ def scorecard(train: Any) -> Scorer:
     return _scorer(riskrules.fit(train, _config(train), model="scorecard"))
 
 
+def guided_card(train: Any) -> Scorer:
+    return _scorer(riskrules.fit(train, _config(train) | {"scorecard": {"method": "guided"}}, model="scorecard"))
+
+
+def flags(max_rules: int) -> Learner:
+    settings = {"flags": {"max_rules": max_rules}}
+    return lambda train: _scorer(riskrules.fit(train, _config(train) | settings, model="flags"))
+
+
+def knockouts(train: Any, **settings: float) -> Scorer:
+    """Gives whether a row is declined."""
+    strategy = riskrules.fit(train, _config(train) | {"knockouts": settings}, model="strategy")
+    return lambda rows: (strategy.score(rows)["decision"] == "decline").to_numpy(bool)
+
+
 def _challenger(fit: Callable[[Training], BinnedEnsemble]) -> Learner:
     """From the stages of a run that it needs, since the API does not fit a challenger alone."""
 

@@ -1,13 +1,22 @@
 """Timing, peak memory and table printing."""
 
 import multiprocessing
+import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+def chosen(named: Mapping[str, Item]) -> dict[str, Item]:
+    """Those whose name holds one of the words in RISKRULES_LEARNERS, such as "flags,FIGS". All, if it is not set."""
+    words = os.environ.get("RISKRULES_LEARNERS", "").lower().split(",")
+    return {name: item for name, item in named.items() if any(word.strip() in name.lower() for word in words)}
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -1,10 +1,12 @@
 """Five public credit data sets, read from the folder that RISKRULES_DATA names."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 _LENDING_CLUB = [
     *("loan_amnt", "term", "emp_length", "home_ownership", "annual_inc", "verification_status", "purpose"),
@@ -34,3 +36,9 @@ def load(name: str) -> Any:
         bad = frame.pop(outcome) == (2 if name == "german" else 1)
     frame = frame.drop(columns=left_out).assign(bad=bad.astype(int))
     return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+
+
+def splits(frame: Any) -> Iterator[list[Any]]:
+    """Stratified 70/30 splits into training and test rows; more of them for a smaller set."""
+    for seed in range(8 if len(frame) < 12_000 else 3 if len(frame) < 100_000 else 2):
+        yield train_test_split(frame, test_size=0.3, stratify=frame["bad"], random_state=seed)

@@ -76,14 +76,14 @@ class Beam:
         """With any of the others: the rows that meet both ÷ those that meet either, `among` the first so many rows."""
         is_own = np.zeros(len(self.all_rows), bool)
         is_own[self.rows(rule)] = True
-        own = np.count_nonzero(is_own[:among])
+        own = int(np.count_nonzero(is_own[:among]))
         largest = 0.0
         for other in others:
             rows = self.rows(other)
             rows = rows[: rows.searchsorted(np.int32(among))]
             # Rules of very different sizes cannot overlap more.
             if min(own, len(rows)) > largest * max(own, len(rows)):
-                both = np.count_nonzero(is_own.take(rows))
+                both = int(np.count_nonzero(is_own.take(rows)))
                 largest = max(largest, both / (own + len(rows) - both))
         return largest
 

@@ -98,7 +98,7 @@ def _calibrated(
         return hits, dict(zip(losses.tolist(), stats, strict=True))
 
     hits, stats_by_loss = training.blocks.reduce(count, add)
-    kept = np.flatnonzero(hits >= round(MIN_SHARE * training.rows, 9))
+    kept = np.flatnonzero(hits >= round(MIN_SHARE * training.rows, 9)).tolist()
     if len(kept) < len(rules):
         kept_rules = [rules[index] for index in kept]
         return _calibrated(training, kept_rules, [costs[index] for index in kept], scaling, searched_rows=searched_rows)

@@ -72,7 +72,7 @@ class _Search:
             volume=block.weights,
             periods=Periods(block.month, outcomes),
         )
-        approved = np.count_nonzero(is_approved)
+        approved = int(is_approved.sum())
         self.fewest_rows = min(_ENOUGH_ROWS, max(approved // 50, min(RARE_ROWS, approved // 4), 1))
         self.seeds = riskiest_paths(
             self.lesson.grid,
