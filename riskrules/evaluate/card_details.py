@@ -70,7 +70,17 @@ def regression(card: Scorecard) -> pl.DataFrame:
     return frame_of_records(records, keys=["column", "iv", "coefficient", "standard_error", "p"])
 
 
-def _term(*, coefficient: float, standard_error: float) -> dict[str, object]:
+def information_values(card: Scorecard) -> pl.DataFrame:
+    """With the points between each column's best and worst bin."""
+    records = []
+    for item in card.characteristics:
+        points = [card_bin.points for card_bin in item.bins]
+        records.append({"column": item.column, "iv": item.iv, "points_spread": max(points) - min(points)})
+    return frame_of_records(records)
+
+
+def _term(*, coefficient: float | None, standard_error: float | None) -> dict[str, object]:
+    assert coefficient is not None and standard_error is not None, "a guided card has no regression"
     p = 2 * normal_tail(abs(coefficient / standard_error))
     return {"coefficient": coefficient, "standard_error": standard_error, "p": p}
 

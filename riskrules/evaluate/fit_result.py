@@ -70,7 +70,7 @@ class BinnedLoans:
     def scaling(self) -> Scaling:
         return Scaling(**self.config.scaling.model_dump())
 
-    def fit_card(self, training: Training, histograms: Array) -> FittedCard:
+    def fit_card(self, training: Training, histograms: Array, *, is_hasty: bool = False) -> FittedCard:
         """Without its cut-offs."""
         return fit_scorecard(
             training,
@@ -79,6 +79,7 @@ class BinnedLoans:
             config=self.config,
             metadata=self.metadata,
             scaling=self.scaling,
+            is_hasty=is_hasty,
         )
 
     def decided_tree(self, fitted: FittedTree, config: Config, is_stopped: RowValues | None = None) -> TreeModel:
@@ -132,7 +133,7 @@ class FitResult(BinnedLoans):
 
     def refit_card(self, training: Training) -> BaseModel | None:
         try:
-            return self.fit_card(training, root_histograms(training, plain_statistics(training))).card
+            return self.fit_card(training, root_histograms(training, plain_statistics(training)), is_hasty=True).card
         except (InputError, NotAssessed):
             return None
 

@@ -34,8 +34,8 @@ class Characteristic:
     column: str
     bins: tuple[CardBin, ...]
     iv: float
-    coefficient: float
-    standard_error: float
+    coefficient: float | None  # in the regression on WoE; None on a guided card, which has none
+    standard_error: float | None
     reason: Reason | None = None  # given to an adverse decision where the points stay under `best`
     best: int = 0
 
@@ -50,8 +50,8 @@ class Scorecard(PointsModel):
     view_suffix: ClassVar[str] = "points"
 
     characteristics: tuple[Characteristic, ...]
-    intercept: float
-    intercept_error: float
+    intercept: float | None  # None on a guided card
+    intercept_error: float | None
 
     def __post_init__(self) -> None:
         for item in self.characteristics:

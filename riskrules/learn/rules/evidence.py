@@ -14,7 +14,7 @@ PROOF_MARGIN = 6.0
 # The z-scores at which the teacher is believed: that it knows anything, and that it knows more than the proven rules.
 # Folds share their rows, so on noise these scores spread about 1.4 times as far as a normal one.
 _KNOWS_ANYTHING = 3.5
-_KNOWS_MORE = 1.5
+_KNOWS_MORE = 0.5
 
 
 def weight_per_default(y: Array, weight: Array) -> float:

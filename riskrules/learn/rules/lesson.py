@@ -1,6 +1,6 @@
 """A sample in grid codes, with the labels that a teacher gave it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +10,13 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.rules.additive import Labels
 from riskrules.learn.rules.grid import FixedGroups, Grid
 from riskrules.learn.rules.sample import Outcomes
-from riskrules.learn.rules.teacher import synthetic_rows, teach
+from riskrules.learn.rules.teacher import KEPT_COLUMNS, synthetic_rows, teach
 from riskrules.learn.training import Training
 
 _SYNTHETIC_ROWS = 8000
 _SYNTHETIC_PER_REAL = 5
 _ENOUGH_ROWS = 20_000  # to need no synthetic ones
-_HALF_TRUST = 2000  # with about so many defaults, the outcomes count as much as the teacher's probabilities
+_HALF_TRUST = 4000  # with about so many defaults, the outcomes count as much as the teacher's probabilities
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class Lesson:
     outcomes: Outcomes
     labels: Labels
     held_out: Array  # [real row]: the teacher's log odds
+    trust: float  # the share of the outcomes in the labels
 
     @property
     def real_grid(self) -> Grid:
@@ -38,11 +39,15 @@ def lesson_of(
     block: BinnedRows,
     outcomes: Outcomes,
     *,
-    with_synthetic: bool,
+    with_synthetic: bool = True,
     is_hasty: bool = False,
+    offered: Collection[int] | None = None,
     fixed: Mapping[int, FixedGroups] | None = None,
 ) -> Lesson:
-    """`block` is a sorted sample of `training` with both outcomes. `fixed` holds bins by hand, by position."""
+    """`block` is a sorted sample of `training` with both outcomes.
+
+    Rules may use only the columns at the positions `offered`, if given. `fixed` holds bins by hand, by position.
+    """
     rows = len(block.y)
     grid = Grid.of(
         training.bins,
@@ -51,7 +56,11 @@ def lesson_of(
         rows_per_customer=outcomes.rows_per_customer,
         fixed=fixed,
     )
-    count = min(_SYNTHETIC_ROWS, _SYNTHETIC_PER_REAL * rows) if with_synthetic and rows < _ENOUGH_ROWS else 0
+    count = (
+        min(_SYNTHETIC_ROWS, _SYNTHETIC_PER_REAL * rows)
+        if with_synthetic and not is_hasty and rows < _ENOUGH_ROWS
+        else 0
+    )
     codes, copied = synthetic_rows(grid.codes, outcomes.y, count=count, seed=training.seed)
     grid = grid.with_codes(np.hstack([grid.codes, codes]))
     teaching = teach(grid, outcomes, seed=training.seed, is_hasty=is_hasty)
@@ -64,8 +73,17 @@ def lesson_of(
     risk = teaching.risk
     risk[:rows] += min(trust / real_share, 1) * (outcomes.y - risk[:rows])
     return Lesson(
-        grid=grid.with_columns(teaching.useful_columns),
+        grid=grid.with_columns(_useful_columns(grid, teaching.gains, offered=offered, needed=fixed or ())),
         outcomes=outcomes,
         labels=Labels(risk=risk, weight=weight * real_share, real_rows=rows),
         held_out=teaching.held_out,
+        trust=trust,
     )
+
+
+def _useful_columns(grid: Grid, gains: Array, *, offered: Collection[int] | None, needed: Collection[int]) -> list[int]:
+    """The offered columns of the grid; of a wide table, only the needed ones and those that the teacher gained by."""
+    positions = [column.position for column in grid.columns]
+    best_first = np.argsort(-gains, kind="stable").tolist()
+    useful = [index for index in best_first if offered is None or positions[index] in offered][:KEPT_COLUMNS]
+    return [index for index, position in enumerate(positions) if index in useful or position in needed]

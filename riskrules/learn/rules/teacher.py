@@ -22,14 +22,14 @@ _FOLDS = 5
 _DEPTH = 3
 _ROUNDS_PER_STAGE = 10  # the models are compared with their held-out rows after each stage
 _MAX_STAGES = 30
-_PATIENCE = 2  # stages
+_PATIENCE = 1  # stages
 _SLOWEST_RATE = 0.1
 _FASTEST_RATE = 0.3
 _DRAWN_SHARE = 0.3  # of the columns, for each level
 _SPLIT_SHARE = 1  # of the rows, on which a tree's splits are chosen
 _SPLIT_ROWS = 16_000  # and the most
 _RIDGE = 3.0
-_VALUE_CHARGE = 0.5  # the chi-square that sorting gains on noise, for each unordered value beyond two
+_VALUE_CHARGE = 0.4  # the chi-square that sorting gains on noise, for each unordered value beyond two
 _PRIOR_ROWS = 10  # at the overall rate, so that a small category is not sorted to an extreme
 KEPT_COLUMNS = 40  # of a wider table, each stage reads only the most promising
 _SWAPPED_SHARE = 0.3
@@ -41,11 +41,6 @@ class Teaching:
     risk: Array  # [row of the grid]: the models' mean probability
     held_out: Array  # [real row]: the log odds from the model that did not see the row
     gains: Array  # [column]: how much its splits gained
-
-    @property
-    def useful_columns(self) -> list[int]:
-        """All columns in their order or, of a wide table, those that gained most."""
-        return sorted(np.argsort(-self.gains, kind="stable")[:KEPT_COLUMNS].tolist())
 
 
 def synthetic_rows(codes: Array, y: Array, *, count: int, seed: int) -> tuple[Array, Array]:

@@ -1,19 +1,22 @@
-"""Fitting the points scorecard: merge each column's bins, select columns by regression, and give whole points."""
+"""Fitting the scorecard: merge each column's bins, select columns by regression or search, and give whole points."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskrules.config import Config
+from riskrules.config.schema import ScorecardSettings
 from riskrules.core.text import Text
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.rare import fewest_rows_to_judge
+from riskrules.learn.rules.calibration import calibrating_points
 from riskrules.learn.score_bands import with_bands
-from riskrules.learn.scorecard.merging import group_column
-from riskrules.learn.scorecard.selection import Candidate, Selection, select_columns
+from riskrules.learn.scorecard.guided import GuidedSelection, select_by_search
+from riskrules.learn.scorecard.merging import CodeGroups, Grouping, group_column
+from riskrules.learn.scorecard.selection import Candidate, Estimate, select_columns
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.training import Training, leaf_minimum
 from riskrules.model.metadata import Metadata
@@ -54,8 +57,25 @@ class FittedCard:
     card: Scorecard
     iv: dict[str, float]  # of every column offered
     dropped: dict[str, Text]  # the reason for each column that is not on the card
-    regression_rows: int
+    fitted_rows: int  # that the regression or the search read
     points: BinnedPoints
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScoredColumn:
+    candidate: Candidate
+    points: Array  # [group]
+    coefficient: Estimate | None = None  # of a regression on WoE
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScoredColumns:
+    """What either method gives."""
+
+    columns: list[_ScoredColumn]
+    dropped: dict[str, Text]
+    fitted_rows: int
+    intercept: Estimate | None = None
 
 
 def fit_scorecard(
@@ -66,72 +86,117 @@ def fit_scorecard(
     config: Config,
     metadata: Metadata,
     scaling: Scaling,
+    is_hasty: bool = False,
 ) -> FittedCard:
-    """Raises NotAssessed if no column is strong enough. `histograms` is [column, code, channel] over all rows."""
-    candidates = _candidates(training, histograms, outcome, config)
-    block = training.blocks.whole()
-    if block is None or training.rows > REGRESSION_ROWS:
-        block = training.sample(REGRESSION_ROWS).block
-    selection = select_columns(candidates, block, config.scorecard)
+    """Raises NotAssessed if no column is strong enough. `histograms` is [column, code, channel] over all rows.
 
-    characteristics = []
-    points_by_code = {}
-    for candidate in selection.kept:
-        characteristic = _characteristic(candidate, selection, scaling)
-        characteristics.append(characteristic)
-        points = np.array([row.points for row in characteristic.bins])
-        points_by_code[candidate.position] = points[candidate.grouping.group_of_code]
-    binned_points = BinnedPoints(points_by_code)
+    `is_hasty` lets the guided method search less, for one of many refits.
+    """
+    group = _grouper(training, histograms, outcome, config)
+    candidates = [
+        Candidate(position=position, binned=binned, grouping=group(position, None))
+        for position, binned in enumerate(training.bins.binned)
+    ]
+    if config.scorecard.method == "guided":
+        selection = select_by_search(training, candidates, config.scorecard, regroup=group, is_hasty=is_hasty)
+        scored = _guided_points(training, selection, scaling)
+    else:
+        scored = _regression_points(training, candidates, config.scorecard, scaling)
+
+    binned_points = _binned_points(scored.columns)
+    kept = [column.candidate for column in scored.columns]
     card = Scorecard(
         metadata=metadata,
-        columns=used_columns(training.bins, [candidate.position for candidate in selection.kept]),
-        characteristics=tuple(characteristics),
-        intercept=selection.intercept.value,
-        intercept_error=selection.intercept.standard_error,
+        columns=used_columns(training.bins, [candidate.position for candidate in kept]),
+        characteristics=tuple(map(_characteristic, scored.columns)),
+        intercept=scored.intercept.value if scored.intercept else None,
+        intercept_error=scored.intercept.standard_error if scored.intercept else None,
         scaling=scaling,
     )
     return FittedCard(
         card=with_bands(card, binned_points, training),
-        iv={candidate.name: candidate.grouping.iv for candidate in candidates},
-        dropped=selection.dropped,
-        regression_rows=len(block.y),
+        iv={candidate.name: candidate.grouping.iv for candidate in (*candidates, *kept)},
+        dropped=scored.dropped,
+        fitted_rows=scored.fitted_rows,
         points=binned_points,
     )
 
 
-def _candidates(training: Training, histograms: Array, outcome: TargetStatistics, config: Config) -> list[Candidate]:
-    """Every column, with its bins merged."""
+def _grouper(
+    training: Training, histograms: Array, outcome: TargetStatistics, config: Config
+) -> Callable[[int, CodeGroups | None], Grouping]:
+    """A function that merges the bins of the column at a position, from groups that a search found or from none."""
     rows = histograms[..., :1]
     weights = outcome.class_weights(histograms)
     # Scaled to 1 per customer, so that chi-squares mean what they do without weights and without repeated rows.
     total_weight = weights[0].sum()
     counts = np.concatenate([rows, weights * training.rows / total_weight], axis=-1) / training.rows_per_customer
     rare_rows = fewest_rows_to_judge(leaf_minimum(config.tree.min_samples_leaf, training.rows))
-    candidates = []
-    for position, binned in enumerate(training.bins.binned):
-        grouping = group_column(
+
+    def group(position: int, found: CodeGroups | None) -> Grouping:
+        binned = training.bins.binned[position]
+        return group_column(
             binned,
             counts[position, : binned.width],
             config.scorecard,
             direction=training.bins.monotone.get(binned.column.name, 0),
             rare_rows=rare_rows,
+            found=found,
         )
-        candidates.append(Candidate(position=position, binned=binned, grouping=grouping))
-    return candidates
+
+    return group
 
 
-def _characteristic(candidate: Candidate, selection: Selection, scaling: Scaling) -> Characteristic:
-    """A column's rows with their points. The columns share the intercept's points equally."""
-    grouping = candidate.grouping
-    coefficient = selection.coefficients[candidate.name]
+def _regression_points(
+    training: Training, candidates: Sequence[Candidate], settings: ScorecardSettings, scaling: Scaling
+) -> _ScoredColumns:
+    """The columns share the intercept's points equally."""
+    block = training.blocks.whole()
+    if block is None or training.rows > REGRESSION_ROWS:
+        block = training.sample(REGRESSION_ROWS).block
+    selection = select_columns(candidates, block, settings)
     base_points = (scaling.offset - scaling.factor * selection.intercept.value) / len(selection.kept)
-    points = np.rint(base_points - scaling.factor * coefficient.value * grouping.woe)
+    columns = []
+    for candidate in selection.kept:
+        coefficient = selection.coefficients[candidate.name]
+        points = np.rint(base_points - scaling.factor * coefficient.value * candidate.grouping.woe).astype(int)
+        columns.append(_ScoredColumn(candidate=candidate, points=points, coefficient=coefficient))
+    return _ScoredColumns(
+        columns=columns, dropped=selection.dropped, fitted_rows=len(block.y), intercept=selection.intercept
+    )
+
+
+def _guided_points(training: Training, selection: GuidedSelection, scaling: Scaling) -> _ScoredColumns:
+    """The columns share the points of the average loan, as equally as whole points allow."""
+    columns = [
+        _ScoredColumn(candidate=column.candidate, points=np.rint(-scaling.factor * column.log_odds).astype(int))
+        for column in selection.kept
+    ]
+    around_zero = _binned_points(columns)
+    base = calibrating_points(training, around_zero.above_lowest, scaling) - around_zero.lowest
+    share, left_over = divmod(base, len(columns))
+    # By rank, so that moving a column does not move a point.
+    places = np.argsort(np.argsort([training.bins.ranks[column.candidate.position] for column in columns]))
+    columns = [
+        replace(column, points=column.points + share + (place < left_over))
+        for column, place in zip(columns, places, strict=True)
+    ]
+    return _ScoredColumns(columns=columns, dropped=selection.dropped, fitted_rows=selection.searched_rows)
+
+
+def _binned_points(columns: Sequence[_ScoredColumn]) -> BinnedPoints:
+    return BinnedPoints({own.candidate.position: own.points[own.candidate.grouping.group_of_code] for own in columns})
+
+
+def _characteristic(column: _ScoredColumn) -> Characteristic:
+    candidate = column.candidate
+    grouping = candidate.grouping
     group_of_code = grouping.group_of_code
     bins = [
         CardBin(
             condition=candidate.binned.condition(group_of_code == group),
             woe=round(float(grouping.woe[group]), 9),
-            points=int(points[group]),
+            points=int(column.points[group]),
             unseen=grouping.unseen[group],
             thin=grouping.thin[group],
         )
@@ -141,6 +206,6 @@ def _characteristic(candidate: Candidate, selection: Selection, scaling: Scaling
         column=candidate.name,
         bins=tuple(bins),
         iv=round(grouping.iv, 9),
-        coefficient=coefficient.value,
-        standard_error=coefficient.standard_error,
+        coefficient=column.coefficient.value if column.coefficient else None,
+        standard_error=column.coefficient.standard_error if column.coefficient else None,
     )

@@ -30,12 +30,16 @@ _TREND_FREEDOM = 3
 # For sorting, each category gets this many more rows at the overall rate, so that a small one is not an extreme.
 _PRIOR_ROWS = 10
 
+CodeGroups = Sequence[Sequence[int]]  # the bin codes in each range or group of categories
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grouping:
     """A column's rows on the card: its ranges or category groups, its special codes or "any other", then blanks."""
 
     groups: list[Group]
+    main_codes: CodeGroups  # of the ranges or category groups, which come first
+    proven: list[bool]  # per group: has the evidence that it takes to be called safer than average
     unseen: list[bool]  # per group: too rare for a WoE of its own, so it takes the column's lowest
     thin: list[bool]  # per group: looked safer than average on too little evidence, so its WoE is 0
     woe: Array  # [group]: ln(share of goods / share of bads)
@@ -52,12 +56,19 @@ class Grouping:
 
 
 def group_column(
-    binned: ColumnBins, counts: Array, settings: ScorecardSettings, *, direction: int, rare_rows: int
+    binned: ColumnBins,
+    counts: Array,
+    settings: ScorecardSettings,
+    *,
+    direction: int,
+    rare_rows: int,
+    found: CodeGroups | None = None,
 ) -> Grouping:
     """Merge one column's bins, or group them as `settings.bins` says.
 
     `counts` is [code, (rows, good, bad)], with weights scaled to a mean of 1. `direction` is 1 or -1 where the rate
     must rise or fall with a number, else 0. Blanks or a special code with fewer than `rare_rows` rows are unseen.
+    Groups that a search `found` are merged only until they are large enough and few enough.
     """
     everyone = _group(counts, range(binned.width))
     min_rows = max(settings.min_bin_share * everyone.rows, min(_MIN_ROWS, everyone.rows / 10))
@@ -71,21 +82,24 @@ def group_column(
     def is_small(group: Group) -> bool:
         return group.rows < min_rows or is_thin(group)
 
+    if by_hand is not None and binned.column.is_number:
+        main = _ranges_by_hand(binned, counts, by_hand)
+    elif by_hand is not None:
+        main = [_group(counts, codes) for codes in hand_groups(binned, by_hand)]
+    elif found is not None:
+        main = merge_alike([_group(counts, codes) for codes in found], is_small=is_small, max_groups=settings.max_bins)
+    elif binned.column.is_number:
+        main = _merged_ranges(binned, counts, direction, is_small=is_small, max_groups=settings.max_bins)
+    else:
+        main = _merged_categories(binned, counts, everyone.rate, is_small=is_small, max_groups=settings.max_bins)
+
     if binned.column.is_number:
-        if by_hand is None:
-            main = _merged_ranges(binned, counts, direction, is_small=is_small, max_groups=settings.max_bins)
-        else:
-            main = _ranges_by_hand(binned, counts, by_hand)
         codes_apart = [*range(FIRST_SPECIAL_CODE, binned.listed), BLANK_CODE]
         # Each cut fits two things to the data: its place, and a rate.
         degrees_of_freedom = 2 * (len(main) - 1)
         if len(binned.edges) >= _MANY_EDGES:
             degrees_of_freedom += _TREND_FREEDOM
     else:
-        if by_hand is None:
-            main = _merged_categories(binned, counts, everyone.rate, is_small=is_small, max_groups=settings.max_bins)
-        else:
-            main = [_group(counts, codes) for codes in hand_groups(binned, by_hand)]
         codes_apart = [OTHER_CODE, BLANK_CODE]
         degrees_of_freedom = len(binned.column.categories) - 1
 
@@ -116,7 +130,16 @@ def group_column(
     # By chance alone, a chi-square is about as large as its degrees of freedom.
     strength = _chi_square(seen) - degrees_of_freedom
     iv = float(((good_share - bad_share) * woe)[is_seen].sum())
-    return Grouping(groups=groups, unseen=unseen, thin=is_capped.tolist(), woe=woe, iv=iv, strength=strength)
+    return Grouping(
+        groups=groups,
+        main_codes=[group.codes for group in main],
+        proven=is_proven,
+        unseen=unseen,
+        thin=is_capped.tolist(),
+        woe=woe,
+        iv=iv,
+        strength=strength,
+    )
 
 
 def _group(counts: Array, codes: Sequence[int]) -> Group:

@@ -15,6 +15,8 @@ from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.regression import logistic_regression
 from riskrules.learn.scorecard.merging import Grouping
 
+NO_COLUMN = T("no column carries enough information for a scorecard")
+
 _RIDGE = 1e-4
 # Whatever the settings allow, a column without information and a copy of a column have no coefficient.
 _NO_INFORMATION = 1e-12
@@ -54,7 +56,7 @@ class Selection:
 
 def select_columns(candidates: Sequence[Candidate], block: BinnedRows, settings: ScorecardSettings) -> Selection:
     """Fill the card with the columns of the highest IV, and replace those whose coefficient has the wrong sign."""
-    dropped = _weak_columns(candidates, settings)
+    dropped = weak_columns(candidates, settings)
     strong = [candidate for candidate in candidates if candidate.name not in dropped]
     # Rounded, so that equal IVs keep the order of the columns.
     waiting = deque(sorted(strong, key=lambda candidate: -round(candidate.grouping.iv, 12)))
@@ -67,7 +69,7 @@ def select_columns(candidates: Sequence[Candidate], block: BinnedRows, settings:
             if objection:
                 dropped[candidate.name] = objection
         if not regression.columns:
-            raise NotAssessed(T("no column carries enough information for a scorecard"))
+            raise NotAssessed(NO_COLUMN)
         regression.fit()
         reversed_column = regression.most_reversed()
         if reversed_column is None:
@@ -86,7 +88,7 @@ def select_columns(candidates: Sequence[Candidate], block: BinnedRows, settings:
     )
 
 
-def _weak_columns(candidates: Sequence[Candidate], settings: ScorecardSettings) -> dict[str, Text]:
+def weak_columns(candidates: Sequence[Candidate], settings: ScorecardSettings) -> dict[str, Text]:
     """The columns that say too little on their own, each with the reason."""
     weak = {}
     for candidate in candidates:

@@ -35,10 +35,11 @@ def scorecard_sections(fit: FitResult, fitted: FittedCard, evaluation: Evaluatio
         "columns": [item.column for item in card.characteristics],
         "dropped": dict(dropped.plain_frame("en").select("column", "reason").rows()),
     }
+    method_table = _guided_table if card.intercept is None else _regression_table
     overview = Section(
         key="scorecard",
         title=T("Scorecard"),
-        tables=[points_table(card), metrics, _regression_table(fit, fitted), dropped],
+        tables=[points_table(card), metrics, method_table(fit, fitted), dropped],
         findings=about(
             card,
             [
@@ -92,7 +93,7 @@ def _regression_table(fit: FitResult, fitted: FittedCard) -> Table:
         "WoE is ln(share of good loans ÷ share of bad loans), so higher is safer. "
         "The regression is of the log odds of default, so its coefficients are negative."
     )
-    sampled = T("Bins use all training rows; the regression uses a sample of {rows:,}.", rows=fitted.regression_rows)
+    sampled = T("Bins use all training rows; the regression uses a sample of {rows:,}.", rows=fitted.fitted_rows)
     return Table(
         key="scorecard_regression",
         title=T("Logistic regression on WoE"),
@@ -104,7 +105,26 @@ def _regression_table(fit: FitResult, fitted: FittedCard) -> Table:
             Heading("standard_error", T("Standard error"), "decimal"),
             Heading("p", T("p value"), "decimal"),
         ],
-        note=sentences(signs, sampled if fitted.regression_rows < fit.training.rows else None),
+        note=sentences(signs, sampled if fitted.fitted_rows < fit.training.rows else None),
+    )
+
+
+def _guided_table(fit: FitResult, fitted: FittedCard) -> Table:
+    method = T(
+        "A search chose the cuts, and the points of all bins were fitted together. WoE and IV describe each column "
+        "alone, so the points need not follow them."
+    )
+    sampled = T("WoE and IV use all training rows; the search uses a sample of {rows:,}.", rows=fitted.fitted_rows)
+    return Table(
+        key="scorecard_columns",
+        title=T("Columns on the card"),
+        frame=card_details.information_values(fitted.card),
+        headings=[
+            Heading("column", T("Column"), words=fit.titles),
+            _IV,
+            Heading("points_spread", T("Points from worst to best"), "whole"),
+        ],
+        note=sentences(method, sampled if fitted.fitted_rows < fit.training.rows else None),
     )
 
 
