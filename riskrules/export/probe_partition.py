@@ -3,10 +3,10 @@
 SQL tests the rules in order. So a condition that was widened shows only on a row that belongs to a later rule.
 """
 
+from riskrules.export.probe_values import ProbeValue
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from riskrules.core.types import Scalar
 from riskrules.export.probe_values import Row, oblique_moves, probe_values, taken
 from riskrules.model.condition import Condition, merged
 from riskrules.model.rule_table import Rule, RuleTable
@@ -51,7 +51,7 @@ class _Partition:
                 found.setdefault(apart[0], []).append(other)
         return found
 
-    def _beside(self, rule: Rule, condition: Condition, value: Scalar, neighbours: Sequence[Rule]) -> Row:
+    def _beside(self, rule: Rule, condition: Condition, value: ProbeValue, neighbours: Sequence[Rule]) -> Row:
         """Values for the other columns that put a row with this value into a later rule, if any do."""
         for other in neighbours:
             (across,) = (own for own in other.conditions if own.column == condition.column)
@@ -64,10 +64,10 @@ class _Partition:
         plain = [condition for condition in conditions if not self.table.columns[condition.column].terms]
         return {own.column: (self._taken(own, own) or self._values(own))[0] for own in plain}
 
-    def _probe_values(self, condition: Condition) -> list[Scalar]:
+    def _probe_values(self, condition: Condition) -> list[ProbeValue]:
         return probe_values(self.table.columns[condition.column], condition, extreme=self.extreme)
 
-    def _taken_values(self, probed: Condition, taking: Condition) -> list[Scalar]:
+    def _taken_values(self, probed: Condition, taking: Condition) -> list[ProbeValue]:
         """The probe values of one condition that another takes."""
         values = self._values(probed)
         is_taken = taken(values, self.table.columns[probed.column], taking)

@@ -4,6 +4,7 @@ A seeded search changes a few values of the best rows so far, round after round,
 closer to one of the goals. Few rows then meet them all.
 """
 
+from riskrules.export.probe_values import ProbeValue
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -11,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from riskrules.core.types import Array, Scalar
+from riskrules.core.types import Array
 from riskrules.export.probe_goals import Trial, goals_met
 from riskrules.export.probe_values import DTYPES, probe_values
 from riskrules.model.base import BaseModel
@@ -22,8 +23,7 @@ _ROWS_PER_ROUND = 3000
 _MAX_ROUNDS = 40
 _PATIENCE = 4  # rounds without a gain
 _GOALS_PER_FAMILY = 2**32
-
-
+_UNLISTED_CHOICES = 2  # of a derived column: a blank, and any other value
 @dataclass(frozen=True, kw_only=True)
 class _Met:
     """Pairs of a row and a goal that it meets."""
@@ -69,7 +69,13 @@ class _Search:
             self.wording_values[column.name] = np.array([position_of[value] for value in of_steps], int)
             start_columns.append([position_of[value] for value in given])
         self.start = np.array(start_columns).T
-        self.encoded = [column.encode(own) for column, own in zip(model.inputs, self.candidates, strict=True)]
+        by_name = {own.name: own for own in self.candidates}
+        self.encoded = {own.name: own.encode(by_name[own.name]) for own in model.features if own.name in by_name}
+        self.derived = [column for column in model.features if column.name not in by_name]
+        self.marks = {column.name: _marks(column, step_tables) for column in self.derived}
+        for column in self.derived:
+            count = len(self.marks[column.name]) + len(column.categories)
+            self.wording_values[column.name] = np.arange(count + _UNLISTED_CHOICES)
         self.counts = np.array([len(own) for own in self.candidates])
         self.is_null = [own.is_null().to_numpy() for own in self.candidates]
 
@@ -150,8 +156,15 @@ class _Search:
     def _trial(self, rows: Array) -> Trial:
         model = self.model
         choices = {column.name: rows[:, position] for position, column in enumerate(model.inputs)}
-        inputs = {name: own.take(choices[name]) for name, own in zip(choices, self.encoded, strict=True)}
-        values = with_sums(inputs, model.column)
+        features = {name: own.take(choices[name]) for name, own in self.encoded.items()}
+        if self.derived:
+            operands = {column.name for column in model.derivations.operands}
+            cells = pl.DataFrame([own.gather(choices[own.name]) for own in self.candidates if own.name in operands])
+            cells = model.derivations.added_to(cells)
+            for column in self.derived:
+                features[column.name] = column.encode(cells[column.name])
+                choices[column.name] = _choice(features[column.name], column, self.marks[column.name])
+        values = with_sums(features, model.column)
         outputs = model.workings(model.hits(values, len(rows)), values, rows=len(rows), wanted=model.output_types)
         return Trial(outputs=outputs, choices=choices, wording_values=self.wording_values)
 
@@ -168,7 +181,23 @@ class _Search:
         return _Met(row=row, goal=goal, distance=distance)
 
 
-def _boundary_values(column: Column, tables: Sequence[RuleTable]) -> list[Scalar]:
+def _boundary_values(column: Column, tables: Sequence[RuleTable]) -> list[ProbeValue]:
     conditions = (condition for table in tables for rule in table.rules for condition in rule.conditions)
     own = [condition for condition in conditions if condition.column == column.name]
     return [value for condition in own for value in probe_values(column, condition)]
+
+
+def _marks(column: Column, tables: Sequence[RuleTable]) -> Array:
+    """Numbers that part a derived column's values into those on a cut, those close beside it, and the rest."""
+    conditions = (condition for table in tables for rule in table.rules for condition in rule.conditions)
+    bounds = (cut for own in conditions if own.column == column.name for cut in (own.low, own.high))
+    cuts = np.array([cut for cut in bounds if cut is not None])
+    near = 1e-6 * np.abs(cuts)
+    return np.unique([cuts - near, np.nextafter(cuts, -np.inf), cuts, cuts + near])
+
+
+def _choice(values: Array, column: Column, marks: Array) -> Array:
+    """A derived column has no candidates, so values that are alike count as one."""
+    if column.is_number:
+        return np.where(np.isnan(values), 0, 1 + np.searchsorted(marks, values))
+    return values + _UNLISTED_CHOICES

@@ -1,5 +1,7 @@
 """The values of one column that are worth a probe: those on and beside a boundary, its codes and its blanks."""
 
+from typing import cast
+import datetime
 import math
 from collections.abc import Mapping, Sequence
 
@@ -9,8 +11,9 @@ from riskrules.core.types import Array, Scalar
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
 
+ProbeValue = Scalar | datetime.date
 # Values of some or all inputs, by name.
-Row = dict[str, Scalar]
+Row = dict[str, ProbeValue]
 
 _NEAR_MISSES = 20  # categories that are also tried in another case, or as the next code
 
@@ -19,19 +22,31 @@ DTYPES: dict[str, type[pl.DataType]] = {
     "integer": pl.Int64,
     "text": pl.String,
     "boolean": pl.Boolean,
+    "date": pl.Date,
 }
 
+# The ends and beginnings of months, quarters and years, a leap day, and some days in between.
+DATES = [
+    datetime.date.fromisoformat(text)
+    for text in """
+        2011-06-15 1969-12-31 1985-07-01 1996-02-29 2000-01-01 2003-10-31 2007-11-30 2009-09-09 2010-12-31 2011-01-01
+        2011-01-31 2011-02-28 2011-03-01 2011-03-31 2011-04-01 2012-02-29 2019-05-20 2024-08-31 2026-01-30
+    """.split()  # noqa: SIM905
+]
 
-def as_frame(rows: Sequence[Sequence[Scalar]], columns: Sequence[Column]) -> pl.DataFrame:
+
+def as_frame(rows: Sequence[Sequence[ProbeValue]], columns: Sequence[Column]) -> pl.DataFrame:
     schema = {column.name: DTYPES[column.storage] for column in columns}
     return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
 
 
-def probe_values(column: Column, condition: Condition | None = None, *, extreme: bool = False) -> list[Scalar]:
+def probe_values(column: Column, condition: Condition | None = None, *, extreme: bool = False) -> list[ProbeValue]:
     """The values that test an input under this condition. The first is an ordinary one.
 
     `extreme` adds NaN, infinities and neighbouring floats, which not every database can hold.
     """
+    if column.storage == "date":
+        return [*DATES, None]
     if not column.is_number:
         return _category_values(column)
     cuts = [cut for cut in (condition.high, condition.low) if cut is not None] if condition else []
@@ -44,8 +59,8 @@ def probe_values(column: Column, condition: Condition | None = None, *, extreme:
     return _float_values(cuts, codes, extreme=extreme)
 
 
-def _integer_values(cuts: Sequence[float], codes: Sequence[float]) -> list[Scalar]:
-    values: list[Scalar] = []
+def _integer_values(cuts: Sequence[float], codes: Sequence[float]) -> list[ProbeValue]:
+    values: list[ProbeValue] = []
     for cut in cuts:
         if abs(cut) < 2**63 - 1024:
             on_cut = math.floor(cut)
@@ -54,8 +69,8 @@ def _integer_values(cuts: Sequence[float], codes: Sequence[float]) -> list[Scala
     return [*values, None]
 
 
-def _float_values(cuts: Sequence[float], codes: Sequence[float], *, extreme: bool) -> list[Scalar]:
-    values: list[Scalar] = []
+def _float_values(cuts: Sequence[float], codes: Sequence[float], *, extreme: bool) -> list[ProbeValue]:
+    values: list[ProbeValue] = []
     for cut in cuts:
         # One in the tenth digit, which every engine and spreadsheet can tell from the cut.
         step = 10.0 ** (math.floor(math.log10(abs(cut) or 1)) - 9)
@@ -69,13 +84,13 @@ def _float_values(cuts: Sequence[float], codes: Sequence[float], *, extreme: boo
     return values
 
 
-def _category_values(column: Column) -> list[Scalar]:
+def _category_values(column: Column) -> list[ProbeValue]:
     """Every known spelling, then values that the model does not know, then a blank."""
     filled = [spelling for spelling in column.index_of if spelling not in column.blanks]
     blank = [spelling for spelling in column.index_of if spelling in column.blanks]
     known = [column.typed(spelling) for spelling in filled + blank]
 
-    others: list[Scalar]
+    others: list[ProbeValue]
     if column.storage == "text":
         near_misses = [spelling.swapcase() for spelling in filled[-_NEAR_MISSES:]]
         near_misses += [f"{spelling} " for spelling in filled[-2:] + blank]
@@ -97,7 +112,7 @@ def oblique_moves(condition: Condition, columns: Mapping[str, Column], row: Row)
     for term in terms:
         column = columns[term.column]
         values = probe_values(column)
-        other_terms = sum(other.weight * float(row[other.column] or 0) for other in terms if other is not term)
+        other_terms = sum(other.weight * cast(float, row[other.column] or 0) for other in terms if other is not term)
         for cut in cuts:
             on_cut = float(f"{(cut - other_terms) / term.weight:.12g}")
             values += probe_values(column, Condition(term.column, rest=True, high=on_cut))
@@ -105,7 +120,7 @@ def oblique_moves(condition: Condition, columns: Mapping[str, Column], row: Row)
     return moves
 
 
-def taken(values: Sequence[Scalar], column: Column, condition: Condition) -> Array:
+def taken(values: Sequence[ProbeValue], column: Column, condition: Condition) -> Array:
     """A mask of the values that the condition takes."""
     encoded = column.encode(pl.Series(values, dtype=DTYPES[column.storage], strict=False))
     return condition.mask(column, encoded)

@@ -1,5 +1,7 @@
 """Conditions and arithmetic, written once against a syntax that each target language fills in."""
 
+from riskrules.export.expression_parts import policy_test
+from riskrules.model.expressions import Expression
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -101,7 +103,7 @@ class Syntax(ABC):
 
     @abstractmethod
     def field(self, column: Column) -> str:
-        """An input's value."""
+        """The value of an input, or of a derived column."""
 
     @abstractmethod
     def earlier(self, name: str) -> str:
@@ -120,6 +122,10 @@ class Syntax(ABC):
     @abstractmethod
     def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
         """The value of the first true case, of which there is at least one; else `otherwise`, or a blank."""
+
+    @abstractmethod
+    def holds(self, test: Expression) -> str:
+        """Whether a policy test is true."""
 
     # Values and arithmetic.
 
@@ -210,6 +216,8 @@ class Syntax(ABC):
 
     def condition(self, condition: Condition) -> str:
         """True or false, never unknown: it always says where a blank goes."""
+        if test := policy_test(condition, self.model):
+            return self.holds(test)
         options = self.options(condition)
         takes_every_filled_cell = [] in options
         if condition.missing and takes_every_filled_cell:

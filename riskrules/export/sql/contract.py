@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialect import Dialect
-from riskrules.export.sql.writer import Sql, incomplete_condition
+from riskrules.export.sql.writer import Sql
+from riskrules.export.sql.inline import incomplete_condition
 from riskrules.export.syntax import STORAGE_TYPES
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Column

@@ -29,7 +29,23 @@ class NanTests:
     passes_null: bool = False  # whether `is_not_nan` may be true of NULL
 
 
+@dataclass(frozen=True, kw_only=True)
+class DateFunctions:
+    type: str = "DATE"
+    of: str = "CAST({} AS DATE)"  # the day of a date or a timestamp
+    of_text: str = "CAST({} AS DATE)"  # such as '2011-12-31'
+    literal: str = "DATE {}"  # from the same
+    blank: str = "CAST(NULL AS DATE)"
+    # A function that counts the boundaries of any {unit} from {start} to {end}. Without one, the rest serve.
+    boundaries: str | None = None
+    days: str = "{end} - {start}"
+    year: str = "EXTRACT(YEAR FROM {})"
+    quarter: str = "EXTRACT(QUARTER FROM {})"
+    month: str = "EXTRACT(MONTH FROM {})"
+
+
 _COMMON_TYPES = TypeNames()
+_STANDARD_DATES = DateFunctions()
 _STANDARD_STRING = concatenated(character="chr({})")
 _STANDARD_ASCII_STRING = concatenated(when=NOT_ASCII, character="chr({})")
 
@@ -47,7 +63,7 @@ class Dialect:
     cast_types: TypeNames | None = None  # where CAST names them otherwise
     true: str = "TRUE"
     false: str = "FALSE"
-
+    dates: DateFunctions = _STANDARD_DATES
     # Names
     quotes: str = '""'  # the opening and the closing one
     backslash_in_names: bool = False
@@ -70,12 +86,13 @@ class Dialect:
     round_whole: str = "ROUND({})"
     remainder: str = "MOD({}, {})"
     largest: str = "GREATEST({})"
+    smallest: str = "LEAST({})"
+    largest_passes_null: bool = False  # whether both give NULL if any argument is NULL
     list_item: str = "{}"  # one number in `largest` or `largest_below`
     # The largest of the {numbers} that are under the {limit}. {compared} says so by a test of each. An engine that
     # moves a filter on reason_4 through the steps would multiply those tests at each, so most name the limit once.
-    largest_below: str = (
-        "{compared}"  # The text for a computed {key}, among {pairs}, where CASE would work the key out again for each.
-    )
+    largest_below: str = "{compared}"
+    # The text for a computed {key}, among {pairs}, where CASE would work the key out again for each.
     text_lookup: str | None = None
 
     # Steps

@@ -4,16 +4,18 @@ from dataclasses import replace
 
 from riskrules.config.schema import dialect_name
 from riskrules.core.errors import InputError, suggest
-from riskrules.export.sql.dialect import Dialect, NanTests, TypeNames
+from riskrules.export.sql.dialect import DateFunctions, Dialect, NanTests, TypeNames
 from riskrules.export.sql.strings import CONTROL, NOT_ASCII, backslashed, concatenated, in_hex, quoted_utf8
 
 _BACKSLASHED_STRING = backslashed(when=rf"[\\'{CONTROL}]")
 _ISNAN = NanTests(literal="CAST('NaN' AS DOUBLE)", is_nan="isnan({0})", is_not_nan="NOT isnan({0})", order="largest")
+_DATEDIFF_IN_DAYS = DateFunctions(days="DATEDIFF({end}, {start})")
 
 _DIALECTS = (
     Dialect(
         name="duckdb",
         title="DuckDB",
+        dates=DateFunctions(boundaries="date_diff('{unit}', {start}, {end})"),
         nan=_ISNAN,
         infinity="CAST('Infinity' AS DOUBLE)",
         narrows_literals=True,
@@ -23,6 +25,17 @@ _DIALECTS = (
     Dialect(
         name="sqlite",
         title="SQLite",
+        dates=DateFunctions(
+            type="TEXT",
+            of="date({})",
+            of_text="{}",
+            literal="{}",
+            blank="NULL",
+            days="julianday({end}) - julianday({start})",
+            year="strftime('%Y', {})",
+            quarter="(strftime('%m', {}) + 2) / 3",
+            month="strftime('%m', {})",
+        ),
         types=TypeNames(double="REAL", integer="INTEGER", text="TEXT", boolean="INTEGER"),
         quotes="``",
         string=concatenated(character="char({})"),
@@ -31,6 +44,8 @@ _DIALECTS = (
         ascii_string=concatenated(when=NOT_ASCII, character="char({})"),
         remainder="({} % {})",
         largest="MAX({})",
+        smallest="MIN({})",
+        largest_passes_null=True,
         fence="LIMIT -1 OFFSET 0",
         replace_view="DROP VIEW IF EXISTS {0};\nCREATE VIEW {0}",
     ),
@@ -54,6 +69,8 @@ _DIALECTS = (
     Dialect(
         name="mysql",
         title="MySQL or MariaDB",
+        dates=_DATEDIFF_IN_DAYS,
+        largest_passes_null=True,
         types=TypeNames(text="VARCHAR(255)"),
         cast_types=TypeNames(integer="SIGNED", text="CHAR CHARACTER SET utf8mb4", boolean="SIGNED"),
         quotes="``",
@@ -70,6 +87,7 @@ _DIALECTS = (
     Dialect(
         name="spark",
         title="Spark SQL",
+        dates=_DATEDIFF_IN_DAYS,
         types=TypeNames(text="STRING"),
         quotes="``",
         refused_in_names=r"\0|\$\{",
@@ -87,6 +105,15 @@ _DIALECTS = (
     Dialect(
         name="clickhouse",
         title="ClickHouse",
+        # Its Date begins in 1970.
+        dates=DateFunctions(
+            type="Nullable(Date32)",
+            of="toDate32({})",
+            of_text="toDate32({})",
+            literal="toDate32({})",
+            blank="CAST(NULL AS Nullable(Date32))",
+            days="dateDiff('day', {start}, {end})",
+        ),
         types=TypeNames(
             double="Nullable(Float64)", integer="Nullable(Int64)", text="Nullable(String)", boolean="Nullable(Bool)"
         ),
@@ -103,6 +130,9 @@ _DIALECTS = (
     Dialect(
         name="trino",
         title="Trino or Athena",
+        # Its date_diff counts whole months, and not their boundaries.
+        dates=DateFunctions(days="date_diff('day', {start}, {end})"),
+        largest_passes_null=True,
         nan=NanTests(literal="nan()", is_nan="is_nan({0})", is_not_nan="NOT is_nan({0})", order="unordered"),
         infinity="infinity()",
         narrows_literals=True,
@@ -112,6 +142,7 @@ _DIALECTS = (
     Dialect(
         name="sqlserver",
         title="SQL Server",
+        dates=DateFunctions(literal="CAST({} AS DATE)", boundaries="DATEDIFF({unit}, {start}, {end})"),
         executed=False,
         types=TypeNames(double="FLOAT", text="NVARCHAR(4000)", boolean="BIT"),
         true="1",
@@ -126,6 +157,7 @@ _DIALECTS = (
         round_whole="ROUND({}, 0)",
         remainder="({} % {})",
         largest="(SELECT MAX(k) FROM (VALUES {}) AS numbers (k))",  # GREATEST needs SQL Server 2022
+        smallest="(SELECT MIN(k) FROM (VALUES {}) AS numbers (k))",
         list_item="({})",
         largest_below="(SELECT MAX(k) FROM (VALUES {numbers}) AS numbers (k) WHERE k < {limit})",
         nests_with=False,
@@ -135,6 +167,9 @@ _DIALECTS = (
     Dialect(
         name="oracle",
         title="Oracle",
+        # Its DATE holds a time of day.
+        dates=DateFunctions(of="TRUNC({})", of_text="TO_DATE({}, 'YYYY-MM-DD')", quarter="TO_NUMBER(TO_CHAR({}, 'Q'))"),
+        largest_passes_null=True,
         executed=False,
         types=TypeNames(double="BINARY_DOUBLE", integer="NUMBER(19)", text="VARCHAR2(4000)", boolean="NUMBER(1)"),
         true="1",
@@ -158,6 +193,8 @@ _DIALECTS = (
     Dialect(
         name="snowflake",
         title="Snowflake",
+        dates=DateFunctions(boundaries="DATEDIFF({unit}, {start}, {end})"),
+        largest_passes_null=True,
         executed=False,
         upper_case_names=True,
         refused_in_names="\0|^.{256}",
@@ -173,6 +210,8 @@ _DIALECTS = (
     Dialect(
         name="bigquery",
         title="BigQuery",
+        dates=DateFunctions(boundaries="DATE_DIFF({end}, {start}, {unit})"),
+        largest_passes_null=True,
         executed=False,
         types=TypeNames(double="FLOAT64", integer="INT64", text="STRING", boolean="BOOL"),
         quotes="``",
@@ -185,6 +224,7 @@ _DIALECTS = (
     Dialect(
         name="hive",
         title="Hive",
+        dates=_DATEDIFF_IN_DAYS,
         executed=False,
         types=TypeNames(text="STRING"),
         quotes="``",

@@ -9,7 +9,8 @@ from riskrules.export.formulas import model_formulas, value_types, write_formula
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialect import Dialect
 from riskrules.export.sql.query import scoring_query
-from riskrules.export.sql.writer import BREAK, Sql, rule_conditions
+from riskrules.export.sql.writer import BREAK, Sql
+from riskrules.export.sql.inline import InlineSql, rule_conditions
 from riskrules.export.stages import table_output
 from riskrules.model.base import BaseModel
 from riskrules.model.formulas import Sum
@@ -44,11 +45,11 @@ def case(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     return sql.file("case.sql.j2", expression=sql.expression(case_output(model)), has_required=bool(model.required))
 
 
-class _OneExpression(Sql):
+class _OneExpression(InlineSql):
     """Writes out each earlier value in the place where it is used."""
 
     def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
-        super().__init__(model, dialect, naming, qualified=False)
+        super().__init__(model, dialect, naming)
         self._tables = {name: table for table in model.all_tables for name in table.output_types}
         self._formulas = model_formulas(model)
         self._types = value_types(model)

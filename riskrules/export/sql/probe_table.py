@@ -1,5 +1,6 @@
 """The probes as one engine can hold them."""
 
+from riskrules.export.expression_parts import inputs_under
 import math
 
 import polars as pl
@@ -13,14 +14,18 @@ from riskrules.model.schema import Column, largest_size
 def probe_table(model: BaseModel, dialect: Dialect) -> pl.DataFrame:
     """A row with a blank number comes again for each other way in which the engine may store that blank."""
     probes = probe_rows(model, extreme=False)
+    nodes = (node for derived in model.derivations.derived for node in derived.expression.walk())
+    divided = {name for node in nodes if node.operator == "/" for name in inputs_under(node, model)}
     for column in model.inputs:
-        probes = probes.with_columns(_as_stored(probes[column.name], column, dialect))
-
+        # A division that drops its fraction shows only on whole numbers.
+        if not (column.storage == "integer" and column.name in divided):
+            probes = probes.with_columns(_as_stored(probes[column.name], column, dialect))
     floats = [name for name, dtype in probes.schema.items() if dtype == pl.Float64]
     stand_ins = [dict.fromkeys(floats, math.nan)] if dialect.nan else []
     if dialect.infinity:
+        blank_codes = {column.name: column.blank_codes for column in model.inputs}
         stand_ins += [
-            {name: infinity for name in floats if infinity in model.column[name].blank_codes}
+            {name: infinity for name in floats if infinity in blank_codes[name]}
             for infinity in (math.inf, -math.inf)
         ]
     repeated = [_with_blanks_as(probes, by_input) for by_input in stand_ins if by_input]

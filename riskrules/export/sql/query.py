@@ -1,5 +1,6 @@
 """The SELECT that scores: a named step for each stage of the model, then the outputs."""
 
+from riskrules.export.sql.derived_steps import derived_steps
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,8 +20,11 @@ class _Step:
     name: str
     columns: Mapping[str, str]  # expressions by their quoted names
     is_fenced: bool = False
+    is_table: bool = False  # whether the next step reads it in the table's place, as `t`
 
-
+    @property
+    def alias(self) -> str:
+        return "t" if self.is_table else self.name
 def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> str:
     """`also_passed` gives further inputs to return, by their aliases."""
     naming = sql.naming
@@ -33,7 +37,10 @@ def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> 
     all_stages[-1] |= constants
     returned = [*passed, *map(sql.output_name, naming.returned(sql.model))]
     columns = {alias: f"t.{name}" for alias, name in passed.items()}
-    steps = []
+    steps = [
+        _Step(name=f"step_{number}_derived", columns=own, is_fenced=True, is_table=True)
+        for number, own in enumerate(derived_steps(sql, passed.values()), 1)
+    ]
     for number, stage in enumerate(all_stages, 1):
         later = all_stages[number:]
         columns |= {sql.output_name(name): expression for name, expression in stage.items()}
@@ -41,7 +48,7 @@ def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> 
         kept = [alias for alias in columns if alias in needed] if later else returned
         steps.append(
             _Step(
-                name=_step_name(number, stage),
+                name=f"step_{len(steps) + 1}_rules" if number == 1 else _step_name(len(steps) + 1, stage),
                 columns={alias: columns[alias] for alias in kept},
                 is_fenced=bool(later) and (number == 1 or _is_repeated(stage, later[0], sql)),
             )
@@ -83,9 +90,7 @@ def _is_repeated(stage: Stage, next_stage: Stage, sql: Sql) -> bool:
 
 
 def _step_name(number: int, stage: Stage) -> str:
-    """The first step applies the rules. Each other is named after a value that it gives."""
-    if number == 1:
-        return "step_1_rules"
+    """A step after the rules is named after a value that it gives."""
     plain = [name for name in stage if re.fullmatch(r"[a-z0-9_]+", name)]
     return "_".join([f"step_{number}", *plain[:1]])
 
@@ -96,7 +101,7 @@ def _with_clause(steps: Sequence[_Step], sql: Sql) -> str:
     definitions = []
     for step in named_steps:
         definitions.append(f"{step.name} AS {_bracketed(_select(step, source, sql))}")
-        source = step.name
+        source = f"{step.name} t" if step.is_table else step.name
     opening = "WITH " + f",{BREAK}".join(definitions) + BREAK if definitions else ""
     return opening + _select(last, source, sql)
 
@@ -105,7 +110,7 @@ def _subqueries(steps: Sequence[_Step], sql: Sql) -> str:
     *named_steps, last = steps
     source = f"{sql.table_name()} t"
     for step in named_steps:
-        source = f"{_bracketed(_select(step, source, sql))} {step.name}"
+        source = f"{_bracketed(_select(step, source, sql))} {step.alias}"
     return _select(last, source, sql)
 
 
@@ -116,6 +121,8 @@ def _bracketed(query: str) -> str:
 def _select(step: _Step, source: str, sql: Sql) -> str:
     dialect = sql.dialect
     notes = {sql.output_name(name): note for own in sql.model.steps for name, note in own.notes().items()}
+    if step.is_table:
+        notes = {}  # an input may have the name of a working value
     opening = f"SELECT {dialect.fence_hint}".strip() if step.is_fenced else "SELECT"
     lines = [opening + indented(BREAK + _items(step.columns, notes)), f"FROM {source}"]
     if step.is_fenced and dialect.fence:

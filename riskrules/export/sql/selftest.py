@@ -38,15 +38,12 @@ def _script(model: BaseModel, dialect: Dialect, naming: Naming, *, is_verdict: b
     count = len(outputs[0].values)
     id_name = sql.input_name(model.spec.id) if model.spec.id else "probe_id"
     ids = ProbeColumn(name=id_name, kind=int, values=range(_ID_STEP, _ID_STEP * count + 1, _ID_STEP))
-    inputs = [
-        ProbeColumn(name=sql.input_name(own.name), kind=own.dtype.to_python(), values=own.to_list()) for own in probes
-    ]
-
+    inputs = [_input_column(own, sql) for own in probes]
     columns = {f"probe_{number}": column for number, column in enumerate([ids, *inputs, *outputs], 1)}
     stored = {alias: column for alias, column in columns.items() if column not in outputs}
     compared = {alias: column for alias, column in columns.items() if column in outputs}
     table = {sql.input_name(name): sql.blank(str) for name in naming.passed}
-    table |= {column.name: sql.cast(alias, column.kind) for alias, column in stored.items()}
+    table |= {column.name: _stored(alias, column, sql) for alias, column in stored.items()}
     expected = {column.name: _comparable(alias, column, sql) for alias, column in compared.items()}
     actual = {column.name: _comparable(f"d.{column.name}", column, sql) for column in compared.values()}
     if model.spec.id:
@@ -72,6 +69,19 @@ def _script(model: BaseModel, dialect: Dialect, naming: Naming, *, is_verdict: b
         expected=expected,
         actual=actual,
     )
+
+
+def _input_column(values: pl.Series, sql: Sql) -> ProbeColumn:
+    is_date = values.dtype == pl.Date
+    written = values.cast(pl.String) if is_date else values
+    return ProbeColumn(
+        name=sql.input_name(values.name), kind=written.dtype.to_python(), values=written.to_list(), is_date=is_date
+    )
+
+
+def _stored(alias: str, column: ProbeColumn, sql: Sql) -> str:
+    typed = sql.cast(alias, column.kind)
+    return sql.dialect.dates.of_text.format(typed) if column.is_date else typed
 
 
 def _output_columns(sql: Sql, probes: pl.DataFrame) -> list[ProbeColumn]:

@@ -1,5 +1,6 @@
 """Scoring a Spark DataFrame by native column expressions: no row leaves Spark."""
 
+from riskrules.export.sql.derived_steps import derived_steps
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -21,12 +22,17 @@ def scored_spark_frame(
     """The passed columns and the outputs. `inputs` and `passed` give each column's name in the frame."""
     model.require_rules()
     _check_types(model, frame, inputs)
-    naming = Naming(prefix=model.metadata.prefix if prefix is None else prefix, production=inputs)
+    # The frame may hold a column with the name of a derived one.
+    derived = {name: f"riskrules_derived_{number}" for number, name in enumerate(model.derivations.by_name, 1)}
+    naming = Naming(prefix=model.metadata.prefix if prefix is None else prefix, production={**inputs, **derived})
     sql = Sql(model, DIALECTS["spark"], naming)
     quote = sql.dialect.quote
     check_outputs(passed, map(naming.output, value_types(model)))
 
     frame = frame.alias("t")
+    for step in derived_steps(sql, map(quote, passed.values())):
+        frame = frame.selectExpr(*(f"{finished(expression)} AS {alias}" for alias, expression in step.items()))
+        frame = frame.alias("t")
     columns = {quote(wanted): f"t.{quote(name)}" for wanted, name in passed.items()}
     for stage in sql_stages(sql):
         columns |= {sql.output_name(name): finished(expression) for name, expression in stage.items()}
@@ -40,8 +46,9 @@ def _check_types(model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str]
     for column in model.inputs:
         found = types[inputs[column.name]]
         is_text = column.storage == "text"
-        if (found == "string") != is_text:
-            wanted = "text" if is_text else "numbers or booleans"
+        is_date = column.storage == "date"
+        if (found == "string") != is_text or found.startswith(("date", "timestamp")) != is_date:
+            wanted = "text" if is_text else "dates" if is_date else "numbers or booleans"
             raise InputError(
                 f"Column '{column.name}' is {found} in Spark, but the model expects {wanted}. Cast it first."
             )

@@ -1,5 +1,10 @@
 """The syntax of SQL: a model's names, literals and expressions in one dialect."""
 
+from functools import cached_property
+from riskrules.export.sql.expressions import SqlExpressions
+from riskrules.model.expressions import Expression
+from riskrules.core.errors import InputError
+from riskrules.export.expression_parts import named_columns
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -45,7 +50,7 @@ def finished(text: str) -> str:
 
 
 class Sql(Syntax):
-    """Inputs are read from the table `t`, unless `qualified` is off."""
+    """Inputs and derived columns are read from the table `t`."""
 
     AND = "AND"
     OR = "OR"
@@ -55,11 +60,10 @@ class Sql(Syntax):
     # After WHEN, unknown counts as false. A condition that stands alone may be negated, so it must never be unknown.
     STANDS_ALONE = False
 
-    def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming, *, qualified: bool = True) -> None:
+    def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
         super().__init__(model)
         self.dialect = dialect
         self.naming = naming
-        self._qualifier = "t." if qualified else ""
         read = dict.fromkeys([*naming.passed, *(column.name for column in model.inputs)])
         check_no_clash(
             map(naming.input, read),
@@ -99,12 +103,32 @@ class Sql(Syntax):
         return self.dialect.quote(name)
 
     def field(self, column: Column) -> str:
-        return self._qualifier + self.input_name(column.name)
+        return f"t.{self.derived_names.get(column.name) or self.input_name(column.name)}"
 
+    @cached_property
+    def derived_names(self) -> dict[str, str]:
+        """Each keeps its name, unless a column that stands beside it has that name, or the engine refuses it."""
+        beside = [*self.naming.passed, *(column.name for column in self.model.inputs)]
+        taken = {self.input_name(name).lower() for name in beside}
+        names = {}
+        for number, derived in enumerate(named_columns(self.model), 1):
+            try:
+                name = self.input_name(derived.name)
+            except InputError:
+                name = None
+            if name is None or name.lower() in taken:
+                name = self._quoted(f"riskrules_derived_{number}")
+            names[derived.name] = name
+            taken.add(name.lower())
+        return names
     def earlier(self, name: str) -> str:
         return self.output_name(name)
 
     # Values.
+
+    @cached_property
+    def expressions(self) -> SqlExpressions:
+        return SqlExpressions(self)
 
     def literal(self, value: Scalar) -> str:
         if value is None:
@@ -188,30 +212,33 @@ class Sql(Syntax):
     def rule(self, conditions: Sequence[Condition]) -> str:
         return f"{BREAK} AND ".join(map(self.condition, conditions)) or self.TRUE
 
+    def holds(self, test: Expression) -> str:
+        return self.expressions.holds(test)
+
     def same_text(self, left: str, right: str) -> str:
         exact = self.dialect.exact_text
         return f"{exact.format(left)} = {exact.format(right)}"
 
     def compare(self, column: Column, operator: str, cut: float) -> str:
-        return f"{self.value(column)} {operator} {self._literal_for(column, cut)}"
+        return f"{self.value(column)} {operator} {self.literal_for(column, cut)}"
 
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         field = self.field(column)
         if column.storage == "text":
             field = self.dialect.exact_text.format(field)
-        return self._in_lists(field, [self._literal_for(column, value) for value in values], wanted=wanted)
+        return self.in_lists(field, [self.literal_for(column, value) for value in values], wanted=wanted)
 
     def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
         if len(numbers) > 2 and list(numbers) == list(range(numbers[0], numbers[-1] + 1)):
             return f"{expression} BETWEEN {numbers[0]} AND {numbers[-1]}"
-        return self._in_lists(expression, list(map(str, numbers)), wanted=True)
+        return self.in_lists(expression, list(map(str, numbers)), wanted=True)
 
-    def _in_lists(self, field: str, items: Sequence[str], *, wanted: bool) -> str:
+    def in_lists(self, field: str, items: Sequence[str], *, wanted: bool) -> str:
         size = self.dialect.max_list
         tests = [_in_list(field, items[start : start + size], wanted=wanted) for start in range(0, len(items), size)]
         return self.any_of(tests) if wanted else self.all_of(tests)
 
-    def _literal_for(self, column: Column, value: Scalar) -> str:
+    def literal_for(self, column: Column, value: Scalar) -> str:
         """A literal that the engine compares exactly with this column."""
         if isinstance(value, float) and self.dialect.narrows_literals:
             with np.errstate(over="ignore"):
@@ -230,34 +257,14 @@ class Sql(Syntax):
         column = self.model.column[condition.column]
         nan = self.dialect.nan
         null_fails_anyway = [] not in self.options(condition)
-        if nan and column.storage in ("float", "integer") and _misplaces_nan(condition, nan):
+        can_be_nan = self.expressions.can_be_nan.get(column.name, column.storage in ("float", "integer"))
+        if nan and can_be_nan and _misplaces_nan(condition, nan):
             test = nan.is_nan if condition.missing else nan.is_not_nan
             tests.append(test.format(self.value(column)))
             null_fails_anyway |= not nan.passes_null
         if null_fails_anyway and not self.STANDS_ALONE:
             return [test for test in tests if not test.endswith(" IS NOT NULL")]
         return tests
-
-
-class _Conditions(Sql):
-    STANDS_ALONE = True
-
-
-def rule_conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[str, str]:
-    """Each rule of each table as one line that stands alone, by a title that holds none of the user's text."""
-    sql = _Conditions(model, dialect, naming, qualified=False)
-    lines: dict[str, str] = {}
-    for table in model.tables:
-        for rule in table.rules:
-            title = f"{rule.title} (condition {len(lines) + 1})" if rule.title in lines else rule.title
-            lines[title] = sql.all_of([sql.condition(condition) for condition in rule.conditions])
-    return lines
-
-
-def incomplete_condition(model: BaseModel, dialect: Dialect, naming: Naming) -> str | None:
-    """One line that holds for an application which must be referred. None where no input is required."""
-    sql = _Conditions(model, dialect, naming, qualified=False)
-    return " OR ".join(sql.condition(Condition(name, missing=True)) for name in model.required) or None
 
 
 def _finite_number(number: float) -> str:

@@ -14,7 +14,7 @@ from riskrules.evaluate.segment_checks import segment_findings
 from riskrules.evaluate.tree_details import sibling_rules
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
-from riskrules.export.sql.writer import incomplete_condition, rule_conditions
+from riskrules.export.sql.inline import incomplete_condition, rule_conditions
 from riskrules.model.tree import TreeModel
 from riskrules.report.headings import (
     AMOUNT_RATE,

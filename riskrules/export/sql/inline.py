@@ -1,0 +1,56 @@
+"""SQL that stands in the user's own query, and so has no steps before it: the bare CASE and the conditions."""
+
+import re
+
+from riskrules.export.naming import Naming
+from riskrules.export.sql.dialect import Dialect
+from riskrules.export.sql.writer import BREAK, Sql
+from riskrules.export.syntax import Case
+from riskrules.model.base import BaseModel
+from riskrules.model.condition import Condition
+from riskrules.model.expressions import Expression
+from riskrules.model.schema import Column
+
+
+class InlineSql(Sql):
+    """Inputs have no table's name before them, and a derived column's formula stands wherever it is read."""
+
+    def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
+        super().__init__(model, dialect, naming)
+        self._formulas_written: dict[str, str] = {}
+
+    def field(self, column: Column) -> str:
+        derived = self.model.derivations.by_name.get(column.name)
+        if not derived:
+            return self.input_name(column.name)
+        if column.name not in self._formulas_written:
+            self._formulas_written[column.name] = self.grouped(_one_line(self.expressions.value(derived.expression)))
+        return self._formulas_written[column.name]
+
+
+class _Conditions(InlineSql):
+    STANDS_ALONE = True
+
+    def holds(self, test: Expression) -> str:
+        return _one_line(self.choose([Case(super().holds(test), "1")], "0")) + " = 1"
+
+
+def rule_conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[str, str]:
+    """Each rule of each table as one line that stands alone, by a title that holds none of the user's text."""
+    sql = _Conditions(model, dialect, naming)
+    lines: dict[str, str] = {}
+    for table in model.tables:
+        for rule in table.rules:
+            title = f"{rule.title} (condition {len(lines) + 1})" if rule.title in lines else rule.title
+            lines[title] = sql.all_of([sql.condition(condition) for condition in rule.conditions])
+    return lines
+
+
+def incomplete_condition(model: BaseModel, dialect: Dialect, naming: Naming) -> str | None:
+    """One line that holds for an application which must be referred. None where no input is required."""
+    sql = _Conditions(model, dialect, naming)
+    return " OR ".join(sql.condition(Condition(name, missing=True)) for name in model.required) or None
+
+
+def _one_line(text: str) -> str:
+    return re.sub(f"{BREAK} *", " ", text)
