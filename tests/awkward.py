@@ -82,15 +82,16 @@ ROOT = TreeModel(METADATA, (), Tree((Node(0.2),)))
 # Random trees and cards
 
 
-def partition(rng, column, parts):
+def partition(rng, column, parts, cuts=CUTS):
     """Conditions that divide the column's values at random."""
     part_of_listed = [rng.randrange(parts) for _ in column.special or column.categories]
     part_of_blanks = rng.randrange(parts)
     part_of_rest = rng.randrange(parts)  # where there are no cuts
+    candidates = cuts.get(column.name)
     cuts = []
     if column.is_number:
         cut_count = rng.choice([parts - 1] * 4 + [0])
-        cuts = sorted(rng.sample(CUTS[column.name], cut_count))
+        cuts = sorted(rng.sample(candidates, cut_count))
     bounds = [None, *cuts, None] if cuts else [None] * (parts + 1)
     return [
         Condition(
@@ -105,26 +106,29 @@ def partition(rng, column, parts):
     ]
 
 
-def random_reason(rng, column):
+def random_reason(rng, column, cuts=CUTS):
     """One wording, or one for each part of the column's values. There are few, so that two reasons often share one."""
     if rng.random() < 0.3:
         return Reason.fixed(rng.choice(WORDINGS))
-    return Reason(tuple(Variant(rng.choice(WORDINGS), condition) for condition in partition(rng, column, parts=3)))
+    return Reason(
+        tuple(Variant(rng.choice(WORDINGS), condition) for condition in partition(rng, column, parts=3, cuts=cuts))
+    )
 
 
-def random_required(rng):
-    return {column.name: f"Lacks input {rng.randrange(9)}" for column in rng.sample(INPUTS, rng.choice([0, 1, 2]))}
+def random_required(rng, columns):
+    return {column.name: f"Lacks input {rng.randrange(9)}" for column in rng.sample(columns, rng.choice([0, 1, 2]))}
 
 
-def random_tree(seed, leaves=14, oblique=False):
+def random_tree(seed, leaves=14, oblique=False, columns=INPUTS, cuts=CUTS):
     rng = random.Random(seed)
-    columns = (*INPUTS, SUM) if oblique else INPUTS
+    features = columns
+    columns = (*features, SUM) if oblique else features
     conditions = [None]  # by node
     children = {}
     open_nodes = [0]
     while len(open_nodes) < leaves:
         parent = open_nodes.pop(rng.randrange(len(open_nodes) // 2 + 1))
-        branches = partition(rng, rng.choice(columns), parts=rng.choice([2, 2, 3]))
+        branches = partition(rng, rng.choice(columns), parts=rng.choice([2, 2, 3]), cuts=cuts)
         children[parent] = tuple(range(len(conditions), len(conditions) + len(branches)))
         open_nodes += children[parent]
         conditions += branches
@@ -137,40 +141,42 @@ def random_tree(seed, leaves=14, oblique=False):
         )
         for index, condition in enumerate(conditions)
     )
-    reasons = tuple(random_reason(rng, column) for column in columns)
+    reasons = tuple(random_reason(rng, column, cuts) for column in columns)
     nodes = tuple(
         replace(node, reasons=tuple(rng.sample(range(len(reasons)), rng.randint(1, 4))))
         if node.decision in ("refer", "decline")
         else node
         for node in nodes
     )
-    return TreeModel(METADATA, columns, Tree(nodes), reasons=reasons, required=random_required(rng))
+    return TreeModel(METADATA, columns, Tree(nodes), reasons=reasons, required=random_required(rng, features))
 
 
-def random_card(seed):
+def random_card(seed, columns=INPUTS, cuts=CUTS):
     rng = random.Random(seed)
     items = []
-    for column in INPUTS:
-        conditions = partition(rng, column, parts=3)
+    for column in columns:
+        conditions = partition(rng, column, parts=3, cuts=cuts)
         bins = tuple(CardBin(condition, woe=0.0, points=rng.randrange(60, 75, 3)) for condition in conditions)
         items.append(Characteristic(column.name, bins, iv=0.1, coefficient=-1.0, standard_error=0.1))
     items = [
         replace(
-            item, reason=random_reason(rng, column), best=sorted(row.points for row in item.bins)[rng.choice([1, 2])]
+            item,
+            reason=random_reason(rng, column, cuts),
+            best=sorted(row.points for row in item.bins)[rng.choice([1, 2])],
         )
-        for item, column in zip(items, INPUTS, strict=True)
+        for item, column in zip(items, columns, strict=True)
     ]
     middle = sum(card_bin.points for item in items for card_bin in item.bins) // 3
     return Scorecard(
         metadata=METADATA,
-        columns=INPUTS,
+        columns=columns,
         characteristics=tuple(items),
         intercept=0.0,
         intercept_error=0.1,
         scaling=Scaling(),
         cutoffs=Cutoffs(decline_below=middle - 4, refer_below=middle + 6),
         general_reason=Reason.fixed("Too risky"),
-        required=random_required(rng),
+        required=random_required(rng, columns),
     )
 
 

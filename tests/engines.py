@@ -1,5 +1,6 @@
 """The SQL engines, each behind `load` and `query`."""
 
+import datetime
 import json
 import os
 import shutil
@@ -47,12 +48,14 @@ class Engine:
         columns = ", ".join(f"{quote(name)} {self.types[str(kind.base_type())]}" for name, kind in frame.schema.items())
         self.execute(f"DROP TABLE IF EXISTS {table}")
         self.execute(f"CREATE TABLE {table} ({columns})")
-        rows = [[str(cell) if isinstance(cell, Decimal) else cell for cell in row] for row in frame.rows()]
+        rows = [
+            [str(cell) if isinstance(cell, Decimal | datetime.date) else cell for cell in row] for row in frame.rows()
+        ]
         placeholders = ", ".join([self.placeholder] * frame.width)
         self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({placeholders})", rows)
 
 
-def _types(*, double, single, text):
+def _types(*, double, single, text, timestamp="TIMESTAMP"):
     return {
         "Int64": "BIGINT",
         "Float64": double,
@@ -60,6 +63,8 @@ def _types(*, double, single, text):
         "Decimal": "DECIMAL(18, 4)",
         "String": text,
         "Boolean": "BOOLEAN",
+        "Date": "DATE",
+        "Datetime": timestamp,
     }
 
 
@@ -181,7 +186,7 @@ def mysql_engine():
     with mariadb_server() as socket:
         connection = pymysql.connect(unix_socket=socket, user="root", charset="utf8mb4", autocommit=True)
         url = f"mysql://analyst:s3cr@t/#@localhost/bank?unix_socket={socket}"
-        types = _types(double="DOUBLE", single="FLOAT", text="VARCHAR(100)")
+        types = _types(double="DOUBLE", single="FLOAT", text="VARCHAR(100)", timestamp="DATETIME")
         engine = Engine("mysql", connection, types=types, url=url, nan=False, infinite=False)
         engine.execute("CREATE DATABASE bank")
         engine.execute("USE bank")

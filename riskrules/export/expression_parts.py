@@ -1,9 +1,9 @@
 """What the exports and the probes need to know of an expression's parts, in any language."""
 
-from functools import reduce
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from riskrules.core.types import Scalar

@@ -252,13 +252,11 @@ class ExpressionWriter(ABC):
         return Operand(cell.node, self.stored(cell.column, cell.node.type))
 
     def _code_tests(self, cell: Cell, codes: Sequence[Scalar], *, wanted: bool) -> list[str]:
-        """One test, or none where the cell can hold none of the codes."""
+        """One test, which may hold for a blank too; or none, where the cell can hold none of the codes."""
         possible = [code for code in codes if self.syntax.can_hold(code)]
-        return [self.is_code(cell, possible, wanted=wanted)] if possible else []
-
-    def is_code(self, cell: Cell, codes: Sequence[Scalar], *, wanted: bool) -> str:
-        """For a blank, it may or may not hold."""
-        return self.syntax.among(cell.column, codes, wanted=wanted)
+        if possible and cell.node.type == "date":
+            return [self.listed(self._stored(cell), possible, wanted=wanted)]
+        return [self.syntax.among(cell.column, possible, wanted=wanted)] if possible else []
 
 
 def _is_extreme(node: Expression) -> bool:

@@ -1,6 +1,6 @@
 """The names that an export reads and writes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from riskrules.core.errors import InputError, suggest
@@ -37,7 +37,7 @@ class Naming:
         """The model's stored settings, with any that are given here in their place."""
         stored = model.metadata
         passed = tuple(dict.fromkeys(name for name in (model.spec.id, *keep) if name))
-        known = [*stored.offered, *(column.name for column in model.inputs), *passed]
+        known = [*stored.offered, *(column.name for column in model.inputs), *model.derivations.by_name, *passed]
         renamed = {_known_name(old, known): new for old, new in (columns or {}).items()}
         return Naming(
             table=table or stored.table,
@@ -56,6 +56,12 @@ class Naming:
     def output(self, name: str) -> str:
         return self._cased(self.prefix + name)
 
+    def columns(self, model: BaseModel, *, beside: Iterable[str] = ()) -> dict[str, str]:
+        """The name of each input and derived column, for a language in which any name will do."""
+        inputs = {column.name: self.input(column.name) for column in model.inputs}
+        wishes = {name: self.input(name) for name in model.derivations.by_name}
+        return inputs | derived_names(model, wishes, taken=[*inputs.values(), *beside])
+
     def returned(self, model: BaseModel) -> dict[str, type]:
         """The outputs of the SELECT, each with the type of its values."""
         return model.output_types | ({HASH_OUTPUT: str} if self.hash_column else {})
@@ -72,6 +78,21 @@ def _known_name(given: str, known: Sequence[str]) -> str:
     if spelling_key(given) not in by_key:
         raise InputError(f"The model has no column '{given}' to rename. {suggest(given, by_key.values())}")
     return by_key[spelling_key(given)]
+
+
+def derived_names(
+    model: BaseModel, wishes: Mapping[str, str], *, taken: Iterable[str], spelt: Callable[[str], str] = str
+) -> dict[str, str]:
+    """For each derived column its wish or, where it has none or that is taken, a numbered name."""
+    taken = {name.lower() for name in taken}
+    names = {}
+    for number, derived in enumerate(model.derivations.by_name, 1):
+        name = wishes.get(derived)
+        if name is None or name.lower() in taken:
+            name = spelt(f"riskrules_derived_{number}")
+        names[derived] = name
+        taken.add(name.lower())
+    return names
 
 
 def check_no_clash(names: Iterable[str], *, mend: str) -> None:

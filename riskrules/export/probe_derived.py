@@ -21,7 +21,7 @@ from riskrules.export.probe_values import probe_values
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.expressions import Expression
-from riskrules.model.incomplete import MISSING_INPUT
+from riskrules.model.incomplete import MISSING_INPUT, missing_input_table
 from riskrules.model.rule_table import RuleTable
 
 _ROWS_PER_RULE = 10
@@ -29,7 +29,7 @@ _ROWS_PER_ROUND = 3000
 _MAX_ROUNDS = 12
 _PATIENCE = 2  # rounds without a gain
 _ROWS_PER_BOUNDARY = 30  # inside a formula
-
+_MOST_BOUNDARIES = 100
 # What counts against a row as a probe of a rule.
 _UNMET_CONDITION = 8
 _EARLIER_RULE = 4
@@ -119,7 +119,8 @@ class _Search:
         self.rng = np.random.default_rng(0)
         self.space = RowSpace(model, self.rng)
         self.tables = [table for table in model.tables if is_searched(table, model)]
-        self.tables += [table for table in model.all_tables if table.key == MISSING_INPUT]
+        if model.required:
+            self.tables.append(missing_input_table(model.required, model.column, output=MISSING_INPUT))
         self.places = [_Place()]
         self.places += [
             _Place(table=table, position=position, conditions=rule.conditions)
@@ -157,7 +158,8 @@ class _Search:
 
     def _inner_boundaries(self, name: str) -> list[Boundary]:
         derivations = self.model.derivations.needed_for(self.model.column[name].input_names)
-        return [boundary for own in derivations.derived for boundary in boundaries_within(own.expression)]
+        found = [boundary for own in derivations.derived for boundary in boundaries_within(own.expression)]
+        return found[:: len(found) // _MOST_BOUNDARIES + 1]
 
     def _inside_rows(self) -> list[Array]:
         """For each place, the closest rows that the search finds, the best first."""

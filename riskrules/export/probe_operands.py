@@ -1,13 +1,13 @@
 """What is worth a probe in a model with derived columns: values of its inputs, and boundaries in its formulas."""
 
-from riskrules.core.types import Scalar
-import math
 import datetime
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from riskrules.core.types import Scalar
 from riskrules.export.expression_parts import COMPARISONS, cell_of, inputs_under, is_constant, literal
 from riskrules.export.probe_values import DATES, ProbeValue, probe_values
 from riskrules.model.base import BaseModel

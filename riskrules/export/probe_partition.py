@@ -3,11 +3,10 @@
 SQL tests the rules in order. So a condition that was widened shows only on a row that belongs to a later rule.
 """
 
-from riskrules.export.probe_values import ProbeValue
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from riskrules.export.probe_values import Row, oblique_moves, probe_values, taken
+from riskrules.export.probe_values import ProbeValue, Row, oblique_moves, probe_values, taken
 from riskrules.model.condition import Condition, merged
 from riskrules.model.rule_table import Rule, RuleTable
 

@@ -10,6 +10,7 @@ import polars as pl
 from riskrules.core.types import Array, Scalar
 from riskrules.export.expression_parts import COMPARISONS, cell_of, literal
 from riskrules.export.probe_space import RowSpace
+from riskrules.export.probe_values import ProbeValue
 from riskrules.model.base import BaseModel
 from riskrules.model.derived import Derived
 from riskrules.model.expression_values import polars_expression
@@ -21,7 +22,13 @@ _SLIPPED = "\0slipped"
 _STORED = "\0stored {}"
 
 _ROWS_TRIED = 150  # for one slip, of those that it moves across a condition
-_HUGE = 1e30  # as an engine orders a NaN, or divides by zero
+_MOST_SLIPS = 300  # of one formula
+# What a blank may be taken for. A huge number is how some engines order a NaN, or divide by zero.
+_FILLERS: dict[str, tuple[ProbeValue, ...]] = {
+    "number": (0.0, 1e30, -1e30),
+    "text": ("?",),
+    "date": (datetime.date(1900, 1, 1),),
+}
 _OTHER_OPERATORS: dict[str, tuple[Operator, ...]] = {
     "+": ("-",),
     "-": ("+",),
@@ -85,7 +92,9 @@ class _Trial:
         results.columns = [own.name for own in every]
         self.cells = cells.hstack(results).hstack(space.stored_cells(rows).rename(_STORED.format))
         self.readers = [
-            own for own in every if own is not derived and derived.name in model.derivations.needed_for([own.name]).by_name
+            own
+            for own in every
+            if own is not derived and derived.name in model.derivations.needed_for([own.name]).by_name
         ]
         moved = {own.name for own in (derived, *self.readers)}
         self.features = [column for column in model.features if column.name in moved]
@@ -98,7 +107,8 @@ class _Trial:
 
     def showing_rows(self) -> list[list[int]]:
         """For each slip, in order, rows on which it changes an output."""
-        tried = [self._crossing(slip) for slip in _slips(self.derived.expression, self.model)]
+        slips = list(_slips(self.derived.expression, self.model))
+        tried = [self._crossing(slip) for slip in slips[:: len(slips) // _MOST_SLIPS + 1]]
         if not tried:
             return []
         rows = np.concatenate([own for own, _ in tried])
@@ -170,19 +180,20 @@ def _other_values(node: Expression, model: BaseModel) -> Iterator[pl.Expr]:
         yield polars_expression(replace(node, operator=operator))
 
     cell = cell_of(node, model)
-    if cell and node.type in ("number", "text"):
+    if cell and node.type != "boolean":
         name = cell.column.name
         is_input = name not in model.derivations.by_name
         stored = polars_expression(replace(cell.node, value=_STORED.format(name) if is_input else name))
-        yield from (pl.when(stored == code).then(stored).otherwise(right) for code in cell.codes)
-        fillers = (0.0, _HUGE, -_HUGE) if node.type == "number" else ("?",)
+        codes = [polars_expression(literal(code, node.type)) for code in cell.codes]
+        yield from (pl.when(stored == code).then(stored).otherwise(right) for code in codes)
+        fillers = _FILLERS[node.type]
         yield from (pl.when(stored.is_null()).then(pl.lit(filler)).otherwise(right) for filler in fillers)
     elif node.type == "boolean":
         yield from (right.fill_null(truth) for truth in (True, False))
         yield from (pl.lit(truth) for truth in (True, False))
 
     if node.operator == "/":
-        yield from (pl.when(operands[1] == 0).then(filler).otherwise(right) for filler in (0.0, _HUGE, -_HUGE))
+        yield from (pl.when(operands[1] == 0).then(filler).otherwise(right) for filler in _FILLERS["number"])
         yield right.sign() * right.abs().floor()  # as of whole numbers
         yield right.round(4)  # as of decimals
     elif node.operator in ("abs", "least", "greatest", "coalesce"):

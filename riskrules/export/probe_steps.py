@@ -4,7 +4,6 @@ A seeded search changes a few values of the best rows so far, round after round,
 closer to one of the goals. Few rows then meet them all.
 """
 
-from riskrules.export.probe_values import ProbeValue
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -14,7 +13,7 @@ import polars as pl
 
 from riskrules.core.types import Array
 from riskrules.export.probe_goals import Trial, goals_met
-from riskrules.export.probe_values import DTYPES, probe_values
+from riskrules.export.probe_values import DTYPES, ProbeValue, probe_values
 from riskrules.model.base import BaseModel
 from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column, with_sums
@@ -24,6 +23,8 @@ _MAX_ROUNDS = 40
 _PATIENCE = 4  # rounds without a gain
 _GOALS_PER_FAMILY = 2**32
 _UNLISTED_CHOICES = 2  # of a derived column: a blank, and any other value
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Met:
     """Pairs of a row and a goal that it meets."""

@@ -1,9 +1,9 @@
 """The values of one column that are worth a probe: those on and beside a boundary, its codes and its blanks."""
 
-from typing import cast
 import datetime
 import math
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import polars as pl
 

@@ -1,8 +1,6 @@
 """Synthetic rows on and beside every boundary of a model, for checking its exports."""
 
-from riskrules.export.probe_derived import derived_probes, is_searched
 import math
-from riskrules.export.probe_values import ProbeValue
 from collections import ChainMap, Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,10 +10,11 @@ from itertools import compress, zip_longest
 import numpy as np
 import polars as pl
 
+from riskrules.export.probe_derived import derived_probes, is_searched
 from riskrules.export.probe_partition import partition_rows
 from riskrules.export.probe_search import searched_rows
 from riskrules.export.probe_steps import step_probes
-from riskrules.export.probe_values import DTYPES, Row, as_frame, probe_values, taken
+from riskrules.export.probe_values import DTYPES, ProbeValue, Row, as_frame, probe_values, taken
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.rule_table import RuleTable
@@ -25,6 +24,8 @@ from riskrules.model.store import model_hash
 _SCATTERED_ROWS = 400
 _ROWS_PER_ODD_VALUE = 8
 _SAFE_SIZE = 1e100
+
+
 def probe_rows(model: BaseModel, *, extreme: bool = True) -> pl.DataFrame:
     """Rows inside each rule and at each of its boundaries, then rows that test the steps.
 

@@ -1,11 +1,12 @@
 """A whole model as stages of named expressions, for languages that work out one value after another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from riskrules.core.types import Scalar
-from riskrules.export.formulas import model_formulas, names_used, value_types, write_formula
+from riskrules.export.formulas import Types, names_used, write_formula
+from riskrules.export.plan import Plan
 from riskrules.export.syntax import Case, Syntax
-from riskrules.model.base import BaseModel
+from riskrules.model.formulas import Formula
 from riskrules.model.rule_table import Rule, RuleTable
 
 # Expressions by name. Those of the first stage read the inputs; the others read only values of earlier stages.
@@ -13,24 +14,25 @@ from riskrules.model.rule_table import Rule, RuleTable
 Stage = dict[str, str]
 
 
-def stages(model: BaseModel, syntax: Syntax) -> list[Stage]:
+def stages(plan: Plan, syntax: Syntax) -> list[Stage]:
     from_inputs: Stage = {}
     looked_up: Stage = {}
-    for table in model.all_tables:
+    for table in plan.tables:
         if table.id_output:
             looked_up |= _lookups(table, table.id_output, syntax)
             from_inputs[table.id_output] = table_output(table, table.id_output, syntax)
         else:
             from_inputs |= {name: table_output(table, name, syntax) for name in table.output_types}
-    return with_steps([from_inputs, looked_up], model, syntax)
+    return with_steps([from_inputs, looked_up], plan.formulas, syntax, types=plan.types)
 
 
-def with_steps(table_stages: Sequence[Stage], model: BaseModel, syntax: Syntax) -> list[Stage]:
+def with_steps(
+    table_stages: Sequence[Stage], formulas: Mapping[str, Formula], syntax: Syntax, *, types: Types
+) -> list[Stage]:
     """The stages that give the tables' outputs, with each formula added to the first stage after all that it uses."""
-    types = value_types(model)
     found = [dict(stage) for stage in table_stages]
     position_of = {name: position for position, stage in enumerate(found) for name in stage}
-    for name, formula in model_formulas(model).items():
+    for name, formula in formulas.items():
         position = 1 + max((position_of[used] for used in names_used(formula)), default=0)
         if position == len(found):
             found.append({})

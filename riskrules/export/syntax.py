@@ -1,7 +1,5 @@
 """Conditions and arithmetic, written once against a syntax that each target language fills in."""
 
-from riskrules.export.expression_parts import policy_test
-from riskrules.model.expressions import Expression
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -9,8 +7,10 @@ from functools import reduce
 from typing import NamedTuple
 
 from riskrules.core.types import Scalar
+from riskrules.export.expression_parts import policy_test
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
 
 # The type of the values that a column holds, by its storage.
@@ -214,9 +214,13 @@ class Syntax(ABC):
     def rule(self, conditions: Sequence[Condition]) -> str:
         return self.all_of([self.condition(condition) for condition in conditions])
 
+    def works_out(self, name: str) -> bool:
+        """Whether the export works out this policy test. If not, it is an input."""
+        return True
+
     def condition(self, condition: Condition) -> str:
         """True or false, never unknown: it always says where a blank goes."""
-        if test := policy_test(condition, self.model):
+        if self.works_out(condition.column) and (test := policy_test(condition, self.model)):
             return self.holds(test)
         options = self.options(condition)
         takes_every_filled_cell = [] in options

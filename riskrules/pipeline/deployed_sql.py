@@ -16,6 +16,7 @@ _HARMLESS = re.compile(
     r"|(USE|SET)\b(?!.*SQL_MODE)"
     r"|SELECT PG_CATALOG \. SET_CONFIG \("  # as pg_dump begins
 )
+_BASE_SCORE = re.compile(r"-?\d+\s*\+")  # with which the bare CASE of flags begins
 _ENDING_OF_A_VIEW = re.compile(r"WITH (NO DATA|DATA|(LOCAL |CASCADED )?CHECK OPTION)")
 
 
@@ -39,7 +40,7 @@ def deployed_file(path: Path, sql: Sql) -> Deployed:
     if len(scoring) != 1:
         raise InputError(f"{NOT_A_SELECT} {path} may also hold a bare CASE, or one view with its grants.")
     (statement,) = scoring
-    if statement.first_word in ("CASE", "CAST"):
+    if statement.first_word in ("CASE", "CAST") or _BASE_SCORE.match(statement.text):
         output = case_output(sql.model)
         items = [f"t.{sql.input_name(name)}" for name in sql.naming.passed]
         items.append(f"{statement.text} AS {sql.output_name(output)}")

@@ -8,6 +8,7 @@ from awkward import MIXED_MODELS, Mixed, random_card
 from riskrules import InputError
 from riskrules.export.formulas import value_types, write_formula
 from riskrules.export.naming import Naming
+from riskrules.export.plan import plan_of
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.export.sql.writer import Sql
 from riskrules.export.stages import stages
@@ -24,7 +25,7 @@ def sqlite(model):
 
 def test_each_formula_stands_in_the_first_stage_after_all_that_it_uses():
     model = MIXED_MODELS["mixed"]
-    assert [set(stage) for stage in stages(model, sqlite(model))] == [
+    assert [set(stage) for stage in stages(plan_of(model), sqlite(model))] == [
         {"policy_id", "rate", "note", "is_manual", "flag_points", "flags", "loading", "base_points"},
         {"action", "score", "reason_key_1", "reason_key_2", "reason_3", "reason_4"},
         {"pd", "lost per flag", "top_key_1"},
@@ -59,4 +60,4 @@ def test_a_name_with_two_meanings_is_refused(monkeypatch):
     monkeypatch.setattr(Mixed, "steps", (AddPoints(points=("flags",)), AddPoints(points=("flag_points",))))
     model = replace(MIXED_MODELS["sum"])  # a copy, since a model keeps its output types
     with pytest.raises(InputError, match="'score' two meanings"):
-        stages(model, sqlite(model))
+        stages(plan_of(model), sqlite(model))

@@ -10,9 +10,9 @@ import polars as pl
 from riskrules.core.types import Array
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
+from riskrules.export.sql.inline import rule_conditions
 from riskrules.export.sql.query import scoring_query
 from riskrules.export.sql.writer import Sql, finished
-from riskrules.export.sql.inline import rule_conditions
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Values
 

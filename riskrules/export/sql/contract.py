@@ -1,14 +1,17 @@
 """The input contract: what a database must hold for the SQL to mean what the model means."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialect import Dialect
-from riskrules.export.sql.writer import Sql
 from riskrules.export.sql.inline import incomplete_condition
+from riskrules.export.sql.writer import Sql
 from riskrules.export.syntax import STORAGE_TYPES
+from riskrules.export.targets.decimal_engines import given_formulas
 from riskrules.model.base import BaseModel
+from riskrules.model.derived import Derived
 from riskrules.model.schema import Column
 
 
@@ -25,7 +28,7 @@ def contract(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
         _Input(
             name=visible(sql.input_name(column.name)),
             type=sql_type(column, dialect),
-            expectation=str(expectation(column, is_required=column.name in model.required)),
+            expectation=str(expectation(column, [model])),
         )
         for column in model.inputs
     ]
@@ -34,17 +37,50 @@ def contract(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
         table=visible(sql.table_name()),
         passed=[visible(sql.input_name(name)) for name in naming.passed],
         inputs=inputs,
+        derived=_derived_entries(model, naming),
         incomplete=visible(incomplete_condition(model, dialect, naming) or ""),
         outputs=[visible(sql.output_name(name)) for name in naming.returned(model)],
     )
 
 
+def _derived_entries(model: BaseModel, naming: Naming) -> dict[str, str]:
+    """What each derived column is, by its name. A policy test is listed only if some export takes it as an input."""
+    given = given_formulas(model)
+    return {
+        visible(naming.input(own.name)): str(derived_expectation(own, is_required=own.name in model.required))
+        for own in model.derivations.derived
+        if not own.is_policy_test or own in given
+    }
+
+
+def inputs_of(models: Sequence[BaseModel]) -> list[Column]:
+    """Each once. Rules know more of a column than formulas do, so where any read it, it is as they know it."""
+    inputs = {column.name: column for model in models for column in model.inputs}
+    features = {column.name: column for model in models for column in model.features}
+    return [features.get(name, column) for name, column in inputs.items()]
+
+
+def derived_expectation(derived: Derived, *, is_required: bool) -> Words:
+    formula = visible(" ".join(derived.text.split()) if "--" not in derived.text else derived.text)
+    sentences: list[Words] = [
+        T("Policy test: {formula}", formula=formula)
+        if derived.is_policy_test
+        else T("Formula: {formula}", formula=formula)
+    ]
+    if is_required:
+        sentences.insert(0, T("Required: an application without it is referred."))
+    return joined(sentences, T(" "))
+
+
 def sql_type(column: Column, dialect: Dialect) -> str:
+    if column.storage == "date":
+        return dialect.dates.type
     return dialect.types.of(STORAGE_TYPES[column.storage])
 
 
-def expectation(column: Column, *, is_required: bool) -> Words:
-    """What a database must hold in this column."""
+def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
+    """What a database must hold in this input of these models."""
+    is_operand = not any(column.name in model.column for model in models)
     sentences: list[Words] = []
     if column.unit == "%":
         sentences.append(T("A fraction, not a percentage: 83.70% is expected as 0.837."))
@@ -52,6 +88,8 @@ def expectation(column: Column, *, is_required: bool) -> Words:
         sentences.append(T("An amount in {unit}, as a plain number without the sign.", unit=column.unit))
     elif column.is_number:
         sentences.append(T("A plain number."))
+    elif column.storage == "date":
+        sentences.append(T("A date, such as 2011-12-31. Of a timestamp, only the day counts."))
 
     if column.low is not None and column.high is not None:
         low = plain_number(column.low)
@@ -60,7 +98,11 @@ def expectation(column: Column, *, is_required: bool) -> Words:
     if column.special:
         codes = joined(map(plain_number, column.special))
         sentences.append(T("Special codes, kept as they are: {codes}.", codes=codes))
-    if not column.is_number:
+    if column.kind == "category" and is_operand:
+        sentences.append(
+            T("Text, which formulas compare exactly.") if column.storage == "text" else T("True or false.")
+        )
+    elif column.kind == "category":
         known = joined(_shown(column, spelling) for category in column.categories for spelling in category.spellings)
         sentences.append(
             T("Spelt exactly as one of: {spellings}. Any other value counts as a new category.", spellings=known)
@@ -68,7 +110,7 @@ def expectation(column: Column, *, is_required: bool) -> Words:
     if column.blanks:
         blanks = joined(_shown(column, spelling) for spelling in column.blanks)
         sentences.append(T("These count as a blank: {spellings}.", spellings=blanks))
-    if is_required:
+    if any(column.name in model.required for model in models):
         sentences.append(T("Required: an application without it is referred."))
     return joined(sentences, T(" "))
 

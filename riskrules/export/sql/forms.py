@@ -8,13 +8,16 @@ from riskrules.core.errors import InputError
 from riskrules.export.formulas import model_formulas, value_types, write_formula
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialect import Dialect
-from riskrules.export.sql.query import scoring_query
-from riskrules.export.sql.writer import BREAK, Sql
 from riskrules.export.sql.inline import InlineSql, rule_conditions
+from riskrules.export.sql.query import scoring_query
+from riskrules.export.sql.writer import BREAK, Sql, indented
 from riskrules.export.stages import table_output
+from riskrules.export.syntax import Case
 from riskrules.model.base import BaseModel
+from riskrules.model.decisions import DECISIONS
 from riskrules.model.formulas import Sum
 from riskrules.model.rule_table import RuleTable
+from riskrules.model.strategy_steps import BY_MODEL, FindDecidingRule, RuleGroup
 
 
 def select(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
@@ -36,13 +39,19 @@ def view(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
 
 
 def case_output(model: BaseModel) -> str:
-    """The output that the bare CASE gives: the first, such as a tree's rule_id or a card's score."""
+    """The first output, which the bare CASE gives: a tree's rule_id, a card's score or a strategy's decision."""
     return next(iter(model.output_types))
 
 
 def case(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     sql = _OneExpression(model, dialect, naming)
-    return sql.file("case.sql.j2", expression=sql.expression(case_output(model)), has_required=bool(model.required))
+    output = case_output(model)
+    by_rules = next((step for step in model.steps if isinstance(step, FindDecidingRule)), None)
+    return sql.file(
+        "case.sql.j2",
+        expression=sql.worst_decision(by_rules) if by_rules else sql.expression(output),
+        has_required=bool(model.required) and output != "decision",
+    )
 
 
 class _OneExpression(InlineSql):
@@ -62,6 +71,25 @@ class _OneExpression(InlineSql):
             # Each part begins a line.
             return f"{BREAK}+ ".join(write_formula(Sum([part]), self, self._types) for part in formula.parts)
         return write_formula(formula, self, self._types)
+
+    def worst_decision(self, step: FindDecidingRule) -> str:
+        """By each part's rank among the decisions. The steps' formulas would repeat each rule dozens of times."""
+        ranks = [self._rank_by_rule(group) for group in step.groups if group.decisions]
+        of_model = f"{BY_MODEL}decision"
+        if of_model in self._formulas:
+            whens = " ".join(f"WHEN {self.literal(word)} THEN {rank}" for rank, word in enumerate(DECISIONS))
+            ranks.append(f"CASE {self.earlier(of_model)} {whens} END")
+        items = indented(BREAK + f",{BREAK}".join(map(self.dialect.list_item.format, ranks))) + BREAK
+        worst = self.dialect.largest.format(items) if len(ranks) > 1 else next(iter(ranks), "0")
+        lines = "".join(f"{BREAK}  WHEN {rank} THEN {self.literal(word)}" for rank, word in enumerate(DECISIONS))
+        return f"CASE {worst}{lines}{BREAK}END"
+
+    def _rank_by_rule(self, group: RuleGroup) -> str:
+        cases = [
+            Case(self.rule(rule.conditions), str(DECISIONS.index(decision)), note=rule.title)
+            for rule, decision in zip(self._tables[group.output].rules, group.decisions, strict=False)
+        ]
+        return self.choose(cases, "0")
 
     def earlier(self, name: str) -> str:
         is_one_case = name in self._tables and self._tables[name].hit_policy != "sum"

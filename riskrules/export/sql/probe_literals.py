@@ -18,6 +18,8 @@ class ProbeColumn:
     values: Sequence[Scalar]
     is_rounded: bool = False
     is_date: bool = False  # written as text, such as 2011-12-31
+
+
 def written_out(columns: Mapping[str, ProbeColumn], sql: Sql) -> str:
     """What follows a name after WITH, so that it has these columns, by their aliases."""
     dialect = sql.dialect

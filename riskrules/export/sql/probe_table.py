@@ -1,10 +1,10 @@
 """The probes as one engine can hold them."""
 
-from riskrules.export.expression_parts import inputs_under
 import math
 
 import polars as pl
 
+from riskrules.export.expression_parts import inputs_under
 from riskrules.export.probes import probe_rows
 from riskrules.export.sql.dialect import Dialect
 from riskrules.model.base import BaseModel
@@ -25,8 +25,7 @@ def probe_table(model: BaseModel, dialect: Dialect) -> pl.DataFrame:
     if dialect.infinity:
         blank_codes = {column.name: column.blank_codes for column in model.inputs}
         stand_ins += [
-            {name: infinity for name in floats if infinity in blank_codes[name]}
-            for infinity in (math.inf, -math.inf)
+            {name: infinity for name in floats if infinity in blank_codes[name]} for infinity in (math.inf, -math.inf)
         ]
     repeated = [_with_blanks_as(probes, by_input) for by_input in stand_ins if by_input]
     return pl.concat([probes, *repeated])

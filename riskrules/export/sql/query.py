@@ -1,13 +1,12 @@
 """The SELECT that scores: a named step for each stage of the model, then the outputs."""
 
-from riskrules.export.sql.derived_steps import derived_steps
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from riskrules.export.formulas import model_formulas, names_in_steps, names_used, value_types
 from riskrules.export.naming import HASH_OUTPUT, check_outputs
+from riskrules.export.sql.derived_steps import derived_steps
 from riskrules.export.sql.writer import BREAK, Sql, comma_separated, indented
 from riskrules.export.stages import Stage, stages
 from riskrules.model.store import model_hash
@@ -25,11 +24,13 @@ class _Step:
     @property
     def alias(self) -> str:
         return "t" if self.is_table else self.name
+
+
 def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> str:
     """`also_passed` gives further inputs to return, by their aliases."""
     naming = sql.naming
     constants = {HASH_OUTPUT: sql.literal(model_hash(sql.model))} if naming.hash_column else {}
-    check_outputs(map(naming.input, naming.passed), map(naming.output, [*value_types(sql.model), *constants]))
+    check_outputs(map(naming.input, naming.passed), map(naming.output, [*sql.plan.types, *constants]))
     passed = {sql.input_name(name): sql.input_name(name) for name in naming.passed}
     passed |= {sql.dialect.quote(alias): sql.input_name(name) for alias, name in (also_passed or {}).items()}
 
@@ -59,7 +60,7 @@ def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> 
 
 def sql_stages(sql: Sql) -> list[Stage]:
     """The model's stages, arranged for an engine."""
-    all_stages = _outputs_last(stages(sql.model, sql), sql)
+    all_stages = _outputs_last(stages(sql.plan, sql), sql)
     for stage, next_stage in pairwise(all_stages[1:]):
         last = list(stage)[-1]
         if _is_repeated(stage, next_stage, sql):
@@ -68,16 +69,13 @@ def sql_stages(sql: Sql) -> list[Stage]:
 
 
 def _names_used_in(some_stages: Sequence[Stage], sql: Sql) -> set[str]:
-    formulas = model_formulas(sql.model)
-    # What is no formula is looked up by a table's id, which is an output.
-    own = [formulas[name] for stage in some_stages for name in stage if name in formulas]
-    return {name for formula in own for name in names_used(formula)}
+    return {used for stage in some_stages for name in stage for used in sql.plan.uses(name)}
 
 
 def _outputs_last(all_stages: Sequence[Stage], sql: Sql) -> list[Stage]:
     """What no formula goes on to use moves to the last stage, so that the steps have less to hand on."""
     first, *later = all_stages
-    used = names_in_steps(sql.model)
+    used = _names_used_in(later, sql)
     kept = [{name: expression for name, expression in stage.items() if name in used} for stage in later]
     last = {name: expression for stage in later for name, expression in stage.items() if name not in used}
     return [first, *filter(None, [*kept, last])]
@@ -120,7 +118,7 @@ def _bracketed(query: str) -> str:
 
 def _select(step: _Step, source: str, sql: Sql) -> str:
     dialect = sql.dialect
-    notes = {sql.output_name(name): note for own in sql.model.steps for name, note in own.notes().items()}
+    notes = {sql.output_name(name): note for name, note in sql.plan.notes.items()}
     if step.is_table:
         notes = {}  # an input may have the name of a working value
     opening = f"SELECT {dialect.fence_hint}".strip() if step.is_fenced else "SELECT"

@@ -1,12 +1,11 @@
 """Scoring a Spark DataFrame by native column expressions: no row leaves Spark."""
 
-from riskrules.export.sql.derived_steps import derived_steps
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from riskrules.core.errors import InputError
-from riskrules.export.formulas import value_types
 from riskrules.export.naming import Naming, check_outputs
+from riskrules.export.sql.derived_steps import derived_steps
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.export.sql.query import sql_stages
 from riskrules.export.sql.writer import Sql, finished
@@ -27,7 +26,7 @@ def scored_spark_frame(
     naming = Naming(prefix=model.metadata.prefix if prefix is None else prefix, production={**inputs, **derived})
     sql = Sql(model, DIALECTS["spark"], naming)
     quote = sql.dialect.quote
-    check_outputs(passed, map(naming.output, value_types(model)))
+    check_outputs(passed, map(naming.output, sql.plan.types))
 
     frame = frame.alias("t")
     for step in derived_steps(sql, map(quote, passed.values())):

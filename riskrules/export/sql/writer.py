@@ -1,24 +1,26 @@
 """The syntax of SQL: a model's names, literals and expressions in one dialect."""
 
-from functools import cached_property
-from riskrules.export.sql.expressions import SqlExpressions
-from riskrules.model.expressions import Expression
-from riskrules.core.errors import InputError
-from riskrules.export.expression_parts import named_columns
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
+from riskrules.core.errors import InputError
 from riskrules.core.rendering import render
 from riskrules.core.text import plain_number
 from riskrules.core.types import Scalar
-from riskrules.export.naming import Naming, check_no_clash
+from riskrules.export.expression_parts import named_columns
+from riskrules.export.naming import Naming, check_no_clash, derived_names
+from riskrules.export.plan import Plan, plan_of
 from riskrules.export.sql.dialect import Dialect, NanTests
+from riskrules.export.sql.expressions import SqlExpressions
 from riskrules.export.syntax import Case, Syntax
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
 from riskrules.model.store import model_hash
 
@@ -70,6 +72,10 @@ class Sql(Syntax):
             mend="SQL cannot tell them apart. Rename one with export.columns (--column OLD=NEW).",
         )
 
+    @cached_property
+    def plan(self) -> Plan:
+        return plan_of(self.model)
+
     def file(self, template: str, **values: object) -> str:
         """A template's text, which may name the dialect and the model's hash too."""
         return finished(render(template, dialect=self.dialect, hash=model_hash(self.model), **values))
@@ -108,19 +114,13 @@ class Sql(Syntax):
     @cached_property
     def derived_names(self) -> dict[str, str]:
         """Each keeps its name, unless a column that stands beside it has that name, or the engine refuses it."""
+        wishes = {}
+        for derived in named_columns(self.model):
+            with suppress(InputError):
+                wishes[derived.name] = self.input_name(derived.name)
         beside = [*self.naming.passed, *(column.name for column in self.model.inputs)]
-        taken = {self.input_name(name).lower() for name in beside}
-        names = {}
-        for number, derived in enumerate(named_columns(self.model), 1):
-            try:
-                name = self.input_name(derived.name)
-            except InputError:
-                name = None
-            if name is None or name.lower() in taken:
-                name = self._quoted(f"riskrules_derived_{number}")
-            names[derived.name] = name
-            taken.add(name.lower())
-        return names
+        return derived_names(self.model, wishes, taken=map(self.input_name, beside), spelt=self._quoted)
+
     def earlier(self, name: str) -> str:
         return self.output_name(name)
 

@@ -4,12 +4,54 @@ from decimal import Decimal
 from typing import Literal
 
 from riskrules.core.errors import InputError
+from riskrules.core.text import visible
+from riskrules.export.expression_parts import column_of
 from riskrules.export.formulas import names_in_steps
-from riskrules.export.naming import Naming
+from riskrules.export.naming import Naming, check_no_clash
 from riskrules.model.base import BaseModel
+from riskrules.model.derived import Derived
 from riskrules.model.schema import Column
 
 ValueType = Literal["number", "string", "boolean"]
+
+ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}.*"  # a time may follow
+_ARITHMETIC = ("+", "-", "*", "/", "date_diff")
+
+
+def is_tested_inside(name: str, model: BaseModel) -> bool:
+    """Whether the column is a policy test that the engine can work out exactly."""
+    derived = model.derivations.by_name.get(name)
+    if not (derived and derived.is_policy_test):
+        return False
+    return not any(node.operator in _ARITHMETIC for node in derived.expression.walk())
+
+
+def given_columns(model: BaseModel) -> list[Column]:
+    """What an application must hold. Decimals would give other results, so that includes the derived columns."""
+    derived = model.derivations.by_name
+    known = {name: column_of(own) for name, own in derived.items()} | {own.name: own for own in model.inputs}
+    known |= model.column
+    names = []
+    for column in model.features:
+        names += derived[column.name].expression.columns if is_tested_inside(column.name, model) else [column.name]
+    return [known[name] for name in dict.fromkeys(names)]
+
+
+def given_formulas(model: BaseModel) -> tuple[Derived, ...]:
+    """Of the derived columns that an application must hold, and of those that they read."""
+    return model.derivations.needed_for(column.name for column in given_columns(model)).derived
+
+
+def formulas_note(model: BaseModel, naming: Naming) -> str:
+    """For the export's description, after its hash."""
+    lines = [f"{naming.input(own.name)} = {' '.join(own.text.split())}" for own in given_formulas(model)]
+    if not lines:
+        return ""
+    opening = (
+        "This engine calculates in decimals, so the application must hold these columns, worked out in 64-bit floats "
+        "as the contract says. A blank, a code or a zero divisor gives null in a derived column."
+    )
+    return "\n".join(["", opening, *map(visible, lines)])
 
 
 def value_type(column: Column) -> ValueType:
@@ -27,6 +69,9 @@ def plain_decimal(number: float) -> str:
 def check_exact_in_decimals(model: BaseModel, naming: Naming, *, engine: str) -> None:
     """Raise where a sum of floats decides something, since the sum of their decimals can differ."""
     mend = "Export SQL, Python or PMML."
+    if model.derivations.derived:
+        given = [naming.input(column.name) for column in given_columns(model)]
+        check_no_clash(given, mend="Rename one with export.columns (--column OLD=NEW).")
     if any(column.terms for column in model.columns):
         raise InputError(f"{engine} adds in decimals, so it cannot place an oblique cut exactly. {mend}")
     summed = {name for table in model.all_tables if table.hit_policy == "sum" for name in table.output_types}

@@ -11,7 +11,13 @@ from riskrules.core.rendering import render
 from riskrules.export.formulas import model_formulas, value_types, write_formula
 from riskrules.export.naming import Naming, check_outputs
 from riskrules.export.syntax import Case
-from riskrules.export.targets.decimal_engines import check_exact_in_decimals, value_type
+from riskrules.export.targets.decimal_engines import (
+    ISO_DATE,
+    check_exact_in_decimals,
+    formulas_note,
+    given_columns,
+    value_type,
+)
 from riskrules.export.targets.dmn_layout import layout
 from riskrules.export.targets.dmn_tables import DecisionTable, decision_table, one_table_per_sum, with_texts_by_rule
 from riskrules.export.targets.feel import APPLICATION, Feel, context, literal, plain_name
@@ -49,7 +55,7 @@ def dmn(model: BaseModel, naming: Naming) -> str:
         table_by_name[name] = table
         taken.add(name)
 
-    inputs = [APPLICATION] if model.inputs else []
+    inputs = [APPLICATION] if model.features else []
     decisions = [_Decision(name=names[INPUT_ERROR], requires=inputs, expression=_input_check(feel))]
     decisions += [
         _Decision(name=name, requires=inputs, table=decision_table(table, feel))
@@ -64,6 +70,7 @@ def dmn(model: BaseModel, naming: Naming) -> str:
     return render(
         "model.dmn.j2",
         hash=model_hash(model),
+        note=formulas_note(model, naming),
         name=result.name,
         inputs=inputs,
         decisions=[result, *decisions],
@@ -94,9 +101,9 @@ def _plain_names(values: Iterable[str], model: BaseModel, naming: Naming) -> dic
 
 def _input_check(feel: Feel) -> str:
     """The message for the first input that is absent or of the wrong type, or null."""
-    if not feel.model.inputs:
+    if not feel.model.features:
         return "null"
-    faults = ",\n  ".join(_fault(column, feel) for column in feel.model.inputs)
+    faults = ",\n  ".join(_fault(column, feel) for column in given_columns(feel.model))
     entries = {
         "given": f"get entries({APPLICATION}).key",
         "faults": f"[\n  {faults}\n][item != null]",
@@ -108,8 +115,14 @@ def _input_check(feel: Feel) -> str:
 def _fault(column: Column, feel: Feel) -> str:
     name = feel.naming.input(column.name)
     kind = value_type(column)
-    is_fine = f"{feel.is_blank(column, wanted=True)} or ({feel.field(column)} instance of {kind})"
-    wrong_type = literal(f"Input '{name}' must be a {kind}, or null for a blank.")
+    given = feel.given(column)
+    is_typed = f"({given} instance of {kind})"
+    expected = f"a {kind}"
+    if column.storage == "date":
+        is_typed = f"({is_typed} and matches({given}, {literal(ISO_DATE)}))"
+        expected = "a string such as 2011-12-31"
+    is_fine = f"{given} = null or {is_typed}"
+    wrong_type = literal(f"Input '{name}' must be {expected}, or null for a blank.")
     absent = literal(f"Input '{name}' is absent. Give null for a blank.")
     # Both tests are for the good case, since a test that fails with null takes the `else`.
     is_given = f"list contains(given, {literal(name)})"

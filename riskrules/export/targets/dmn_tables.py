@@ -81,8 +81,8 @@ def _texts_by_id(case: tuple[Formula, Formula], table: RuleTable) -> dict[int, s
 
 def decision_table(table: RuleTable, feel: Feel) -> DecisionTable:
     used = {condition.column for rule in table.rules for condition in rule.conditions}
-    columns = [column for column in feel.model.inputs if column.name in used]
-    inputs = [Heading(label=column.title, text=feel.field(column), type=value_type(column)) for column in columns]
+    columns = [column for column in feel.model.features if column.name in used]
+    inputs = [_input_heading(column, feel) for column in columns]
     outputs = [
         Heading(label=visible(name), text=feel.earlier(name), type=_TYPES[kind])
         for name, kind in table.output_types.items()
@@ -101,6 +101,14 @@ def decision_table(table: RuleTable, feel: Feel) -> DecisionTable:
     every_loan = Heading(label="Every loan", text="true", type="boolean")
     hit_policy = _HIT_POLICIES[table.hit_policy]
     return DecisionTable(hit_policy=hit_policy, inputs=inputs or [every_loan], outputs=outputs, rows=rows)
+
+
+def _input_heading(column: Column, feel: Feel) -> Heading:
+    if not feel.works_out(column.name):
+        return Heading(label=column.title, text=feel.field(column), type=value_type(column))
+    test = feel.model.derivations.by_name[column.name]
+    # A rule asks only whether its policy test is true.
+    return Heading(label=visible(" ".join(test.text.split())), text=feel.holds(test.expression), type="boolean")
 
 
 def _with_last_rule_spelt_out(table: RuleTable, columns: Sequence[Column]) -> Sequence[Rule]:

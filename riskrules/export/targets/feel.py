@@ -8,8 +8,10 @@ from riskrules.core.errors import InputError
 from riskrules.core.types import Scalar
 from riskrules.export.naming import Naming
 from riskrules.export.syntax import Case, Syntax
-from riskrules.export.targets.decimal_engines import plain_decimal
+from riskrules.export.targets.decimal_engines import is_tested_inside, plain_decimal
+from riskrules.export.targets.decimal_expressions import DecimalExpressions
 from riskrules.model.base import BaseModel
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
 
 # The one input: a context with an entry for each of the model's inputs. Unlike a variable, an entry can have any
@@ -21,7 +23,7 @@ _RESERVED = {
     *("and", "or", "not", "in", "between", "instance", "of", "true", "false", "null", "function", "external"),
     *("if", "then", "else", "for", "return", "some", "every", "satisfies"),
     *("date", "time", "duration", "years", "days", "number", "string", "boolean", "context", "list", "get"),
-    *("item", "count", "max", "exp", "modulo", "sum", "sublist", APPLICATION),
+    *("item", "count", "max", "min", "abs", "exp", "modulo", "sum", "sublist", APPLICATION),
 }
 _ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 # XML cannot hold these, and Camunda does not read FEEL's escape for them.
@@ -77,8 +79,22 @@ class Feel(Syntax):
         self.names = names
 
     def field(self, column: Column) -> str:
+        given = self.given(column)
+        if column.storage != "date":
+            return given
+        digits = f'replace(substring({given}, 1, 10), "-", "")'
+        return self.choose([Case(f"{given} != null", f"number({digits}, null, null)")])
+
+    def given(self, column: Column) -> str:
+        """As the application holds it."""
         name = self.naming.input(column.name)
         return f"{APPLICATION}.{name}" if is_plain(name) else f"get value({APPLICATION}, {literal(name)})"
+
+    def works_out(self, name: str) -> bool:
+        return is_tested_inside(name, self.model)
+
+    def holds(self, test: Expression) -> str:
+        return DecimalExpressions(self).holds(test)
 
     def earlier(self, name: str) -> str:
         return self.names[name]

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 from riskrules.core.errors import InputError
-from riskrules.export.formulas import model_formulas
+from riskrules.export.formulas import model_formulas, value_types
 from riskrules.export.naming import Naming
 from riskrules.export.stages import table_output, with_steps
-from riskrules.export.targets.decimal_engines import check_exact_in_decimals
+from riskrules.export.targets.decimal_engines import check_exact_in_decimals, formulas_note
 from riskrules.export.targets.zen_inputs import input_expressions, input_keys
 from riskrules.export.targets.zen_syntax import Zen, is_plain
 from riskrules.model.base import BaseModel
@@ -42,7 +42,7 @@ def jdm(model: BaseModel, naming: Naming) -> str:
     ]
     document = {
         "contentType": "application/vnd.gorules.decision",
-        "description": f"riskrules model sha256 {model_hash(model)}",
+        "description": f"riskrules model sha256 {model_hash(model)}{formulas_note(model, naming)}",
         "nodes": [node for layer in layers for node in layer],
         "edges": edges,
     }
@@ -70,7 +70,7 @@ def _model_layers(model: BaseModel, naming: Naming) -> list[Layer]:
     zen = Zen(model, input_keys=inputs, keys=_working_keys(model))
     layers = [[_table_node(table, zen) for table in model.all_tables]]
     from_tables = {name: zen.earlier(name) for table in model.all_tables for name in table.output_types}
-    _, *step_stages = with_steps([from_tables], model, zen)
+    _, *step_stages = with_steps([from_tables], model_formulas(model), zen, types=value_types(model))
     for number, stage in enumerate(step_stages, 1):
         expressions = {zen.keys[name]: expression for name, expression in stage.items()}
         layers.append([_expression_node(f"Step {number}", expressions, pass_through=True)])
@@ -98,7 +98,9 @@ def _table_node(table: RuleTable, zen: Zen) -> Json:
         return _expression_node(table.name, totals, pass_through=False)
 
     used = {condition.column for rule in table.rules for condition in rule.conditions}
-    input_ids = {column.name: f"in{number}" for number, column in enumerate(zen.model.inputs, 1) if column.name in used}
+    input_ids = {
+        column.name: f"in{number}" for number, column in enumerate(zen.model.features, 1) if column.name in used
+    }
     output_ids = {name: f"out{number}" for number, name in enumerate(table.output_types, 1)}
     rows = []
     for number, rule in enumerate(table.rules, 1):

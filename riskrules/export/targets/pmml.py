@@ -6,10 +6,12 @@ from decimal import Decimal
 from xml.etree import ElementTree
 
 from riskrules.core.rendering import render
-from riskrules.export.formulas import value_types
+from riskrules.export.expression_parts import named_columns
 from riskrules.export.naming import Naming, check_outputs
+from riskrules.export.plan import Plan, plan_of
 from riskrules.export.stages import stages
 from riskrules.export.syntax import STORAGE_TYPES, Case
+from riskrules.export.targets.pmml_expressions import KINDS, PmmlExpressions
 from riskrules.export.targets.pmml_scorecard import Characteristic, scorecard
 from riskrules.export.targets.pmml_syntax import DATA_TYPES, Expressions, Predicates, attribute, field_ref
 from riskrules.model.base import BaseModel
@@ -58,6 +60,7 @@ class _Element:
     """The model element: a Scorecard if it has characteristics, and else a TreeModel with a node for each rule."""
 
     predicts: str | None
+    base: int = 0  # of a Scorecard's points
     characteristics: Sequence[_Characteristic] = ()
     nodes: Sequence[Case] = ()  # predicates and their ids; the first true one counts
 
@@ -67,21 +70,26 @@ class _Element:
 
 
 def pmml(model: BaseModel, naming: Naming) -> str:
-    syntax = Expressions(model, naming)
-    predicates = Predicates(model, naming)
+    plan = plan_of(model)
+    taken = [naming.output(name) for name in (*plan.types, *_REASON_CODES)]
+    syntax = Expressions(model, naming, outputs=taken)
+    predicates = Predicates(model, naming, outputs=taken)
     element = _scorecard(model, predicates) or _tree(model, predicates)
     reason_codes = _REASON_CODES if element.has_reason_codes else []
     # Inputs and outputs share one set of names in PMML.
     input_names = [naming.input(column.name) for column in model.inputs]
-    check_outputs(input_names, map(naming.output, [*value_types(model), *reason_codes]))
+    check_outputs(input_names, map(naming.output, [*plan.types, *reason_codes]))
 
-    derived, outputs = _computed_fields(model, syntax, predicted=element.predicts)
+    derived, outputs = _computed_fields(plan, syntax, predicted=element.predicts)
+    nodes = [node for own in model.derivations.derived for node in own.expression.walk()]
     text = render(
         "model.pmml.j2",
         hash=model_hash(model),
         inputs=[_input_field(column, syntax) for column in model.inputs],
         element=element,
-        derived=derived,
+        has_formulas=bool(nodes),
+        counts_months=any(node.operator == "date_diff" and node.value != "day" for node in nodes),
+        derived=[*_derived_columns(syntax), *derived],
         outputs=outputs,
         reason_codes=[attribute(naming.output(name)) for name in reason_codes],
     )
@@ -92,8 +100,8 @@ def _scorecard(model: BaseModel, predicates: Predicates) -> _Element | None:
     found = scorecard(model)
     if not found:
         return None
-    output, items = found
-    return _Element(predicts=output, characteristics=[_characteristic(item, predicates) for item in items])
+    characteristics = [_characteristic(item, predicates) for item in found.characteristics]
+    return _Element(predicts=found.output, base=found.base, characteristics=characteristics)
 
 
 def _characteristic(item: Characteristic, predicates: Predicates) -> _Characteristic:
@@ -113,17 +121,35 @@ def _tree(model: BaseModel, predicates: Predicates) -> _Element:
     return _Element(predicts=None, nodes=[Case(predicates.TRUE, "1")])
 
 
+def _derived_columns(syntax: Expressions) -> list[_ComputedField]:
+    writer = PmmlExpressions(syntax)
+    columns = [
+        _ComputedField(
+            name=attribute(syntax.names[derived.name]),
+            type=DATA_TYPES[KINDS[derived.expression.type]],
+            expression=writer.value(derived.expression),
+        )
+        for derived in named_columns(syntax.model)
+    ]
+    tests = [
+        _ComputedField(name=attribute(name), type="boolean", expression=writer.holds(test))
+        for test, name in syntax.test_fields.items()
+    ]
+    return columns + tests
+
+
 def _computed_fields(
-    model: BaseModel, syntax: Expressions, *, predicted: str | None
+    plan: Plan, syntax: Expressions, *, predicted: str | None
 ) -> tuple[list[_ComputedField], list[_ComputedField]]:
     """The derived fields, which read the inputs, and the output fields."""
-    types = value_types(model)
+    model = syntax.model
+    types = plan.types
     derived = [
         _ComputedField(name=syntax.field_name(column), type="double", expression=syntax.value(column))
         for column in model.columns
         if column.terms
     ]
-    from_inputs, *later_stages = stages(model, syntax)
+    from_inputs, *later_stages = stages(plan, syntax)
     ids = {table.id_output for table in model.tables}
 
     # Not every evaluator lets an output test a category, so what reads the inputs is worked out before.
@@ -152,6 +178,8 @@ def _computed_fields(
 
 
 def _input_field(column: Column, syntax: Expressions) -> _InputField:
+    if column.storage == "date":
+        return _InputField(name=syntax.field_name(column), is_continuous=True, type="date", blanks=[])
     kind = float if column.is_number else STORAGE_TYPES[column.storage]
     return _InputField(
         name=syntax.field_name(column),

@@ -10,7 +10,7 @@ from decimal import Decimal
 from riskrules.export.formulas import model_formulas
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition, merged
-from riskrules.model.formulas import Name, Sum
+from riskrules.model.formulas import Constant, Name, Sum
 from riskrules.model.incomplete import for_complete_rows
 from riskrules.model.ranked_reasons import RankReasons, Shortfall
 from riskrules.model.reasons import Reason
@@ -34,8 +34,15 @@ class Characteristic:
     baseline: Decimal | None = None  # None on a card without reason codes
 
 
-def scorecard(model: BaseModel) -> tuple[str, list[Characteristic]] | None:
-    """The first output that only adds up the tables' whole points, if there is one, and its characteristics."""
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    output: str
+    base: int
+    characteristics: Sequence[Characteristic]
+
+
+def scorecard(model: BaseModel) -> Card | None:
+    """The first output that only adds up the tables' whole points and a base, if there is one."""
     tables = {
         name: table
         for table in model.tables
@@ -46,10 +53,12 @@ def scorecard(model: BaseModel) -> tuple[str, list[Characteristic]] | None:
         if not isinstance(formula, Sum):
             continue
         added = [part.name for part in formula.parts if isinstance(part, Name) and part.name in tables]
-        if added and len(added) == len(formula.parts):
+        bases = [part.value for part in formula.parts if isinstance(part, Constant) and isinstance(part.value, int)]
+        if added and len(added) + len(bases) == len(formula.parts):
             by_points = {name: _characteristics(tables[name], name) for name in added}
             by_points |= _with_reason_codes(by_points, _shortfalls(model))
-            return output, [item for name in added for item in by_points[name]]
+            items = [item for name in added for item in by_points[name]]
+            return Card(output=output, base=sum(bases), characteristics=items)
     return None
 
 
@@ -67,7 +76,8 @@ def _characteristics(table: RuleTable, points: str) -> list[Characteristic]:
 def _shortfalls(model: BaseModel) -> Sequence[Shortfall]:
     for step in model.steps:
         inner = for_complete_rows(step)
-        if isinstance(inner, RankReasons):
+        # Inside a strategy, the points do not explain every decision.
+        if isinstance(inner, RankReasons) and not inner.prefix:
             return inner.shortfalls
     return ()
 
@@ -119,7 +129,7 @@ def _split_by_wording(attribute: Attribute, reason: Reason) -> list[Attribute]:
     while tested and tested[-1].text == last.text:
         tested.pop()
     narrowed = [
-        replace(attribute, conditions=merged([*attribute.conditions, variant.condition]), reason_code=variant.text)
+        replace(attribute, conditions=merged([*attribute.conditions, *variant.conditions]), reason_code=variant.text)
         for variant in tested
         if variant.condition
     ]

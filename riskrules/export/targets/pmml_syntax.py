@@ -1,14 +1,16 @@
 """PMML's two languages: expressions, which work out a field, and predicates, which choose a node or an attribute."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from xml.sax.saxutils import quoteattr
 
 from riskrules.core.errors import InputError
 from riskrules.core.types import Scalar
+from riskrules.export.expression_parts import policy_test
 from riskrules.export.naming import Naming
 from riskrules.export.syntax import Case, Syntax
 from riskrules.model.base import BaseModel
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column, spell
 
 DATA_TYPES: dict[type, str] = {float: "double", int: "integer", str: "string", bool: "boolean"}
@@ -36,28 +38,43 @@ def _has_entity(value: Scalar) -> bool:
     return isinstance(value, str) and any(character in value for character in "&<>\r")
 
 
-def _apply(function: str, *arguments: str) -> str:
+def apply(function: str, *arguments: str) -> str:
     return f"<Apply function={attribute(function)}>{''.join(arguments)}</Apply>"
 
 
-def _false_if_blank(test: str) -> str:
+def false_if_blank(test: str) -> str:
     """In an expression, unlike in a predicate, one unknown spoils the whole `or`."""
     return test.replace("<Apply ", '<Apply mapMissingTo="false" ', 1)
+
+
+def text_in_attribute(text: Scalar) -> str:
+    """The text as the default of an `if` that gives nothing, since an attribute is read whole."""
+    unused = '<Constant dataType="string">-</Constant>'
+    return f'<Apply function="if" defaultValue={attribute(text)}>{Expressions.FALSE}{unused}</Apply>'
 
 
 class Expressions(Syntax):
     TRUE = '<Constant dataType="boolean">true</Constant>'
     FALSE = '<Constant dataType="boolean">false</Constant>'
 
-    def __init__(self, model: BaseModel, naming: Naming) -> None:
+    def __init__(self, model: BaseModel, naming: Naming, *, outputs: Iterable[str]) -> None:
+        """`outputs` are the names that no derived field may take."""
         super().__init__(model)
         self.naming = naming
+        self.names = naming.columns(model, beside=outputs)
+        conditions = (own for table in model.all_tables for rule in table.rules for own in rule.conditions)
+        tests = dict.fromkeys(filter(None, (policy_test(condition, model) for condition in conditions)))
+        # A predicate cannot calculate, so a derived field says whether each holds.
+        self.test_fields = {test: f"riskrules_test_{number}" for number, test in enumerate(tests, 1)}
 
     def field_name(self, column: Column) -> str:
-        return attribute(self.naming.input(column.name))
+        return attribute(self.names.get(column.name) or self.naming.input(column.name))
 
     def field(self, column: Column) -> str:
-        return field_ref(self.naming.input(column.name))
+        return f"<FieldRef field={self.field_name(column)}/>"
+
+    def holds(self, test: Expression) -> str:
+        return field_ref(self.test_fields[test])
 
     def earlier(self, name: str) -> str:
         return field_ref(self.naming.output(name))
@@ -66,8 +83,7 @@ class Expressions(Syntax):
         if value is None:
             return self.blank(str)
         if _has_entity(value):
-            # The same text as the default of an `if` that gives nothing, since an attribute is read whole.
-            return f'<Apply function="if" defaultValue={attribute(value)}>{self.FALSE}{self.literal("-")}</Apply>'
+            return text_in_attribute(value)
         return f'<Constant dataType="{DATA_TYPES[type(value)]}">{_content(value)}</Constant>'
 
     def blank(self, kind: type) -> str:
@@ -82,25 +98,25 @@ class Expressions(Syntax):
             return self.all_of([self.binary(left, ">=", right), self.binary(left, "<=", right)])
         if operator == "/":
             # JPMML drops the fraction if both sides are integers.
-            left = _apply("*", self.literal(1.0), left)
-        return _apply(_OPERATORS.get(operator, operator), left, right)
+            left = apply("*", self.literal(1.0), left)
+        return apply(_OPERATORS.get(operator, operator), left, right)
 
     def same_text(self, left: str, right: str) -> str:
-        return _false_if_blank(_apply("equal", left, right))
+        return false_if_blank(apply("equal", left, right))
 
     def exp(self, argument: str) -> str:
-        return _apply("exp", argument)
+        return apply("exp", argument)
 
     def remainder(self, number: str, divisor: int) -> str:
-        return _apply("modulo", number, self.literal(divisor))
+        return apply("modulo", number, self.literal(divisor))
 
     def largest(self, numbers: Sequence[str]) -> str:
-        return _apply("max", *numbers)
+        return apply("max", *numbers)
 
     def choose(self, cases: Sequence[Case], otherwise: str | None = None) -> str:
         chosen = otherwise or ""
         for case in reversed(cases):
-            chosen = _apply("if", case.test, case.value, chosen)
+            chosen = apply("if", case.test, case.value, chosen)
         return chosen
 
     def lookup(self, key: str, values: Mapping[int, Scalar], kind: type) -> str:
@@ -127,19 +143,19 @@ class Expressions(Syntax):
         return tests[0] if len(tests) == 1 else self.compound(operator, tests)
 
     def compound(self, operator: str, tests: Sequence[str]) -> str:
-        return _apply(operator, *tests)
+        return apply(operator, *tests)
 
     def is_blank(self, column: Column, *, wanted: bool) -> str:
-        return _apply("isMissing" if wanted else "isNotMissing", self.field(column))
+        return apply("isMissing" if wanted else "isNotMissing", self.field(column))
 
     def compare(self, column: Column, operator: str, cut: float) -> str:
-        return _false_if_blank(super().compare(column, operator, cut))
+        return false_if_blank(super().compare(column, operator, cut))
 
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         # These hold the value in an attribute, where its outer spaces survive.
         name = self.field_name(column)
         hits = [f'<NormDiscrete field={name} value={attribute(value)} mapMissingTo="0"/>' for value in values]
-        return self.binary(_apply("sum", *hits), ">" if wanted else "<=", self.literal(0))
+        return self.binary(apply("sum", *hits), ">" if wanted else "<=", self.literal(0))
 
 
 class Predicates(Expressions):
@@ -161,6 +177,9 @@ class Predicates(Expressions):
         if wanted:
             return self.any_of([self._simple(column, "equal", value) for value in values])
         return self.all_of([self._simple(column, "notEqual", value) for value in values])
+
+    def holds(self, test: Expression) -> str:
+        return f'<SimplePredicate field="{self.test_fields[test]}" operator="equal" value="true"/>'
 
     def _simple(self, column: Column, operator: str, value: Scalar = None) -> str:
         compared = "" if value is None else f" value={attribute(value)}"

@@ -7,27 +7,35 @@ from dataclasses import dataclass
 
 from riskrules.core.rendering import render
 from riskrules.core.types import Scalar
+from riskrules.export.expression_parts import named_columns
 from riskrules.export.naming import Naming
+from riskrules.export.plan import plan_of
 from riskrules.export.stages import stages
 from riskrules.export.syntax import Case, Syntax
+from riskrules.export.targets.python_expressions import PythonExpressions, is_float
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column, spell
 from riskrules.model.store import model_hash
 
 
 class _Python(Syntax):
-    """The inputs are in the dict `x`, and earlier values in the dict `out`."""
+    """The inputs and derived columns are in the dict `x`, and earlier values in the dict `out`."""
 
     TRUE = "True"
     FALSE = "False"
 
     def __init__(self, model: BaseModel, naming: Naming) -> None:
         super().__init__(model)
-        self.naming = naming
+        self.names = naming.columns(model)
+        self.expressions = PythonExpressions(self)
 
     def field(self, column: Column) -> str:
-        return f"x[{self.naming.input(column.name)!r}]"
+        return f"x[{self.names[column.name]!r}]"
+
+    def holds(self, test: Expression) -> str:
+        return self.expressions.holds(test)
 
     def earlier(self, name: str) -> str:
         return f"out[{name!r}]"
@@ -112,19 +120,31 @@ def _reader(column: Column) -> str:
     """The module's function for one input."""
     if column.is_number:
         return "_number"
-    return {"text": "_category", "boolean": "_truth"}.get(column.storage, "_code")
+    return {"text": "_category", "boolean": "_truth", "date": "_day"}.get(column.storage, "_code")
+
+
+def _derived_values(model: BaseModel, syntax: _Python) -> dict[str, str]:
+    """By key. Like an input's, the blank of each is None."""
+    values = {}
+    for derived in named_columns(model):
+        value = syntax.expressions.value(derived.expression)
+        values[repr(syntax.names[derived.name])] = f"_number({value})" if is_float(derived.expression.type) else value
+    return values
 
 
 def python_module(model: BaseModel, naming: Naming) -> str:
     syntax = _Python(model, naming)
     functions = _id_functions(model, syntax)
-    expressions = {name: expression for stage in stages(model, syntax) for name, expression in stage.items()}
+    expressions = {name: expression for stage in stages(plan_of(model), syntax) for name, expression in stage.items()}
     for function in functions:
         del expressions[function.output]
     return render(
         "module.py.j2",
         hash=model_hash(model),
         inputs={repr(naming.input(column.name)): _reader(column) for column in model.inputs},
+        has_formulas=bool(model.derivations.derived),
+        has_dates=any(node.type == "date" for own in model.derivations.derived for node in own.expression.walk()),
+        derived=_derived_values(model, syntax),
         functions=functions,
         calls=[f"{function.output!r}: {function.name}(x)" for function in functions],
         expressions={repr(name): expression for name, expression in expressions.items()},

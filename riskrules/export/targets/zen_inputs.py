@@ -7,7 +7,7 @@ import re
 from collections import Counter
 
 from riskrules.export.naming import Naming
-from riskrules.export.targets.decimal_engines import value_type
+from riskrules.export.targets.decimal_engines import ISO_DATE, given_columns, value_type
 from riskrules.export.targets.zen_syntax import is_plain, string_literal
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Column
@@ -25,7 +25,7 @@ _EXPECTED = {"number": "a number", "string": "text", "boolean": "true or false"}
 def input_keys(model: BaseModel, naming: Naming) -> dict[str, str]:
     """The key under which each input is handed on: its name, if an expression can use that."""
     keys = {}
-    for number, column in enumerate(model.inputs, 1):
+    for number, column in enumerate(given_columns(model), 1):
         name = naming.input(column.name)
         looks_numbered = re.match(r"input_\d", name)
         keys[column.name] = name if is_plain(name) and not looks_numbered else f"input_{number}"
@@ -35,7 +35,7 @@ def input_keys(model: BaseModel, naming: Naming) -> dict[str, str]:
 def input_expressions(model: BaseModel, naming: Naming) -> dict[str, str]:
     """By key. ZEN's error quotes the expression that failed, so each has one input and one message."""
     keys = input_keys(model, naming)
-    return {keys[column.name]: _typed(column, naming.input(column.name)) for column in model.inputs}
+    return {keys[column.name]: _typed(column, naming.input(column.name)) for column in given_columns(model)}
 
 
 def _error(message: str) -> str:
@@ -45,6 +45,8 @@ def _error(message: str) -> str:
 
 def _typed(column: Column, name: str) -> str:
     value = name if is_plain(name) else f"$root[{string_literal(name)}]"
+    if column.storage == "date":
+        return _date_as_number(value, name)
     kind = value_type(column)
     type_name = "bool" if kind == "boolean" else kind
     cases = {f'{value} == null or type({value}) == "{type_name}"': value}
@@ -58,6 +60,14 @@ def _typed(column: Column, name: str) -> str:
     for test, result in reversed(cases.items()):
         chosen = f"({test}) ? {result} : ({chosen})"
     return chosen
+
+
+def _date_as_number(value: str, name: str) -> str:
+    """Such as 20111231."""
+    is_date = f'type({value}) == "string" and matches({value}, "{ISO_DATE}")'
+    digits = f"number({value}[0:3] + {value}[5:6] + {value}[8:9])"
+    error = _error(f"Input '{name}' must be a date such as 2011-12-31, or null for a blank.")
+    return f'({value} == null or {value} == "") ? null : (({is_date}) ? {digits} : ({error}))'
 
 
 def _truth_from_text(value: str) -> dict[str, str]:

@@ -9,8 +9,10 @@ from decimal import Decimal
 from riskrules.core.errors import InputError
 from riskrules.core.types import Scalar
 from riskrules.export.syntax import Case, Syntax
-from riskrules.export.targets.decimal_engines import plain_decimal
+from riskrules.export.targets.decimal_engines import is_tested_inside, plain_decimal
+from riskrules.export.targets.decimal_expressions import DecimalExpressions
 from riskrules.model.base import BaseModel
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
 
 _KEYWORDS = {"and", "or", "not", "in", "true", "false", "null", "root"}
@@ -32,6 +34,12 @@ class Zen(Syntax):
 
     def field(self, column: Column) -> str:
         return self.input_keys[column.name]
+
+    def works_out(self, name: str) -> bool:
+        return is_tested_inside(name, self.model)
+
+    def holds(self, test: Expression) -> str:
+        return DecimalExpressions(self).holds(test)
 
     def earlier(self, name: str) -> str:
         return self.keys[name]

@@ -9,9 +9,9 @@ from openpyxl.utils import quote_sheetname
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from riskrules.core.text import T, Words
+from riskrules.core.text import T, Words, visible
 from riskrules.export.formulas import names_in_steps
-from riskrules.export.sql.contract import expectation
+from riskrules.export.sql.contract import derived_expectation, expectation, inputs_of
 from riskrules.export.syntax import Case
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
@@ -31,7 +31,9 @@ _OUTPUT_WORDS: dict[str, Words] = {
     "pd": T("PD"),
     "prediction": T("Prediction"),
     "score": T("Score"),
+    "flags": T("Flags"),
     "decision": T("Decision"),
+    "decided_by": T("Decided by"),
     **REASON_WORDS,
 }
 
@@ -48,7 +50,8 @@ _HINT_LINE = 100
 _LONGEST_HINT = 400
 _TALLEST_ROW = 400  # points
 _ROWS_PER_PAGE = 60
-
+_MOST_HITS_SHOWN = 8  # lines, unless the reader makes the row taller
+_LONGEST_TEXT = 32_000  # characters in a cell
 _EDGE = Side("thin", color="BBBBBB")
 _INPUT_BORDER = Border(left=_EDGE, right=_EDGE, top=_EDGE, bottom=_EDGE)
 _INPUT_FILL = PatternFill("solid", fgColor="FFF8DC")
@@ -67,12 +70,15 @@ def add_try_it(book: Workbook, document: Document, models: Sequence[tuple[Words,
 
     writer = _SheetWriter(sheet, workings, document)
     writer.add_heading()
-    inputs = {column.name: column for _, model in models for column in model.inputs}
-    for column in inputs.values():
-        writer.add_input(column, is_required=any(column.name in model.required for _, model in models))
-        writer.add_warning(column, [model for _, model in models if column.name in model.column])
-    for title, model in models:
-        writer.add_model(title, model)
+    contents = [model for _, model in models]
+    for column in inputs_of(contents):
+        writer.add_input(column, contents)
+        writer.add_warning(column, [model for model in contents if column.name in model.column])
+    formulas = [Formulas(model, input_cells=writer.input_cells, workings=workings) for model in contents]
+    output_cells = [own.add_model() for own in formulas]
+    writer.add_derived(formulas)
+    for (title, _), own, cells in zip(models, formulas, output_cells, strict=True):
+        writer.add_model(title, own, cells)
 
     for letter, width in _WIDTHS.items():
         sheet.column_dimensions[letter].width = width
@@ -102,18 +108,18 @@ class _SheetWriter:
         self.row = 2
         self._add_subtitle(T("Applicant"))
 
-    def add_input(self, column: Column, *, is_required: bool) -> None:
-        hint = self.say(expectation(column, is_required=is_required))
-        if len(hint) > _LONGEST_HINT:
-            hint = hint[:_LONGEST_HINT] + " …"
-        self._add_row(column.title, hint=hint)
+    def add_input(self, column: Column, models: Sequence[BaseModel]) -> None:
+        hint = self.say(expectation(column, models))
+        self._add_row(column.title, hint=_shortened(hint))
 
         cell = self.sheet.cell(self.row, _VALUE)
         self.last_input_row = self.row
         cell.fill = _INPUT_FILL
         cell.border = _INPUT_BORDER
         self.input_cells[column.name] = f"{quote_sheetname(self.sheet.title)}!$B${self.row}"
-        if column.is_number:
+        if column.storage == "date":
+            cell.number_format = "yyyy-mm-dd"
+        if column.is_number or column.storage == "date":
             self.text_for_number_tests.append(f"ISTEXT({cell.coordinate})")
         if column.storage == "text" and column.categories:
             choices = self.workings.add_texts([category.spellings[0] for category in column.categories])
@@ -125,9 +131,11 @@ class _SheetWriter:
 
     def add_warning(self, column: Column, models: Sequence[BaseModel]) -> None:
         """Beside the input in the last row, which these models read. A mistyped category is scored like any new one."""
-        if column.is_number:
-            warning = self.say(T("A number is needed"))
+        if column.is_number or column.storage == "date":
+            warning = self.say(T("A number is needed") if column.is_number else T("A date is needed"))
             test = f"ISTEXT(B{self.row})"
+        elif not models:
+            return  # only formulas read it, and to them no value is new
         else:
             warning = self.say(T("A new category"))
             is_unknown = Condition(column.name, rest=True)
@@ -136,9 +144,22 @@ class _SheetWriter:
             test = f"OR({','.join(tests)})"
         self.sheet.cell(self.row, _WARNING, f'=IF({test},"{warning}","")').font = _WARNING_FONT
 
-    def add_model(self, title: Words, model: BaseModel) -> None:
-        formulas = Formulas(model, input_cells=self.input_cells, workings=self.workings)
-        output_cells = formulas.add_model()
+    def add_derived(self, by_model: Sequence[Formulas]) -> None:
+        """Each derived column once, beside its formula."""
+        owners = {name: formulas for formulas in by_model for name in formulas.derived_cells}
+        if owners:
+            self._add_subtitle(T("Derived columns"))
+        for name, formulas in owners.items():
+            model = formulas.model
+            is_required = any(name in own.model.required for own in by_model)
+            hint = self.say(derived_expectation(model.derivations.by_name[name], is_required=is_required))
+            self._add_row(model.column[name].title if name in model.column else visible(name), hint=_shortened(hint))
+            self.sheet.cell(
+                self.row, _VALUE, f"={self.workings.from_outside(formulas.derived_cells[name])}"
+            ).font = FONT
+
+    def add_model(self, title: Words, formulas: Formulas, output_cells: dict[str, str]) -> None:
+        model = formulas.model
         if model.has_decisions:
             output_cells["decision"] = self._translated_decision(output_cells["decision"], formulas)
 
@@ -148,6 +169,8 @@ class _SheetWriter:
             self._add_output(name, output_cells[name])
             if name in tables_by_id:
                 self._add_rule_wording(tables_by_id[name])
+            if name == "flags":
+                self._add_hit_wordings(next(own for own in model.tables if name in own.output_types), formulas)
 
     def _translated_decision(self, decision_cell: str, formulas: Formulas) -> str:
         cases = [
@@ -173,9 +196,23 @@ class _SheetWriter:
         """Beside the id in the last row, that rule's conditions."""
         wordings = [self.say(rule_words(rule.conditions, table.columns)) for rule in table.rules]
         listed = self.workings.from_outside(self.workings.add_texts(wordings))
-        self.sheet.cell(self.row, _WARNING, f'=IFERROR(INDEX({listed},B{self.row}),"")').font = NOTE
-        self.sheet.merge_cells(start_row=self.row, end_row=self.row, start_column=_WARNING, end_column=_HINT)
         lines = max(len(wrapped(wording, _HINT_LINE)) for wording in wordings)
+        self._add_remark(f'IFERROR(INDEX({listed},B{self.row}),"")', lines=lines)
+
+    def _add_hit_wordings(self, table: RuleTable, formulas: Formulas) -> None:
+        """Beside the count in the last row, the conditions of the rules that hold, one a line."""
+        listed = '""'
+        for rule in table.rules:
+            wording = formulas.literal(self.say(rule_words(rule.conditions, table.columns)))
+            line = f'IF({formulas.rule(rule.conditions)},CHAR(10)&{wording},"")'
+            listed = self.workings.add_formulas([f"{listed}&{line}"])
+        if table.rules:
+            text = f"MID({self.workings.from_outside(listed)},2,{_LONGEST_TEXT})"
+            self._add_remark(f'IF(ISNUMBER(B{self.row}),{text},"")', lines=min(len(table.rules), _MOST_HITS_SHOWN))
+
+    def _add_remark(self, formula: str, *, lines: int) -> None:
+        self.sheet.cell(self.row, _WARNING, f"={formula}").font = NOTE
+        self.sheet.merge_cells(start_row=self.row, end_row=self.row, start_column=_WARNING, end_column=_HINT)
         self.sheet.row_dimensions[self.row].height = min(_row_height(lines), _TALLEST_ROW)
 
     def _add_subtitle(self, subtitle: Words) -> None:
@@ -199,6 +236,10 @@ def _shown_outputs(model: BaseModel) -> list[str]:
     labelled = [name for name in _OUTPUT_WORDS if name in model.output_types]
     left_out = {*labelled, *names_in_steps(model)}
     return labelled + [name for name in model.output_types if name not in left_out]
+
+
+def _shortened(hint: str) -> str:
+    return hint[:_LONGEST_HINT] + " …" if len(hint) > _LONGEST_HINT else hint
 
 
 def _row_height(lines: int) -> int:

@@ -7,12 +7,16 @@ from openpyxl.utils import quote_sheetname
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.types import Scalar
+from riskrules.export.expression_parts import named_columns
+from riskrules.export.plan import plan_of
 from riskrules.export.stages import stages
 from riskrules.export.syntax import Case, Syntax
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column, spell
 from riskrules.report.render.sheet_style import put_text
+from riskrules.report.render.try_it_expressions import SheetExpressions, exactly_compared
 
 _BLANK = '""'
 _LONGEST_SUM = 8000  # characters; Excel refuses a formula of more than 8,192
@@ -78,16 +82,29 @@ class Formulas(Syntax):
         self._input_cells = input_cells
         self._workings = workings
         self._value_cells: dict[str, str] = {}
+        self._expressions = SheetExpressions(self, lambda formula: workings.add_formulas([formula]))
+        self.derived_cells: dict[str, str] = {}
 
     def add_model(self) -> dict[str, str]:
         """Writes the whole model into the workings. Returns the cell of each output."""
-        for stage in stages(self.model, self):
+        for derived in named_columns(self.model):
+            value = f"IFERROR({self._expressions.value(derived.expression)},{_BLANK})"
+            self.derived_cells[derived.name] = self._workings.add_formulas([value])
+        for stage in stages(plan_of(self.model), self):
             for name, formula in stage.items():
                 self._workings.fill(self.earlier(name), formula)
         return {name: self._value_cells[name] for name in self.model.output_types}
 
     def field(self, column: Column) -> str:
-        return self._input_cells[column.name]
+        return self.derived_cells.get(column.name) or self._input_cells[column.name]
+
+    def holds(self, test: Expression) -> str:
+        return self._expressions.holds(test)
+
+    def compare(self, column: Column, operator: str, cut: float) -> str:
+        if not any(name in self.derived_cells for name in column.input_names):
+            return super().compare(column, operator, cut)
+        return f"IFERROR({exactly_compared(self.value(column), operator, self.literal(cut))},{self.FALSE})"
 
     def earlier(self, name: str) -> str:
         # A stage may name a value before its formula is known.

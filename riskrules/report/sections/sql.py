@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from riskrules.core.text import T
 from riskrules.evaluate.findings import Check, about
 from riskrules.evaluate.frames import frame_of_records
-from riskrules.export.sql.contract import expectation, sql_type
+from riskrules.export.expression_parts import named_columns
+from riskrules.export.sql.contract import derived_expectation, expectation, inputs_of, sql_type
 from riskrules.export.sql.dialect import Dialect
 from riskrules.model.base import BaseModel
 from riskrules.report.tables import Heading, Section, Table
@@ -38,14 +39,18 @@ def sql_section(
 
 
 def _contract_table(models: Sequence[BaseModel], dialect: Dialect) -> Table:
-    columns = {column.name: column for model in models for column in model.inputs}
     inputs = [
+        {"column": column.name, "sql_type": sql_type(column, dialect), "expected": expectation(column, models)}
+        for column in inputs_of(models)
+    ]
+    derived = {own.name: own for model in models for own in named_columns(model)}
+    inputs += [
         {
             "column": name,
-            "sql_type": sql_type(column, dialect),
-            "expected": expectation(column, is_required=any(name in model.required for model in models)),
+            "sql_type": T("worked out by the SQL"),
+            "expected": derived_expectation(own, is_required=any(name in model.required for model in models)),
         }
-        for name, column in columns.items()
+        for name, own in derived.items()
     ]
     return Table(
         key="contract",
