@@ -20,6 +20,7 @@ from riskrules.export.probe_space import Move, RowSpace
 from riskrules.export.probe_values import probe_values
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.expression_values import evaluated
 from riskrules.model.expressions import Expression
 from riskrules.model.incomplete import MISSING_INPUT, missing_input_table
 from riskrules.model.rule_table import RuleTable
@@ -100,8 +101,9 @@ class _Scored:
         test = policy_test(condition, self.space.model)
         if not test or test.operator != "and":
             return np.ones(len(self.rows), np.int8)
-        parts = self.space.evaluated(self.space.cells(self.rows), test.operands)
-        return np.asarray((~parts.fill_null(False).to_numpy()).sum(axis=1))
+        cells = self.space.with_derived(self.space.cells(self.rows), test.columns)
+        parts = [evaluated(part, cells, len(self.rows)).fill_null(False) for part in test.operands]
+        return np.asarray(np.logical_not(parts).sum(axis=0))
 
 
 @dataclass(frozen=True, kw_only=True)

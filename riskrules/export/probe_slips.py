@@ -2,27 +2,25 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
 from riskrules.core.types import Array, Scalar
-from riskrules.export.expression_parts import COMPARISONS, cell_of, literal
-from riskrules.export.probe_space import RowSpace
+from riskrules.export.expression_parts import cell_of, literal
+from riskrules.export.probe_space import Cells, RowSpace
 from riskrules.export.probe_values import ProbeValue
 from riskrules.model.base import BaseModel
 from riskrules.model.derived import Derived
-from riskrules.model.expression_values import polars_expression
+from riskrules.model.expression_values import evaluated
 from riskrules.model.expressions import DATE_UNITS, Expression, Operator
 from riskrules.model.schema import with_sums
 
-# Columns beside the inputs, under names that no table has.
-_SLIPPED = "\0slipped"
-_STORED = "\0stored {}"
-
 _ROWS_TRIED = 150  # for one slip, of those that it moves across a condition
-_MOST_SLIPS = 300  # of one formula
+_MOST_SLIPS = 500  # of one formula
 # What a blank may be taken for. A huge number is how some engines order a NaN, or divide by zero.
 _FILLERS: dict[str, tuple[ProbeValue, ...]] = {
     "number": (0.0, 1e30, -1e30),
@@ -46,12 +44,6 @@ _OTHER_OPERATORS: dict[str, tuple[Operator, ...]] = {
     "<>": ("=",),
 }
 _DAYS_IN = {"day": 1, "month": 30.4375, "quarter": 91.3125, "year": 365.25}
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Slip:
-    formula: Expression  # with the column _SLIPPED in place of one node
-    slipped: pl.Expr  # that column's values
 
 
 def rows_that_show_slips(space: RowSpace, pools: Mapping[str, Array], *, known: Array) -> Array:
@@ -86,16 +78,10 @@ class _Trial:
         self.model = model
         self.derived = derived
         self.values = model.encode(space.frame(rows))
-        cells = space.cells(rows)
-        every = model.derivations.derived
-        results = space.evaluated(cells, [own.expression for own in every])
-        results.columns = [own.name for own in every]
-        self.cells = cells.hstack(results).hstack(space.stored_cells(rows).rename(_STORED.format))
-        self.readers = [
-            own
-            for own in every
-            if own is not derived and derived.name in model.derivations.needed_for([own.name]).by_name
-        ]
+        derivations = model.derivations
+        self.cells = space.with_derived(space.cells(rows), derivations.by_name)
+        self.slips = _Slips(model, self.cells, stored=self.cells | space.cells(rows, keeps_codes=True))
+        self.readers = [own for own in derivations.derived if derived.name in derivations.sources(own.name)]
         moved = {own.name for own in (derived, *self.readers)}
         self.features = [column for column in model.features if column.name in moved]
         conditions = (own for table in model.all_tables for rule in table.rules for own in rule.conditions)
@@ -107,8 +93,7 @@ class _Trial:
 
     def showing_rows(self) -> list[list[int]]:
         """For each slip, in order, rows on which it changes an output."""
-        slips = list(_slips(self.derived.expression, self.model))
-        tried = [self._crossing(slip) for slip in slips[:: len(slips) // _MOST_SLIPS + 1]]
+        tried = [self._crossing(slipped) for slipped in islice(self.slips.of(self.derived.expression), _MOST_SLIPS)]
         if not tried:
             return []
         rows = np.concatenate([own for own, _ in tried])
@@ -122,15 +107,14 @@ class _Trial:
         by_slip = np.split(shows, np.cumsum([len(own) for own, _ in tried])[:-1])
         return [own[own_shows].tolist() for (own, _), own_shows in zip(tried, by_slip, strict=True)]
 
-    def _crossing(self, slip: _Slip) -> tuple[Array, dict[str, Array]]:
+    def _crossing(self, slipped: pl.Series) -> tuple[Array, dict[str, Array]]:
         """The first rows that the slip moves across a condition, and the values that it gives them."""
-        query = self.cells.lazy().with_columns(slip.slipped.alias(_SLIPPED))
-        for own in (replace(self.derived, expression=slip.formula), *self.readers):
-            query = query.with_columns(polars_expression(own.expression).alias(own.name))
-        cells = query.collect()
+        cells = self.cells | {self.derived.name: slipped}
+        for own in self.readers:
+            cells[own.name] = evaluated(own.expression, cells, len(slipped))
         values = self.values | {column.name: column.encode(cells[column.name]) for column in self.features}
         values = with_sums(values, self.model.column)
-        crosses = np.zeros(len(cells), bool)
+        crosses = np.zeros(len(slipped), bool)
         for condition, mask in self.masks.items():
             crosses |= condition.mask(self.model.column[condition.column], values[condition.column]) != mask
         rows = np.flatnonzero(crosses)
@@ -139,25 +123,87 @@ class _Trial:
         return rows, {name: own[rows] for name, own in values.items()}
 
 
-def _slips(node: Expression, model: BaseModel) -> Iterator[_Slip]:
-    """At the node and below it."""
-    hole = Expression("column", node.type, value=_SLIPPED)
-    for slipped in _other_values(node, model):
-        yield _Slip(formula=hole, slipped=slipped)
-    if cell_of(node, model):
-        return
-    for position, operand in enumerate(node.operands):
-        if operand.operator == "literal":
+class _Slips:
+    """What single slips would make of a formula's values on some rows."""
+
+    def __init__(self, model: BaseModel, cells: Cells, *, stored: Cells) -> None:
+        """`stored` are the cells with their blank codes left in."""
+        self.model = model
+        self.stored = stored
+        self.rows = len(next(iter(cells.values())))
+        self.cells = cells
+        self.right = cache(self._right)
+
+    def _right(self, node: Expression) -> pl.Series:
+        return self._with(node, {}) if node.operands else evaluated(node, self.cells, self.rows)
+
+    def _with(self, node: Expression, others: Mapping[int, pl.Series]) -> pl.Series:
+        """The node's values, with others for the operands at these positions. The rest are not worked out again."""
+        cells = {}
+        operands = list(node.operands)
+        for position, operand in enumerate(node.operands):
+            if operand.operator != "literal":
+                cells[str(position)] = others[position] if position in others else self.right(operand)
+                operands[position] = Expression("column", operand.type, value=str(position))
+        return evaluated(replace(node, operands=tuple(operands)), cells, self.rows)
+
+    def of(self, node: Expression) -> Iterator[pl.Series]:
+        """By a slip at the node or below it, of those that change a value."""
+        slipped = [*self._at(node)] if cell_of(node, self.model) else chain(self._at(node), self._below(node))
+        return (own for own in slipped if own.ne_missing(self.right(node)).any())
+
+    def _below(self, node: Expression) -> Iterator[pl.Series]:
+        for position, operand in enumerate(node.operands):
+            if operand.operator != "literal":
+                yield from (self._with(node, {position: slipped}) for slipped in self.of(operand))
+                continue
             for value in _other_literals(operand):
-                changed = _with_operand(node, position, literal(value, operand.type))
-                yield _Slip(formula=hole, slipped=polars_expression(changed))
-        else:
-            for slip in _slips(operand, model):
-                yield replace(slip, formula=_with_operand(node, position, slip.formula))
+                operands = (*node.operands[:position], literal(value, operand.type), *node.operands[position + 1 :])
+                yield self._with(replace(node, operands=operands), {})
+
+    def _at(self, node: Expression) -> Iterator[pl.Series]:
+        right = self.right(node)
+        for operator in _OTHER_OPERATORS.get(node.operator, ()):
+            yield self._with(replace(node, operator=operator), {})
+        if node.type == "boolean":
+            for truth in (True, False):
+                yield right.fill_null(truth)
+                yield self.right(literal(truth, "boolean"))
+        elif cell := cell_of(node, self.model):
+            stored = self.stored[cell.column.name]
+            for code in cell.codes:
+                yield _where(stored == self.right(literal(code, node.type)), stored, right)
+            yield from (_where(stored.is_null(), filler, right) for filler in _FILLERS[node.type])
+
+        if node.operator == "/":
+            yield from (_where(self.right(node.operands[1]) == 0, filler, right) for filler in _FILLERS["number"])
+            yield _without_fraction(right)
+            yield right.round(4)  # as of decimals
+        elif node.operator in ("abs", "least", "greatest", "coalesce"):
+            yield from map(self.right, node.operands)
+        elif node.operator == "date_diff":
+            yield from self._other_counts(node)
+        elif node.operator in ("=", "<>", "in") and node.operands[0].type == "text":
+            # As by a collation that ignores case or trailing spaces.
+            texts = [str(own.value) for own in node.operands[1:]]
+            for near_misses in ({text.swapcase() for text in texts}, {f"{text} " for text in texts}):
+                yield right ^ self.right(node.operands[0]).is_in(list(near_misses - set(texts)))
+
+    def _other_counts(self, node: Expression) -> Iterator[pl.Series]:
+        right = self.right(node)
+        yield from (self.right(replace(node, value=unit)) for unit in DATE_UNITS)
+        periods = self.right(replace(node, value="day")) / _DAYS_IN[str(node.value)]
+        yield from (periods, periods.round(), _without_fraction(periods), right + 1, right - 1)
+        start, end = map(self.right, node.operands)
+        yield right - (end.dt.day() < start.dt.day()).cast(pl.Float64)  # whole months
 
 
-def _with_operand(node: Expression, position: int, operand: Expression) -> Expression:
-    return replace(node, operands=(*node.operands[:position], operand, *node.operands[position + 1 :]))
+def _where(test: pl.Series, value: pl.Series | ProbeValue, otherwise: pl.Series) -> pl.Series:
+    return pl.select(pl.when(test).then(pl.lit(value)).otherwise(otherwise)).to_series()
+
+
+def _without_fraction(numbers: pl.Series) -> pl.Series:
+    return numbers.sign() * numbers.abs().floor()
 
 
 def _other_literals(node: Expression) -> list[Scalar]:
@@ -170,42 +216,3 @@ def _other_literals(node: Expression) -> list[Scalar]:
     if node.type == "date":
         return [str(datetime.date.fromisoformat(str(value)) + datetime.timedelta(days)) for days in (1, -1)]
     return [not value] if node.type == "boolean" else [f"{value}?"]
-
-
-def _other_values(node: Expression, model: BaseModel) -> Iterator[pl.Expr]:
-    """What a slip in the node itself could make of it."""
-    right = polars_expression(node)
-    operands = [polars_expression(operand) for operand in node.operands]
-    for operator in _OTHER_OPERATORS.get(node.operator, ()):
-        yield polars_expression(replace(node, operator=operator))
-
-    cell = cell_of(node, model)
-    if cell and node.type != "boolean":
-        name = cell.column.name
-        is_input = name not in model.derivations.by_name
-        stored = polars_expression(replace(cell.node, value=_STORED.format(name) if is_input else name))
-        codes = [polars_expression(literal(code, node.type)) for code in cell.codes]
-        yield from (pl.when(stored == code).then(stored).otherwise(right) for code in codes)
-        fillers = _FILLERS[node.type]
-        yield from (pl.when(stored.is_null()).then(pl.lit(filler)).otherwise(right) for filler in fillers)
-    elif node.type == "boolean":
-        yield from (right.fill_null(truth) for truth in (True, False))
-        yield from (pl.lit(truth) for truth in (True, False))
-
-    if node.operator == "/":
-        yield from (pl.when(operands[1] == 0).then(filler).otherwise(right) for filler in _FILLERS["number"])
-        yield right.sign() * right.abs().floor()  # as of whole numbers
-        yield right.round(4)  # as of decimals
-    elif node.operator in ("abs", "least", "greatest", "coalesce"):
-        yield from operands
-    elif node.operator == "date_diff":
-        yield from (polars_expression(replace(node, value=unit)) for unit in DATE_UNITS if unit != node.value)
-        periods = polars_expression(replace(node, value="day")) / _DAYS_IN[str(node.value)]
-        yield from (periods, periods.round(), periods.sign() * periods.abs().floor(), right + 1, right - 1)
-        yield right - (operands[1].dt.day() < operands[0].dt.day()).cast(pl.Float64)  # whole months
-    elif node.operator in (*COMPARISONS, "in") and node.operands[0].type == "text":
-        # As by a collation that ignores case or trailing spaces.
-        texts = [str(own.value) for own in node.operands if own.operator == "literal"]
-        compared = next((own for own in node.operands if own.operator != "literal"), node.operands[0])
-        for near_misses in ([text.swapcase() for text in texts], [f"{text} " for text in texts]):
-            yield right ^ polars_expression(compared).is_in([text for text in near_misses if text not in texts])

@@ -3,9 +3,9 @@
 A row is held as [input]: the position of each value among that input's candidates.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,11 @@ from riskrules.export.expression_parts import inputs_under
 from riskrules.export.probe_operands import Boundary, choices_of
 from riskrules.export.probe_values import DTYPES, ProbeValue
 from riskrules.model.base import BaseModel
-from riskrules.model.expression_values import operand_cells, polars_expression
+from riskrules.model.expression_values import evaluated, operand_cells
 from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
+
+Cells = dict[str, pl.Series]
 
 ROWS_PER_MOVE = 3  # on the boundary, and on each side of it
 
@@ -26,7 +28,9 @@ _TELLING_SHARE = 0.15  # of the values that are drawn
 _SIZES = 1.3 * 10.0 ** np.arange(-4, 10)
 _NUMBER_GRID = np.concatenate([-_SIZES, [0], _SIZES])
 _DAY_GRID = np.linspace(-25_000, 80_000, len(_NUMBER_GRID))  # from 1901 to 2189, which every engine can hold
-_HALVINGS = 34
+# Each round narrows the search to one of this many parts.
+_PARTS = 8
+_ROUNDS = 12
 _DIGITS = 10  # of a float that is found; every engine and spreadsheet can tell two such apart
 
 
@@ -51,7 +55,6 @@ class RowSpace:
         self.telling = [self.added(position, own.telling) for position, own in enumerate(choices)]
         as_operands = {column.name: column for column in model.derivations.operands}
         self._operands = [as_operands.get(column.name, column) for column in model.inputs]
-        self._compiled = cache(polars_expression)
 
     def added(self, position: int, values: Sequence[ProbeValue] | pl.Series) -> Array:
         """Makes the values candidates of this input, and gives their positions."""
@@ -87,24 +90,18 @@ class RowSpace:
 
     # Evaluating formulas.
 
-    def cells(self, rows: Array) -> pl.DataFrame:
+    def cells(self, rows: Array, *, keeps_codes: bool = False) -> Cells:
         """The inputs as formulas read them."""
-        frame = self.frame(rows)
-        return pl.DataFrame([operand_cells(column, frame[column.name]) for column in self._operands])
+        columns = [replace(own, blanks=()) if keeps_codes else own for own in self._operands]
+        return {own.name: operand_cells(own, cells) for own, cells in zip(columns, self.frame(rows), strict=True)}
 
-    def stored_cells(self, rows: Array) -> pl.DataFrame:
-        """The same, with the blank codes left in."""
-        frame = self.frame(rows)
-        return pl.DataFrame([operand_cells(replace(own, blanks=()), frame[own.name]) for own in self._operands])
-
-    def evaluated(self, cells: pl.DataFrame, nodes: Sequence[Expression]) -> pl.DataFrame:
-        """A column for each of the nodes."""
-        query = cells.lazy()
-        for own in self.model.derivations.needed_for(name for node in nodes for name in node.columns).derived:
-            query = query.with_columns(self._compiled(own.expression).alias(own.name))
-        # Beside a whole column, a constant is repeated for each row.
-        results = [self._compiled(node).alias(str(number)) for number, node in enumerate(nodes)]
-        return query.select(*results, row=pl.int_range(pl.len())).collect().drop("row")
+    def with_derived(self, cells: Cells, names: Iterable[str]) -> Cells:
+        """The cells, and what it takes to work out those of these columns that are derived."""
+        cells = dict(cells)
+        rows = len(next(iter(cells.values())))
+        for own in self.model.derivations.needed_for(names).derived:
+            cells[own.name] = evaluated(own.expression, cells, rows)
+        return cells
 
     # Finding boundaries.
 
@@ -115,7 +112,14 @@ class RowSpace:
         sizes = [len(move.rows) for move in moves]
         rows = np.concatenate([move.rows for move in moves])
         inputs = np.repeat([move.input for move in moves], sizes)
-        crossings = _Bisection(self, moves).crossings()
+        by_measure = defaultdict(list)
+        for number, move in enumerate(moves):
+            by_measure[move.boundary.measure].append(number)
+        crossings = np.zeros(len(rows))
+        move_of_row = np.repeat(np.arange(len(moves)), sizes)
+        for numbers in by_measure.values():
+            search = _CrossingSearch(self, [moves[number] for number in numbers])
+            crossings[np.isin(move_of_row, numbers)] = search.crossings()
 
         rows = np.repeat(rows, ROWS_PER_MOVE, axis=0)
         for position in np.unique(inputs):
@@ -125,62 +129,57 @@ class RowSpace:
         return np.split(rows, np.cumsum(sizes)[:-1] * ROWS_PER_MOVE)
 
 
-class _Bisection:
-    """All moves at once, since each evaluation has a fixed cost. A date counts as the number of its day."""
+class _CrossingSearch:
+    """All moves of one measure at once, since each evaluation has a fixed cost. A date is the number of its day."""
 
     def __init__(self, space: RowSpace, moves: Sequence[Move]) -> None:
         sizes = [len(move.rows) for move in moves]
         self.space = space
-        self.measures = list(dict.fromkeys(move.boundary.measure for move in moves))
-        self.measure = np.repeat([self.measures.index(move.boundary.measure) for move in moves], sizes)
-        self.level = np.repeat([move.boundary.level for move in moves], sizes)
-        self.is_level_above = np.repeat([move.boundary.is_level_above for move in moves], sizes)
-        inputs = np.repeat([move.input for move in moves], sizes)
-        self.is_moved = {space.model.inputs[position].name: inputs == position for position in np.unique(inputs)}
-        self.cells = space.cells(np.concatenate([move.rows for move in moves]))
-        self.numbers = {name: self.cells[name].to_physical().cast(pl.Float64).to_numpy() for name in self.is_moved}
+        self.measure = moves[0].boundary.measure
+        # Each is [row, 1].
+        self.level = np.repeat([move.boundary.level for move in moves], sizes)[:, None]
+        self.is_level_above = np.repeat([move.boundary.is_level_above for move in moves], sizes)[:, None]
+        self.moved_input = np.repeat([move.input for move in moves], sizes)[:, None]
+        self.storage = np.array([column.storage for column in space.model.inputs])[self.moved_input]
 
-        self.start = np.zeros(len(inputs))
-        self.is_date = np.zeros(len(inputs), bool)
-        self.is_whole = np.zeros(len(inputs), bool)
-        for name, is_moved in self.is_moved.items():
-            storage = space.model.inputs[space.position_of[name]].storage
-            self.start[is_moved] = np.nan_to_num(self.numbers[name][is_moved])
-            self.is_date[is_moved] = storage == "date"
-            self.is_whole[is_moved] = storage != "float"
+        cells = space.cells(np.concatenate([move.rows for move in moves]))
+        self.cells = {name: cells[name] for name in inputs_under(self.measure, space.model)}
+        names = [space.model.inputs[position].name for position in np.unique(self.moved_input)]
+        self.numbers = {name: cells[name].to_physical().cast(pl.Float64).to_numpy()[:, None] for name in names}
+        self.start = np.nan_to_num(sum(np.where(self._is_moved(name), own, 0) for name, own in self.numbers.items()))
+
+    def _is_moved(self, name: str) -> Array:
+        return np.asarray(self.moved_input == self.space.position_of[name])
 
     def crossings(self) -> Array:
-        """For each row, the value of its input at which it changes sides."""
-        every_row = np.arange(len(self.start))
-        grid = np.where(self.is_date[:, None], _DAY_GRID, _NUMBER_GRID)
-        grid = np.sort(np.column_stack([grid, self.start]), axis=1)  # [row, point]
-        sides = self._sides(grid.ravel(), np.repeat(every_row, grid.shape[1])).reshape(grid.shape)
+        """For each row, the nearest value of its input at which it changes sides; or else the value that it has."""
+        points = np.sort(np.hstack([np.where(self.storage == "date", _DAY_GRID, _NUMBER_GRID), self.start]))
+        sides = self._sides(points)
         is_crossed = sides[:, :-1] * sides[:, 1:] < 0
-        steps_away = np.abs(np.arange(is_crossed.shape[1]) + 0.5 - (grid < self.start[:, None]).sum(axis=1)[:, None])
-        nearest = np.where(is_crossed, steps_away, np.inf).argmin(axis=1)
+        steps_away = np.abs(np.arange(is_crossed.shape[1]) + 0.5 - (points < self.start).sum(axis=1, keepdims=True))
+        nearest = np.where(is_crossed, steps_away, np.inf).argmin(axis=1, keepdims=True)
+        far_side = np.take_along_axis(sides, nearest + 1, axis=1)
 
-        low = grid[every_row, nearest]
-        high = grid[every_row, nearest + 1]
-        high_side = sides[every_row, nearest + 1]
-        for _ in range(_HALVINGS):
-            middle = (low + high) / 2
-            is_past = self._sides(middle, every_row) == high_side
-            low = np.where(is_past, low, middle)
-            high = np.where(is_past, middle, high)
-        return np.where(is_crossed.any(axis=1), (low + high) / 2, self.start)
+        for _ in range(_ROUNDS if is_crossed.any() else 0):
+            low = np.take_along_axis(points, nearest, axis=1)
+            high = np.take_along_axis(points, nearest + 1, axis=1)
+            points = low + (high - low) * np.linspace(0, 1, _PARTS + 1)
+            is_past = np.hstack([self._sides(points[:, 1:-1]) == far_side, np.ones_like(low, bool)])
+            nearest = is_past.argmax(axis=1, keepdims=True)
+        found = np.take_along_axis(points, nearest, axis=1)
+        return np.where(is_crossed.any(axis=1), found[:, 0], self.start[:, 0])
 
-    def _sides(self, values: Array, rows: Array) -> Array:
-        """With these values in the moved inputs of these rows: 1 above the boundary, -1 under it, and 0 for a blank."""
-        values = np.where(self.is_whole[rows], values.round(), values)
-        cells = self.cells if len(rows) == len(self.cells) else self.cells[rows]
-        changed = [
-            pl.Series(name, np.where(is_moved[rows], values, self.numbers[name][rows]), nan_to_null=True)
-            for name, is_moved in self.is_moved.items()
-        ]
-        typed = [own.cast(pl.Int32).cast(pl.Date) if cells[own.name].dtype == pl.Date else own for own in changed]
-        measures = self.space.evaluated(cells.with_columns(typed), self.measures).to_numpy()
-        measured = measures[np.arange(len(rows)), self.measure[rows]]
-        is_above = np.where(self.is_level_above[rows], measured >= self.level[rows], measured > self.level[rows])
+    def _sides(self, points: Array) -> Array:
+        """For each [row, point] in the moved input: 1 above the boundary, -1 under it, and 0 for a blank."""
+        points = np.where(self.storage == "float", points, points.round())
+        row = np.repeat(np.arange(len(points)), points.shape[1])
+        cells = {name: own.gather(row) for name, own in self.cells.items() if name not in self.numbers}
+        for name, numbers in self.numbers.items():
+            changed = pl.Series(np.where(self._is_moved(name), points, numbers).ravel(), nan_to_null=True)
+            cells[name] = changed.cast(pl.Int32).cast(pl.Date) if self.cells[name].dtype == pl.Date else changed
+        cells = self.space.with_derived(cells, self.measure.columns)
+        measured = evaluated(self.measure, cells, len(row)).to_numpy().reshape(points.shape)
+        is_above = np.where(self.is_level_above, measured >= self.level, measured > self.level)
         return np.where(np.isnan(measured), 0, np.where(is_above, 1, -1))
 
 
