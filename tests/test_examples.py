@@ -8,6 +8,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from engines import on_engines
+
+import riskrules
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TAIWAN = ["default payment next month"]
@@ -125,3 +128,21 @@ def test_leaky_public_tables_stop_and_init_mends_them(cli, public):
     assert sum(sample["bad"] for sample in summary()["metrics"].values()) == 5670 + 761
     assert "- recoveries  # its name suggests" in config and "date: issue_d" in config
     assert summary()["metrics"]["test"]["auc"] < 0.75
+
+
+@on_engines("postgres")
+def test_lending_club_goes_from_a_policy_to_a_strategy_that_postgres_confirms(cli, public, engine):
+    data = public("lendingclub.csv.gz")
+    cli("run", EXAMPLES / "lendingclub_strategy.yaml", "--set", f"data.path={data}", "--out", "out", "--quick")
+    decisions = summary()["strategy_decisions"]
+    assert 0.85 <= decisions["train"]["approve"]["share"] < 0.87
+    assert decisions["oot"]["decline"]["rate"] > 1.5 * decisions["oot"]["approve"]["rate"]
+
+    # The table as a bank would hold it: the raw columns, with no derived one.
+    inputs = riskrules.load("out/strategy.json").inputs
+    assert {"loan_amnt", "annual_inc", "earliest_cr_line", "issue_d"} <= set(inputs)
+    table = pl.read_csv(data, infer_schema_length=None).drop_nulls("loan_status").select(inputs)
+    engine.load("applications", table.with_columns(pl.col("earliest_cr_line", "issue_d").str.to_date()))
+    printed = cli("verify", "out/strategy.json", "--db", engine.url, "--sql", "out/sql/strategy.postgres.sql")
+    assert "All 42,535 rows agree" in printed
+    assert engine.query(Path("out/sql/strategy.postgres.verdict.sql").read_text()).row(0)[0].startswith("PASS")

@@ -22,6 +22,8 @@ FULL = {
     "decisions": {"profit": {"margin": 0.1, "loss_given_default": 0.5}},
     "overrides": [{"node": "root", "split": "debt", "at": 50}],
     "policy": [{"name": "Debt", "when": "debt > 55"}, {"name": "New", "when": "months < 60"}],
+    "knockouts": {"max_rules": 2},
+    "strategy": ["policy", "knockouts", "flags"],
     "challengers": {"forest": {"trees": 3}, "boosting": {"rounds": 3}},
     "report": {"bootstraps": 2},
 }
@@ -45,6 +47,7 @@ def all_results(folder, language):
         riskrules.audit(config, folder / "audit", data=book(0)),
         riskrules.monitor(full.model, book(1), folder / "tree"),
         riskrules.monitor(full.scorecard, book(1), folder / "card"),
+        riskrules.monitor(full.strategy, book(1), folder / "strategy"),
         riskrules.diff(full.model, full.scorecard, book(1), folder / "diff"),
     ]
     others = {key: config[key] for key in ("challengers", "report")} | {"data": {"date": "day"}}
@@ -60,15 +63,21 @@ def english(tmp_path_factory):
 
 
 def documented():
-    """Each table's keys. A mark says that the card has such a table too."""
+    """Each table's keys. A mark says that other models have such a table too."""
     keys = {}
-    for name, mark, columns in re.findall(r"^\| `(\w+)`( †)? \|.*\| (.*) \|$", DOCS.read_text("utf-8"), re.MULTILINE):
-        columns = columns.replace("SAMPLE_*rates*", " ".join(f"`SAMPLE_{key}`" for key in RATES))
-        columns = columns.replace("*rates*", " ".join(f"`{key}`" for key in RATES))
+    for name, mark, columns in re.findall(r"^\| `(\w+)` ?([†‡]?) \|.*\| (.*) \|$", DOCS.read_text("utf-8"), re.M):
+        for short, meant in (("*rates*", RATES), ("*hits*", ["hit_rate", *RATES, "lift"])):
+            columns = columns.replace(f"SAMPLE_{short}", " ".join(f"`SAMPLE_{key}`" for key in meant))
+            columns = columns.replace(short, " ".join(f"`{key}`" for key in meant))
         keys[name] = set(re.findall(r"`(\w+)`", columns))
-        if mark:
-            keys[f"scorecard_{name}"] = {key.replace("rule_id", "score_band") for key in keys[name]} - {"in_tree"}
-            keys[name].discard("in_scorecard")
+        if not mark:
+            continue
+        shared = keys[name] - {f"in_{model}" for model in ("tree", "scorecard", "flags")}
+        own_column = "in_tree" in keys[name]
+        segments = {"tree": "rule_id", "scorecard": "score_band", "flags": "score_band"}
+        for model, segment in (segments | ({"strategy": "segment"} if mark == "‡" else {})).items():
+            own = {key.replace("rule_id", segment) for key in shared} | ({f"in_{model}"} if own_column else set())
+            keys[name if model == "tree" else f"{model}_{name}"] = own
     return keys
 
 
