@@ -183,7 +183,7 @@ def knockouts_finding(
 
 def inherited_findings(strategy: Strategy, findings: Sequence[Finding]) -> list[Finding]:
     """For each check that was not made on the strategy itself, the finding on its model."""
-    made = {finding.check for finding in findings if finding.model == strategy.type_name}
+    made = {finding.check for finding in findings if finding.model == "strategy"}
     # Every run has a tree, which gets every check on a PD.
     source = strategy.scorer.type_name if strategy.scorer else "tree"
     others = [own for own in findings if own.model == source and own.check not in made]

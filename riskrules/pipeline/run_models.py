@@ -17,6 +17,7 @@ from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.card_details import SCORECARD
 from riskrules.evaluate.cube import months_of
 from riskrules.evaluate.evaluation import Evaluation, evaluate_together
+from riskrules.evaluate.findings import MODEL_NOUNS
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy
 from riskrules.evaluate.flag_details import FLAGS
 from riskrules.evaluate.groups import Groups
@@ -83,7 +84,10 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
         except InputError:
             if name not in _SIDE_MODELS:
                 raise
-            reason = T("a SQL dialect in export.dialects cannot name the model's columns; see export.columns")
+            reason = T(
+                "a SQL dialect in export.dialects cannot name the {model}'s columns; see export.columns",
+                model=MODEL_NOUNS[name],
+            )
             stages.skip(_SIDE_MODELS[name], reason, models=[name])
             del models[name], evaluations[name]
     return RunModels(

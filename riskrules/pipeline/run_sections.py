@@ -114,10 +114,11 @@ def _main_sections(run: RunModels) -> list[Section]:
     fit = run.fit
     config = fit.config
     evaluations = list(run.evaluations.values())
+    scoring = list(run.scoring.values())
     of_tree = run.evaluations["tree"]
     causes = {name: _causes(fit, evaluation) for name, evaluation in run.evaluations.items()}
     sections = [
-        performance_section(fit, evaluations, causes),
+        performance_section(fit, scoring, causes, of_strategy=run.evaluations.get("strategy")),
         rules_section(fit.tree, of_tree, fit.limits),
         tree_section(fit.tree, of_tree),
         pruning_section(fit),
@@ -125,7 +126,7 @@ def _main_sections(run: RunModels) -> list[Section]:
         data_section(fit, evaluations),
     ]
     if of_tree.target_kind == "default":
-        sections += [rates_section(list(run.scoring.values()), fit.limits), decisions_section(fit, evaluations, causes)]
+        sections += [rates_section(scoring, fit.limits), decisions_section(fit, run.evaluations, causes)]
     if config.overrides:
         sections.append(overrides_section(fit))
     if config.policy:

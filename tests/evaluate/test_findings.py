@@ -210,6 +210,7 @@ def test_a_model_far_behind_the_challengers_is_found(run):
         with_defaults(smooth_book(10_000)),
         tree={"max_leaves": 2},
         scorecard=False,
+        flags=False,
         report={"bootstraps": 0},
         quick=False,
     )

@@ -230,7 +230,7 @@ def test_a_file_of_an_unknown_kind_says_so(toy, tmp_path, monkeypatch):
 def test_only_the_drawing_of_a_model_asks_for_its_kind():
     package = Path(riskrules.__file__).parent
     tests = {"isinstance", "issubclass"}
-    kinds = {"TreeModel", "Scorecard", "Ensemble", "type_name"}
+    kinds = {"TreeModel", "Scorecard", "Flags", "Strategy", "Ensemble", "type_name"}
     asking = set()
     for path in package.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

@@ -1,6 +1,6 @@
 """What the decisions do, and the whole trade-off behind them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -36,19 +36,22 @@ from riskrules.report.headings import (
 )
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
+# Their own sections give the reasons beside the rules.
+_REASONS_ELSEWHERE = ("flags", "strategy")
 
-def decisions_section(fit: FitResult, evaluations: Sequence[Evaluation], causes: Mapping[str, Causes]) -> Section:
+
+def decisions_section(fit: FitResult, evaluations: Mapping[str, Evaluation], causes: Mapping[str, Causes]) -> Section:
     settings = fit.config.decisions
     profit = settings.profit if settings else None
     tables = []
     findings = []
     summary = {}
-    for evaluation in evaluations:
+    for name, evaluation in evaluations.items():
         model = evaluation.model
         own = []
         if model.has_decisions:
             outcomes = _outcomes_table(evaluation, profit)
-            own += [outcomes, *_reasons_tables(model)]
+            own += [outcomes] if name in _REASONS_ELSEWHERE else [outcomes, _reasons_table(model)]
             summary[key_of(evaluation, "decisions")] = _summary(outcomes.frame)
         if model.has_decisions and fit.config.data.date:
             own.append(_periods_table(evaluation))
@@ -59,9 +62,9 @@ def decisions_section(fit: FitResult, evaluations: Sequence[Evaluation], causes:
         by_outage = outages(fit, evaluation)
         own.append(_outages_table(fit, by_outage))
         tables += of_model(evaluation, own)
-        lasting = decisions_finding(evaluation, fit.limits, causes[model.type_name])
+        lasting = decisions_finding(evaluation, fit.limits, causes[name])
         findings += about(model, [lasting, outage_finding(model, by_outage)])
-    findings += target_findings(evaluations, settings, fit.limits)
+    findings += target_findings(list(evaluations.values()), settings, fit.limits)
     return Section(key="decisions", title=T("Decisions"), tables=tables, findings=findings, summary=summary)
 
 
@@ -91,11 +94,6 @@ def _outcomes_table(evaluation: Evaluation, profit: ProfitSettings | None) -> Ta
         headings=[SAMPLE, DECISION, *_volume_headings(T("Share of loans")), LIFT],
         note=sentences(basis if evaluation.has_pd else None, required_words(evaluation.model)),
     )
-
-
-def _reasons_tables(model: BaseModel) -> list[Table]:
-    """None for flags and for a strategy, whose reasons stand beside their rules."""
-    return [_reasons_table(model)] if model.type_name in ("tree", "scorecard") else []
 
 
 def _reasons_table(model: BaseModel) -> Table:

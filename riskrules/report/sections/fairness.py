@@ -73,10 +73,8 @@ def fairness_section(
                 _inputs_table(fit, ties),
                 _rules_table(proxies.skewed_segments(evaluation, protected, fit.limits)),
             ]
-        if protected and model.type_name in refits:
-            refitted = proxies.without_strongest_proxy(
-                fit, evaluation, refit=refits[model.type_name], all_groups=protected, ties=ties
-            )
+        if protected and (refit := refits.get(model.type_name)):
+            refitted = proxies.without_strongest_proxy(fit, evaluation, refit=refit, all_groups=protected, ties=ties)
             own_tables.append(_without_table(fit, evaluation, refitted))
         tables += of_model(evaluation, own_tables)
     return Section(key="fairness", title=T("Fairness"), tables=tables, findings=findings, summary=summary)

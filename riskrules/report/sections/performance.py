@@ -60,14 +60,15 @@ def metrics_table(key: str, title: Words, evaluation: Evaluation) -> Table:
     )
 
 
-def performance_section(fit: FitResult, evaluations: Sequence[Evaluation], causes: Mapping[str, Causes]) -> Section:
-    """The first evaluation is the tree's. The table of its metrics stands on page one."""
+def performance_section(
+    fit: FitResult, evaluations: Sequence[Evaluation], causes: Mapping[str, Causes], *, of_strategy: Evaluation | None
+) -> Section:
+    """The first evaluation is the tree's, whose metrics stand on page one. A strategy's curves are its model's."""
     of_tree = evaluations[0]
     metrics = performance.metrics_by_sample(of_tree)  # for summary.json
     tables = []
     if of_tree.target_kind == "default":
-        # A strategy's curves are those of its model.
-        for evaluation in (own for own in evaluations if own.model.type_name != "strategy"):
+        for evaluation in evaluations:
             tables += of_model(
                 evaluation, [_cutoff_table(evaluation), _curves_table(evaluation), _calibration_table(evaluation)]
             )
@@ -81,8 +82,13 @@ def performance_section(fit: FitResult, evaluations: Sequence[Evaluation], cause
     for evaluation in evaluations:
         model = evaluation.model
         findings += about(model, _findings(fit, evaluation, causes[model.type_name], is_tree=evaluation is of_tree))
+    models = [evaluation.model for evaluation in evaluations]
+    if of_strategy:
+        own = [leak_finding(fit, of_strategy), out_of_time(of_strategy, fit.limits, causes["strategy"])]
+        findings += about(of_strategy.model, own)
+        models.append(of_strategy.model)
     if of_tree.target_kind != "class":
-        findings += unused_leaks(fit, [evaluation.model for evaluation in evaluations])
+        findings += unused_leaks(fit, models)
     return Section(
         key="performance",
         title=T("Performance"),
@@ -93,8 +99,6 @@ def performance_section(fit: FitResult, evaluations: Sequence[Evaluation], cause
 
 
 def _findings(fit: FitResult, evaluation: Evaluation, causes: Causes, *, is_tree: bool) -> list[Finding]:
-    if evaluation.model.type_name == "strategy":
-        return [leak_finding(fit, evaluation), out_of_time(evaluation, fit.limits, causes)]
     better_leaves = better_size(fit.fitted_tree, fit.config.metric) if is_tree else None
     findings = [overfitting(evaluation, fit.limits, better_leaves)]
     if is_tree and len(fit.tree.leaves) == 1:
