@@ -180,5 +180,6 @@ _READERS: dict[type, Callable[..., Expression]] = {
 
 
 def _outside_grammar(node: exp.Expression) -> Unsupported:
-    part = node.sql(dialect="duckdb", unsupported_level=ErrorLevel.IGNORE)[:60]
+    # sqlglot would write if() as a CASE, which is on the list.
+    part = "if()" if isinstance(node, exp.If) else node.sql(dialect="duckdb", unsupported_level=ErrorLevel.IGNORE)[:60]
     return Unsupported(f"uses {part}, which is outside the list of what every export can do: {_GRAMMAR}.")

@@ -118,7 +118,8 @@ class _Definitions:
     def _parsed(self, formula: Formula, *, is_policy: bool = False) -> Expression:
         columns = {written: self._column(resolve(formula.key, written, self.names)) for written in formula.names}
         expression = parse_expression(formula.syntax, columns, numbers_are_tests=is_policy)
-        if not expression.columns:
+        # A policy may end in a rule for everyone else.
+        if not expression.columns and not is_policy:
             raise Unsupported("reads no column, so it is the same for every loan.")
         return expression
 

@@ -175,7 +175,7 @@ class NewLoans:
             numbers[name] if field.is_number else convert(cells[name], field, self.missing)
             for name, field in self.fields.items()
         ]
-        worked_out = self._operands.with_derived(cells | numbers)
+        worked_out = self._operands.with_derived(cells | numbers, len(frame))
         typed += [worked_out[name] for name in self._operands.derivations.by_name]
         codes = {name: blank_codes(field, self.missing) for name, field in self.fields.items() if field.is_number}
         return blanked(frame_of(typed, len(frame)), codes)

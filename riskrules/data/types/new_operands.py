@@ -38,7 +38,7 @@ class OperandReader:
     def number_columns(self) -> list[Column]:
         return [column for column in self.derivations.operands if column.is_number]
 
-    def with_derived(self, cells: Mapping[str, pl.Series]) -> pl.DataFrame:
+    def with_derived(self, cells: Mapping[str, pl.Series], rows: int) -> pl.DataFrame:
         """The typed operands and the derived columns.
 
         `cells` are by operand. The caller has read those of `number_columns`, together with the table's other numbers,
@@ -50,7 +50,7 @@ class OperandReader:
             if own.dtype.is_nested():
                 raise InputError(f"Column '{column.name}' holds {own.dtype}, which the model's formulas cannot read.")
             typed.append(self._typed(column, own).alias(column.name))
-        return self.derivations.added_to(pl.DataFrame(typed))
+        return self.derivations.added_to(pl.DataFrame(typed or None, height=rows))
 
     def _typed(self, column: Column, cells: pl.Series) -> pl.Series:
         if column.is_number:

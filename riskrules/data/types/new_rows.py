@@ -80,7 +80,7 @@ class InputReader:
         features = self.model.features
         cells = {column.name: frame.get_column(self.names[column.name]) for column in self.model.inputs}
         numbers = self._numbers.read({name: cells[name] for name in self._numbers.columns})
-        worked_out = self._operands.with_derived(cells | numbers)
+        worked_out = self._operands.with_derived(cells | numbers, len(frame))
         # A code may be a number to a formula and a category to the rules.
         cells |= {column.name: numbers[column.name] for column in features if column.is_number and column.name in cells}
         cells |= {name: worked_out.get_column(name) for name in self._derived}

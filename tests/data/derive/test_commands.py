@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from support import finding, opened_loans
@@ -124,9 +125,9 @@ def test_a_later_batch_cannot_change_the_meaning_of_earlier_dates():
     with opened_loans(texts, **CONFIG) as loans:
         reader = OperandReader(loans.derivations.needed_for(["history"]), missing=())
     day = pl.Series([datetime.date(2003, 4, 1)])
-    assert reader.with_derived({"opened": pl.Series(["01/02/2003"]), "day": day})["history"].item() == 2
+    assert reader.with_derived({"opened": pl.Series(["01/02/2003"]), "day": day}, rows=1)["history"].item() == 2
     with pytest.raises(riskrules.InputError, match="not written as in training"):
-        reader.with_derived({"opened": pl.Series(["01/22/2003"]), "day": day})
+        reader.with_derived({"opened": pl.Series(["01/22/2003"]), "day": day}, rows=1)
 
 
 @pytest.mark.parametrize(
@@ -174,3 +175,13 @@ def test_scoring_needs_no_parser(model, tmp_path):
     BOOK.write_parquet(tmp_path / "new.parquet")
     code = "riskrules.load('model.json').score(pl.read_parquet('new.parquet')); assert 'sqlglot' not in sys.modules"
     subprocess.run([sys.executable, "-c", f"import sys, riskrules, polars as pl; {code}"], cwd=tmp_path, check=True)
+
+
+def test_one_applicant_with_nothing_filled_in_and_no_applicant(model):
+    blanks = BOOK.clear(1)
+    wanted = model.score(blanks)["score"].to_list()
+    for blank in (None, float("nan")):
+        assert model.score(pd.DataFrame([dict.fromkeys(model.inputs, blank)]))["score"].tolist() == wanted
+    assert model.score(pl.DataFrame([dict.fromkeys(model.inputs)]))["score"].to_list() == wanted
+    assert model.oddities(blanks)["opened"] == {"blank": 1}
+    assert model.score(BOOK.clear()).is_empty()

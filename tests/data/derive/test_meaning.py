@@ -134,6 +134,7 @@ def test_policy_tests_equal_duckdb_in_all_three_truths():
         "i / j IS NULL",
         "i = -9",
         "NOT j",
+        "true",
         "stop - start > 1",
         "greatest(start, stop) > '2012-01-01'",
     ]
