@@ -15,7 +15,7 @@ from riskrules.learn.binning.bins import BLANK_CODE
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.tree.criteria import ROWS
 from riskrules.model.base import BaseModel
-from riskrules.model.schema import BLANK, Column
+from riskrules.model.schema import BLANK, Column, titles_of
 
 MISSING = Check(
     "missing_rates",
@@ -140,10 +140,10 @@ def outage_finding(model: BaseModel, frame: pl.DataFrame) -> Finding:
         return OUTAGE.found(
             "pass", T("No input scores best when it is blank, and no outage of one would approve everyone.")
         )
+    titles = titles_of(model.sources)
     rewarded.sort(key=lambda row: -row["outage_approval_rate"])
     shown = [
-        T("{name} (to {rate:.1%})", name=model.column[row["column"]].title, rate=row["outage_approval_rate"])
-        for row in rewarded
+        T("{name} (to {rate:.1%})", name=titles[row["column"]], rate=row["outage_approval_rate"]) for row in rewarded
     ]
     message = T(
         "A blank does so well that an outage would raise approvals from {rate:.1%}: {columns}.",

@@ -120,8 +120,7 @@ def knockouts_by_month(strategy: Strategy, counts: StrategyCounts, evaluation: E
 def runners_up(fit: FitResult, fitted: FittedStrategy, counts: StrategyCounts, evaluation: Evaluation) -> pl.DataFrame:
     assert fitted.knockouts
     bins = fit.training.bins
-    columns = {item.column.name: item.column for item in bins.binned}
-    rules = [rule_words(rule.model_conditions(bins), columns) for rule in fitted.knockouts.runners_up]
+    rules = [rule_words(rule.model_conditions(bins), bins.column) for rule in fitted.knockouts.runners_up]
     figures = RuleHits(hits=counts.runners_up, among=counts.passed, names=rules).by_sample(evaluation.samples[:2])
     added = counts.runners_up_new.only(evaluation.holdout).by("rule", size=len(rules))
     return keyed_frame({"rule": rules, **figures, **prefixed("added", added.rates())})

@@ -79,7 +79,7 @@ def with_required_columns(model: Model, wordings: Wordings) -> Model:
     """The model reads each input that the config requires, even one that earned no place in it."""
     bins = wordings.bins
     unused = [name for name in wordings.config.features.required_columns if name not in model.column]
-    return replace(model, columns=(*model.columns, *(bins.binned[bins.position[name]].column for name in unused)))
+    return replace(model, columns=(*model.columns, *(bins.column[name] for name in unused)))
 
 
 def required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:

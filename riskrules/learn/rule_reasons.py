@@ -1,6 +1,6 @@
 """The reasons that flags and knock-outs give. Each says what the applicant has that meets the rule."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -24,9 +24,9 @@ def condition_reason(
     return wordings.reason(column, condition, ranges, most_named=most_named)
 
 
-def worth_saying(conditions: Sequence[Condition]) -> Sequence[Condition]:
+def worth_saying(conditions: Sequence[Condition], columns: Mapping[str, Column]) -> Sequence[Condition]:
     """That a number is merely on record is no reason beside a real one, even if the rule spares the blanks."""
-    telling = [own for own in conditions if own.is_bounded or own.missing or not own.rest or own.listed]
+    telling = [own for own in conditions if own.is_bounded or not (own.rest and columns[own.column].is_number)]
     return telling or conditions
 
 
@@ -52,7 +52,7 @@ def _flag_reason(model: Flags, flag: Flag, wordings: Wordings) -> Reason:
         condition_reason(
             model.column[own.column], reachable(own, model.required), wordings, most_named=_MOST_NAMED_IN_A_FLAG
         )
-        for own in worth_saying(flag.conditions)
+        for own in worth_saying(flag.conditions, model.column)
     ]
     variants = []
     for combination in product(*(part.variants for part in parts)):

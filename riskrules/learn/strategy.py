@@ -105,13 +105,11 @@ def _policy_rules(tests: Sequence[Column], rules: Sequence[PolicyRule]) -> RuleL
 def _knockout_rules(knockouts: Sequence[BinnedRule], wordings: Wordings) -> RuleList:
     """Each condition gives a reason of its own."""
     bins = wordings.bins
+    columns = bins.column
     listed = []
     for number, rule in enumerate(knockouts, 1):
         conditions = rule.model_conditions(bins)
-        reasons = [
-            condition_reason(bins.binned[bins.position[own.column]].column, own, wordings)
-            for own in worth_saying(conditions)
-        ]
+        reasons = [condition_reason(columns[own.column], own, wordings) for own in worth_saying(conditions, columns)]
         listed.append(
             StrategyRule(
                 name=f"knockout_{number}",

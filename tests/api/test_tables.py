@@ -22,6 +22,7 @@ FULL = {
     "decisions": {"profit": {"margin": 0.1, "loss_given_default": 0.5}},
     "overrides": [{"node": "root", "split": "debt", "at": 50}],
     "policy": [{"name": "Debt", "when": "debt > 55"}, {"name": "New", "when": "months < 60"}],
+    "derive": {"debt_by_month": "debt / months"},
     "knockouts": {"max_rules": 2},
     "strategy": ["policy", "knockouts", "flags"],
     "challengers": {"forest": {"trees": 3}, "boosting": {"rounds": 3}},
@@ -54,7 +55,8 @@ def all_results(folder, language):
     for kind, column in (("amount", "debt"), ("class", "job")):
         target = {"target": {"column": column, "kind": kind}}
         results.append(riskrules.run(others | target, folder / kind, data=book(0)))
-    return results
+    guided = {"target": FULL["target"], "scorecard": {"method": "guided"}, "report": config["report"]}
+    return [*results, riskrules.run(guided, folder / "guided", data=book(0), quick=True)]
 
 
 @pytest.fixture(scope="module")
@@ -81,10 +83,10 @@ def documented():
     return keys
 
 
-def general(key):
+def general(key, keys):
     """With the docs' placeholders for a sample and a class."""
     key = re.sub(r"(Office|Other|Sales|Self)$", "CLASS", key)
-    is_one_figure = key in ("train_mean_pd", "train_share", "train_blank_rate")
+    is_one_figure = key in ("train_mean_pd", "train_share", "train_blank_rate") and "test_share" not in keys
     return key if is_one_figure else re.sub(r"^(train|test|oot)_", "SAMPLE_", key)
 
 
@@ -92,7 +94,8 @@ def test_the_docs_list_exactly_the_tables_and_their_keys(english):
     found = {}
     for result in english:
         for name in result.tables:
-            found.setdefault(name, set()).update(map(general, result.table(name).columns))
+            keys = result.table(name).columns
+            found.setdefault(name, set()).update(general(key, keys) for key in keys)
     assert found == documented()
 
 

@@ -170,8 +170,13 @@ def test_rules_alone_are_checked_without_a_pd_and_refer_an_incomplete_applicatio
 
 
 def test_a_knockout_that_stops_working_or_passes_its_budget_is_found(run):
-    is_late = pl.col("day") >= pl.date(2024, 7, 1)
-    config = {"target": {"column": "y"}, "knockouts": {}, "data": {"date": "day"}, "split": FULL["split"]}
+    is_late = pl.col("day") >= pl.date(2024, 1, 1)
+    config = {
+        "target": {"column": "y"},
+        "knockouts": {"max_rules": 2},
+        "data": {"date": "day"},
+        "split": {"out_of_time_from": "2024-01-01"},
+    }
     faded = run(BOOK.with_columns(y=pl.when(is_late).then(pl.col("y").shuffle(0)).otherwise("y")), config)
     assert "no longer much riskier" in finding(faded, "knockouts")["message"]
     risky = (pl.col("debt") > 50) | (pl.col("late") > 1)
@@ -182,7 +187,7 @@ def test_a_knockout_that_stops_working_or_passes_its_budget_is_found(run):
 
 def test_a_flag_that_stops_working_is_found(run):
     is_late = pl.col("day") >= pl.date(2024, 7, 1)
-    book = BOOK.with_columns(debt=pl.when(is_late).then(pl.col("debt").shuffle(0)).otherwise("debt"))
+    book = BOOK.with_columns(debt=pl.when(is_late).then(80 - pl.col("debt")).otherwise("debt"))
     found = finding(run(book, FULL), "flags", "flags")
     assert found["status"] == "review" and "flag " in found["message"]
 

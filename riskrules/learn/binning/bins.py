@@ -110,6 +110,10 @@ class Bins:
         return {item.column.name: position for position, item in enumerate(self.binned)}
 
     @cached_property
+    def column(self) -> dict[str, Column]:
+        return {item.column.name: item.column for item in self.binned}
+
+    @cached_property
     def ranks(self) -> tuple[int, ...]:
         """Each column's rank by its bins, so that moving or renaming a column does not redraw the folds."""
 
