@@ -52,6 +52,8 @@ LITERALS = {
     "boolean": [True, False],
 }
 SCORERS = ("tree", "card", "flags", "no flags", "undeciding tree", None)
+STRATEGIES = [f"strategy with {scorer}" for scorer in SCORERS]
+DERIVED_MODELS = [*STRATEGIES, "flags", "formulas"]
 
 
 def rows_with_operands(count, seed=0, **holds):
@@ -276,6 +278,35 @@ def random_strategy(seed):
     )
 
 
-def expected_rows(model, rows):
+def exact_outputs(model, rows):
     """Each row's outputs, with text compared exactly, as every export compares it."""
     return pl.DataFrame(model.outputs(model.encode(as_frame(rows)), len(rows))).rows()
+
+
+@cache
+def showing_each_formula(seed):
+    """A card that gives the bin of each derived column in an output of its own, so that no rule hides a slip."""
+    rng = random.Random(seed)
+    derivations = random_derivations(rng, count=21, policy_tests=0)
+    values = derivations.added_to(as_frame(rows_with_operands(300)))
+    columns = tuple(map(derived_column, derivations.derived))
+    cuts = {own.name: _cuts_on_values(rng, values[own.name]) for own in columns if own.is_number}
+    card = random_card(seed, columns=columns, cuts=cuts)
+    items = [
+        replace(item, bins=tuple(replace(own, points=number) for number, own in enumerate(item.bins)))
+        for item in card.characteristics
+    ]
+    metadata = replace(METADATA, derivations=derivations)
+    return replace(card, metadata=metadata, characteristics=tuple(items), cutoffs=None, required={})
+
+
+def derived_model(name):
+    if name in STRATEGIES:
+        return random_strategy(STRATEGIES.index(name))
+    return random_strategy(SCORERS.index("flags")).scorer if name == "flags" else showing_each_formula(0)
+
+
+def as_applications(model, rows):
+    """For ZEN and DMN: with the derived columns, and with dates as text."""
+    frame = model.derivations.added_to(as_frame(rows))
+    return frame.with_columns(pl.col(pl.Date, pl.Datetime).cast(pl.String)).to_dicts()

@@ -60,7 +60,7 @@ class Naming:
         """The name of each input and derived column, for a language in which any name will do."""
         inputs = {column.name: self.input(column.name) for column in model.inputs}
         wishes = {name: self.input(name) for name in model.derivations.by_name}
-        return inputs | derived_names(model, wishes, taken=[*inputs.values(), *beside])
+        return inputs | free_names(wishes, taken=[*inputs.values(), *beside], stem="derived")
 
     def returned(self, model: BaseModel) -> dict[str, type]:
         """The outputs of the SELECT, each with the type of its values."""
@@ -80,18 +80,16 @@ def _known_name(given: str, known: Sequence[str]) -> str:
     return by_key[spelling_key(given)]
 
 
-def derived_names(
-    model: BaseModel, wishes: Mapping[str, str], *, taken: Iterable[str], spelt: Callable[[str], str] = str
+def free_names(
+    wishes: Mapping[str, str], *, taken: Iterable[str], stem: str, is_allowed: Callable[[str], bool] = bool
 ) -> dict[str, str]:
-    """For each derived column its wish or, where it has none or that is taken, a numbered name."""
+    """For values that only the export sees. Each gets its wish or, where it cannot, a numbered name."""
     taken = {name.lower() for name in taken}
     names = {}
-    for number, derived in enumerate(model.derivations.by_name, 1):
-        name = wishes.get(derived)
-        if name is None or name.lower() in taken:
-            name = spelt(f"riskrules_derived_{number}")
-        names[derived] = name
-        taken.add(name.lower())
+    for number, (name, wish) in enumerate(wishes.items(), 1):
+        is_free = is_allowed(wish) and wish.lower() not in taken
+        names[name] = wish if is_free else f"riskrules_{stem}_{number}"
+        taken.add(names[name].lower())
     return names
 
 

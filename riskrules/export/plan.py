@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import cast
 
 from riskrules.export.formulas import model_formulas, names_used, value_types
 from riskrules.model.base import BaseModel
@@ -41,16 +42,20 @@ def plan_of(model: BaseModel) -> Plan:
     hit_of: dict[tuple[Condition, ...], str] = {}
     sums: dict[str, Formula] = {}
     for table in counted:
-        tables.remove(table)
+        hit_tables = []
         for rule in table.rules:
             if rule.conditions not in hit_of:
                 name = _free(f"hit_{len(hit_of) + 1}", types)
                 hit_of[rule.conditions] = name
                 types[name] = int
                 notes[name] = rule.title
-                tables.append(_hit_table(name, rule, table))
+                hit_tables.append(_hit_table(name, rule, table))
+        position = tables.index(table)
+        tables[position : position + 1] = hit_tables
         for output in table.output_types:
-            sums[output] = Sum([_times(rule.values[output], hit_of[rule.conditions]) for rule in table.rules])
+            sums[output] = Sum(
+                [_times(cast(int, rule.values[output]), hit_of[rule.conditions]) for rule in table.rules]
+            )
     formulas = sums | formulas
     return Plan(tables=tables, formulas=formulas, types=_among(types, tables, formulas), notes=notes)
 
@@ -75,5 +80,5 @@ def _hit_table(name: str, rule: Rule, table: RuleTable) -> RuleTable:
     return RuleTable(name=name, hit_policy="first", columns=table.columns, output_types={name: int}, rules=rules)
 
 
-def _times(factor: object, hit: str) -> Formula:
-    return Name(hit) if factor == 1 else Binary(Constant(int(str(factor))), "*", Name(hit))
+def _times(factor: int, hit: str) -> Formula:
+    return Name(hit) if factor == 1 else Binary(Constant(factor), "*", Name(hit))

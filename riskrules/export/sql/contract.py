@@ -38,6 +38,7 @@ def contract(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
         passed=[visible(sql.input_name(name)) for name in naming.passed],
         inputs=inputs,
         derived=_derived_entries(model, naming),
+        is_strategy="decided_by" in model.output_types,
         incomplete=visible(incomplete_condition(model, dialect, naming) or ""),
         outputs=[visible(sql.output_name(name)) for name in naming.returned(model)],
     )

@@ -113,8 +113,11 @@ class Dialect:
     names_every_row: bool = False  # in a union, and not only the first
     no_table: str = ""  # ends a SELECT that reads no table
 
+    def allows(self, name: str) -> bool:
+        return 0 < len(name.encode()) <= self.max_name_bytes and not re.search(self.refused_in_names, name)
+
     def quote(self, name: str) -> str:
-        if not name or len(name.encode()) > self.max_name_bytes or re.search(self.refused_in_names, name):
+        if not self.allows(name):
             raise InputError(
                 f"{self.title} cannot have a column or table named {name!r}. Give it another name with "
                 "export.columns (--column OLD=NEW)."

@@ -141,7 +141,9 @@ class SqlExpressions(ExpressionWriter):
 
         if unit == "year":
             return self.sql.as_float(difference("year"))
-        return self.sql.as_float(f"({difference('year')}) * {_PERIODS_IN_A_YEAR[unit]} + {difference(unit)}")
+        return self.sql.as_float(
+            self.sql.continued(f"({difference('year')}) * {_PERIODS_IN_A_YEAR[unit]}", f"+ {difference(unit)}")
+        )
 
     # Tests.
 

@@ -46,12 +46,17 @@ def case_output(model: BaseModel) -> str:
 def case(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     sql = _OneExpression(model, dialect, naming)
     output = case_output(model)
-    by_rules = next((step for step in model.steps if isinstance(step, FindDecidingRule)), None)
+    by_rules = _deciding_step(model)
     return sql.file(
         "case.sql.j2",
         expression=sql.worst_decision(by_rules) if by_rules else sql.expression(output),
-        has_required=bool(model.required) and output != "decision",
+        is_strategy=by_rules is not None,
+        has_required=bool(model.required),
     )
+
+
+def _deciding_step(model: BaseModel) -> FindDecidingRule | None:
+    return next((step for step in model.steps if isinstance(step, FindDecidingRule)), None)
 
 
 class _OneExpression(InlineSql):
@@ -112,7 +117,12 @@ _BINS_NOTE = "Every row meets exactly one condition of each input, so their orde
 
 def conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     groups = _condition_groups(model, rule_conditions(model, dialect, naming))
-    return Sql(model, dialect, naming).file("conditions.sql.j2", groups=groups, has_required=bool(model.required))
+    return Sql(model, dialect, naming).file(
+        "conditions.sql.j2",
+        groups=groups,
+        is_strategy=_deciding_step(model) is not None,
+        has_required=bool(model.required),
+    )
 
 
 def _condition_groups(model: BaseModel, lines: Mapping[str, str]) -> list[_ConditionGroup]:

@@ -30,7 +30,7 @@ def scoring_query(sql: Sql, *, also_passed: Mapping[str, str] | None = None) -> 
     """`also_passed` gives further inputs to return, by their aliases."""
     naming = sql.naming
     constants = {HASH_OUTPUT: sql.literal(model_hash(sql.model))} if naming.hash_column else {}
-    check_outputs(map(naming.input, naming.passed), map(naming.output, [*sql.plan.types, *constants]))
+    check_outputs(map(naming.input, naming.passed), map(naming.output, [*sql.model.output_types, *constants]))
     passed = {sql.input_name(name): sql.input_name(name) for name in naming.passed}
     passed |= {sql.dialect.quote(alias): sql.input_name(name) for alias, name in (also_passed or {}).items()}
 

@@ -3,17 +3,14 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
-from riskrules.core.errors import InputError
 from riskrules.core.rendering import render
 from riskrules.core.text import plain_number
 from riskrules.core.types import Scalar
-from riskrules.export.expression_parts import named_columns
-from riskrules.export.naming import Naming, check_no_clash, derived_names
+from riskrules.export.naming import Naming, check_no_clash, free_names
 from riskrules.export.plan import Plan, plan_of
 from riskrules.export.sql.dialect import Dialect, NanTests
 from riskrules.export.sql.expressions import SqlExpressions
@@ -86,7 +83,19 @@ class Sql(Syntax):
         return self._quoted(self.naming.input(name))
 
     def output_name(self, name: str) -> str:
-        return self._quoted(self.naming.output(name))
+        return self._working_names.get(name) or self._quoted(self.naming.output(name))
+
+    @cached_property
+    def _working_names(self) -> dict[str, str]:
+        """A card's points are named after its columns, and inside a strategy no user should have to rename those."""
+        working = [name for name in self.plan.types if name not in self.model.output_types]
+        returned = [*map(self.naming.input, self.naming.passed), *map(self.naming.output, self.model.output_types)]
+        return self._free_names({name: self.naming.output(name) for name in working}, taken=returned, stem="value")
+
+    def _free_names(self, wishes: Mapping[str, str], *, taken: Iterable[str], stem: str) -> dict[str, str]:
+        """Quoted. A wish that is taken, or that the engine refuses, gives way to a number."""
+        free = free_names(wishes, taken=taken, stem=stem, is_allowed=self.dialect.allows)
+        return {name: self._quoted(own) for name, own in free.items()}
 
     def table_name(self) -> str:
         """The table of applications, with its schema."""
@@ -113,13 +122,9 @@ class Sql(Syntax):
 
     @cached_property
     def derived_names(self) -> dict[str, str]:
-        """Each keeps its name, unless a column that stands beside it has that name, or the engine refuses it."""
-        wishes = {}
-        for derived in named_columns(self.model):
-            with suppress(InputError):
-                wishes[derived.name] = self.input_name(derived.name)
+        wishes = {name: self.naming.input(name) for name in self.model.derivations.by_name}
         beside = [*self.naming.passed, *(column.name for column in self.model.inputs)]
-        return derived_names(self.model, wishes, taken=map(self.input_name, beside), spelt=self._quoted)
+        return self._free_names(wishes, taken=map(self.naming.input, beside), stem="derived")
 
     def earlier(self, name: str) -> str:
         return self.output_name(name)
@@ -181,6 +186,9 @@ class Sql(Syntax):
     def _list(self, numbers: Sequence[str]) -> str:
         items = comma_separated(map(self.dialect.list_item.format, numbers))
         return indented(BREAK + items) + BREAK if BREAK in items else items
+
+    def continued(self, first_line: str, second_line: str) -> str:
+        return f"{first_line}{BREAK}  {second_line}"
 
     def total(self, parts: Sequence[str]) -> str:
         plus = f"{BREAK}  + " if len(parts) > 3 else " + "

@@ -1,5 +1,6 @@
 """What ZEN and DMN have in common: they calculate in decimals, and their values have JSON's types."""
 
+from collections import Counter
 from decimal import Decimal
 from typing import Literal
 
@@ -7,7 +8,7 @@ from riskrules.core.errors import InputError
 from riskrules.core.text import visible
 from riskrules.export.expression_parts import column_of
 from riskrules.export.formulas import names_in_steps
-from riskrules.export.naming import Naming, check_no_clash
+from riskrules.export.naming import Naming
 from riskrules.model.base import BaseModel
 from riskrules.model.derived import Derived
 from riskrules.model.schema import Column
@@ -69,9 +70,10 @@ def plain_decimal(number: float) -> str:
 def check_exact_in_decimals(model: BaseModel, naming: Naming, *, engine: str) -> None:
     """Raise where a sum of floats decides something, since the sum of their decimals can differ."""
     mend = "Export SQL, Python or PMML."
-    if model.derivations.derived:
-        given = [naming.input(column.name) for column in given_columns(model)]
-        check_no_clash(given, mend="Rename one with export.columns (--column OLD=NEW).")
+    given = Counter(naming.input(column.name) for column in given_columns(model))
+    for name, count in given.items():
+        if count > 1:
+            raise InputError(f"Two inputs would be named '{name}'. Rename one with export.columns (--column OLD=NEW).")
     if any(column.terms for column in model.columns):
         raise InputError(f"{engine} adds in decimals, so it cannot place an oblique cut exactly. {mend}")
     summed = {name for table in model.all_tables if table.hit_policy == "sum" for name in table.output_types}

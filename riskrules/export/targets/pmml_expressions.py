@@ -4,17 +4,19 @@ import datetime
 from collections.abc import Sequence
 
 from riskrules.core.types import Scalar
+from riskrules.export.expression_parts import is_constant
 from riskrules.export.expressions import ExpressionWriter, Operand
+from riskrules.export.syntax import Case
 from riskrules.export.targets.pmml_syntax import Expressions, apply, false_if_blank, text_in_attribute
-from riskrules.model.expressions import Expression, ValueType
+from riskrules.model.expressions import ValueType
 from riskrules.model.schema import Column
 
 KINDS: dict[ValueType, type] = {"number": float, "date": float, "text": str, "boolean": bool}
 
+_ANY_VALUE: dict[type, Scalar] = {float: 0.0, str: "-", bool: False}
 _FIRST_YEAR = 1970  # of the day numbers, as the template's functions expect
-_FUNCTIONS = {"abs": "abs", "least": "min", "greatest": "max"}
+_FUNCTIONS = {"abs": "riskrules_abs", "least": "min", "greatest": "max"}
 _MONTHS_IN = {"month": 1.0, "quarter": 3.0, "year": 12.0}
-_ARITHMETIC = ("+", "-", "*", "/")
 
 
 class PmmlExpressions(ExpressionWriter):
@@ -25,13 +27,18 @@ class PmmlExpressions(ExpressionWriter):
     def read(self, column: Column, kind: ValueType) -> str:
         field = self.syntax.field(column)
         if kind == "date":
-            field = apply("dateDaysSinceYear", field, self.syntax.literal(_FIRST_YEAR))
+            day = apply("dateDaysSinceYear", field, self.syntax.literal(_FIRST_YEAR))
+            field = apply("if", apply("isNotMissing", field), day)
         # Only a number that is no category is declared as a double.
         is_double = column.is_number or KINDS[kind] is not float
         return field if is_double else apply("*", self.syntax.literal(1.0), field)
 
     def blank(self, kind: ValueType) -> str:
-        return self.syntax.blank(KINDS[kind])
+        """As an `if` that gives nothing, since pypmml reads only a text as a missing Constant."""
+        return apply("if", self.syntax.FALSE, self.syntax.literal(_ANY_VALUE[KINDS[kind]]))
+
+    def choose(self, cases: Sequence[Case], otherwise: str | None = None, *, kind: ValueType) -> str:
+        return self.syntax.choose(cases, otherwise) if cases else otherwise or self.blank(kind)
 
     def day_number(self, date: datetime.date) -> int:
         return (date - datetime.date(_FIRST_YEAR, 1, 1)).days
@@ -42,16 +49,10 @@ class PmmlExpressions(ExpressionWriter):
         return super().constant(value, kind)
 
     def arithmetic(self, left: Operand, operator: str, right: Operand) -> str:
-        if operator == "/" and not (right.node.operator == "literal" and right.node.value):
-            return apply("/", left.text, apply("riskrules_unless_zero", right.text))
-        return apply(operator, left.text, right.text)
-
-    def value(self, node: Expression) -> str:
-        text = super().value(node)
-        return apply("riskrules_number", text) if node.operator in _ARITHMETIC else text
-
-    def operand(self, node: Expression, *, bare_from: int = 1) -> Operand:
-        return Operand(node, self.value(node))
+        needs_guard = operator == "/" and not (is_constant(right.node) and right.node.value)
+        result = apply(operator, left.text, apply("riskrules_unless_zero", right.text) if needs_guard else right.text)
+        # Infinities can give NaN, which is an invalid value.
+        return result.replace("<Apply ", '<Apply invalidValueTreatment="asMissing" ', 1)
 
     def call(self, function: str, arguments: Sequence[str]) -> str:
         return apply(_FUNCTIONS[function], *arguments)

@@ -1,18 +1,13 @@
 """Derived columns and strategies in SQL, against the model on real engines."""
 
-import random
-from dataclasses import replace
-
-from awkward import METADATA, assert_same
+from awkward import assert_same
 from awkward_strategies import (
     SCORERS,
     as_frame,
-    derived_column,
-    expected_rows,
-    random_derivations,
-    random_flags,
+    exact_outputs,
     random_strategy,
     rows_with_operands,
+    showing_each_formula,
 )
 from engines import on_engines, on_every_engine
 
@@ -41,14 +36,13 @@ def by_id(engine, query):
 def test_random_formulas_give_the_same_bits(engine):
     rows = loaded_rows(engine)
     for seed in range(2 if engine.name in SLOW_ENGINES else 6):
-        derivations = random_derivations(random.Random(seed), count=21, policy_tests=0)
-        columns = tuple(map(derived_column, derivations.derived))
-        model = replace(random_flags(None, columns, {}, count=0), metadata=replace(METADATA, derivations=derivations))
+        model = showing_each_formula(seed)
+        derivations = model.derivations
         sql = Sql(model, DIALECTS[engine.name], Naming())
         source = "applications"
         for step in derived_steps(sql, ["id"]):
             source = f"(SELECT {', '.join(f'{value} AS {name}' for name, value in step.items())} FROM {source} t)"
-        found = by_id(engine, f"SELECT id, {', '.join(map(sql.field, columns))} FROM {source} t")
+        found = by_id(engine, f"SELECT id, {', '.join(map(sql.field, model.columns))} FROM {source} t")
 
         expected = derivations.added_to(as_frame(rows))
         for derived, values in zip(derivations.derived, zip(*found, strict=True), strict=True):
@@ -61,7 +55,7 @@ def test_random_strategies_agree_on_every_output(engine):
     rows = loaded_rows(engine)
     for seed in range(len(SCORERS) * (1 if engine.name in SLOW_ENGINES else 2)):
         strategy = random_strategy(seed)
-        assert_same(by_id(engine, Model(strategy).export(dialect=engine.name)), expected_rows(strategy, rows))
+        assert_same(by_id(engine, Model(strategy).export(dialect=engine.name)), exact_outputs(strategy, rows))
 
 
 @on_engines("duckdb", "sqlite", "postgres", "mysql", "clickhouse")
@@ -71,7 +65,7 @@ def test_the_bare_case_gives_the_decision_and_no_condition_is_ever_unknown(engin
         strategy = random_strategy(seed)
         case = Model(strategy).export(dialect=engine.name, form="case")
         assert by_id(engine, f"SELECT id,\n{case} FROM applications") == [
-            row[:1] for row in expected_rows(strategy, rows)
+            row[:1] for row in exact_outputs(strategy, rows)
         ]
 
         conditions = rule_conditions(strategy, DIALECTS[engine.name], Naming()).values()

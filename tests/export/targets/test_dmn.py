@@ -18,6 +18,7 @@ from awkward import (
     random_card,
     random_tree,
 )
+from awkward_strategies import DERIVED_MODELS, as_applications, derived_model, exact_outputs, rows_with_operands
 from lxml import etree
 from support import need, program
 
@@ -239,3 +240,12 @@ def test_a_step_on_a_sum_of_floats_is_refused(monkeypatch):
     monkeypatch.setattr(Mixed, "steps", (AddPoints(points=("loading",)),))
     with pytest.raises(InputError, match="adds in decimals.*'loading'"):
         Model(MIXED_MODELS["sum"]).export("dmn")
+
+
+@pytest.mark.parametrize("name", DERIVED_MODELS)
+def test_feelin_takes_derived_columns_as_inputs(name, evaluate, schema):
+    model = derived_model(name)
+    schema.assertValid(parsed(model))
+    rows = rows_with_operands(60, nan=False, infinite=False)
+    results = evaluate(Model(model).export("dmn"), as_applications(model, rows))
+    assert_same(outputs_of(model, results), exact_outputs(model, rows))

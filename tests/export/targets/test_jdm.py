@@ -17,6 +17,7 @@ from awkward import (
     random_card,
     random_tree,
 )
+from awkward_strategies import DERIVED_MODELS, as_applications, derived_model, exact_outputs, rows_with_operands
 
 from riskrules import InputError, Model
 from riskrules.model.condition import Condition
@@ -158,3 +159,12 @@ def test_a_key_that_is_left_out_is_a_blank():
     filled = [{name: cell for name, cell in row.items() if cell is not None} for row in rows]
     answers = [decision.evaluate(json.dumps(row, default=float))["result"] for row in filled]
     assert_same([[answer.get(name) for name in model.output_types] for answer in answers], expected_rows(model, rows))
+
+
+@pytest.mark.parametrize("name", DERIVED_MODELS)
+def test_zen_takes_derived_columns_as_inputs(name):
+    model = derived_model(name)
+    decision = zen.ZenEngine().create_decision(Model(model).export("jdm"))
+    rows = [row for row in rows_with_operands(400, nan=False, infinite=False) if abs(row["class"] or 0) < 1e9]
+    answers = [decision.evaluate(json.dumps(row, default=float))["result"] for row in as_applications(model, rows)]
+    assert_same([[own.get(output) for output in model.output_types] for own in answers], exact_outputs(model, rows))

@@ -21,6 +21,7 @@ from awkward import (
     random_mixed,
     random_tree,
 )
+from awkward_strategies import DERIVED_MODELS, derived_model, exact_outputs, rows_with_operands
 from support import program
 
 from riskrules import InputError, Model
@@ -189,3 +190,11 @@ def test_a_control_character_is_refused():
     card = random_card(0)
     with pytest.raises(InputError, match="cannot hold"):
         Model(replace(card, required={"order": "a\0"})).export("pmml", prefix="rr_")
+
+
+@pytest.mark.parametrize("name", DERIVED_MODELS)
+def test_the_evaluator_works_out_derived_columns(name, evaluate):
+    model = derived_model(name)
+    rows = rows_with_operands(300)
+    as_days = [row | {name: row[name] and str(row[name])[:10] for name in ("opened", "applied at")} for row in rows]
+    assert_same(outputs_of(model, evaluate(exported(model), as_days)), exact_outputs(model, rows))

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 import pytest
 from awkward import MIXED_MODELS, ROOT, assert_same, awkward_rows, expected_rows, random_card, random_mixed, random_tree
+from awkward_strategies import DERIVED_MODELS, derived_model, exact_outputs, rows_with_operands
 
 from riskrules import Model
 
@@ -53,3 +54,26 @@ def test_a_value_in_another_type_is_read_as_meant(name, typed, meant):
     assert module["score"](row | {name: typed}) == module["score"](row | {name: meant})
     with pytest.raises(ValueError, match="true or false"):
         module["score"](row | {"flag": "maybe"})
+
+
+def scorer_of(model):
+    module = {}
+    exec(Model(model).export("python"), module)
+    return module["score"]
+
+
+@pytest.mark.parametrize("name", DERIVED_MODELS)
+def test_the_module_works_out_derived_columns(name):
+    model = derived_model(name)
+    rows = rows_with_operands(1000)
+    assert_same([tuple(answer.values()) for answer in map(scorer_of(model), rows)], exact_outputs(model, rows))
+
+
+def test_a_date_may_come_as_text_or_from_pandas():
+    score = scorer_of(derived_model("formulas"))
+    for row in rows_with_operands(50):
+        as_text = {name: str(row[name] or "") for name in ("opened", "applied at")}
+        from_pandas = {name: pd.Timestamp(row[name]) for name in as_text}
+        assert score(row | as_text) == score(row | from_pandas) == score(row)
+    with pytest.raises(ValueError, match="a date such as 2011-12-31, but got 'Dec-2011'"):
+        score(row | {"opened": "Dec-2011"})

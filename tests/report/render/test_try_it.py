@@ -6,6 +6,13 @@ import openpyxl
 import polars as pl
 import pytest
 from awkward import MIXED_MODELS, assert_same, random_card, random_tree, worked_out
+from awkward_strategies import (
+    HOUSING,
+    as_frame,
+    derived_model,
+    exact_outputs,
+    rows_with_operands,
+)
 from support import libreoffice
 
 from riskrules import Model
@@ -119,3 +126,29 @@ def test_an_error_in_an_input_gives_no_decision(tmp_path):
     libreoffice(tmp_path / "done", "xlsx", tmp_path / "error.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "done/error.xlsx", data_only=True)["Try it"]
     assert {cell.value for cell in sheet["B"][-len(CARD_OUTPUTS) :]} == {"#N/A"}
+
+
+@pytest.mark.parametrize("name", ["strategy with flags", "formulas"])
+def test_derived_columns_and_strategies_agree_on_awkward_rows(name, tmp_path):
+    model = derived_model(name)
+    rows = [typable(row) for row in rows_with_operands(15, nan=False, infinite=False)]
+    sheets = calculated_sheets([model], [[row[column.name] for column in model.inputs] for row in rows], tmp_path)
+    shown = [{label.value: cell.value for label, cell in zip(own["A"], own["B"], strict=True)} for own in sheets]
+
+    labels = {"pd": "PD", "score": "Score", "decision": "Decision", "decided_by": "Decided by"}
+    labels |= {name: f"Reason {rank}" for rank, name in enumerate(REASONS, 1)}
+    outputs = pl.DataFrame(exact_outputs(model, rows), schema=list(model.output_types), orient="row")
+    for output in filter(labels.get, model.output_types):
+        assert_same([[own[labels[output]]] for own in shown], outputs.select(output).rows())
+    derived = model.derivations.added_to(as_frame(rows))
+    for column in derived.select("*/ 比率", "derived_4", "derived_5", "derived_6"):
+        assert_same([[own[column.name]] for own in shown], column.to_frame().rows())
+
+
+def typable(row):
+    """A spreadsheet reads 15 digits of a number, and LibreOffice changes a tab in a text of two lines."""
+    rounded = {
+        "class": row["class"] and float(f"{row['class']:.15g}"),
+        "debt/income": row["debt/income"] and round(row["debt/income"] * 8) / 8,
+    }
+    return row | rounded | {HOUSING: row[HOUSING] and row[HOUSING].replace("\t", "")}
