@@ -30,8 +30,9 @@ def flags_alone(flags: Flags) -> pl.DataFrame:
     return frame_of_records(flags.rule_records(), keys=keys)
 
 
-def outcomes_by_flag(flags: Flags, evaluation: Evaluation) -> pl.DataFrame:
-    return flags_alone(flags).hstack(keyed_frame(flag_hits(flags, evaluation).by_sample(evaluation.samples)))
+def outcomes_by_flag(flags: Flags, evaluation: Evaluation, sample: int) -> pl.DataFrame:
+    figures = flag_hits(flags, evaluation).in_sample(sample)
+    return flags_alone(flags).select("flag", "points").hstack(keyed_frame(figures))
 
 
 def flags_by_period(flags: Flags, evaluation: Evaluation) -> pl.DataFrame:

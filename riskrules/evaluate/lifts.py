@@ -14,7 +14,6 @@ from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.findings import Alert, level_of
-from riskrules.evaluate.frames import prefixed
 from riskrules.evaluate.scopes import Scope
 
 
@@ -54,12 +53,10 @@ class RuleHits:
     def counts(self, sample: int) -> Counts:
         return self.hits.only(sample).by("rule", size=len(self.names))
 
-    def by_sample(self, samples: Sequence[int]) -> dict[str, Array]:
-        """Columns such as `test_rate`, with a row per rule."""
-        columns: dict[str, Array] = {}
-        for sample in samples:
-            columns |= prefixed(SAMPLES[sample], _figures(self.counts(sample), self.among.only(sample).cells.total))
-        return columns
+    def in_sample(self, sample: int) -> dict[str, Array]:
+        """Columns with a row per rule."""
+        figures = _figures(self.counts(sample), self.among.only(sample).cells.total)
+        return {"sample": np.full(len(self.names), SAMPLES[sample]), **figures}
 
     def by_period(self, samples: Sequence[int], *, max_periods: int) -> dict[str, Array]:
         """Columns with a row per rule and period; `rule` is its position."""

@@ -106,9 +106,14 @@ def _knockout_hits(strategy: Strategy, counts: StrategyCounts) -> RuleHits:
 
 
 def each_knockout(strategy: Strategy, counts: StrategyCounts, evaluation: Evaluation) -> pl.DataFrame:
-    records = [record for record in strategy.rule_records() if record["step"] == "knockouts"]
-    figures = _knockout_hits(strategy, counts).by_sample(evaluation.samples)
-    return frame_of_records(records, keys=["name", "rule"]).hstack(keyed_frame(figures))
+    """A row per knock-out and sample."""
+    hits = _knockout_hits(strategy, counts)
+    frames = [keyed_frame({"name": hits.names, **hits.in_sample(sample)}) for sample in evaluation.samples]
+    return (
+        pl.concat(own.with_row_index("position") for own in frames)
+        .sort("position", maintain_order=True)
+        .drop("position")
+    )
 
 
 def knockouts_by_month(strategy: Strategy, counts: StrategyCounts, evaluation: Evaluation) -> pl.DataFrame:
@@ -121,7 +126,7 @@ def runners_up(fit: FitResult, fitted: FittedStrategy, counts: StrategyCounts, e
     assert fitted.knockouts
     bins = fit.training.bins
     rules = [rule_words(rule.model_conditions(bins), bins.column) for rule in fitted.knockouts.runners_up]
-    figures = RuleHits(hits=counts.runners_up, among=counts.passed, names=rules).by_sample(evaluation.samples[:2])
+    figures = RuleHits(hits=counts.runners_up, among=counts.passed, names=rules).in_sample(evaluation.holdout)
     added = counts.runners_up_new.only(evaluation.holdout).by("rule", size=len(rules))
     return keyed_frame({"rule": rules, **figures, **prefixed("added", added.rates())})
 

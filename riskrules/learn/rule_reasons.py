@@ -47,7 +47,7 @@ def with_flag_reasons(model: Flags, wordings: Wordings) -> Flags:
 
 
 def _flag_reason(model: Flags, flag: Flag, wordings: Wordings) -> Reason:
-    """One sentence for all its conditions, since none of them alone costs the points."""
+    """One reason for all its conditions, since none of them alone costs the points."""
     parts = [
         condition_reason(
             model.column[own.column], reachable(own, model.required), wordings, most_named=_MOST_NAMED_IN_A_FLAG
@@ -56,7 +56,7 @@ def _flag_reason(model: Flags, flag: Flag, wordings: Wordings) -> Reason:
     ]
     variants = []
     for combination in product(*(part.variants for part in parts)):
-        text = wordings.say(joined(dict.fromkeys(variant.text for variant in combination), T(" and ")))
+        text = wordings.say(joined(dict.fromkeys(variant.text for variant in combination), T("; ")))
         conditions = [condition for variant in combination for condition in variant.conditions]
         variants.append(Variant(text, next(iter(conditions), None), also=tuple(conditions[1:])))
     return Reason(tuple(variants))

@@ -70,7 +70,7 @@ class Flags(PointsModel):
                 "rule_key": rule.key(self.column),
                 "rule": rule.words(self.column),
                 "points": -flag.cost,
-                **({"reason": flag.reason.wording(self.metadata.language)} if flag.reason else {}),
+                **({"reason": " / ".join(flag.reason.texts)} if flag.reason else {}),
             }
             for number, (flag, rule) in enumerate(zip(self.flags, self.table.rules, strict=True), 1)
         ]

@@ -131,17 +131,10 @@ def sample_headings(target: Target, samples: Sequence[int]) -> list[Heading]:
     ]
 
 
-def hit_headings(prefix: str = "", group: Words | None = None) -> list[Heading]:
+def hit_headings(group: Words | None = None) -> list[Heading]:
     """For the figures of `RuleHits`."""
-    return [
-        Heading(f"{prefix}hit_rate", T("Hit rate"), "percent", group=group),
-        *rate_headings(prefix, group),
-        Heading(f"{prefix}lift", T("Lift"), "decimal", group=group),
-    ]
-
-
-def sample_hit_headings(samples: Sequence[int]) -> list[Heading]:
-    return [heading for sample in samples for heading in hit_headings(f"{SAMPLES[sample]}_", sample_words(sample))]
+    hit_rate = Heading("hit_rate", T("Hit rate"), "percent", group=group)
+    return [hit_rate, *rate_headings(group=group), replace(LIFT, group=group)]
 
 
 def cutoff_words(model: PointsModel) -> list[Words]:

@@ -101,17 +101,20 @@ def test_each_budget_holds_on_the_training_rows(full):
 def test_each_knockout_by_month_adds_up_to_its_hits(full):
     by_month = full.table("knockouts_periods")
     assert by_month["period"].n_unique() == 24
-    totals = full.table("knockouts").select("name", n=pl.col("train_n") + pl.col("test_n") + pl.col("oot_n"))
-    assert by_month.group_by("name", maintain_order=True).agg(pl.col("n").sum()).equals(totals)
+    by_month, by_sample = (
+        table.group_by("name", maintain_order=True).agg(pl.col("n", "bad").sum())
+        for table in (by_month, full.table("knockouts"))
+    )
+    assert by_month.equals(by_sample)
 
 
 def test_the_figures_of_each_flag_are_those_of_its_sql(full):
     test = scored(full.flags, "test")
     hits = hits_of(full.flags, test)
-    table = full.table("flags_hits")
-    assert table["test_n"].to_list() == hits.sum(axis=0).tolist()
-    assert table["test_bad"].to_list() == (test["y"].to_numpy() @ hits).tolist()
-    assert table["test_lift"].to_numpy() == pytest.approx(table["test_rate"].to_numpy() / test["y"].mean())
+    table = full.table("flags_hits").filter(sample="test")
+    assert table["n"].to_list() == hits.sum(axis=0).tolist()
+    assert table["bad"].to_list() == (test["y"].to_numpy() @ hits).tolist()
+    assert table["lift"].to_numpy() == pytest.approx(table["rate"].to_numpy() / test["y"].mean())
     assert test["flags"].to_list() == hits.sum(axis=1).tolist()
     lost = np.cumsum(hits * -table["points"].to_numpy(), axis=1)
     expected = [0.5, *(roc_auc_score(test["y"], points) for points in lost.T)]

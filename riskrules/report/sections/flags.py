@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import polars as pl
-
-from riskrules.core.samples import SAMPLES
+from riskrules.core.samples import SAMPLES, TRAIN
 from riskrules.core.text import T, sentences
 from riskrules.evaluate import flag_details
 from riskrules.evaluate.evaluation import Evaluation
@@ -15,12 +13,11 @@ from riskrules.evaluate.segment_checks import segment_findings
 from riskrules.learn.rules.to_model import FittedFlags
 from riskrules.model.flags import Flags
 from riskrules.report.headings import (
+    MAX_BARS,
     PERIOD,
     cutoff_words,
     hit_headings,
     required_words,
-    sample_bars,
-    sample_hit_headings,
     sample_words,
 )
 from riskrules.report.sections.performance import metrics_table
@@ -32,13 +29,12 @@ _POINTS = Heading("points", T("Points"), "whole")
 
 def flags_section(fit: FitResult, fitted: FittedFlags, evaluation: Evaluation) -> Section:
     flags = fitted.flags
-    outcomes = flag_details.outcomes_by_flag(flags, evaluation)
     metrics = metrics_table("flags_performance", T("Performance of the flags"), evaluation)
     tables = [
         flags_table(flags),
-        _hits_table(outcomes, evaluation),
         metrics,
         _growth_table(fit, fitted, evaluation),
+        *(_hits_table(flags, evaluation, sample) for sample in [*evaluation.held_out, TRAIN]),
     ]
     if fit.config.data.date:
         by_period = Table(
@@ -78,15 +74,23 @@ def flags_table(flags: Flags) -> Table:
     )
 
 
-def _hits_table(outcomes: pl.DataFrame, evaluation: Evaluation) -> Table:
-    samples = evaluation.samples
+def _hits_table(flags: Flags, evaluation: Evaluation, sample: int) -> Table:
+    chart = ChartSpec(
+        kind="bars",
+        title=T("Default rate by flag"),
+        x="flag",
+        series=["rate"],
+        y_title=T("Default rate"),
+        intervals=[("low", "high")],
+        limit=MAX_BARS,
+    )
     return Table(
         key="flags_hits",
-        title=T("The loans that each flag hits"),
-        frame=outcomes.drop("rule_key", "rule", "reason", strict=False),
-        headings=[_FLAG, _POINTS, *sample_hit_headings(samples)],
+        title=T("The loans that each flag hits: {sample}", sample=sample_words(sample)),
+        frame=flag_details.outcomes_by_flag(flags, evaluation, sample),
+        headings=[_FLAG, _POINTS, *hit_headings()],
         note=T("Flags overlap, so a loan can count under several. Lift is the flag's rate ÷ its sample's rate."),
-        chart_specs=[sample_bars(T("Default rate by flag"), x="flag", target=evaluation.model.target, samples=samples)],
+        chart_specs=[chart] if flags.flags and sample == evaluation.holdout else [],
     )
 
 

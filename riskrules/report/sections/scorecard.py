@@ -13,7 +13,14 @@ from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.model.schema import titles_of
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.wording import bin_words
-from riskrules.report.headings import CONDITION, DECISION_WORDS, SEGMENT, required_words, sample_bars, sample_headings
+from riskrules.report.headings import (
+    CONDITION,
+    SEGMENT,
+    cutoff_words,
+    required_words,
+    sample_bars,
+    sample_headings,
+)
 from riskrules.report.sections.performance import metrics_table
 from riskrules.report.tables import Heading, Section, Table, records_by
 
@@ -74,17 +81,13 @@ def points_table(card: Scorecard) -> Table:
         odds=card.scaling.odds,
         pdo=card.scaling.pdo,
     )
-    limits = card.cutoffs.limits if card.cutoffs else {}
-    cutoffs = [
-        T("Under {score}: {decision}.", score=score, decision=DECISION_WORDS[name]) for name, score in limits.items()
-    ]
     column = Heading("column", T("Column"), words=titles_of(card.columns), hides_repeats=True)
     return Table(
         key="scorecard",
         title=T("The points scorecard"),
         frame=frame_of_records(rows),
         headings=[column, CONDITION, _POINTS],
-        note=sentences(scale, *cutoffs, required_words(card)),
+        note=sentences(scale, *cutoff_words(card), required_words(card)),
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from riskrules.core.samples import SAMPLES
+from riskrules.core.samples import SAMPLES, TRAIN
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate import strategy_details
 from riskrules.evaluate.evaluation import Evaluation
@@ -14,10 +14,10 @@ from riskrules.report.headings import (
     DECISION,
     LIFT,
     PERIOD,
+    SAMPLE,
     hit_headings,
     rate_headings,
     required_words,
-    sample_hit_headings,
     sample_words,
     strong_where,
 )
@@ -39,7 +39,7 @@ def strategy_section(fit: FitResult, fitted: FittedStrategy, evaluation: Evaluat
     strategy = fitted.strategy
     counts = count_strategy(fit, fitted)
     # The sample that judges the strategy comes first.
-    samples = [*evaluation.held_out, evaluation.samples[0]]
+    samples = [*evaluation.held_out, TRAIN]
     waterfalls = [_waterfall_table(strategy, counts, evaluation, sample) for sample in samples]
     tables = [steps_table(strategy), *waterfalls]
     findings = []
@@ -99,7 +99,10 @@ def _waterfall_table(strategy: Strategy, counts: StrategyCounts, evaluation: Eva
             Heading("bad_share", T("Share of defaults"), "percent", group=group),
             Heading("share_left", T("Share left"), "percent"),
         ],
-        note=T("Each loan is decided by one row: the first that gives its worst decision."),
+        note=sentences(
+            T("Each loan is decided by one row: the first that gives its worst decision."),
+            T("The model's referrals include incomplete applications.") if strategy.has_cutoff else None,
+        ),
     )
 
 
@@ -113,7 +116,7 @@ def _knockout_tables(
         key="knockouts",
         title=T("Each knock-out alone"),
         frame=strategy_details.each_knockout(strategy, counts, evaluation),
-        headings=[_NAME, *sample_hit_headings(evaluation.samples)],
+        headings=[replace(_NAME, hides_repeats=True), SAMPLE, *hit_headings()],
         note=sentences(_AMONG_PASSED, T("The search used {rows:,} training rows.", rows=searched)),
     )
     tables = [alone, _budgets_table(fitted, counts, evaluation), _runners_up_table(fit, fitted, counts, evaluation)]
@@ -130,14 +133,13 @@ def _knockout_tables(
 
 
 def _runners_up_table(fit: FitResult, fitted: FittedStrategy, counts: StrategyCounts, evaluation: Evaluation) -> Table:
-    holdout = evaluation.holdout
     return Table(
         key="knockouts_runners_up",
         title=T("Runner-up knock-outs"),
         frame=strategy_details.runners_up(fit, fitted, counts, evaluation),
         headings=[
             _CONDITION,
-            *hit_headings(f"{SAMPLES[holdout]}_", sample_words(holdout)),
+            *hit_headings(group=sample_words(evaluation.holdout)),
             *rate_headings("added_", T("Of these, hit by no knock-out")),
         ],
         note=_AMONG_PASSED,
