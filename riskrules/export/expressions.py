@@ -4,7 +4,6 @@ Few languages have SQL's logic of three values. So a test is written as "it is t
 neither holds for a blank.
 """
 
-import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -69,13 +68,10 @@ class ExpressionWriter(ABC):
     # What a language may say in its own way.
 
     def constant(self, value: Scalar, kind: ValueType) -> str:
-        """By default a date is the number of its day."""
+        """By default a date is a number such as 20111231, which keeps the order of dates."""
         if kind == "date":
-            return self.constant(self.day_number(datetime.date.fromisoformat(str(value))), "number")
+            return self.constant(int(str(value).replace("-", "")), "number")
         return self.syntax.float_literal(float(value or 0)) if kind == "number" else self.syntax.literal(value)
-
-    def day_number(self, date: datetime.date) -> int:
-        return date.toordinal()
 
     def stored(self, column: Column, kind: ValueType) -> str:
         """A column's cell, to be compared with a literal."""

@@ -13,16 +13,11 @@ _OPERATORS = {"<>": "!="}
 
 
 class DecimalExpressions(ExpressionWriter):
-    """The syntax gives a date as a number such as 20111231, which keeps the order of dates."""
-
     def read(self, column: Column, kind: ValueType) -> str:
         return self.syntax.field(column)
 
     def blank(self, kind: ValueType) -> str:
         return "null"
-
-    def constant(self, value: Scalar, kind: ValueType) -> str:
-        return self.syntax.literal(int(str(value).replace("-", "")) if kind == "date" else value)
 
     def call(self, function: str, arguments: Sequence[str]) -> str:
         if function == "abs":

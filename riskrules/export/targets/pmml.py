@@ -88,7 +88,7 @@ def pmml(model: BaseModel, naming: Naming) -> str:
         inputs=[_input_field(column, syntax) for column in model.inputs],
         element=element,
         has_formulas=bool(nodes),
-        counts_months=any(node.operator == "date_diff" and node.value != "day" for node in nodes),
+        counts_dates=any(node.operator == "date_diff" for node in nodes),
         derived=[*_derived_columns(syntax), *derived],
         outputs=outputs,
         reason_codes=[attribute(naming.output(name)) for name in reason_codes],
@@ -123,6 +123,10 @@ def _tree(model: BaseModel, predicates: Predicates) -> _Element:
 
 def _derived_columns(syntax: Expressions) -> list[_ComputedField]:
     writer = PmmlExpressions(syntax)
+    dates = [
+        _ComputedField(name=attribute(name), type="double", expression=digits)
+        for name, digits in writer.date_digits().items()
+    ]
     columns = [
         _ComputedField(
             name=attribute(syntax.names[derived.name]),
@@ -135,7 +139,7 @@ def _derived_columns(syntax: Expressions) -> list[_ComputedField]:
         _ComputedField(name=attribute(name), type="boolean", expression=writer.holds(test))
         for test, name in syntax.test_fields.items()
     ]
-    return columns + tests
+    return dates + columns + tests
 
 
 def _computed_fields(
@@ -179,7 +183,7 @@ def _computed_fields(
 
 def _input_field(column: Column, syntax: Expressions) -> _InputField:
     if column.storage == "date":
-        return _InputField(name=syntax.field_name(column), is_continuous=True, type="date", blanks=[])
+        return _InputField(name=syntax.field_name(column), is_continuous=False, type="string", blanks=[""])
     kind = float if column.is_number else STORAGE_TYPES[column.storage]
     return _InputField(
         name=syntax.field_name(column),

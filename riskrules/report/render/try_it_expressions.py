@@ -59,10 +59,9 @@ class SheetExpressions(ExpressionWriter):
         return "NA()"
 
     def constant(self, value: Scalar, kind: ValueType) -> str:
+        if kind == "date":
+            return str((datetime.date.fromisoformat(str(value)) - _DAY_ZERO).days)
         return '""' if value == "" else super().constant(value, kind)
-
-    def day_number(self, date: datetime.date) -> int:
-        return (date - _DAY_ZERO).days
 
     def arithmetic(self, left: Operand, operator: str, right: Operand) -> str:
         if operator in "+-":

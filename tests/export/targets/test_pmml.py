@@ -196,5 +196,5 @@ def test_a_control_character_is_refused():
 def test_the_evaluator_works_out_derived_columns(name, evaluate):
     model = derived_model(name)
     rows = rows_with_operands(300)
-    as_days = [row | {name: row[name] and str(row[name])[:10] for name in ("opened", "applied at")} for row in rows]
-    assert_same(outputs_of(model, evaluate(exported(model), as_days)), exact_outputs(model, rows))
+    with_texts = [row | {name: row[name] and str(row[name]) for name in ("opened", "applied at")} for row in rows]
+    assert_same(outputs_of(model, evaluate(exported(model), with_texts)), exact_outputs(model, rows))
