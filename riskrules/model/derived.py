@@ -16,7 +16,7 @@ class Derived:
     name: str
     expression: Expression  # a number, a text or a boolean
     text: str  # as the config has it
-    is_policy_test: bool = False  # the condition of a policy rule, which no user has named
+    is_policy_test: bool = False  # true exactly where a policy rule hits; no user has named it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from riskrules.core.types import Scalar
-from riskrules.model.expressions import Expression, ValueType
+from riskrules.model.expressions import COMPARISONS, Expression, ValueType
 from riskrules.model.schema import Column, number_values, without_codes
 
 _DTYPES: dict[ValueType, type[pl.DataType]] = {
@@ -22,14 +22,6 @@ _ARITHMETIC: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-}
-_COMPARISONS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
-    "=": operator.eq,
-    "<>": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
 }
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
@@ -89,7 +81,7 @@ def _applied(node: Expression, operands: Sequence[pl.Expr]) -> pl.Expr:
             return pl.coalesce(operands)
         case "date_diff":
             return _date_diff(str(node.value), *operands)
-    return _COMPARISONS[node.operator](*operands)
+    return COMPARISONS[node.operator](*operands)
 
 
 def _literal_value(node: Expression) -> Scalar | datetime.date:

@@ -3,9 +3,10 @@
 Numbers are 64-bit floats. A blank operand gives a blank, except where an operator below says otherwise.
 """
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from riskrules.core.types import Scalar
 
@@ -38,6 +39,14 @@ Operator = Literal[
     "date_diff",  # the boundaries of the unit in `value` that lie between the first date and the second
 ]
 
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 DATE_UNITS = ("day", "month", "quarter", "year")
 
 

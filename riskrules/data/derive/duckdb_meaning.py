@@ -17,7 +17,7 @@ from riskrules.data.derive.duckdb_numbers import (
     compared_as,
 )
 from riskrules.data.derive.nodes import Unsupported, WrittenNumber, any_of, calculation, condition, number
-from riskrules.model.expressions import Expression, Operator
+from riskrules.model.expressions import COMPARISONS, Expression, Operator
 
 NumberKind = Literal["integer", "decimal", "float"]
 
@@ -25,8 +25,8 @@ _LARGEST_EXACT = 2**53
 
 
 def with_duckdb_meaning(test: Expression, kinds: Mapping[str, NumberKind]) -> Expression:
-    """`test` is as it was parsed. `kinds` says how DuckDB holds each number column."""
-    translated = _Translator(kinds).other(test)
+    """True exactly where DuckDB finds the parsed `test` true. `kinds` says how it holds each number column."""
+    translated = _Translator(kinds).test(test, truth=True)
     nodes.check_size(translated)
     return translated
 
@@ -34,6 +34,16 @@ def with_duckdb_meaning(test: Expression, kinds: Mapping[str, NumberKind]) -> Ex
 @dataclass(frozen=True)
 class _Translator:
     kinds: Mapping[str, NumberKind]
+
+    def test(self, node: Expression, *, truth: bool) -> Expression:
+        """It has this truth exactly where the node has. Whether it is a blank elsewhere does not matter to a hit."""
+        if node.operator == "not":
+            return nodes.negation(self.test(node.operands[0], truth=not truth))
+        if node.operator in ("and", "or"):
+            return replace(node, operands=tuple(self.test(operand, truth=truth) for operand in node.operands))
+        if node.operator in COMPARISONS and node.operands[0].type == "number":
+            return compared(node.operator, *map(self.number, node.operands), truth=truth)
+        return self.other(node)
 
     def other(self, node: Expression) -> Expression:
         """Of any type but a number."""

@@ -5,7 +5,6 @@ to whole numbers, which floats hold exactly too. And a zero divisor gives an inf
 the conditions under which it is one of those.
 """
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -14,19 +13,11 @@ import numpy as np
 
 from riskrules.data.derive import nodes
 from riskrules.data.derive.nodes import FALSE, TRUE, Unsupported, all_of, any_of, calculation, condition, number
-from riskrules.model.expressions import Expression, Operator
+from riskrules.model.expressions import COMPARISONS, Expression, Operator
 
 Result = TypeVar("Result")
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
-_COMPARISONS = {
-    "=": operator.eq,
-    "<>": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 _SIGNS: dict[Operator, float] = {">": 1.0, "=": 0.0, "<": -1.0}
 _MOST_PLACES = 12  # more would leave a float too few digits for the whole part
 
@@ -125,11 +116,16 @@ def absolute(own: Number) -> Number:
     return replace(own, value=calculation("abs", own.value), not_finite=not_finite)
 
 
-def compared(sign: Operator, left: Number, right: Number) -> Expression:
+def compared(sign: Operator, left: Number, right: Number, *, truth: bool | None = None) -> Expression:
+    """With `truth`, a shorter test that may mix up a blank and the other truth."""
     left, right = compared_as([left, right])
-    cases = _cases(lambda first, second: _COMPARISONS[sign](_rank(first), _rank(second)), left, right)
-    branches = [(test, TRUE if holds else FALSE) for holds, test in cases.items()]
-    return nodes.case(branches, condition(sign, left.value, right.value))
+    cases = _cases(lambda first, second: COMPARISONS[sign](_rank(first), _rank(second)), left, right)
+    if_finite = condition(sign, left.value, right.value)
+    if truth is None:
+        return nodes.case([(test, TRUE if holds else FALSE) for holds, test in cases.items()], if_finite)
+    if truth not in cases:
+        return if_finite
+    return any_of([cases[truth], if_finite]) if truth else all_of([nodes.negation(cases[truth]), if_finite])
 
 
 def chosen(tests: Sequence[Expression], numbers: Sequence[Number]) -> Number:

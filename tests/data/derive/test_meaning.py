@@ -118,12 +118,13 @@ def test_derived_columns_equal_guarded_sql(seed):
         assert found[name].to_list() == wanted[name].to_list(), formula
 
 
-def test_policy_tests_equal_duckdb_in_all_three_truths():
+def test_policy_tests_hit_what_duckdb_hits():
     make = Formulas(2)
     rules = [formula for formula, _ in make.reading_a_column(make.test, 16)]
     rules += [
         "i / j > 0.5",
-        "i / j <= 0.5",
+        "NOT (i / j <= 0.5 OR flag)",
+        "(i / j > 0.5) IS NULL",
         "i > 0.35 * j",
         "j * 0.1 = 0.3",
         "i / j - x / i < 1",
@@ -143,7 +144,7 @@ def test_policy_tests_equal_duckdb_in_all_three_truths():
     with opened_loans(frame, policy=policy, strategy=["policy"], **SETTINGS) as loans:
         found = worked_out(loans, [column.name for column in loans.policy_tests])
     for rule, own, wanted in zip(rules, found, expected(frame, rules), strict=True):
-        assert own.to_list() == wanted.to_list(), rule
+        assert own.fill_null(False).to_list() == wanted.fill_null(False).to_list(), rule
 
 
 @pytest.mark.parametrize(
