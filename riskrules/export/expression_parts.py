@@ -2,14 +2,17 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
+
+import polars as pl
 
 from riskrules.core.types import Scalar
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.derived import Derived
+from riskrules.model.expression_values import evaluated
 from riskrules.model.expressions import Expression, ValueType
 from riskrules.model.schema import Column, Storage
 
@@ -115,3 +118,14 @@ def inputs_under(node: Expression, model: BaseModel) -> list[str]:
     """The inputs that it reads, be it through derived columns."""
     own = [name for name in node.columns if name not in model.derivations.by_name]
     return list(dict.fromkeys([*own, *(column.name for column in model.derivations.needed_for(node.columns).operands)]))
+
+
+def applied(node: Expression, values: Sequence[pl.Series], rows: int) -> pl.Series:
+    """The node's values, from these values of its operands. Literals stay as they are."""
+    cells = {}
+    operands = list(node.operands)
+    for position, operand in enumerate(node.operands):
+        if operand.operator != "literal":
+            cells[str(position)] = values[position]
+            operands[position] = Expression("column", operand.type, value=str(position))
+    return evaluated(replace(node, operands=tuple(operands)), cells, rows)

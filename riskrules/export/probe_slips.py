@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from riskrules.core.types import Array, Scalar
-from riskrules.export.expression_parts import cell_of, literal
+from riskrules.export.expression_parts import applied, cell_of, literal
 from riskrules.export.probe_space import Cells, RowSpace
 from riskrules.export.probe_values import ProbeValue
 from riskrules.model.base import BaseModel
@@ -139,13 +139,8 @@ class _Slips:
 
     def _with(self, node: Expression, others: Mapping[int, pl.Series]) -> pl.Series:
         """The node's values, with others for the operands at these positions. The rest are not worked out again."""
-        cells = {}
-        operands = list(node.operands)
-        for position, operand in enumerate(node.operands):
-            if operand.operator != "literal":
-                cells[str(position)] = others[position] if position in others else self.right(operand)
-                operands[position] = Expression("column", operand.type, value=str(position))
-        return evaluated(replace(node, operands=tuple(operands)), cells, self.rows)
+        values = [others[n] if n in others else self.right(own) for n, own in enumerate(node.operands)]
+        return applied(node, values, self.rows)
 
     def of(self, node: Expression) -> Iterator[pl.Series]:
         """By a slip at the node or below it, of those that change a value."""
@@ -177,7 +172,7 @@ class _Slips:
 
         if node.operator == "/":
             yield from (_where(self.right(node.operands[1]) == 0, filler, right) for filler in _FILLERS["number"])
-            yield _without_fraction(right)
+            yield whole_quotient(right)
             yield right.round(4)  # as of decimals
         elif node.operator in ("abs", "least", "greatest", "coalesce"):
             yield from map(self.right, node.operands)
@@ -193,17 +188,23 @@ class _Slips:
         right = self.right(node)
         yield from (self.right(replace(node, value=unit)) for unit in DATE_UNITS)
         periods = self.right(replace(node, value="day")) / _DAYS_IN[str(node.value)]
-        yield from (periods, periods.round(), _without_fraction(periods), right + 1, right - 1)
-        start, end = map(self.right, node.operands)
-        yield right - (end.dt.day() < start.dt.day()).cast(pl.Float64)  # whole months
+        yield from (periods, periods.round(), whole_quotient(periods), right + 1, right - 1)
+        yield whole_months(right, *map(self.right, node.operands))
 
 
 def _where(test: pl.Series, value: pl.Series | ProbeValue, otherwise: pl.Series) -> pl.Series:
     return pl.select(pl.when(test).then(pl.lit(value)).otherwise(otherwise)).to_series()
 
 
-def _without_fraction(numbers: pl.Series) -> pl.Series:
+def whole_quotient(numbers: pl.Series) -> pl.Series:
+    """As a division of whole numbers gives it."""
     return numbers.sign() * numbers.abs().floor()
+
+
+def whole_months(boundaries: pl.Series, start: pl.Series, end: pl.Series) -> pl.Series:
+    """As most engines' own functions count them."""
+    days_over = end.dt.day().cast(pl.Float64) - start.dt.day()
+    return boundaries - boundaries.sign() * (days_over * boundaries < 0).cast(pl.Float64)
 
 
 def _other_literals(node: Expression) -> list[Scalar]:

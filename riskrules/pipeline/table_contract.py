@@ -1,10 +1,11 @@
 """Whether a table holds what the model was trained on. SQL and model agree even on a table in another unit."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from riskrules.core.errors import listing
 from riskrules.core.text import plain_number
@@ -12,8 +13,9 @@ from riskrules.core.types import Array
 from riskrules.data.types.new_rows import MANY_CELLS
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
+from riskrules.model.expression_values import operand_cells
 from riskrules.model.metadata import Distribution
-from riskrules.model.schema import Values
+from riskrules.model.schema import Column, Values
 
 # Between the units that lenders use. A part of the book can differ by the small ones too.
 _FACTORS = (5, 7, 10, 12, 30, 52, 100, 365, 1000, 10**4, 10**6)
@@ -36,23 +38,55 @@ class TableContract:
 
     def __init__(self, model: BaseModel) -> None:
         self._inputs = [_InputCounts(model, own) for own in model.metadata.distributions]
+        self._operands = [_OperandCounts(column) for column in model.inputs if column.name not in model.column]
 
-    def add(self, values: Values) -> None:
+    def add(self, values: Values, cells: Mapping[str, pl.Series]) -> None:
+        """`values` are what the rules read, and `cells` the inputs as the table holds them."""
         for counts in self._inputs:
             counts.add(values[counts.column.name])
+        for operand in self._operands:
+            operand.add(cells[operand.column.name])
 
     def breaches(self) -> list[str]:
-        return [breach for counts in self._inputs for breach in counts.breaches()]
+        return [breach + counts.origin for counts in self._inputs for breach in counts.breaches()]
 
     def cautions(self) -> list[str]:
         """What may be a breach, or else a part of the book."""
-        return [caution for counts in self._inputs for caution in counts.cautions()]
+        of_features = [caution + counts.origin for counts in self._inputs for caution in counts.cautions()]
+        return of_features + [caution for operand in self._operands for caution in operand.cautions()]
+
+
+class _OperandCounts:
+    """Of an input that only formulas read, the model knows no more than the range."""
+
+    def __init__(self, column: Column) -> None:
+        self.column = column
+        self.rows = 0
+        self.filled = 0
+        self.outside = 0
+
+    def add(self, cells: pl.Series) -> None:
+        column = self.column
+        self.rows += len(cells)
+        if column.is_number and cells.dtype.is_numeric():
+            cells = operand_cells(column, cells)
+            if column.low is not None and column.high is not None:
+                self.outside += int((~cells.is_between(column.low, column.high) & ~cells.is_in(column.special)).sum())
+        self.filled += len(cells) - cells.null_count()
+
+    def cautions(self) -> Iterator[str]:
+        if self.rows >= MANY_CELLS and not self.filled:
+            yield f"'{self.column.name}' is blank in every row, so no formula or policy rule can judge by it."
+        if self.filled >= MANY_CELLS and self.outside > self.filled / 2:
+            yield f"'{self.column.name}' lies outside its training range in most rows."
 
 
 class _InputCounts:
     def __init__(self, model: BaseModel, distribution: Distribution) -> None:
         column = model.column[distribution.column]
         self.column = column
+        operands = listing(own.name for own in model.derivations.needed_for([column.name]).operands)
+        self.origin = f" It is worked out from {operands}." if column.name in model.derivations.by_name else ""
         self.bins = distribution.bins
         self.trained = np.array(distribution.rows)
         self.found = np.zeros(len(self.bins), int)

@@ -1,7 +1,7 @@
 """Comparing a database's answers with the model's."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from riskrules.export.sql.check import differences
 from riskrules.model.schema import Values
 from riskrules.model.steps import Outputs
 from riskrules.model.store import model_hash
+from riskrules.pipeline.formula_causes import formula_slips
 from riskrules.pipeline.table_contract import TableContract
 from riskrules.pipeline.verdict_causes import suspects
 
@@ -78,7 +79,8 @@ class Comparison:
 
     def add(self, inputs: pl.DataFrame, answers: pl.DataFrame) -> None:
         values = self._reader.read(inputs)
-        self.contract.add(values)
+        cells = {name: inputs[alias] for name, alias in self._reader.names.items()}
+        self.contract.add(values, cells)
         self._rows += len(inputs)
         expected = self._expected(values, len(inputs), answers.columns)
         returned = {name: find(self._naming.output(name), answers.columns) for name in expected}
@@ -105,7 +107,9 @@ class Comparison:
             self._differing[name] += int(mask.sum())
         if is_different.any():
             self._count_moves(expected, actual, differs)
-            self._count_causes(inputs, values, is_different)
+            # A slip that explains every row needs no other suspect.
+            slips = list(formula_slips(self._model, cells, values, actual))
+            self._count_causes(slips or suspects(self._reader, inputs, values), is_different)
 
     def verdict(self) -> Verdict:
         moved_output = next((name for name in self._outputs if name in self._moves), None)
@@ -142,9 +146,9 @@ class Comparison:
         pairs = zip(expected[name].filter(differs[name]), actual[name].filter(differs[name]), strict=True)
         self._moves.setdefault(name, Counter()).update(pairs)
 
-    def _count_causes(self, inputs: pl.DataFrame, values: Values, is_wrong: Array) -> None:
+    def _count_causes(self, causes: Iterable[tuple[str, Array]], is_wrong: Array) -> None:
         is_unexplained = is_wrong.copy()
-        for cause, is_suspect in suspects(self._reader, inputs, values):
+        for cause, is_suspect in causes:
             self._causes[cause] += int((is_suspect & is_wrong).sum())
             is_unexplained &= ~is_suspect
         self._causes[_EDITED] += int(is_unexplained.sum())

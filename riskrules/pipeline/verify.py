@@ -17,7 +17,7 @@ from riskrules.export.sql.writer import Sql, finished
 from riskrules.model.base import BaseModel
 from riskrules.pipeline.deployed_sql import Deployed, deployed_file, deployed_view
 from riskrules.pipeline.verdict import ID_KEY, Comparison, Verdict
-from riskrules.pipeline.verdict_causes import text_column_cause
+from riskrules.pipeline.verdict_causes import type_cause
 
 # Batch by batch: the inputs, and the database's answers for the same rows.
 Batches = Iterator[tuple[pl.DataFrame, pl.DataFrame]]
@@ -54,7 +54,7 @@ def verify(model: BaseModel, *, url: str, naming: Naming, deployed: Path | None 
         for inputs, answers in batches:
             comparison.add(inputs, answers)
     except InputError:
-        table.check_number_types()
+        table.check_types()
         raise
 
     verdict = comparison.verdict()
@@ -109,14 +109,12 @@ class _DatabaseTable:
                 "Use --lowercase or --column, here and in the export."
             )
 
-    def check_number_types(self) -> None:
-        """Raise if the table holds numbers as text, which explains a failed query better than the engine does."""
+    def check_types(self) -> None:
+        """Raise if it holds numbers or dates as text, which explains a failed query better than the engine."""
         inputs = self._first_batch(f"{self._inputs_query()} LIMIT 10000")
         for column in self.model.inputs:
-            if column.storage != "text" and inputs[self.aliases[column.name]].dtype == pl.String:
-                raise CheckFailed(
-                    f"The SQL and the model cannot agree on this table. Likely cause: {text_column_cause(column)}"
-                ) from None
+            if cause := type_cause(column, inputs[self.aliases[column.name]]):
+                raise CheckFailed(f"The SQL and the model cannot agree on this table. Likely cause: {cause}") from None
 
     def fresh_batches(self) -> Batches:
         """One query returns the inputs beside the outputs."""
