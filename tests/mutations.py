@@ -1,6 +1,7 @@
 """Slips that someone could make in deployed SQL, each as the whole text with that one slip."""
 
 import re
+from collections import Counter
 
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*)
@@ -45,3 +46,17 @@ def mutations(sql, *, outputs, id_name):
         yield "name", sql.replace(name, f"{name[:-1]}2{name[-1]}")
     for other_id in (f"t.{id_name} + 1", f"t.{id_name} + 10", f"-t.{id_name}", "ROW_NUMBER() OVER ()", "NULL + 0"):
         yield "id", sql.replace(f"t.{id_name}", f"{other_id} AS {id_name}", 1)
+
+
+def answers(engine, sql):
+    """With the columns' names."""
+    cursor = engine.execute(sql)
+    return [column[0] for column in cursor.description], Counter(map(tuple, cursor.fetchall()))
+
+
+def fails_self_test(engine, script, sql):
+    pasted = script[: script.index("-- >>>")] + sql + script[script.index("-- <<<") :]
+    try:
+        return engine.query(pasted)[0][0] == "FAIL"
+    except engine.connection.Error:
+        return True  # as when an output is missing

@@ -37,20 +37,27 @@ def formula_slips(
 ) -> Iterator[tuple[str, Array]]:
     """Each slip under which the model gives just what the database gave, with a mask of all rows."""
     operands = model.derivations.operands
-    if not operands or any(own.is_number and inputs[own.name].dtype == pl.String for own in operands):
+    if not operands or any(
+        own.storage not in ("text", "date") and inputs[own.name].dtype == pl.String for own in operands
+    ):
         return
     rows = len(inputs[operands[0].name])
-    for operator, (slip, cause) in _SLIPS.items():
-        cells = {own.name: operand_cells(own, _typed(inputs[own.name], own.storage)) for own in operands}
-        names = []
+    typed = {own.name: operand_cells(own, _typed(inputs[own.name], own.storage)) for own in operands}
+
+    def agrees(operator: str | None) -> bool:
+        cells = dict(typed)
         for derived in model.derivations.derived:
-            cells[derived.name] = _slipped(derived.expression, cells, rows, operator=operator, slip=slip)
-            if any(_is_open_to(node, operator) for node in derived.expression.walk()):
-                names.append(derived.name)
-        derived_features = [own for own in model.features if own.name in model.derivations.by_name]
-        slipped = {**values, **{own.name: own.encode(cells[own.name]) for own in derived_features}}
+            cells[derived.name] = _slipped(derived.expression, cells, rows, operator=operator)
+        features = [own for own in model.features if own.name in model.derivations.by_name]
+        slipped = {**values, **{own.name: own.encode(cells[own.name]) for own in features}}
         outputs = model.outputs(with_sums(slipped, model.column), rows)
-        if names and not any(differences(outputs[name], actual[name]).any() for name in outputs if name in actual):
+        return not any(differences(outputs[name], actual[name]).any() for name in outputs if name in actual)
+
+    if agrees(None):
+        return  # the formulas are right, and the table's cells are at fault
+    for operator, (_, cause) in _SLIPS.items():
+        names = [own.name for own in model.derivations.derived if _can_slip(own.expression, operator)]
+        if names and agrees(operator):
             yield cause.format(names=listing(names)), np.ones(rows, bool)
 
 
@@ -65,14 +72,21 @@ def iso_days(texts: pl.Series) -> pl.Series:
     return texts.str.extract(r"^(\d{4}-\d\d-\d\d)").str.to_date("%Y-%m-%d", strict=False)
 
 
-def _is_open_to(node: Expression, operator: str) -> bool:
+def _slips_here(node: Expression, operator: str | None) -> bool:
     return node.operator == operator and node.value in (None, "month")
 
 
-def _slipped(node: Expression, cells: Mapping[str, pl.Series], rows: int, *, operator: str, slip: _Slip) -> pl.Series:
+def _can_slip(expression: Expression, operator: str | None) -> bool:
+    return any(_slips_here(node, operator) for node in expression.walk())
+
+
+def _slipped(node: Expression, cells: Mapping[str, pl.Series], rows: int, *, operator: str | None) -> pl.Series:
     """The node's values, with the slip at each such operator."""
-    if not any(_is_open_to(own, operator) for own in node.walk()):
+    if not _can_slip(node, operator):
         return evaluated(node, cells, rows)
-    values = [_slipped(own, cells, rows, operator=operator, slip=slip) for own in node.operands]
+    values = [_slipped(own, cells, rows, operator=operator) for own in node.operands]
     right = applied(node, values, rows)
-    return slip(right, values) if _is_open_to(node, operator) else right
+    if not _slips_here(node, operator):
+        return right
+    slip, _ = _SLIPS[node.operator]
+    return slip(right, values)

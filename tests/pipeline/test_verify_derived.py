@@ -1,6 +1,7 @@
 """`verify` for a strategy with derived columns, on real databases."""
 
 import re
+from dataclasses import replace
 
 import duckdb
 import polars as pl
@@ -33,7 +34,8 @@ def test_the_select_and_the_bare_case_pass_on_dates_and_timestamps(engine, tmp_p
 
 
 def test_a_duckdb_file_passes_with_the_bare_case_of_flags(tmp_path):
-    flags = riskrules.Model(lending_strategy().content.scorer)
+    strategy = lending_strategy().content
+    flags = riskrules.Model(replace(strategy.scorer, metadata=strategy.metadata))
     with duckdb.connect(tmp_path / "book.duckdb") as connection:
         connection.from_arrow(WITH_TIMES.to_arrow()).create("applications")
     (tmp_path / "case.sql").write_text(flags.export(form="case"))

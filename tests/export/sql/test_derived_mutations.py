@@ -5,8 +5,7 @@ import re
 import pytest
 from engines import on_engines
 from lending import lending_rows, lending_strategy
-from mutations import mutations
-from test_mutations import answers, fails_self_test
+from mutations import answers, fails_self_test, mutations
 
 from riskrules.export.sql.dialects import DIALECTS
 

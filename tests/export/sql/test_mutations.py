@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from awkward import as_frame, awkward_rows, random_card, random_tree
 from engines import on_engines
-from mutations import mutations
+from mutations import answers, fails_self_test, mutations
 from support import loans
 
 import riskrules
@@ -40,20 +40,6 @@ def seeded_slips(sql, model, engine):
     slips = list(mutations(sql, outputs=map(quote, model.content.output_types), id_name=quote("id")))
     random.Random(0).shuffle(slips)
     return slips
-
-
-def answers(engine, sql):
-    """With the columns' names."""
-    cursor = engine.execute(sql)
-    return [column[0] for column in cursor.description], Counter(map(tuple, cursor.fetchall()))
-
-
-def fails_self_test(engine, script, sql):
-    pasted = script[: script.index("-- >>>")] + sql + script[script.index("-- <<<") :]
-    try:
-        return engine.query(pasted)[0][0] == "FAIL"
-    except engine.connection.Error:
-        return True  # as when an output is missing
 
 
 def probes_in_the_contract(model, engine):
