@@ -185,3 +185,11 @@ def test_one_applicant_with_nothing_filled_in_and_no_applicant(model):
     assert model.score(pl.DataFrame([dict.fromkeys(model.inputs)]))["score"].to_list() == wanted
     assert model.oddities(blanks)["opened"] == {"blank": 1}
     assert model.score(BOOK.clear()).is_empty()
+
+
+def test_monitoring_says_why_outcomes_cannot_be_read():
+    frame = BOOK.with_columns(paid=pl.col("days_late") == 0)
+    model = riskrules.fit(frame, CONFIG | {"target": TARGET | {"good_when": "paid"}})
+    assert "No outcome was read, since the file lacks paid." in riskrules.monitor(model, BOOK).summary["reading"]
+    with pytest.raises(riskrules.InputError, match="meet both"):
+        riskrules.monitor(model, frame.with_columns(paid=True))

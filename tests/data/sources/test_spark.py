@@ -23,9 +23,12 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
         part=rng.choice(["train", "train", "test"], 12_000),
         w=rng.uniform(0.5, 2, 12_000),
         sex=rng.choice(["F", "M"], 12_000),
+        opened=pl.date(2011, 12 - pl.col("late"), 28),
     )
     frame = pl.concat([frame, frame[:3000]])
     config = {
+        "derive": {"trouble": "date_diff('month', opened, '2011-12-01') / 2 + (job = 'Self')"},
+        "target": {"bad_when": "y > 0"},
         "split": {"column": "part"},
         "decisions": {"decline_above": 0.2},
         "policy": [{"name": "a", "when": "debt > 55"}],
@@ -33,6 +36,7 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
     }
     side = {"challengers": {"forest": {"trees": 5}}, "report": {"bootstraps": 2}}
     local = run(frame, config)
+    assert "opened" in local.model.inputs
     frame.sort("debt").write_parquet(tmp_path / "loans.parquet")
     from_file = config | {"engine": "spark", "data": {"path": str(tmp_path / "loans.parquet"), "weight": "w"}}
     for result in (
@@ -90,16 +94,3 @@ def test_a_folder_gives_the_files_and_the_days_that_one_machine_reads(spark, tmp
     frame.drop("noise").write_parquet(tmp_path / "a.parquet")
     with pytest.raises(riskrules.InputError, match="differ in the columns 'noise'"):
         riskrules.split(config | {"engine": "spark"})
-
-
-def test_formulas_give_the_model_that_one_machine_fits(spark):
-    frame = loans(3000).with_columns(day=pl.date(2011, 1 + pl.int_range(pl.len()) % 12, 28), days_late=pl.col("y") * 60)
-    derive = {
-        "strain": "debt / late",
-        "waited": "CASE WHEN job = 'Self' THEN date_diff('month', day, '2012-01-01') END",
-    }
-    config = {"derive": derive, "target": {"bad_when": "days_late > 30"}, "features": {"include": list(derive)}}
-    config |= {"tree": {"max_depth": 2}, "prune": {"method": "none"}}
-    local = riskrules.fit(frame, config)
-    assert list(local.content.derivations.by_name) == list(derive)
-    assert riskrules.fit(spark.createDataFrame(frame.to_arrow()).repartition(2), config).content == local.content
