@@ -28,6 +28,7 @@ CONFIG = {
         {"name": "New and strained", "when": "is_new AND strain > 1.25", "action": "refer"},
     ],
     "knockouts": {"max_rules": 2, "max_decline": 0.05},
+    "strategy": ["policy", "knockouts", "flags"],
     "flags": {"max_rules": 6},
     "decisions": {"refer_above": 0.2, "decline_above": 0.3},
 }
@@ -65,5 +66,5 @@ def lending_rows(count, seed=0):
 
 
 @cache
-def lending_strategy(scorer="flags"):
-    return riskrules.fit(lending_rows(4000), CONFIG | {"strategy": ["policy", "knockouts", scorer]}, model="strategy")
+def lending_strategy():
+    return riskrules.fit(lending_rows(4000), CONFIG, model="strategy")

@@ -68,7 +68,8 @@ def cell_of(node: Expression, model: BaseModel) -> Cell | None:
     name = str(node.value)
     if name in model.derivations.by_name:
         return Cell(node=node, column=column_of(model.derivations.by_name[name]), codes=special)
-    (operand,) = (column for column in model.derivations.operands if column.name == name)
+    # The term of a sum need be no operand of a derived column.
+    operand = next((own for own in model.derivations.operands if own.name == name), None) or model.column[name]
     has_codes = operand.storage not in ("boolean", "date")
     blanks = [operand.typed(spelling) for spelling in operand.blanks] if has_codes else []
     # An export holds an input in the form that the rules need, if they read it too.
@@ -82,8 +83,14 @@ def column_of(derived: Derived) -> Column:
 
 
 def named_columns(model: BaseModel) -> list[Derived]:
-    """The derived columns that an export works out first. A policy test is written in its rule instead."""
+    """The derived columns that users have named. A policy test is written in its rule instead."""
     return [own for own in model.derivations.derived if not own.is_policy_test]
+
+
+def worked_out(model: BaseModel) -> dict[str, Derived]:
+    """What an export works out before the rules, in order: the named columns, then the oblique sums."""
+    sums = [Derived(name=own.name, expression=_sum_of(own, model), text=own.name) for own in model.columns if own.terms]
+    return {own.name: own for own in (*named_columns(model), *sums)}
 
 
 def policy_test(condition: Condition, model: BaseModel) -> Expression | None:
@@ -103,14 +110,18 @@ def policy_test(condition: Condition, model: BaseModel) -> Expression | None:
 
 def expression_of(column: Column, model: BaseModel) -> Expression:
     """The formula of a derived column, or of an oblique sum."""
-    if not column.terms:
-        return model.derivations.by_name[column.name].expression
+    return _sum_of(column, model) if column.terms else model.derivations.by_name[column.name].expression
+
+
+def _sum_of(column: Column, model: BaseModel) -> Expression:
     products = []
     for term in column.terms:
-        codes = [literal(code, "number") for code in model.column[term.column].special]
+        part = model.column[term.column]
+        codes = [literal(code, "number") for code in (*part.special, *part.blank_codes)]
         number = Expression("column", "number", value=term.column)
         number = Expression("except", "number", (number, *codes)) if codes else number
-        products.append(Expression("*", "number", (literal(term.weight, "number"), number)))
+        weight = literal(term.weight, "number")
+        products.append(number if term.weight == 1 else Expression("*", "number", (weight, number)))
     return reduce(lambda left, right: Expression("+", "number", (left, right)), products)
 
 

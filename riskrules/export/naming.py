@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from riskrules.core.errors import InputError, suggest
 from riskrules.core.text import spelling_key
+from riskrules.export.expression_parts import worked_out
 from riskrules.model.base import BaseModel
 
 HASH_OUTPUT = "model_sha256"
@@ -59,7 +60,7 @@ class Naming:
     def columns(self, model: BaseModel, *, beside: Iterable[str] = ()) -> dict[str, str]:
         """The name of each input and derived column, for a language in which any name will do."""
         inputs = {column.name: self.input(column.name) for column in model.inputs}
-        wishes = {name: self.input(name) for name in model.derivations.by_name}
+        wishes = {name: self.input(name) for name in worked_out(model)}
         return inputs | free_names(wishes, taken=[*inputs.values(), *beside], stem="derived")
 
     def returned(self, model: BaseModel) -> dict[str, type]:

@@ -103,7 +103,7 @@ class Syntax(ABC):
 
     @abstractmethod
     def field(self, column: Column) -> str:
-        """The value of an input, or of a derived column."""
+        """The value of an input, a derived column or an oblique sum."""
 
     @abstractmethod
     def earlier(self, name: str) -> str:
@@ -182,18 +182,6 @@ class Syntax(ABC):
         ]
         return self.choose(cases) if cases else self.blank(kind)
 
-    def value(self, column: Column) -> str:
-        """An input, or an oblique sum of inputs."""
-        if not column.terms:
-            return self.field(column)
-        products = []
-        for term in column.terms:
-            product = self.as_float(self.field(self.model.column[term.column]))
-            if term.weight != 1:
-                product = self.binary(self.float_literal(term.weight), "*", product)
-            products.append(product)
-        return self.grouped(self.total(products))
-
     # Tests.
 
     def all_of(self, tests: Sequence[str]) -> str:
@@ -209,7 +197,7 @@ class Syntax(ABC):
         return self.any_of([self.binary(expression, "=", self.literal(number)) for number in numbers])
 
     def compare(self, column: Column, operator: str, cut: float) -> str:
-        return self.binary(self.value(column), operator, self.literal(cut))
+        return self.binary(self.field(column), operator, self.literal(cut))
 
     def rule(self, conditions: Sequence[Condition]) -> str:
         return self.all_of([self.condition(condition) for condition in conditions])
@@ -242,20 +230,7 @@ class Syntax(ABC):
 
     def blank_tests(self, condition: Condition) -> list[str]:
         """If the condition takes blanks, tests of which one holds for a blank. Else, tests that only blanks fail."""
-        column = self.model.column[condition.column]
-        wanted = condition.missing
-        if not column.terms:
-            return [self.is_blank(column, wanted=wanted)]
-
-        # A sum is blank where any of its terms is blank or a special code.
-        tests = []
-        for term in column.terms:
-            part = self.model.column[term.column]
-            tests += self.blank_tests(Condition(part.name, missing=wanted, rest=not wanted))
-            codes = list(dict.fromkeys([*part.special, *part.blank_codes]))
-            if codes:
-                tests.append(self._test(part, Listed(codes, wanted=wanted)))
-        return tests
+        return [self.is_blank(self.model.column[condition.column], wanted=condition.missing)]
 
     def _test(self, column: Column, test: Bound | Listed) -> str:
         if isinstance(test, Bound):

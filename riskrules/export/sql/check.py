@@ -10,7 +10,7 @@ import polars as pl
 from riskrules.core.types import Array
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
-from riskrules.export.sql.inline import rule_conditions
+from riskrules.export.sql.inline import InlineSql, rule_conditions
 from riskrules.export.sql.query import scoring_query
 from riskrules.export.sql.writer import Sql, finished
 from riskrules.model.base import BaseModel
@@ -40,6 +40,7 @@ class SqlCheck:
     query: str
     conditions: list[str]  # of every rule of every table
     names: dict[str, str]  # each input's name in the SQL
+    provided: dict[str, str]  # the same for the derived columns that the conditions read by name
 
     @staticmethod
     def of(model: BaseModel) -> "SqlCheck":
@@ -54,6 +55,7 @@ class SqlCheck:
             query=finished(scoring_query(Sql(model, dialect, naming))),
             conditions=list(rule_conditions(model, dialect, naming).values()),
             names=names,
+            provided={name: naming.columns(model)[name] for name in InlineSql(model, dialect, naming).provided},
         )
 
     def mismatches(self, frame: pl.DataFrame, values: Values, rows: int) -> int:
@@ -62,7 +64,7 @@ class SqlCheck:
 
         is_wrong = np.zeros(rows, bool)
         with duckdb.connect() as connection:
-            connection.register(_TABLE, self._table(frame, rows).to_arrow())
+            connection.register(_TABLE, self._table(frame, values, rows).to_arrow())
             answer = connection.sql(self.query).pl().sort(_ROW)
             for name, expected in self.model.outputs(values, rows).items():
                 is_wrong |= differences(expected, answer.get_column(name))
@@ -72,9 +74,13 @@ class SqlCheck:
                 is_wrong |= found.ne_missing(pl.Series(mask)).to_numpy()
         return int(is_wrong.sum())
 
-    def _table(self, frame: pl.DataFrame, rows: int) -> pl.DataFrame:
+    def _table(self, frame: pl.DataFrame, values: Values, rows: int) -> pl.DataFrame:
         inputs = {new: frame.get_column(old) for old, new in self.names.items()}
         table = pl.DataFrame({_ROW: np.arange(rows), **inputs})
+        if self.provided:
+            sums = [pl.Series(own.name, values[own.name]) for own in self.model.columns if own.terms]
+            derived = self.model.derivations.added_to(frame).with_columns(sums)
+            table = table.with_columns(derived.get_column(old).alias(new) for old, new in self.provided.items())
         return table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
 
     def _condition_results(self, connection: "DuckDBPyConnection") -> Iterator[pl.Series]:

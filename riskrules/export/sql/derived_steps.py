@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from riskrules.export.expression_parts import named_columns
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.sql.writer import Sql
 from riskrules.model.derived import Derived
 
@@ -10,10 +10,9 @@ from riskrules.model.derived import Derived
 def derived_steps(sql: Sql, passed: Iterable[str]) -> list[dict[str, str]]:
     """Per step, expressions on the table `t` by their quoted names. `passed` is quoted, and handed on by every step."""
     model = sql.model
-    by_name = model.derivations.by_name
-    levels = _levels(named_columns(model))
-    of_rules = [column.name for column in model.features]
-    of_rules += [name for own in by_name.values() if own.is_policy_test for name in own.expression.columns]
+    levels = _levels(worked_out(model).values())
+    of_rules = list(model.column)
+    of_rules += [name for own in model.derivations.policy_tests for name in own.expression.columns]
 
     passed = list(passed)
     present = {column.name: sql.input_name(column.name) for column in model.inputs}

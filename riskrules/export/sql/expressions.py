@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from riskrules.core.types import Scalar
-from riskrules.export.expression_parts import Cell, cell_of, is_constant
+from riskrules.export.expression_parts import Cell, cell_of, is_constant, worked_out
 from riskrules.export.expressions import ExpressionWriter, Operand
 from riskrules.export.syntax import Case
 from riskrules.model.expressions import Expression, ValueType
@@ -28,7 +28,7 @@ class SqlExpressions(ExpressionWriter):
         super().__init__(sql)
         self.sql = sql
         self.dialect = sql.dialect
-        self._derived = sql.model.derivations.by_name
+        self._derived = worked_out(sql.model)
         # By derived column: whether it can be NaN.
         self.can_be_nan: dict[str, bool] = {}
         for name, derived in self._derived.items():

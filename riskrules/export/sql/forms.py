@@ -117,7 +117,7 @@ _BINS_NOTE = "Every row meets exactly one condition of each input, so their orde
 
 def conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     groups = _condition_groups(model, rule_conditions(model, dialect, naming))
-    return Sql(model, dialect, naming).file(
+    return InlineSql(model, dialect, naming).file(
         "conditions.sql.j2",
         groups=groups,
         is_strategy=_deciding_step(model) is not None,

@@ -2,6 +2,7 @@
 
 import re
 
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialect import Dialect
 from riskrules.export.sql.writer import BREAK, Sql
@@ -11,21 +12,32 @@ from riskrules.model.condition import Condition
 from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column
 
+# Characters. Along a chain of derived columns, each of which reads the one before twice, a formula doubles each time.
+_LONGEST_FORMULA = 20_000
+
 
 class InlineSql(Sql):
     """Inputs have no table's name before them, and a derived column's formula stands wherever it is read."""
 
     def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
         super().__init__(model, dialect, naming)
-        self._formulas_written: dict[str, str] = {}
+        self._written: dict[str, str] = {}
+        # The derived columns that are too long to write out, so that the user's query must provide them.
+        self.provided: list[str] = []
+        derived = worked_out(model)
+        for name, own in derived.items():
+            formula = self.grouped(_one_line(self.expressions.value(own.expression)))
+            read = [other for other in own.expression.columns if other in derived]
+            if read and (len(formula) > _LONGEST_FORMULA or any(other in self.provided for other in read)):
+                self.provided.append(name)
+                formula = self.derived_names[name]
+            self._written[name] = formula
 
     def field(self, column: Column) -> str:
-        derived = self.model.derivations.by_name.get(column.name)
-        if not derived:
-            return self.input_name(column.name)
-        if column.name not in self._formulas_written:
-            self._formulas_written[column.name] = self.grouped(_one_line(self.expressions.value(derived.expression)))
-        return self._formulas_written[column.name]
+        return self._written.get(column.name) or self.input_name(column.name)
+
+    def file(self, template: str, **values: object) -> str:
+        return super().file(template, needs_columns=bool(self.provided), **values)
 
 
 class _Conditions(InlineSql):

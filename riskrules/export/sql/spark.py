@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from riskrules.core.errors import InputError
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.naming import Naming, check_outputs
 from riskrules.export.sql.derived_steps import derived_steps
 from riskrules.export.sql.dialects import DIALECTS
@@ -22,7 +23,7 @@ def scored_spark_frame(
     model.require_rules()
     _check_types(model, frame, inputs)
     # The frame may hold a column with the name of a derived one.
-    derived = {name: f"riskrules_derived_{number}" for number, name in enumerate(model.derivations.by_name, 1)}
+    derived = {name: f"riskrules_derived_{number}" for number, name in enumerate(worked_out(model), 1)}
     naming = Naming(prefix=model.metadata.prefix if prefix is None else prefix, production={**inputs, **derived})
     sql = Sql(model, DIALECTS["spark"], naming)
     quote = sql.dialect.quote

@@ -10,6 +10,7 @@ import numpy as np
 from riskrules.core.rendering import render
 from riskrules.core.text import plain_number
 from riskrules.core.types import Scalar
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.naming import Naming, check_no_clash, free_names
 from riskrules.export.plan import Plan, plan_of
 from riskrules.export.sql.dialect import Dialect, NanTests
@@ -122,7 +123,7 @@ class Sql(Syntax):
 
     @cached_property
     def derived_names(self) -> dict[str, str]:
-        wishes = {name: self.naming.input(name) for name in self.model.derivations.by_name}
+        wishes = {name: self.naming.input(name) for name in worked_out(self.model)}
         beside = [*self.naming.passed, *(column.name for column in self.model.inputs)]
         return self._free_names(wishes, taken=map(self.naming.input, beside), stem="derived")
 
@@ -228,7 +229,7 @@ class Sql(Syntax):
         return f"{exact.format(left)} = {exact.format(right)}"
 
     def compare(self, column: Column, operator: str, cut: float) -> str:
-        return f"{self.value(column)} {operator} {self.literal_for(column, cut)}"
+        return f"{self.field(column)} {operator} {self.literal_for(column, cut)}"
 
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         field = self.field(column)
@@ -268,7 +269,7 @@ class Sql(Syntax):
         can_be_nan = self.expressions.can_be_nan.get(column.name, column.storage in ("float", "integer"))
         if nan and can_be_nan and _misplaces_nan(condition, nan):
             test = nan.is_nan if condition.missing else nan.is_not_nan
-            tests.append(test.format(self.value(column)))
+            tests.append(test.format(self.field(column)))
             null_fails_anyway |= not nan.passes_null
         if null_fails_anyway and not self.STANDS_ALONE:
             return [test for test in tests if not test.endswith(" IS NOT NULL")]

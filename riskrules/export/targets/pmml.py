@@ -6,7 +6,7 @@ from decimal import Decimal
 from xml.etree import ElementTree
 
 from riskrules.core.rendering import render
-from riskrules.export.expression_parts import named_columns
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.naming import Naming, check_outputs
 from riskrules.export.plan import Plan, plan_of
 from riskrules.export.stages import stages
@@ -133,7 +133,7 @@ def _derived_columns(syntax: Expressions) -> list[_ComputedField]:
             type=DATA_TYPES[KINDS[derived.expression.type]],
             expression=writer.value(derived.expression),
         )
-        for derived in named_columns(syntax.model)
+        for derived in worked_out(syntax.model).values()
     ]
     tests = [
         _ComputedField(name=attribute(name), type="boolean", expression=writer.holds(test))
@@ -148,11 +148,7 @@ def _computed_fields(
     """The derived fields, which read the inputs, and the output fields."""
     model = syntax.model
     types = plan.types
-    derived = [
-        _ComputedField(name=syntax.field_name(column), type="double", expression=syntax.value(column))
-        for column in model.columns
-        if column.terms
-    ]
+    derived = []
     from_inputs, *later_stages = stages(plan, syntax)
     ids = {table.id_output for table in model.tables}
 

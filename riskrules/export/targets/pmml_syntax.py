@@ -68,7 +68,7 @@ class Expressions(Syntax):
         self.test_fields = {test: f"riskrules_test_{number}" for number, test in enumerate(tests, 1)}
 
     def field_name(self, column: Column) -> str:
-        return attribute(self.names.get(column.name) or self.naming.input(column.name))
+        return attribute(self.names[column.name])
 
     def field(self, column: Column) -> str:
         return f"<FieldRef field={self.field_name(column)}/>"
@@ -159,7 +159,7 @@ class Expressions(Syntax):
 
 
 class Predicates(Expressions):
-    """For conditions alone. An oblique sum must be a derived field, under its column's name."""
+    """For conditions alone."""
 
     TRUE = "<True/>"
     FALSE = "<False/>"

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 from riskrules.core.rendering import render
 from riskrules.core.types import Scalar
-from riskrules.export.expression_parts import named_columns
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.naming import Naming
 from riskrules.export.plan import plan_of
 from riskrules.export.stages import stages
 from riskrules.export.syntax import Case, Syntax
 from riskrules.export.targets.python_expressions import PythonExpressions, is_float
 from riskrules.model.base import BaseModel
-from riskrules.model.condition import Condition
 from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column, spell
 from riskrules.model.store import model_hash
@@ -61,15 +60,6 @@ class _Python(Syntax):
 
     def is_blank(self, column: Column, *, wanted: bool) -> str:
         return f"{self.field(column)} {'is' if wanted else 'is not'} None"
-
-    def blank_tests(self, condition: Condition) -> list[str]:
-        tests = super().blank_tests(condition)
-        column = self.model.column[condition.column]
-        if column.terms:
-            # Infinite terms can add up to NaN.
-            is_nan = f"math.isnan({self.value(column)})"
-            tests.append(is_nan if condition.missing else f"not {is_nan}")
-        return tests
 
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
         items = ", ".join(self.literal(value if column.is_number else spell(value)) for value in values)
@@ -126,7 +116,7 @@ def _reader(column: Column) -> str:
 def _derived_values(model: BaseModel, syntax: _Python) -> dict[str, str]:
     """By key. Like an input's, the blank of each is None."""
     values = {}
-    for derived in named_columns(model):
+    for derived in worked_out(model).values():
         value = syntax.expressions.value(derived.expression)
         values[repr(syntax.names[derived.name])] = f"_number({value})" if is_float(derived.expression.type) else value
     return values
@@ -142,7 +132,7 @@ def python_module(model: BaseModel, naming: Naming) -> str:
         "module.py.j2",
         hash=model_hash(model),
         inputs={repr(naming.input(column.name)): _reader(column) for column in model.inputs},
-        has_formulas=bool(model.derivations.derived),
+        has_formulas=bool(model.derivations.derived or worked_out(model)),
         has_dates=any(node.type == "date" for own in model.derivations.derived for node in own.expression.walk()),
         derived=_derived_values(model, syntax),
         functions=functions,

@@ -10,6 +10,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.text import T, Words, visible
+from riskrules.export.expression_parts import named_columns
 from riskrules.export.formulas import names_in_steps
 from riskrules.export.sql.contract import derived_expectation, expectation, inputs_of
 from riskrules.export.syntax import Case
@@ -31,11 +32,11 @@ _OUTPUT_WORDS: dict[str, Words] = {
     "pd": T("PD"),
     "prediction": T("Prediction"),
     "score": T("Score"),
-    "flags": T("Flags"),
     "decision": T("Decision"),
     "decided_by": T("Decided by"),
     **REASON_WORDS,
 }
+_FLAGS = "flags"  # the count of flags that hold
 
 # The sheet's columns.
 _LABEL = 1
@@ -146,7 +147,7 @@ class _SheetWriter:
 
     def add_derived(self, by_model: Sequence[Formulas]) -> None:
         """Each derived column once, beside its formula."""
-        owners = {name: formulas for formulas in by_model for name in formulas.derived_cells}
+        owners = {own.name: formulas for formulas in by_model for own in named_columns(formulas.model)}
         if owners:
             self._add_subtitle(T("Derived columns"))
         for name, formulas in owners.items():
@@ -169,7 +170,7 @@ class _SheetWriter:
             self._add_output(name, output_cells[name])
             if name in tables_by_id:
                 self._add_rule_wording(tables_by_id[name])
-            if name == "flags":
+            if name == _FLAGS:
                 self._add_hit_wordings(next(own for own in model.tables if name in own.output_types), formulas)
 
     def _translated_decision(self, decision_cell: str, formulas: Formulas) -> str:
@@ -180,7 +181,7 @@ class _SheetWriter:
         return self.workings.add_formulas([formulas.choose(cases)])
 
     def _add_output(self, name: str, address: str) -> None:
-        self._add_row(self.say(_OUTPUT_WORDS.get(name, name)))
+        self._add_row(self.say(T("Flags") if name == _FLAGS else _OUTPUT_WORDS.get(name, name)))
         texts_for_numbers = "+".join(self.text_for_number_tests) or "0"
         warning = self.say(T("A number is needed"))
         cell = self.sheet.cell(self.row, _VALUE)

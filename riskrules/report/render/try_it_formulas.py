@@ -7,7 +7,7 @@ from openpyxl.utils import quote_sheetname
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.types import Scalar
-from riskrules.export.expression_parts import named_columns
+from riskrules.export.expression_parts import worked_out
 from riskrules.export.plan import plan_of
 from riskrules.export.stages import stages
 from riskrules.export.syntax import Case, Syntax
@@ -87,7 +87,7 @@ class Formulas(Syntax):
 
     def add_model(self) -> dict[str, str]:
         """Writes the whole model into the workings. Returns the cell of each output."""
-        for derived in named_columns(self.model):
+        for derived in worked_out(self.model).values():
             value = f"IFERROR({self._expressions.value(derived.expression)},{_BLANK})"
             self.derived_cells[derived.name] = self._workings.add_formulas([value])
         for stage in stages(plan_of(self.model), self):
@@ -102,9 +102,9 @@ class Formulas(Syntax):
         return self._expressions.holds(test)
 
     def compare(self, column: Column, operator: str, cut: float) -> str:
-        if not any(name in self.derived_cells for name in column.input_names):
+        if column.name not in self.derived_cells:
             return super().compare(column, operator, cut)
-        return f"IFERROR({exactly_compared(self.value(column), operator, self.literal(cut))},{self.FALSE})"
+        return f"IFERROR({exactly_compared(self.field(column), operator, self.literal(cut))},{self.FALSE})"
 
     def earlier(self, name: str) -> str:
         # A stage may name a value before its formula is known.

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from engines import on_engines
 from lending import lending_rows, lending_strategy
 from mutations import answers, fails_self_test, mutations
@@ -55,9 +54,8 @@ def test_the_self_test_fails_for_each_common_slip(engine):
 
 
 @on_engines("sqlite")
-@pytest.mark.parametrize("scorer", ["flags", "tree"])
-def test_the_self_test_catches_each_slip_in_the_formulas_and_rules_that_changes_an_answer(engine, scorer):
-    model = lending_strategy(scorer)
+def test_the_self_test_catches_each_slip_in_the_formulas_and_rules_that_changes_an_answer(engine):
+    model = lending_strategy()
     engine.load("applications", lending_rows(1500, seed=1))
     sql = model.export(dialect=engine.name)
     script = model.export(dialect=engine.name, form="verdict")

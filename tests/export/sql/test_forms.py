@@ -103,7 +103,13 @@ def test_users_text_stays_out_of_comments():
     assert len(in_duckdb(model.export(), as_frame(awkward_rows(5)))) == 5
 
 
-@pytest.mark.parametrize("kept", ["pd", "top_key_1"])
-def test_a_kept_column_cannot_share_its_name_with_an_output_or_a_working_value(kept):
-    with pytest.raises(InputError, match="export.prefix"):
-        Model(random_card(0)).export(keep=[kept])
+def test_a_kept_column_cannot_share_its_name_with_an_output():
+    with pytest.raises(InputError, match=r"export\.prefix"):
+        Model(random_card(0)).export(keep="Score")
+
+
+def test_a_working_value_gives_way_to_a_kept_column():
+    card = Model(random_card(0))
+    rows = as_frame(awkward_rows(200)).with_columns(top_key_1=pl.col("id") + 7)
+    found = in_duckdb(card.export(keep="top_key_1"), rows).sort("id")
+    assert_same(found.rows(), card.score(rows, keep=["top_key_1"]).rows())

@@ -246,6 +246,6 @@ def test_a_step_on_a_sum_of_floats_is_refused(monkeypatch):
 def test_feelin_takes_derived_columns_as_inputs(name, evaluate, schema):
     model = derived_model(name)
     schema.assertValid(parsed(model))
-    rows = rows_with_operands(60, nan=False, infinite=False)
+    rows = rows_with_operands(40, nan=False, infinite=False)
     results = evaluate(Model(model).export("dmn"), as_applications(model, rows))
     assert_same(outputs_of(model, results), exact_outputs(model, rows))

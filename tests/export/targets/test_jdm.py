@@ -18,6 +18,7 @@ from awkward import (
     random_tree,
 )
 from awkward_strategies import DERIVED_MODELS, as_applications, derived_model, exact_outputs, rows_with_operands
+from lending import lending_rows, lending_strategy
 
 from riskrules import InputError, Model
 from riskrules.model.condition import Condition
@@ -168,3 +169,15 @@ def test_zen_takes_derived_columns_as_inputs(name):
     rows = [row for row in rows_with_operands(400, nan=False, infinite=False) if abs(row["class"] or 0) < 1e9]
     answers = [decision.evaluate(json.dumps(row, default=float))["result"] for row in as_applications(model, rows)]
     assert_same([[own.get(output) for output in model.output_types] for own in answers], exact_outputs(model, rows))
+
+
+def test_a_policy_without_arithmetic_is_in_the_file_and_the_file_gives_the_other_formulas():
+    model = lending_strategy()
+    description = json.loads(model.export("jdm"))["description"]
+    assert "\nratio = amount / income" in description
+    assert "\npolicy_rule_3 = applied < DATE" in description
+
+    (row,) = model.content.derivations.added_to(lending_rows(1)).drop("applied", "opened").to_dicts()
+    row = {name: value for name, value in row.items() if not name.startswith("policy_rule")}
+    assert answer_of(model.content, row | {"ratio": 0.51})["decided_by"] == "Large loan"
+    assert answer_of(model.content, row | {"ratio": 0.5})["decided_by"] != "Large loan"

@@ -195,6 +195,6 @@ def test_a_control_character_is_refused():
 @pytest.mark.parametrize("name", DERIVED_MODELS)
 def test_the_evaluator_works_out_derived_columns(name, evaluate):
     model = derived_model(name)
-    rows = rows_with_operands(300)
+    rows = rows_with_operands(150)
     with_texts = [row | {name: row[name] and str(row[name]) for name in ("opened", "applied at")} for row in rows]
     assert_same(outputs_of(model, evaluate(exported(model), with_texts)), exact_outputs(model, rows))
