@@ -32,6 +32,8 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
         "split": {"column": "part"},
         "decisions": {"decline_above": 0.2},
         "policy": [{"name": "a", "when": "debt > 55"}],
+        "knockouts": {"max_rules": 2},
+        "strategy": ["policy", "knockouts", "flags"],
         "data": {"weight": "w"},
     }
     side = {"challengers": {"forest": {"trees": 5}}, "report": {"bootstraps": 2}}
@@ -44,6 +46,8 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
         run(None, from_file),
     ):
         assert result.model.content == local.model.content and result.scorecard.content == local.scorecard.content
+        assert result.flags.content == local.flags.content and result.strategy.content == local.strategy.content
+        assert list(result.table("strategy_waterfall")["n"]) == list(local.table("strategy_waterfall")["n"])
         counts = ["rule", "pd", "train_n", "train_bad", "test_n", "test_bad"]
         assert pl.read_csv(result.folder / "rules.csv")[counts].equals(pl.read_csv(local.folder / "rules.csv")[counts])
         assert (
@@ -54,7 +58,7 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
             local.summary["importance"]["debt"]["permutation"], abs=0.02
         )
     rows = spark.createDataFrame(frame[:500].to_arrow())
-    for model in (local.model, local.scorecard):
+    for model in (local.model, local.scorecard, local.strategy):
         scores = model.score(rows, keep=["noise"])
         assert "Python" not in scores._jdf.queryExecution().executedPlan().toString()
         expected = model.score(frame[:500], keep=["noise"])
