@@ -53,12 +53,21 @@ def rulefit(train: Any) -> Scorer:
 
 
 def iguanas(train: Any, *, max_rules: int, max_conditions: int, max_decline: float) -> Scorer:
-    """Rules from XGBoost at several class weights, combined within the budget. It gives whether a row is declined."""
+    """Rules from XGBoost at several class weights, combined within the budget. It gives whether a row is declined.
+
+    Its greedy step prefers large rules to risky ones, so it is offered only those above a default rate: the one that
+    then catches most on the training rows.
+    """
     encode = _encoder(train)
     inputs = pl.from_pandas(encode(train))
     bad = pl.Series(train["bad"].to_numpy(bool))
-    booster = XGBClassifier(n_estimators=100, max_depth=max_conditions, random_state=0)
-    found = rule_grid_search(booster, inputs, bad, scale_pos_weights=[0.5, 1, 2, 4, 8], leaf_selection="all_positive")
+    booster = XGBClassifier(n_estimators=30, max_depth=max_conditions, learning_rate=0.1, colsample_bynode=0.5, random_state=0)
+    found = rule_grid_search(booster, inputs, bad, scale_pos_weights=[0.5, 1, 2, 4], leaf_selection="all_positive")
     hits = apply_rules(inputs, found["rule"].unique(maintain_order=True).to_list())
-    combined = combine_rules_budgeted(hits, bad, max_alert_rate=max_decline, max_rules=max_rules).columns
+    rates = {rule.name: bad.filter(rule).mean() for rule in hits if 0 < rule.mean() <= max_decline}
+    options = []
+    for floor in np.quantile(list(rates.values()), np.arange(10) / 10):
+        offered = hits[[name for name, rate in rates.items() if rate >= floor]]
+        options.append(combine_rules_budgeted(offered, bad, max_alert_rate=max_decline, max_rules=max_rules))
+    combined = max(options, key=lambda option: (option.to_series() & bad).sum()).columns
     return lambda rows: apply_rules(pl.from_pandas(encode(rows)), combined).to_series().to_numpy()

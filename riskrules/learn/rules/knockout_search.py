@@ -29,7 +29,7 @@ _APPROVE = DECISIONS.index("approve")
 _DECLINE = DECISIONS.index("decline")
 
 _BEAM_WIDTH = 5
-_ENOUGH_ROWS = 30  # for a rule, or 2% of a small table
+_ENOUGH_ROWS = 20  # for a rule, or 2% of a small table
 _MIN_BUDGET_SHARE = 0.02  # and the least that a rule is worth naming for
 _RUNNERS_UP = 5
 _NEAR_COPY = 0.5  # the rows with both rules ÷ the rows with either

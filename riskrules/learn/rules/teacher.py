@@ -26,8 +26,7 @@ _PATIENCE = 1  # stages
 _SLOWEST_RATE = 0.1
 _FASTEST_RATE = 0.3
 _DRAWN_SHARE = 0.3  # of the columns, for each level
-_SPLIT_SHARE = 1  # of the rows, on which a tree's splits are chosen
-_SPLIT_ROWS = 16_000  # and the most
+_SPLIT_ROWS = 16_000  # the most on which a tree's splits are chosen
 _RIDGE = 3.0
 _VALUE_CHARGE = 0.4  # the chi-square that sorting gains on noise, for each unordered value beyond two
 _PRIOR_ROWS = 10  # at the overall rate, so that a small category is not sorted to an extreme
@@ -127,7 +126,7 @@ class _Model:
         gains = self._add_trees(
             draws,
             starts=(uniform(mix(keys[:, 0, 0])) * rows).astype(np.int64),
-            split_rows=min(math.ceil(_SPLIT_SHARE * rows), _SPLIT_ROWS),
+            split_rows=min(rows, _SPLIT_ROWS),
             rate=self.rate,
         )
         is_winner = gains == gains.max(axis=2, keepdims=True)
