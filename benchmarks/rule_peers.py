@@ -61,7 +61,9 @@ def iguanas(train: Any, *, max_rules: int, max_conditions: int, max_decline: flo
     encode = _encoder(train)
     inputs = pl.from_pandas(encode(train))
     bad = pl.Series(train["bad"].to_numpy(bool))
-    booster = XGBClassifier(n_estimators=30, max_depth=max_conditions, learning_rate=0.1, colsample_bynode=0.5, random_state=0)
+    booster = XGBClassifier(
+        n_estimators=30, max_depth=max_conditions, learning_rate=0.1, colsample_bynode=0.5, random_state=0
+    )
     found = rule_grid_search(booster, inputs, bad, scale_pos_weights=[0.5, 1, 2, 4], leaf_selection="all_positive")
     hits = apply_rules(inputs, found["rule"].unique(maintain_order=True).to_list())
     rates = {rule.name: bad.filter(rule).mean() for rule in hits if 0 < rule.mean() <= max_decline}

@@ -181,9 +181,9 @@ def _on_distinct_columns(rules: Sequence[GridRule]) -> list[GridRule]:
 
 
 def _roundness_bonus(grid: Grid) -> Array:
-    """[column, code]: for the cut above that range. To take all ranges needs no cut, which is as good as any."""
-    bonus = np.full(grid.layout.roundness.shape, _ROUNDEST_BONUS)
+    """[column, code]: for the cut above that range. Where there is none it is for needing no cut, which is best."""
+    bonus = np.full(grid.layout.roundness.shape, 2 * _ROUNDEST_BONUS)
     for index, column in enumerate(grid.columns):
         levels, level = np.unique(column.roundness, return_inverse=True)
-        bonus[index, column.listed : column.listed + len(level)] *= level / max(len(levels) - 1, 1)
+        bonus[index, column.listed : column.listed + len(level)] = _ROUNDEST_BONUS * level / max(len(levels) - 1, 1)
     return bonus

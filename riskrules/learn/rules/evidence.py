@@ -9,12 +9,11 @@ from riskrules.core.types import Array
 from riskrules.learn.rules.sample import Outcomes
 from riskrules.model.scaling import logistic
 
-# A rule is proven if its chi-square exceeds the charge of its form by this much. On noise, about 1 search in 100 is.
-PROOF_MARGIN = 6.0
-# The z-scores at which the teacher is believed: that it knows anything, and that it knows more than the proven rules.
-# Folds share their rows, so on noise these scores spread about 1.4 times as far as a normal one.
+# The z-scores at which the teacher is believed. Folds share their rows, so they spread further than a normal one.
 _KNOWS_ANYTHING = 3.5
-_KNOWS_MORE = 0.5
+_KNOWS_MORE = 3.0
+# Rules that are chosen and fitted on the same rows can lead a teacher by so much deviance each, and yet miss much.
+_FLATTERY_PER_RULE = 12.5
 
 
 def weight_per_default(y: Array, weight: Array) -> float:
@@ -39,7 +38,17 @@ def teacher_knows_more(outcomes: Outcomes, held_out: Array, *, log_odds: Array, 
     terms = outcomes.weight * (outcomes.y - predicted) * news
     variance = max(np.sum(hessian * news**2), np.sum(terms**2), 1e-9)
     z_score = np.sum(terms) / math.sqrt(variance)
-    return bool(z_score > (_KNOWS_MORE if row_sets else _KNOWS_ANYTHING))
+    if not row_sets:
+        return bool(z_score > _KNOWS_ANYTHING)
+    lead = _row_deviance(outcomes, held_out) - _row_deviance(outcomes, log_odds)
+    if lead > _FLATTERY_PER_RULE * len(row_sets):
+        return bool(z_score > _KNOWS_MORE)
+    # Each rule hides some of what the teacher knows, so the bar falls: 2 for one rule, and 0 for three.
+    return bool(z_score > _KNOWS_MORE / len(row_sets) - 1)
+
+
+def _row_deviance(outcomes: Outcomes, log_odds: Array) -> float:
+    return float(2 * np.sum(outcomes.weight * (np.logaddexp(0, log_odds) - outcomes.y * log_odds)))
 
 
 def chi_square_above(outcomes: Outcomes, rows: Array, is_open: Array) -> float:

@@ -45,8 +45,8 @@ def _find(training: Training, settings: FlagsSettings, scaling: Scaling, *, is_h
     if outcomes.has_both and settings.max_rules:
         lesson = lesson_of(training, block, outcomes, is_hasty=is_hasty)
         limits = _limits(settings, rows=rows, training_rows=training.rows)
-        search, fit = (hasty_search if is_hasty else guided_search)(lesson, limits)
-        fit = _without_free_flags(search, fit, scaling)
+        found = (hasty_search if is_hasty else guided_search)(lesson, limits)
+        fit = _without_free_flags(found.search, found.fit, scaling)
         for index in fit.strongest_first():
             costs[lesson.grid.binned_rule(fit.rules[index])] = round(scaling.factor * fit.coefficients[1 + index])
     if costs and rows < training.rows:

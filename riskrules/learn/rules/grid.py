@@ -68,8 +68,12 @@ class Grid:
         is_counted: Array,
         rows_per_customer: float,
         fixed: Mapping[int, FixedGroups] | None = None,
+        min_tail_share: float = 0.0,
     ) -> "Grid":
-        """The grid of `codes`, [row, column], by the rows in the mask `is_counted`. `fixed` is keyed by position."""
+        """The grid of `codes`, [row, column], by the rows in the mask `is_counted`. `fixed` is keyed by position.
+
+        No other cut leaves less than `min_tail_share` of the rows on one side.
+        """
         # In the order of their ranks, so that moving a column changes no draw and no tie.
         positions = np.argsort(bins.ranks).tolist()
         columns = []
@@ -77,7 +81,13 @@ class Grid:
         for index, position in enumerate(positions):
             own_codes = codes[:, position].astype(np.intp)
             rows = np.bincount(own_codes[is_counted], minlength=bins.binned[position].width)
-            column = _grid_column(bins, position, rows / rows_per_customer, (fixed or {}).get(position))
+            column = _grid_column(
+                bins,
+                position,
+                rows / rows_per_customer,
+                fixed=(fixed or {}).get(position),
+                min_tail_share=min_tail_share,
+            )
             columns.append(column)
             grid_codes[index] = column.grid_code.take(own_codes)
         return Grid(columns=tuple(columns), codes=grid_codes)
@@ -119,7 +129,9 @@ class Grid:
         return BinnedRule(tuple(sorted(conditions, key=lambda condition: condition.position)))
 
 
-def _grid_column(bins: Bins, position: int, rows: Array, fixed: FixedGroups | None) -> GridColumn:
+def _grid_column(
+    bins: Bins, position: int, rows: Array, *, fixed: FixedGroups | None, min_tail_share: float
+) -> GridColumn:
     """`rows` is [code of the tree's bins], counted in customers."""
     binned = bins.binned[position]
     is_number = binned.column.is_number
@@ -127,7 +139,7 @@ def _grid_column(bins: Bins, position: int, rows: Array, fixed: FixedGroups | No
     if is_number and fixed:
         edges = [codes[-1] - binned.listed for codes in fixed[:-1]]
     elif is_number:
-        edges = _round_edges(binned, rows[binned.listed :])
+        edges = _round_edges(binned, rows[binned.listed :], min_tail_rows=min_tail_share * rows.sum())
     groups = fixed if fixed and not is_number else ()
     unordered = _judged_values(binned, rows, groups=groups, room=max(_CODES - len(edges) - 2, 0))
 
@@ -149,12 +161,16 @@ def _grid_column(bins: Bins, position: int, rows: Array, fixed: FixedGroups | No
     )
 
 
-def _round_edges(binned: ColumnBins, rows: Array) -> list[int]:
+def _round_edges(binned: ColumnBins, rows: Array, *, min_tail_rows: float) -> list[int]:
     """Positions of round edges between the ranges, which hold `rows`. They are closer in the tails, where rules cut."""
     rows_up_to = np.cumsum(rows)
     if not rows_up_to[-1]:
         return []
-    stretched = np.rint(1e9 * np.arcsin(np.sqrt(rows_up_to / rows_up_to[-1])))
+    shares = rows_up_to / rows_up_to[-1]
+    # An edge with no rows on one side is never chosen.
+    shares[rows_up_to < min_tail_rows] = 0
+    shares[rows_up_to[-1] - rows_up_to < min_tail_rows] = 1
+    stretched = np.rint(1e9 * np.arcsin(np.sqrt(shares)))
     return binned.coarse_edges(np.diff(stretched, prepend=0), _RANGES)
 
 

@@ -4,41 +4,62 @@ It first takes the rules that the outcomes prove. If the teacher knows no more t
 Otherwise risk has more shades than can be proven one by one, and the search goes on with the teacher's probabilities.
 """
 
+from dataclasses import dataclass
+
 from riskrules.learn.rules.additive import AdditiveFit, Labels
 from riskrules.learn.rules.beam import Beam
-from riskrules.learn.rules.evidence import PROOF_MARGIN, teacher_knows_more
+from riskrules.learn.rules.evidence import teacher_knows_more
 from riskrules.learn.rules.lesson import Lesson
 from riskrules.learn.rules.stepwise import Hurdle, Limits, Stepwise
 
-_PROVEN = Hurdle(per_rule=PROOF_MARGIN, charge_rate=1.0, doubts_heavy_rows=True)
+_PROOF = Hurdle(per_rule=6.0, charge_rate=1.0, doubts_heavy_rows=True)
+# A teacher's probabilities hold little noise, so a rule that follows them needs only a small part of that.
 _TAUGHT = Hurdle(per_rule=0.1, charge_rate=0.02)
+_SINGLE_CONDITION_SHARE = 0.3  # of that: a single cut can follow little noise
 _BEAM_WIDTH = 4
-_PASSES = 1
-_NOISE = 1.0
+_HASTY_BEAM_WIDTH = 2
 
 
-def guided_search(lesson: Lesson, limits: Limits) -> tuple[Stepwise, AdditiveFit]:
-    """The rules, with the search that can fit fewer of them."""
+@dataclass(frozen=True, kw_only=True)
+class SearchResult:
+    fit: AdditiveFit
+    search: Stepwise  # which can fit other rules to the same labels
+
+
+def guided_search(lesson: Lesson, limits: Limits) -> SearchResult:
+    """Rules of one condition are seldom outdone by later ones, so only longer ones are replaced under the teacher."""
+    proven = proven_rules(lesson, limits)
+    if is_whole_truth(proven, lesson):
+        return proven
+    search = _taught_search(lesson, limits, beam_width=_BEAM_WIDTH)
+    return SearchResult(fit=search.search(proven.fit.rules, passes=int(limits.max_conditions > 1)), search=search)
+
+
+def hasty_search(lesson: Lesson, limits: Limits) -> SearchResult:
+    """With a narrow beam, and without proofs or replacing."""
+    search = _taught_search(lesson, limits, beam_width=_HASTY_BEAM_WIDTH)
+    return SearchResult(fit=search.search(passes=0), search=search)
+
+
+def proven_rules(lesson: Lesson, limits: Limits) -> SearchResult:
+    """The rules that explain more of the real outcomes than the best of their form would on noise."""
     outcomes = lesson.outcomes
-    real_labels = Labels(risk=outcomes.y, weight=outcomes.weight, real_rows=len(outcomes.y))
-    real_beam = Beam(lesson.real_grid, max_conditions=limits.max_conditions, width=_BEAM_WIDTH)
-    on_outcomes = Stepwise(real_beam, real_labels, limits=limits, hurdle=_PROVEN)
-    proven = on_outcomes.search(passes=_PASSES)
-    row_sets = [real_beam.rows(rule) for rule in proven.rules]
-    if not teacher_knows_more(outcomes, lesson.held_out, log_odds=proven.log_odds, row_sets=row_sets):
-        return on_outcomes, proven
-    beam = Beam(lesson.grid, max_conditions=limits.max_conditions, width=_BEAM_WIDTH)
-    on_teacher = Stepwise(beam, lesson.labels, limits=limits, hurdle=_taught_hurdle(lesson))
-    return on_teacher, on_teacher.search(proven.rules, passes=_PASSES)
+    labels = Labels(risk=outcomes.y, weight=outcomes.weight, real_rows=len(outcomes.y))
+    beam = Beam(lesson.real_grid, max_conditions=limits.max_conditions, width=_BEAM_WIDTH)
+    search = Stepwise(beam, labels, limits=limits, hurdle=_PROOF)
+    return SearchResult(fit=search.search(passes=1), search=search)
 
 
-def hasty_search(lesson: Lesson, limits: Limits) -> tuple[Stepwise, AdditiveFit]:
-    """As many rules as the limits allow, with a narrow beam, and without proofs or replacing."""
-    beam = Beam(lesson.grid, max_conditions=limits.max_conditions, width=2)
-    search = Stepwise(beam, lesson.labels, limits=limits, hurdle=_taught_hurdle(lesson))
-    return search, search.search(passes=0)
+def is_whole_truth(proven: SearchResult, lesson: Lesson) -> bool:
+    """Whether the proven rules hold all that the teacher knows. On noise there are none, and they do."""
+    row_sets = [proven.search.beam.rows(rule) for rule in proven.fit.rules]
+    return not teacher_knows_more(lesson.outcomes, lesson.held_out, log_odds=proven.fit.log_odds, row_sets=row_sets)
 
 
-def _taught_hurdle(lesson: Lesson) -> Hurdle:
-    """A teacher's probabilities hold little noise. The outcomes in the labels add theirs."""
-    return Hurdle(per_rule=_TAUGHT.per_rule, charge_rate=_TAUGHT.charge_rate + _NOISE * lesson.trust**2)
+def _taught_search(lesson: Lesson, limits: Limits, *, beam_width: int) -> Stepwise:
+    # The outcomes in the labels bring their own noise.
+    charge_rate = _TAUGHT.charge_rate + lesson.trust**2
+    share = 1.0 if limits.max_conditions > 1 else _SINGLE_CONDITION_SHARE
+    hurdle = Hurdle(per_rule=share * _TAUGHT.per_rule, charge_rate=share * charge_rate)
+    beam = Beam(lesson.grid, max_conditions=limits.max_conditions, width=beam_width)
+    return Stepwise(beam, lesson.labels, limits=limits, hurdle=hurdle)

@@ -1,6 +1,5 @@
 """Knock-outs: a few short rules of which any one declines, within a budget."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,16 +13,17 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.rare import RARE_ROWS
 from riskrules.learn.rules.beam import Beam
 from riskrules.learn.rules.binned_rules import BinnedRule, FoundKnockouts
-from riskrules.learn.rules.evidence import PROOF_MARGIN, chi_square_above, teacher_knows_more
-from riskrules.learn.rules.grid import GridRule
-from riskrules.learn.rules.knockout_sets import Applicants, KnockoutSets, RuleSet, without
+from riskrules.learn.rules.guided_search import is_whole_truth, proven_rules
+from riskrules.learn.rules.knockout_sets import Applicants, KnockoutSets, RuleSet
 from riskrules.learn.rules.lesson import lesson_of
 from riskrules.learn.rules.sample import outcomes_of, sorted_sample
 from riskrules.learn.rules.steadiness import Periods
+from riskrules.learn.rules.stepwise import Limits
 from riskrules.learn.rules.tree_seeds import riskiest_paths
 from riskrules.learn.target_statistics import step_for
 from riskrules.learn.training import Training
 from riskrules.model.decisions import DECISIONS
+from riskrules.model.scaling import logistic
 
 _APPROVE = DECISIONS.index("approve")
 _DECLINE = DECISIONS.index("decline")
@@ -31,6 +31,9 @@ _DECLINE = DECISIONS.index("decline")
 _BEAM_WIDTH = 5
 _ENOUGH_ROWS = 20  # for a rule, or 2% of a small table
 _MIN_BUDGET_SHARE = 0.02  # and the least that a rule is worth naming for
+_PROVEN_RULES = 12
+_TEACHER_SHARE = 0.8
+_TEACHER_SHARE_IN_TIES = 0.25
 _RUNNERS_UP = 5
 _NEAR_COPY = 0.5  # the rows with both rules ÷ the rows with either
 _REFITS = 3  # within a smaller budget, where the sample's rules pass it on all rows
@@ -66,14 +69,14 @@ class _Search:
         outcomes = outcomes_of(block, is_counted=is_approved)
         self.lesson = lesson_of(training, block, outcomes, with_synthetic=False)
         self.beam = Beam(self.lesson.grid, max_conditions=settings.max_conditions, width=_BEAM_WIDTH)
+        approved = int(is_approved.sum())
+        self.fewest_rows = min(_ENOUGH_ROWS, max(approved // 50, min(RARE_ROWS, approved // 4), 1))
         self.applicants = Applicants(
             outcomes=outcomes,
-            risk=self.lesson.labels.risk,
+            risk=self._risk(),
             volume=block.weights,
             periods=Periods(block.month, outcomes),
         )
-        approved = int(is_approved.sum())
-        self.fewest_rows = min(_ENOUGH_ROWS, max(approved // 50, min(RARE_ROWS, approved // 4), 1))
         self.seeds = riskiest_paths(
             self.lesson.grid,
             self.applicants.risk,
@@ -85,7 +88,7 @@ class _Search:
     def main(self) -> FoundKnockouts:
         share = self.settings.max_decline
         sets = self._sets(share)
-        rules = self._believed(sets, self._within_budget(sets, sets.search(self.seeds), share))
+        rules = self._within_budget(sets, sets.search(self.seeds), share)
         if not rules and not sets.any_rule_fits():
             raise SettingError(
                 "knockouts.max_decline",
@@ -98,7 +101,7 @@ class _Search:
     def other(self, share: float) -> FoundKnockouts:
         sets = self._sets(share)
         rules = self._within_budget(sets, sets.search(self.seeds, is_hasty=True), share)
-        return self._found(sets.best_first(self._believed(sets, rules)), runners_up=())
+        return self._found(sets.best_first(rules), runners_up=())
 
     def _sets(self, share: float) -> KnockoutSets:
         return KnockoutSets(
@@ -133,30 +136,18 @@ class _Search:
                 rules = sets.fitted(rules, sets.lowest_price)
         return rules
 
-    def _believed(self, sets: KnockoutSets, rules: RuleSet) -> RuleSet:
-        """All the rules if the teacher can rank the loans that the proven ones pass, and else only those."""
-        outcomes = self.applicants.outcomes
-        proven = rules
-        # The weakest goes first, since its rows may then prove another.
-        while proven:
-            margins = [self._margin_of_proof(sets, rule, without(proven, rule)) for rule in proven]
-            if min(margins) > 0:
-                break
-            proven = without(proven, proven[int(np.argmin(margins))])
-        if len(proven) == len(rules):
-            return rules
-        groups = [sets.own_rows(rule, sets.is_open(proven[:index])) for index, rule in enumerate(proven)]
-        log_odds = np.zeros(len(outcomes.y))
-        for rows in (*groups, np.flatnonzero(sets.is_open(proven))):
-            bad = np.sum(outcomes.weight[rows] * outcomes.y[rows])
-            log_odds[rows] = math.log((bad + 0.01) / (np.sum(outcomes.weight[rows]) - bad + 0.01))
-        knows_more = teacher_knows_more(outcomes, self.lesson.held_out, log_odds=log_odds, row_sets=groups)
-        return rules if knows_more else proven
-
-    def _margin_of_proof(self, sets: KnockoutSets, rule: GridRule, others: RuleSet) -> float:
-        is_open = sets.is_open(others)
-        chi_square = chi_square_above(self.applicants.outcomes, sets.own_rows(rule, is_open), is_open)
-        return chi_square - PROOF_MARGIN - self.lesson.grid.charge(rule)
+    def _risk(self) -> Array:
+        """[row]: mostly the teacher's probability; or, if a few proven rules hold all that it knows, mostly theirs."""
+        limits = Limits(
+            max_rules=max(_PROVEN_RULES, self.settings.max_rules),
+            max_conditions=self.settings.max_conditions,
+            min_rows=self.fewest_rows,
+        )
+        proven = proven_rules(self.lesson, limits)
+        teacher_share = _TEACHER_SHARE
+        if is_whole_truth(proven, self.lesson):
+            teacher_share = _TEACHER_SHARE_IN_TIES if proven.fit.rules else 0.0
+        return teacher_share * self.lesson.labels.risk + (1 - teacher_share) * logistic(proven.fit.log_odds)
 
     def _runners_up(self, sets: KnockoutSets, rules: RuleSet) -> RuleSet:
         runners_up: RuleSet = ()

@@ -18,7 +18,7 @@ from riskrules.learn.rules.beam import Beam
 from riskrules.learn.rules.evidence import chi_square_above
 from riskrules.learn.rules.grid import GridRule
 from riskrules.learn.rules.sample import Outcomes
-from riskrules.learn.rules.scan import CHANNELS, Goal
+from riskrules.learn.rules.scan import CHANNELS, SPENT, Goal
 from riskrules.learn.rules.steadiness import Periods
 from riskrules.learn.target_statistics import step_for
 from riskrules.learn.tree.criteria import ROWS, WEIGHT, WEIGHTED_SUM
@@ -27,8 +27,8 @@ RuleSet = tuple[GridRule, ...]
 
 _MIN_LIFT = 1.25  # a loan is worth declining only if it is so many times as risky as those that pass
 _CLEARLY_RISKIER = 2.7  # the chi-square of a rule's own rows against those that pass: 5%, one-sided
-_CHARGE_RATE = 0.00007  # per unit of a rule's charge, as a share of the price of the whole budget
-_BISECTIONS = 5
+_CHARGE_RATE = 0.0002  # per unit of a rule's charge, as a share of the price of the whole budget
+_BISECTIONS = 4
 _FALLING_PRICES = (1.0, 0.8, 0.0, 0.0)
 _CANDIDATES = 12  # that are checked against the real outcomes before a place stays empty
 
@@ -64,7 +64,7 @@ class KnockoutSets:
         self.budget = budget / unit
         self.table = np.zeros((len(volume), CHANNELS), np.int64)  # [row, channel]
         self.table[:, ROWS] = is_approved
-        self.table[:, WEIGHT] = np.ceil(volume / unit)
+        self.table[:, WEIGHT] = self.table[:, SPENT] = np.ceil(volume / unit)
         self.table[:, WEIGHTED_SUM] = np.rint(volume * applicants.risk * is_approved / unit)
 
         # If rules could take the very riskiest loans, the last one's risk would be the price.
@@ -75,7 +75,7 @@ class KnockoutSets:
         self.passing_rate = float(np.average(applicants.risk[passing], weights=volume[passing]))
         self.lowest_price = self.passing_rate * min(_MIN_LIFT, 1 / math.sqrt(self.passing_rate))
         self.ideal_price = max(float(applicants.risk[riskiest_first[last]]), self.lowest_price)
-        self.charge_rate = _CHARGE_RATE * self.ideal_price * min(self.budget, self.table[:, WEIGHT].sum())
+        self.charge_rate = _CHARGE_RATE * self.ideal_price * min(self.budget, self.table[:, SPENT].sum())
 
     def search(self, seeds: Sequence[GridRule], *, is_hasty: bool = False) -> RuleSet:
         """The best set found. `seeds` are tried beside the rules of the beam."""
@@ -118,7 +118,7 @@ class KnockoutSets:
         while rules:
             is_open = self.is_open(ordered)
             sums = [self.table[self.own_rows(rule, is_open)].sum(axis=0) for rule in rules]
-            best = rules[int(np.argmax([own[WEIGHTED_SUM] / max(own[WEIGHT], 1) for own in sums]))]
+            best = rules[int(np.argmax([own[WEIGHTED_SUM] / max(own[SPENT], 1) for own in sums]))]
             ordered += (best,)
             rules = without(rules, best)
         return ordered
@@ -151,7 +151,7 @@ class KnockoutSets:
         return rows[is_open.take(rows)]
 
     def spent(self, rules: RuleSet) -> float:
-        return float(self.table[:, WEIGHT][~self.is_open(rules)].sum())
+        return float(self.table[:, SPENT][~self.is_open(rules)].sum())
 
     def _improved(self, rules: RuleSet, price: float, *, is_capped: bool, seeds: Sequence[GridRule]) -> RuleSet:
         """Replace each rule once, and then fill the empty places. With `is_capped` the result fits the budget."""
@@ -213,7 +213,7 @@ class KnockoutSets:
             takes_rare=False,
             min_rows=float(self.min_rows),
             price=price,
-            max_weight=room,
+            max_spent=room,
             min_value_rows=float(min(RARE_ROWS, self.min_rows)),
         )
 
@@ -226,7 +226,7 @@ class KnockoutSets:
         excess = max(sums[WEIGHTED_SUM] - self.passing_rate * sums[WEIGHT], 0)
         # Judged on all its rows: it is the rule that must last, whatever the others take.
         doubt = self.applicants.periods.doubt(self.beam.rows(rule))
-        return _Worth(caught=sums[WEIGHTED_SUM] - doubt * excess, spent=sums[WEIGHT])
+        return _Worth(caught=sums[WEIGHTED_SUM] - doubt * excess, spent=sums[SPENT])
 
     def _merit(self, rules: RuleSet) -> float:
         """What the set is worth at the lowest price."""

@@ -43,10 +43,11 @@ def lesson_of(
     is_hasty: bool = False,
     offered: Collection[int] | None = None,
     fixed: Mapping[int, FixedGroups] | None = None,
+    min_tail_share: float = 0.0,
 ) -> Lesson:
     """`block` is a sorted sample of `training` with both outcomes.
 
-    Rules may use only the columns at the positions `offered`, if given. `fixed` holds bins by hand, by position.
+    Rules may use only the columns at the positions `offered`, if given. `Grid.of` explains the last two.
     """
     rows = len(block.y)
     grid = Grid.of(
@@ -55,6 +56,7 @@ def lesson_of(
         is_counted=outcomes.weight > 0,
         rows_per_customer=outcomes.rows_per_customer,
         fixed=fixed,
+        min_tail_share=min_tail_share,
     )
     count = (
         min(_SYNTHETIC_ROWS, _SYNTHETIC_PER_REAL * rows)

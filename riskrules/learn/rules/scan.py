@@ -1,7 +1,7 @@
 """The loops of the search: the best condition on each column from its histogram, and the rows that meet a condition.
 
 A histogram is [grid code, channel], in integers. For flags, WEIGHT holds hessians and WEIGHTED_SUM gradients. For
-knock-outs they hold weights and expected defaults.
+knock-outs they hold weights and expected defaults, and SPENT holds what the rows take from the budget.
 """
 
 from typing import NamedTuple
@@ -13,11 +13,12 @@ from riskrules.learn.compiled import hot, inlined
 from riskrules.learn.rules.grid import RARE_CODE
 from riskrules.learn.tree.criteria import ROWS, WEIGHT, WEIGHTED_SUM
 
-CHANNELS = 4  # the last is padding
+SPENT = 3
+CHANNELS = 4
 NO_CONDITION = -np.inf
 
 # The sums of some rows, in the order of the channels.
-Sums = tuple[float, float, float]
+Sums = tuple[float, float, float, float]
 
 
 class Goal(NamedTuple):
@@ -34,19 +35,19 @@ class Goal(NamedTuple):
     total_weight: float = np.inf
     ridge: float = 0.0
     max_rows: float = np.inf
-    max_weight: float = np.inf
+    max_spent: float = np.inf
     min_value_rows: float = 0.0  # an unordered value with fewer rows is left out
 
 
 @inlined
 def _plus(sums: Sums, histogram: Array, code: int) -> Sums:
     line = histogram[code]
-    return sums[0] + line[0], sums[1] + line[1], sums[2] + line[2]
+    return sums[0] + line[0], sums[1] + line[1], sums[2] + line[2], sums[3] + line[3]
 
 
 @inlined
 def _score(sums: Sums, goal: Goal, max_rows: float) -> float:
-    if not goal.min_rows <= sums[ROWS] <= max_rows or sums[WEIGHT] > goal.max_weight:
+    if not goal.min_rows <= sums[ROWS] <= max_rows or sums[SPENT] > goal.max_spent:
         return NO_CONDITION
     weight = sums[WEIGHT]
     excess = sums[WEIGHTED_SUM] - goal.price * weight
@@ -89,7 +90,7 @@ def best_condition(
     for code in range(width):
         all_rows += histogram[code, ROWS]
     max_rows = min(goal.max_rows, all_rows - 1)  # a condition that takes every row says nothing
-    rare = (0.0, 0.0, 0.0)
+    rare = (0.0, 0.0, 0.0, 0.0)
     if goal.takes_rare:
         rare = _plus(rare, histogram, RARE_CODE)
     count = _sort_riskiest_first(histogram, listed, goal.min_value_rows, order, risks)
@@ -102,8 +103,11 @@ def best_condition(
             values = _plus(values, histogram, order[stop - 1])
             for start, sums in ((0, values), (stop - 1, _plus(rare, histogram, order[stop - 1]))):
                 score = _score(sums, goal, max_rows)
-                if score > best_merit:
-                    best_score = best_merit = score
+                # No cut lies above the last code, so its bonus is the one for needing no cut.
+                merit = score + abs(score) * bonus[width - 1]
+                if score > NO_CONDITION and merit > best_merit:
+                    best_score = score
+                    best_merit = merit
                     best = (start, stop, 0, 0)
         for side in (1, -1):  # the ranges above a cut, then those below one
             if side == -monotone:

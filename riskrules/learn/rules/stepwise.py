@@ -24,7 +24,8 @@ class Limits:
     max_rules: int
     max_conditions: int
     min_rows: int  # real rows that a rule holds, and that it does not
-    admits: Callable[[Beam, GridRule, Sequence[GridRule]], bool]  # whether a rule may join these others
+    # Whether a rule may join these others.
+    admits: Callable[[Beam, GridRule, Sequence[GridRule]], bool] = lambda beam, rule, others: True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,8 @@
 """The teacher: small boosted models whose probabilities are far less noisy than the outcomes themselves.
 
-There is a model for each fold, and all stop at the round that is best on the rows that they did not see. Their trees
-are symmetric: all nodes of a level share one split. Such trees overfit little, and one kernel can add many of them,
-where the tree's grower would spend most of its time between kernels. No tree is kept, only each row's odds.
+There is a model for each fold, and all stop soon after the round that is best on the rows that they did not see. Their
+trees are symmetric: all nodes of a level share one split. Such trees overfit little, and one kernel can add many of
+them, where the tree's grower would spend most of its time between kernels. No tree is kept, only each row's odds.
 """
 
 import math
@@ -22,10 +22,10 @@ _FOLDS = 5
 _DEPTH = 3
 _ROUNDS_PER_STAGE = 10  # the models are compared with their held-out rows after each stage
 _MAX_STAGES = 30
-_PATIENCE = 1  # stages
+_OVERSHOOT = 1.25  # a mean of models, and rules that are fitted to it, can bear more stages than one model
 _SLOWEST_RATE = 0.1
 _FASTEST_RATE = 0.3
-_DRAWN_SHARE = 0.3  # of the columns, for each level
+_DRAWN_SHARE = 0.4  # of the columns, for each level
 _SPLIT_ROWS = 16_000  # the most on which a tree's splits are chosen
 _RIDGE = 3.0
 _VALUE_CHARGE = 0.4  # the chi-square that sorting gains on noise, for each unordered value beyond two
@@ -70,24 +70,24 @@ def teach(grid: Grid, outcomes: Outcomes, *, seed: int, is_hasty: bool = False) 
         for fold in range(2 if is_hasty else _FOLDS)
     ]
 
+    each = parallel.each if len(folds) >= _WORTH_THREADS else map
+
     best_loss = math.inf
     best_stage = 0
-    for stage in range(_MAX_STAGES):
-        if len(folds) >= _WORTH_THREADS:
-            losses = parallel.each(_Model.add_stage, models)
-        else:
-            losses = [model.add_stage() for model in models]
-        if sum(losses) < best_loss:
-            best_loss = sum(losses)
+    held_out_odds = np.ones(len(folds))
+    for stage in range(1, _MAX_STAGES + 1):
+        loss = sum(each(_Model.add_stage, models))
+        if loss < best_loss:
+            best_loss = loss
             best_stage = stage
-            best_odds = [model.odds.copy() for model in models]
-        elif stage - best_stage >= _PATIENCE:
+            for model in models:
+                held_out_odds[model.held] = model.odds[model.held]
+        elif stage >= _OVERSHOOT * best_stage:
             break
 
-    log_odds = np.log(best_odds)  # [model, row]
     return Teaching(
-        risk=logistic(log_odds.mean(axis=0)),
-        held_out=log_odds[folds % len(models), np.arange(len(folds))],
+        risk=logistic(np.log([model.odds for model in models]).mean(axis=0)),
+        held_out=np.log(held_out_odds),
         gains=np.sum([model.gains for model in models], axis=0),
     )
 

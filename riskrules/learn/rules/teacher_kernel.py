@@ -8,6 +8,7 @@ from riskrules.core.types import Array
 from riskrules.learn.compiled import hot, inlined
 
 _GRADIENT, _HESSIAN = range(2)
+_TRIED_CUTS = 8
 
 
 class Rows(NamedTuple):
@@ -63,7 +64,7 @@ def add_trees(
                 column = draws[tree, level, j]
                 width = rows.widths[column]
                 _count(rows.codes[column], starts[tree], split_rows, leaves, width, scratch)
-                cut = _best_cut(histogram, leaves, orders[column], width, ridge, cut_gains)
+                cut = _best_cut(histogram, leaves, orders[column], width, ridge, starts[tree] + level, cut_gains)
                 gain = cut_gains[cut] - rows.charges[column]
                 gains[tree, level, j] = gain
                 if gain > best_gain:
@@ -100,8 +101,13 @@ def _count(codes: Array, start: int, size: int, leaves: int, width: int, scratch
 
 
 @inlined
-def _best_cut(histogram: Array, leaves: int, order: Array, width: int, ridge: float, cut_gains: Array) -> int:
-    """The place in `order` after which a cut gains most over all leaves. Fills `cut_gains`."""
+def _best_cut(
+    histogram: Array, leaves: int, order: Array, width: int, ridge: float, offset: int, cut_gains: Array
+) -> int:
+    """The place in `order` after which a cut gains most over all leaves. Fills `cut_gains`.
+
+    Only a few evenly spaced cuts compete, which `offset` shifts. Many trees then give a slope, and not one sharp step.
+    """
     for place in range(width):
         cut_gains[place] = 0
     for node in range(leaves):
@@ -118,8 +124,9 @@ def _best_cut(histogram: Array, leaves: int, order: Array, width: int, ridge: fl
             low = low_gradient * low_gradient / (low_hessian + ridge)
             high = high_gradient * high_gradient / (hessian - low_hessian + ridge)
             cut_gains[place] += low + high - unsplit
-    best = 0
-    for place in range(1, width - 1):
+    stride = 1 + width // _TRIED_CUTS
+    best = offset % stride
+    for place in range(best, width - 1, stride):
         if cut_gains[place] > cut_gains[best]:
             best = place
     return best

@@ -70,17 +70,26 @@ def select_by_search(
     by_hand = sorted(by_hand, key=lambda candidate: -round(candidate.grouping.iv, 12))[: settings.max_columns]
     fixed = {candidate.position: candidate.grouping.main_codes for candidate in by_hand}
     offered = [candidate.position for candidate in strong]
-    lesson = lesson_of(training, block, outcomes, is_hasty=is_hasty, offered=offered, fixed=fixed)
+    lesson = lesson_of(
+        training,
+        block,
+        outcomes,
+        is_hasty=is_hasty,
+        offered=offered,
+        fixed=fixed,
+        min_tail_share=settings.min_bin_share,
+    )
     grid = lesson.grid
     hand_columns = {index for index, column in enumerate(grid.columns) if column.position in fixed}
 
     def admits(beam: Beam, rule: GridRule, others: Sequence[GridRule]) -> bool:
         return len(hand_columns | {own[0].column for own in (rule, *others)}) <= settings.max_columns
 
-    # Blanks may be fewer than a range must be, and ranges that are too small are merged later.
+    # Blanks may be fewer than a range must be, and inner ranges that are too small are merged later.
     min_rows = max(math.ceil(settings.min_bin_share * len(block.y) / 2), 1)
     limits = Limits(max_rules=_RULES, max_conditions=1, min_rows=min_rows, admits=admits)
-    search, fit = (hasty_search if is_hasty else guided_search)(lesson, limits)
+    found = (hasty_search if is_hasty else guided_search)(lesson, limits)
+    fit = found.fit
 
     kept = {}
     for index in sorted(hand_columns | {rule[0].column for rule in fit.rules}):
@@ -89,7 +98,7 @@ def select_by_search(
             costs = _costs_by_code(grid, index, fit.rules, fit.coefficients[1:])
             candidate = replace(candidate, grouping=regroup(candidate.position, _equal_costs(candidate, costs)))
         kept[index] = candidate
-    columns = [column for column in _fitted_columns(search.model, kept) if np.ptp(column.log_odds) > 0]
+    columns = [column for column in _fitted_columns(found.search.model, kept) if np.ptp(column.log_odds) > 0]
     if not columns:
         raise NotAssessed(NO_COLUMN)
 
