@@ -263,7 +263,9 @@ class _Search:
                 moves += [(name, move) for move in self.space.moves(rows, boundary)]
         for (name, _), rows in zip(moves, self.space.moved([move for _, move in moves]), strict=True):
             pools[name].append(rows)
-        return {name: np.concatenate(parts) for name, parts in pools.items()}
+        # A slip may show only in a reason's wording, on a row that is near none of these.
+        drawn = self.space.drawn(_ROWS_PER_ROUND // 2)
+        return {name: np.concatenate([*parts, drawn]) for name, parts in pools.items()}
 
 
 def _best(is_wanted: Array, *ranks: Array) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -58,7 +59,7 @@ def rows_that_show_slips(space: RowSpace, pools: Mapping[str, Array], *, known: 
         ]
         if not own:
             continue
-        pool = np.concatenate(own)
+        pool = np.unique(np.concatenate(own), axis=0)
         pool = pool[space.rng.permutation(len(pool))]
         pool = pool[np.argsort(space.is_null(pool).sum(axis=1), kind="stable")]
         rows = np.concatenate([found, pool])
@@ -168,10 +169,15 @@ class _Slips:
             stored = self.stored[cell.column.name]
             for code in cell.codes:
                 yield _where(stored == self.right(literal(code, node.type)), stored, right)
+                if node.type == "number":
+                    # A code that is mistyped makes a blank of its neighbour.
+                    yield from (_where(stored == cast(float, code) + step, None, right) for step in (1, -1))
             yield from (_where(stored.is_null(), filler, right) for filler in _FILLERS[node.type])
 
         if node.operator == "/":
-            yield from (_where(self.right(node.operands[1]) == 0, filler, right) for filler in _FILLERS["number"])
+            divisor = self.right(node.operands[1])
+            yield from (_where(divisor == 0, filler, right) for filler in _FILLERS["number"])
+            yield from (_where(divisor == other, None, right) for other in (1, -1))
             yield whole_quotient(right)
             yield right.round(4)  # as of decimals
         elif node.operator in ("abs", "least", "greatest", "coalesce"):
@@ -189,6 +195,8 @@ class _Slips:
         yield from (self.right(replace(node, value=unit)) for unit in DATE_UNITS)
         periods = self.right(replace(node, value="day")) / _DAYS_IN[str(node.value)]
         yield from (periods, periods.round(), whole_quotient(periods), right + 1, right - 1)
+        years = self.right(replace(node, value="year"))
+        yield from (right + years, right - years)  # a year of 13 months, or of 11
         yield whole_months(right, *map(self.right, node.operands))
 
 

@@ -105,7 +105,7 @@ def test_users_text_stays_out_of_comments():
 
 def test_a_kept_column_cannot_share_its_name_with_an_output():
     with pytest.raises(InputError, match=r"export\.prefix"):
-        Model(random_card(0)).export(keep="Score")
+        Model(random_card(0)).export(keep="pd")
 
 
 def test_a_working_value_gives_way_to_a_kept_column():
