@@ -119,7 +119,10 @@ class Grid:
 
     def charge(self, rule: GridRule) -> float:
         """The chi-square that a search gains on noise by choosing a rule of this form."""
-        return sum(self.columns[condition.column].charge for condition in rule)
+        charge = 0.0
+        for condition in rule:
+            charge += self.columns[condition.column].charge
+        return charge
 
     def binned_rule(self, rule: GridRule) -> BinnedRule:
         conditions = []

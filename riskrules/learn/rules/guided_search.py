@@ -16,6 +16,7 @@ _PROOF = Hurdle(per_rule=6.0, charge_rate=1.0, doubts_heavy_rows=True)
 # A teacher's probabilities hold little noise, so a rule that follows them needs only a small part of that.
 _TAUGHT = Hurdle(per_rule=0.1, charge_rate=0.02)
 _SINGLE_CONDITION_SHARE = 0.3  # of that: a single cut can follow little noise
+_MANY_RULES = 16  # where so many are proven, risk has many shades, and they only give the teacher's search its start
 _BEAM_WIDTH = 4
 _HASTY_BEAM_WIDTH = 2
 
@@ -27,18 +28,19 @@ class SearchResult:
 
 
 def guided_search(lesson: Lesson, limits: Limits) -> SearchResult:
-    """Rules of one condition are seldom outdone by later ones, so only longer ones are replaced under the teacher."""
     proven = proven_rules(lesson, limits)
     if is_whole_truth(proven, lesson):
         return proven
     search = _taught_search(lesson, limits, beam_width=_BEAM_WIDTH)
-    return SearchResult(fit=search.search(proven.fit.rules, passes=int(limits.max_conditions > 1)), search=search)
+    fit = search.grown(search.fit(proven.fit.rules))
+    # Revising gains nothing for rules of one condition.
+    return SearchResult(fit=search.revised(fit) if limits.max_conditions > 1 else fit, search=search)
 
 
 def hasty_search(lesson: Lesson, limits: Limits) -> SearchResult:
-    """With a narrow beam, and without proofs or replacing."""
+    """With a narrow beam, and without proofs or revising."""
     search = _taught_search(lesson, limits, beam_width=_HASTY_BEAM_WIDTH)
-    return SearchResult(fit=search.search(passes=0), search=search)
+    return SearchResult(fit=search.grown(search.fit()), search=search)
 
 
 def proven_rules(lesson: Lesson, limits: Limits) -> SearchResult:
@@ -47,11 +49,14 @@ def proven_rules(lesson: Lesson, limits: Limits) -> SearchResult:
     labels = Labels(risk=outcomes.y, weight=outcomes.weight, real_rows=len(outcomes.y))
     beam = Beam(lesson.real_grid, max_conditions=limits.max_conditions, width=_BEAM_WIDTH)
     search = Stepwise(beam, labels, limits=limits, hurdle=_PROOF)
-    return SearchResult(fit=search.search(passes=1), search=search)
+    fit = search.grown(search.fit())
+    return SearchResult(fit=fit if len(fit.rules) >= _MANY_RULES else search.revised(fit), search=search)
 
 
 def is_whole_truth(proven: SearchResult, lesson: Lesson) -> bool:
     """Whether the proven rules hold all that the teacher knows. On noise there are none, and they do."""
+    if len(proven.fit.rules) >= _MANY_RULES:
+        return False
     row_sets = [proven.search.beam.rows(rule) for rule in proven.fit.rules]
     return not teacher_knows_more(lesson.outcomes, lesson.held_out, log_odds=proven.fit.log_odds, row_sets=row_sets)
 

@@ -29,11 +29,11 @@ _APPROVE = DECISIONS.index("approve")
 _DECLINE = DECISIONS.index("decline")
 
 _BEAM_WIDTH = 5
-_ENOUGH_ROWS = 20  # for a rule, or 2% of a small table
+_ENOUGH_ROWS = 20  # for a rule, or 1% of a small table, down to RARE_ROWS
 _MIN_BUDGET_SHARE = 0.02  # and the least that a rule is worth naming for
-_PROVEN_RULES = 12
+_PROVEN_RULES = 16
 _TEACHER_SHARE = 0.8
-_TEACHER_SHARE_IN_TIES = 0.25
+_TEACHER_SHARE_IN_RULES = 0.5
 _RUNNERS_UP = 5
 _NEAR_COPY = 0.5  # the rows with both rules ÷ the rows with either
 _REFITS = 3  # within a smaller budget, where the sample's rules pass it on all rows
@@ -70,7 +70,7 @@ class _Search:
         self.lesson = lesson_of(training, block, outcomes, with_synthetic=False)
         self.beam = Beam(self.lesson.grid, max_conditions=settings.max_conditions, width=_BEAM_WIDTH)
         approved = int(is_approved.sum())
-        self.fewest_rows = min(_ENOUGH_ROWS, max(approved // 50, min(RARE_ROWS, approved // 4), 1))
+        self.fewest_rows = min(_ENOUGH_ROWS, max(approved // 100, min(RARE_ROWS, approved // 4), 1))
         self.applicants = Applicants(
             outcomes=outcomes,
             risk=self._risk(),
@@ -137,17 +137,23 @@ class _Search:
         return rules
 
     def _risk(self) -> Array:
-        """[row]: mostly the teacher's probability; or, if a few proven rules hold all that it knows, mostly theirs."""
+        """[row]: a blend of the teacher's probability and that of the proven rules, which has sharper edges.
+
+        If those rules are the whole truth, the loans outside them are all alike, so that none is declined for noise.
+        """
         limits = Limits(
             max_rules=max(_PROVEN_RULES, self.settings.max_rules),
             max_conditions=self.settings.max_conditions,
             min_rows=self.fewest_rows,
         )
         proven = proven_rules(self.lesson, limits)
-        teacher_share = _TEACHER_SHARE
+        proven_risk = logistic(proven.fit.log_odds)
+        teacher_share = np.full(len(proven_risk), _TEACHER_SHARE)
         if is_whole_truth(proven, self.lesson):
-            teacher_share = _TEACHER_SHARE_IN_TIES if proven.fit.rules else 0.0
-        return teacher_share * self.lesson.labels.risk + (1 - teacher_share) * logistic(proven.fit.log_odds)
+            teacher_share[:] = 0
+            for rule in proven.fit.rules:
+                teacher_share[self.beam.rows(rule)] = _TEACHER_SHARE_IN_RULES
+        return proven_risk + teacher_share * (self.lesson.labels.risk - proven_risk)
 
     def _runners_up(self, sets: KnockoutSets, rules: RuleSet) -> RuleSet:
         runners_up: RuleSet = ()

@@ -30,9 +30,9 @@ class Outcomes:
         return len(np.unique(self.y[self.weight > 0])) == 2
 
 
-def sorted_sample(training: Training, limit: int = SEARCH_ROWS) -> BinnedRows:
-    """About `limit` rows, in a random order that depends on their content alone. So do float sums over them."""
-    block = training.sample(limit).block
+def sorted_sample(training: Training) -> BinnedRows:
+    """About SEARCH_ROWS rows, in a random order that depends on their content alone. So do float sums over them."""
+    block = training.sample(SEARCH_ROWS).block
     if block.weight is not None:
         # Rounded, since another scale of the weights changes their last digits.
         block = replace(block, weight=block.weight.astype(np.float32).astype(float))

@@ -48,20 +48,24 @@ class Stepwise:
         self.hurdle = hurdle
         self._hurdles: dict[GridRule, float] = {}
 
-    def search(self, start: Sequence[GridRule] = (), *, passes: int) -> AdditiveFit:
-        """The best set found from the rules `start`, with at most so many passes of replacing."""
-        fit = self._grown(self.fit(start))
-        for _ in range(passes):
-            before = fit.rules
-            for rule in before:
-                if rule in fit.rules:
-                    fit = self._replaced(fit, fit.rules.index(rule))
-            if fit.rules == before:
+    def grown(self, fit: AdditiveFit) -> AdditiveFit:
+        """With more rules, as long as one clears its hurdle."""
+        while len(fit.rules) < self.limits.max_rules:
+            longer = self._with_best_rule(fit, to_beat=self._objective(fit))
+            if longer is None:
                 break
-            fit = self._grown(fit)
+            fit = longer
         return fit
 
-    def fit(self, rules: Sequence[GridRule], start: Array | None = None) -> AdditiveFit:
+    def revised(self, fit: AdditiveFit) -> AdditiveFit:
+        """After each rule was once kept, dropped or replaced, given the rest."""
+        before = fit.rules
+        for rule in before:
+            if rule in fit.rules:
+                fit = self._replaced(fit, fit.rules.index(rule))
+        return fit if fit.rules == before else self.grown(fit)
+
+    def fit(self, rules: Sequence[GridRule] = (), start: Array | None = None) -> AdditiveFit:
         """The fit of these rules, less those that would lower the risk beside the others."""
         fit = self.model.fit(rules, start)
         while fit.rules and fit.coefficients[1:].min() <= 0:
@@ -70,14 +74,6 @@ class Stepwise:
 
     def without(self, fit: AdditiveFit, index: int) -> AdditiveFit:
         return self.model.fit(fit.rules[:index] + fit.rules[index + 1 :], fit.coefficients_without(index))
-
-    def _grown(self, fit: AdditiveFit) -> AdditiveFit:
-        while len(fit.rules) < self.limits.max_rules:
-            longer = self._with_best_rule(fit, to_beat=self._objective(fit))
-            if longer is None:
-                break
-            fit = longer
-        return fit
 
     def _replaced(self, fit: AdditiveFit, index: int) -> AdditiveFit:
         """The best of keeping this rule, dropping it, and taking another in its place."""

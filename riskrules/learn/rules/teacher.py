@@ -19,6 +19,8 @@ from riskrules.learn.rules.sample import Outcomes
 from riskrules.model.scaling import logistic
 
 _FOLDS = 5
+_FOLDS_OF_MANY_ROWS = 3
+_MANY_ROWS = 40_000
 _DEPTH = 3
 _ROUNDS_PER_STAGE = 10  # the models are compared with their held-out rows after each stage
 _MAX_STAGES = 30
@@ -26,6 +28,7 @@ _OVERSHOOT = 1.25  # a mean of models, and rules that are fitted to it, can bear
 _SLOWEST_RATE = 0.1
 _FASTEST_RATE = 0.3
 _DRAWN_SHARE = 0.4  # of the columns, for each level
+_MAX_DRAWN = 10
 _SPLIT_ROWS = 16_000  # the most on which a tree's splits are chosen
 _RIDGE = 3.0
 _VALUE_CHARGE = 0.4  # the chi-square that sorting gains on noise, for each unordered value beyond two
@@ -61,13 +64,14 @@ def teach(grid: Grid, outcomes: Outcomes, *, seed: int, is_hasty: bool = False) 
 
     A hasty teacher has two models that learn fast, and holds out only their two folds.
     """
-    folds = (outcomes.place * _FOLDS).astype(int)
+    fold_count = _FOLDS if len(outcomes.y) < _MANY_ROWS else _FOLDS_OF_MANY_ROWS
+    folds = (outcomes.place * fold_count).astype(int)
     # With many defaults, small steps would only take longer.
     information = outcomes.weight.sum() * outcomes.rate * (1 - outcomes.rate)
     rate = _FASTEST_RATE if is_hasty else float(np.clip(math.sqrt(information) / 150, _SLOWEST_RATE, _FASTEST_RATE))
     models = [
         _Model(grid, outcomes, is_held=folds == fold, rate=rate, seed=_FOLDS * seed + fold)
-        for fold in range(2 if is_hasty else _FOLDS)
+        for fold in range(2 if is_hasty else fold_count)
     ]
 
     each = parallel.each if len(folds) >= _WORTH_THREADS else map
@@ -117,7 +121,7 @@ class _Model:
     def add_stage(self) -> float:
         """Add some trees, and return the loss on the held-out rows."""
         columns = self._promising_columns()
-        drawn = min(len(columns), max(2, math.ceil(_DRAWN_SHARE * len(columns))))
+        drawn = min(len(columns), _MAX_DRAWN, max(2, math.ceil(_DRAWN_SHARE * len(columns))))
         self.stages += 1
         shape = (_ROUNDS_PER_STAGE, _DEPTH, len(columns))
         keys = mix(np.arange(math.prod(shape)), _MAX_STAGES * self.seed + self.stages).reshape(shape)
