@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from riskrules.core.types import Scalar
-from riskrules.export.expression_parts import is_constant
+from riskrules.export.expression_parts import cell_of, is_constant
 from riskrules.export.expressions import ExpressionWriter, Operand
 from riskrules.export.syntax import Case
 from riskrules.model.expressions import ValueType
@@ -37,6 +37,10 @@ class DecimalExpressions(ExpressionWriter):
         return self.syntax.all_of([*are_filled, comparison])
 
     def listed(self, operand: Operand, values: Sequence[Scalar], *, wanted: bool) -> str:
+        cell = cell_of(operand.node, self.syntax.model)
+        if cell and len(values) > 1 and operand.node.type != "date" and operand.text == self.syntax.field(cell.column):
+            is_listed = self.syntax.among(cell.column, values, wanted=wanted)
+            return self.syntax.all_of([self.is_blank(operand, wanted=False), is_listed])
         items = [self.constant(value, operand.node.type) for value in values]
         if wanted:
             return self.syntax.any_of([self.syntax.binary(operand.text, "=", item) for item in items])

@@ -35,7 +35,16 @@ def input_keys(model: BaseModel, naming: Naming) -> dict[str, str]:
 def input_expressions(model: BaseModel, naming: Naming) -> dict[str, str]:
     """By key. ZEN's error quotes the expression that failed, so each has one input and one message."""
     keys = input_keys(model, naming)
-    return {keys[column.name]: _typed(column, naming.input(column.name)) for column in given_columns(model)}
+    expressions = {}
+    for column in given_columns(model):
+        name = naming.input(column.name)
+        expression = _typed(column, name)
+        if column.name in {test.name for test in model.derivations.policy_tests}:
+            # Taken for a blank, it would switch its policy rule off without a word.
+            absent = _error(f"Input '{name}' is absent. Work it out by its formula, and give true, false or null.")
+            expression = f"({string_literal(name)} in keys($root)) ? ({expression}) : ({absent})"
+        expressions[keys[column.name]] = expression
+    return expressions
 
 
 def _error(message: str) -> str:

@@ -179,5 +179,7 @@ def test_a_policy_without_arithmetic_is_in_the_file_and_the_file_gives_the_other
 
     (row,) = model.content.derivations.added_to(lending_rows(1)).drop("applied", "opened").to_dicts()
     row = {name: value for name, value in row.items() if not name.startswith("policy_rule")}
+    assert "'policy_rule_3' is absent" in error_of(model.content, row)
+    row["policy_rule_3"] = None
     assert answer_of(model.content, row | {"ratio": 0.51})["decided_by"] == "Large loan"
     assert answer_of(model.content, row | {"ratio": 0.5})["decided_by"] != "Large loan"
