@@ -1,7 +1,7 @@
 """What the exports and the probes need to know of an expression's parts, in any language."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -131,8 +131,8 @@ def inputs_under(node: Expression, model: BaseModel) -> list[str]:
     return list(dict.fromkeys([*own, *(column.name for column in model.derivations.needed_for(node.columns).operands)]))
 
 
-def applied(node: Expression, values: Sequence[pl.Series], rows: int) -> pl.Series:
-    """The node's values, from these values of its operands. Literals stay as they are."""
+def applied(node: Expression, values: Mapping[int, pl.Series], rows: int) -> pl.Series:
+    """The node's values, from the values of each operand that is no literal, by its position."""
     cells = {}
     operands = list(node.operands)
     for position, operand in enumerate(node.operands):

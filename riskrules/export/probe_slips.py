@@ -20,8 +20,11 @@ from riskrules.model.expression_values import evaluated
 from riskrules.model.expressions import DATE_UNITS, Expression, Operator
 from riskrules.model.schema import with_sums
 
+_MOST_ROWS = 20_000  # to choose from
 _ROWS_TRIED = 150  # for one slip, of those that it moves across a condition
-_MOST_SLIPS = 500  # of one formula
+# Each slip works a formula out again, so a very long one gets fewer.
+_MOST_SLIPS = 500
+_MOST_WORK = 30_000  # slips times nodes
 # What a blank may be taken for. A huge number is how some engines order a NaN, or divide by zero.
 _FILLERS: dict[str, tuple[ProbeValue, ...]] = {
     "number": (0.0, 1e30, -1e30),
@@ -60,7 +63,7 @@ def rows_that_show_slips(space: RowSpace, pools: Mapping[str, Array], *, known: 
         if not own:
             continue
         pool = np.unique(np.concatenate(own), axis=0)
-        pool = pool[space.rng.permutation(len(pool))]
+        pool = pool[space.rng.permutation(len(pool))[:_MOST_ROWS]]
         pool = pool[np.argsort(space.is_null(pool).sum(axis=1), kind="stable")]
         rows = np.concatenate([found, pool])
         chosen: set[int] = set()
@@ -94,7 +97,9 @@ class _Trial:
 
     def showing_rows(self) -> list[list[int]]:
         """For each slip, in order, rows on which it changes an output."""
-        tried = [self._crossing(slipped) for slipped in islice(self.slips.of(self.derived.expression), _MOST_SLIPS)]
+        nodes = sum(1 for own in (self.derived, *self.readers) for _ in own.expression.walk())
+        slips = islice(self.slips.of(self.derived.expression), min(_MOST_SLIPS, _MOST_WORK // nodes))
+        tried = [self._crossing(slipped) for slipped in slips]
         if not tried:
             return []
         rows = np.concatenate([own for own, _ in tried])
@@ -140,8 +145,8 @@ class _Slips:
 
     def _with(self, node: Expression, others: Mapping[int, pl.Series]) -> pl.Series:
         """The node's values, with others for the operands at these positions. The rest are not worked out again."""
-        values = [others[n] if n in others else self.right(own) for n, own in enumerate(node.operands)]
-        return applied(node, values, self.rows)
+        right = {position: self.right(own) for position, own in enumerate(node.operands) if own.operator != "literal"}
+        return applied(node, {**right, **others}, self.rows)
 
     def of(self, node: Expression) -> Iterator[pl.Series]:
         """By a slip at the node or below it, of those that change a value."""

@@ -85,7 +85,7 @@ def _slipped(node: Expression, cells: Mapping[str, pl.Series], rows: int, *, ope
     if not _can_slip(node, operator):
         return evaluated(node, cells, rows)
     values = [_slipped(own, cells, rows, operator=operator) for own in node.operands]
-    right = applied(node, values, rows)
+    right = applied(node, dict(enumerate(values)), rows)
     if not _slips_here(node, operator):
         return right
     slip, _ = _SLIPS[node.operator]

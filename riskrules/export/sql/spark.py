@@ -47,6 +47,8 @@ def _check_types(model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str]
         found = types[inputs[column.name]]
         is_text = column.storage == "text"
         is_date = column.storage == "date"
+        if is_date and found == "string" and column.date_format == "%Y-%m-%d":
+            continue  # as in training, and as Spark casts it
         if (found == "string") != is_text or found.startswith(("date", "timestamp")) != is_date:
             wanted = "text" if is_text else "dates" if is_date else "numbers or booleans"
             raise InputError(
