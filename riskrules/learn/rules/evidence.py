@@ -9,6 +9,8 @@ from riskrules.core.types import Array
 from riskrules.learn.rules.sample import Outcomes
 from riskrules.model.scaling import logistic
 
+# A rule is proven if its chi-square exceeds the charge of its form by this much.
+PROOF_MARGIN = 6.0
 # The z-scores at which the teacher is believed. Folds share their rows, so they spread further than a normal one.
 _KNOWS_ANYTHING = 3.5
 _KNOWS_MORE = 3.0

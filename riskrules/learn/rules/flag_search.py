@@ -33,7 +33,7 @@ def find_flags(training: Training, settings: FlagsSettings, scaling: Scaling) ->
 
 
 def refind_flags(training: Training, settings: FlagsSettings, scaling: Scaling, *, count: int) -> FoundFlags:
-    """A much quicker search for `count` flags, to see how far other rows would change them."""
+    """A much quicker search for up to `count` flags, to see how far other rows would change them."""
     return _find(training, settings.model_copy(update={"max_rules": count}), scaling, is_hasty=True)
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from riskrules.learn.rules.additive import AdditiveFit, Labels
 from riskrules.learn.rules.beam import Beam
-from riskrules.learn.rules.evidence import teacher_knows_more
+from riskrules.learn.rules.evidence import PROOF_MARGIN, teacher_knows_more
 from riskrules.learn.rules.lesson import Lesson
 from riskrules.learn.rules.stepwise import Hurdle, Limits, Stepwise
 
-_PROOF = Hurdle(per_rule=6.0, charge_rate=1.0, doubts_heavy_rows=True)
+_PROOF = Hurdle(per_rule=PROOF_MARGIN, charge_rate=1.0, doubts_heavy_rows=True)
 # A teacher's probabilities hold little noise, so a rule that follows them needs only a small part of that.
 _TAUGHT = Hurdle(per_rule=0.1, charge_rate=0.02)
 _SINGLE_CONDITION_SHARE = 0.3  # of that: a single cut can follow little noise

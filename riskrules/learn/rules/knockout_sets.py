@@ -157,8 +157,7 @@ class KnockoutSets:
         """Replace each rule once, and then fill the empty places. With `is_capped` the result fits the budget."""
         for rule in rules:
             others = without(rules, rule)
-            if rule in rules:
-                rules = others + self._best_rule(others, price, is_capped=is_capped, dropped=rule)
+            rules = others + self._best_rule(others, price, is_capped=is_capped, dropped=rule)
         while len(rules) < self.max_rules:
             added = self._best_rule(rules, price, is_capped=is_capped, seeds=seeds)
             if not added:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from riskrules.core.names import sounds_like_age
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.bins import Bins
 from riskrules.learn.rules.additive import Labels
+from riskrules.learn.rules.evidence import PROOF_MARGIN, chi_square_above
 from riskrules.learn.rules.grid import FixedGroups, Grid
 from riskrules.learn.rules.sample import Outcomes
 from riskrules.learn.rules.teacher import KEPT_COLUMNS, synthetic_rows, teach
@@ -47,7 +50,8 @@ def lesson_of(
 ) -> Lesson:
     """`block` is a sorted sample of `training` with both outcomes.
 
-    Rules may use only the columns at the positions `offered`, if given. `Grid.of` explains the last two.
+    Rules may use the columns at the positions `offered`: by default all, but an age only with proof.
+    `Grid.of` explains the last two.
     """
     rows = len(block.y)
     grid = Grid.of(
@@ -64,6 +68,8 @@ def lesson_of(
         else 0
     )
     codes, copied = synthetic_rows(grid.codes, outcomes.y, count=count, seed=training.seed)
+    if offered is None:
+        offered = _without_unproven_ages(training.bins, grid, outcomes)
     grid = grid.with_codes(np.hstack([grid.codes, codes]))
     teaching = teach(grid, outcomes, seed=training.seed, is_hasty=is_hasty)
 
@@ -83,9 +89,23 @@ def lesson_of(
     )
 
 
-def _useful_columns(grid: Grid, gains: Array, *, offered: Collection[int] | None, needed: Collection[int]) -> list[int]:
+def _without_unproven_ages(bins: Bins, grid: Grid, outcomes: Outcomes) -> list[int]:
+    """The positions of the columns. A rule on age that noise has shaped is unlawful where it costs the elderly."""
+    everyone = np.ones(len(outcomes.y), bool)
+    offered = []
+    for column, codes in zip(grid.columns, grid.codes, strict=True):
+        sides = (side for code in range(column.width) for side in (codes <= code, codes > code, codes == code))
+        chi_squares = (chi_square_above(outcomes, np.flatnonzero(side), everyone) for side in sides)
+        is_age = sounds_like_age(bins.binned[column.position].column.name)
+        if not is_age or any(chi_square > PROOF_MARGIN + column.charge for chi_square in chi_squares):
+            offered.append(column.position)
+    # A search needs a column, and on noise alone it finds nothing.
+    return offered or [column.position for column in grid.columns]
+
+
+def _useful_columns(grid: Grid, gains: Array, *, offered: Collection[int], needed: Collection[int]) -> list[int]:
     """The offered columns of the grid; of a wide table, only the needed ones and those that the teacher gained by."""
     positions = [column.position for column in grid.columns]
     best_first = np.argsort(-gains, kind="stable").tolist()
-    useful = [index for index in best_first if offered is None or positions[index] in offered][:KEPT_COLUMNS]
+    useful = [index for index in best_first if positions[index] in offered][:KEPT_COLUMNS]
     return [index for index, position in enumerate(positions) if index in useful or position in needed]

@@ -85,6 +85,17 @@ def test_no_flag_raises_risk_against_a_monotone_setting():
     assert not takes_low_values(binned(frame, columns={"dti": {"monotone": "increasing"}}))
 
 
+def test_an_age_is_used_only_where_the_outcomes_prove_it():
+    def columns_used(frame):
+        training = binned(frame)
+        return {own.column for own in conditions(find(training, max_rules=40).rules, training)}
+
+    frame = book(1500, SMOOTH)
+    assert "noise" in columns_used(frame)
+    assert "age" not in columns_used(frame.rename({"noise": "age"}))
+    assert "age" in columns_used(frame.rename({"dti": "age"}))
+
+
 def test_a_banned_edge_is_never_a_cut():
     training = binned(book(5000, -2.5 + 2 * (pl.col("dti") > 40)))
     assert conditions(find(training).rules, training)[0].low == 40
