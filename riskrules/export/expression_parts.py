@@ -28,6 +28,7 @@ OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}  # with the sides swapped
 TESTS = {*COMPARISONS, "in", "and", "or", "not", "is_null"}
 
+ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}.*"  # a time may follow
 _STORAGE: dict[ValueType, Storage] = {"number": "float", "text": "text", "boolean": "boolean", "date": "date"}
 
 

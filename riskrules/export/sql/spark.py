@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from riskrules.core.errors import InputError
-from riskrules.export.expression_parts import worked_out
+from riskrules.export.expression_parts import ISO_DATE, worked_out
 from riskrules.export.naming import Naming, check_outputs
 from riskrules.export.sql.derived_steps import derived_steps
 from riskrules.export.sql.dialects import DIALECTS
@@ -21,6 +21,7 @@ def scored_spark_frame(
 ) -> "DataFrame":
     """The passed columns and the outputs. `inputs` and `passed` give each column's name in the frame."""
     model.require_rules()
+    frame, inputs = _with_dates_from_text(model, frame, inputs)
     _check_types(model, frame, inputs)
     # The frame may hold a column with the name of a derived one.
     derived = {name: f"riskrules_derived_{number}" for number, name in enumerate(worked_out(model), 1)}
@@ -41,14 +42,34 @@ def scored_spark_frame(
     return frame.selectExpr(*map(quote, passed), *map(sql.output_name, model.output_types))
 
 
+def _with_dates_from_text(
+    model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str]
+) -> tuple["DataFrame", dict[str, str]]:
+    """The frame with a date column for each that it holds as text, and each input's name in it."""
+    dialect = DIALECTS["spark"]
+    types = dict(frame.dtypes)
+    names = dict(inputs)
+    for number, column in enumerate(model.inputs, 1):
+        if column.storage != "date" or types[inputs[column.name]] != "string":
+            continue
+        text = dialect.quote(inputs[column.name])
+        # A plain cast may make a blank of any other spelling.
+        message = dialect.text(f"Column {column.name} holds a date that is not written as 2011-12-31. Cast it first.")
+        date = (
+            f"CASE WHEN {text} RLIKE '{ISO_DATE}' THEN CAST(substr({text}, 1, 10) AS DATE) "
+            f"WHEN {text} <> '' THEN raise_error({message}) END"
+        )
+        names[column.name] = f"riskrules_date_{number}"
+        frame = frame.selectExpr("*", f"{date} AS {names[column.name]}")
+    return frame, names
+
+
 def _check_types(model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str]) -> None:
     types = dict(frame.dtypes)
     for column in model.inputs:
         found = types[inputs[column.name]]
         is_text = column.storage == "text"
         is_date = column.storage == "date"
-        if is_date and found == "string" and column.date_format == "%Y-%m-%d":
-            continue  # as in training, and as Spark casts it
         if (found == "string") != is_text or found.startswith(("date", "timestamp")) != is_date:
             wanted = "text" if is_text else "dates" if is_date else "numbers or booleans"
             raise InputError(

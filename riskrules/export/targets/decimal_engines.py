@@ -15,7 +15,6 @@ from riskrules.model.schema import Column
 
 ValueType = Literal["number", "string", "boolean"]
 
-ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}.*"  # a time may follow
 _ARITHMETIC = ("+", "-", "*", "/", "date_diff")
 
 

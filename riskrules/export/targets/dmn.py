@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from riskrules.core.rendering import render
+from riskrules.export.expression_parts import ISO_DATE
 from riskrules.export.formulas import model_formulas, value_types, write_formula
 from riskrules.export.naming import Naming, check_outputs
 from riskrules.export.syntax import Case
 from riskrules.export.targets.decimal_engines import (
-    ISO_DATE,
     check_exact_in_decimals,
     formulas_note,
     given_columns,

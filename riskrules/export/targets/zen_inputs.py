@@ -6,8 +6,9 @@ A table skips a row whose test fails on a wrong type, so without this such an ap
 import re
 from collections import Counter
 
+from riskrules.export.expression_parts import ISO_DATE
 from riskrules.export.naming import Naming
-from riskrules.export.targets.decimal_engines import ISO_DATE, given_columns, value_type
+from riskrules.export.targets.decimal_engines import given_columns, value_type
 from riskrules.export.targets.zen_syntax import is_plain, string_literal
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Column

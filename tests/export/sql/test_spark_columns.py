@@ -21,8 +21,13 @@ def test_a_strategy_works_out_its_derived_columns(spark):
     rows = awkward_strategies.rows_with_operands(300)
     frame = spark.createDataFrame(awkward_strategies.as_frame(rows).to_arrow())
     # The frame's own column of that name is only handed on.
-    scored = Model(model).score(frame.withColumn("derived_5", -frame.id), keep=["derived_5"])
+    scored = Model(model).score(
+        frame.withColumns({"derived_5": -frame.id, "applied at": frame["applied at"].cast("string")}),
+        keep=["derived_5"],
+    )
     expected = [(number, -number, *own) for number, own in enumerate(awkward_strategies.exact_outputs(model, rows))]
     assert_same(scored.orderBy("id").collect(), expected)
     with pytest.raises(InputError, match="expects dates"):
-        Model(model).score(frame.withColumn("opened", frame.opened.cast("string")))
+        Model(model).score(frame.withColumn("opened", frame.id))
+    with pytest.raises(Exception, match="not written as 2011-12-31"):
+        Model(model).score(frame.withColumn("opened", frame.purpose)).collect()
