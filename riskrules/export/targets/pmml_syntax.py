@@ -120,8 +120,9 @@ class Expressions(Syntax):
         return chosen
 
     def lookup(self, key: str, values: Mapping[int, Scalar], kind: type) -> str:
-        if not key.startswith("<FieldRef "):
-            return super().lookup(key, values, kind)  # MapValues reads only a field
+        if key not in (self.earlier(table.id_output) for table in self.model.tables if table.id_output):
+            # MapValues reads only a field, and pypmml does not find one that was calculated.
+            return super().lookup(key, values, kind)
         rows = "".join(
             f"<row><key>{number}</key><out>{_content(value)}</out></row>"
             for number, value in values.items()
