@@ -145,4 +145,4 @@ def test_lending_club_goes_from_a_policy_to_a_strategy_that_postgres_confirms(cl
     engine.load("applications", table.with_columns(pl.col("earliest_cr_line", "issue_d").str.to_date()))
     printed = cli("verify", "out/strategy.json", "--db", engine.url, "--sql", "out/sql/strategy.postgres.sql")
     assert "All 42,535 rows agree" in printed
-    assert engine.query(Path("out/sql/strategy.postgres.verdict.sql").read_text()).row(0)[0].startswith("PASS")
+    assert engine.query(Path("out/sql/strategy.postgres.verdict.sql").read_text())[0][0] == "PASS"
