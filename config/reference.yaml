@@ -247,6 +247,8 @@ policy: []
 
 # Find short rules that decline. null: none are sought.
 knockouts: null
+#  # false is the same as no knockouts section.
+#  enabled: true
 #  # The most knock-outs.
 #  max_rules: 8
 #  # The most conditions in one knock-out.

@@ -111,7 +111,7 @@ def _target_conflicts(config: Config) -> Iterator[Conflict]:
         "target.good": config.target.good,
         "decisions": config.decisions,
         "policy": config.policy,
-        "knockouts": config.knockouts,
+        "knockouts": config.knockouts and config.knockouts.enabled,
         "strategy": config.strategy,
         "scorecard.bins": config.scorecard.bins,
     }
@@ -187,13 +187,16 @@ def _strategy_conflicts(config: Config) -> Iterator[Conflict]:
             yield Conflict("strategy", f"{step} must be the last step, and a strategy has one model at most.")
     if "policy" in steps and not config.policy:
         yield Conflict("strategy", "names the policy, but the config has no policy section. Add one, or drop the step.")
-    if config.knockouts and "knockouts" not in steps:
+    if config.knockouts and config.knockouts.enabled and "knockouts" not in steps:
         yield Conflict("knockouts", "is set, but strategy does not list knockouts. Add that step, or drop the section.")
-    if model in ("scorecard", "flags") and not getattr(config, model).enabled:
-        yield Conflict(f"{model}.enabled", f"is off, but the strategy ends in {model}. Change one of the two.")
+    for step, settings in (("knockouts", config.knockouts), ("scorecard", config.scorecard), ("flags", config.flags)):
+        if step in steps and settings and not settings.enabled:
+            yield Conflict(step, "is off, but strategy lists it. Change one of the two.")
     if steps == (model,) and not config.decisions:
         yield Conflict("strategy", f"would approve everyone: {model} has no cut-off. Add a decisions section.")
     for index, rule in enumerate(config.policy if "policy" in steps else ()):
+        if not rule.name.strip():
+            yield Conflict(f"policy.{index}.name", "is empty, but a decision must name the rule that gave it.")
         if re.fullmatch(r"knockout_\d+|required_inputs", rule.name) or rule.name == model:
             yield Conflict(
                 f"policy.{index}.name", f"'{rule.name}' names another part of the strategy. Rename the rule."

@@ -60,6 +60,7 @@ class PolicyRule(Section):
 
 
 class KnockoutsSettings(Section):
+    enabled: bool = setting(True, "false is the same as no knockouts section.")
     max_rules: Annotated[Count, Field(le=30)] = setting(8, "The most knock-outs.")
     max_conditions: Annotated[Count, Field(le=4)] = setting(2, "The most conditions in one knock-out.")
     max_decline: Annotated[Share, Field(gt=0, lt=1)] = setting(

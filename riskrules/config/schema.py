@@ -6,7 +6,7 @@ To add a key, add it to its section in one of the `*_settings` modules, and run
 
 from typing import Annotated, Literal
 
-from pydantic import TypeAdapter, field_validator
+from pydantic import field_validator
 
 from riskrules.config.data_settings import (
     ColumnSettings,
@@ -96,24 +96,16 @@ class Config(Section):
     export: ExportSettings = setting(ExportSettings(), "The SQL.")
     report: ReportSettings = setting(ReportSettings(), "The workbook and the page.")
 
-    @field_validator("scorecard", "flags", "challengers", mode="before")
+    @field_validator("scorecard", "flags", "knockouts", "challengers", mode="before")
     @classmethod
     def _switch(cls, given: object) -> object:
         """`scorecard: false` is short for `scorecard: {enabled: false}`."""
         return {"enabled": given} if isinstance(given, str | bool) else given
 
-    @field_validator("knockouts", mode="before")
-    @classmethod
-    def _knockouts_switch(cls, given: object) -> object:
-        """`knockouts: true` takes the defaults."""
-        if isinstance(given, str | bool):
-            return {} if TypeAdapter(bool).validate_python(given) else None
-        return given
-
     @property
     def strategy_steps(self) -> tuple[str, ...]:
         """Those of strategy.json; none where the config asks for no such file."""
-        if self.strategy or not self.knockouts:
+        if self.strategy or not (self.knockouts and self.knockouts.enabled):
             return self.strategy
         return ("policy", "knockouts") if self.policy else ("knockouts",)
 

@@ -59,10 +59,11 @@ def backtest(data: MonitoringData) -> Backtest:
     if not evaluation.has_pd:
         raise NotAssessed(T("the model gives no PD"))
     counts = evaluation.by_segment(TEST)
-    pds = evaluation.segment_pds(TEST)
-    n = counts.effective_n
-    bad = counts.effective_bad
-    two_sided = Calibration.of(evaluation, Scope.sample(TEST), fitted_on=data.training_rows).segment_p
+    test = Calibration.of(evaluation, Scope.sample(TEST), fitted_on=data.training_rows)
+    pds = test.pds
+    n = test.counts.effective_n
+    bad = test.counts.effective_bad
+    two_sided = test.segment_p
     segments = {
         **segment_names(evaluation),
         "pd": pds,

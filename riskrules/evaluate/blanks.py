@@ -25,7 +25,10 @@ MISSING = Check(
 OUTAGE = Check(
     "outage",
     T("Outage of an input"),
-    T("Set required: true under features.columns, or make sure that a failed feed cannot arrive as a blank."),
+    T(
+        "Set required: true under features.columns, on the input or on the column derived from it; in a policy, add "
+        "a rule for the blank. Or make sure that a failed feed cannot arrive as a blank."
+    ),
 )
 
 OUTAGE_ROWS = 10_000

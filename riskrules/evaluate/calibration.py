@@ -45,7 +45,9 @@ class Calibration:
     @staticmethod
     def of(evaluation: Evaluation, scope: Scope, *, fitted_on: Array) -> "Calibration":
         segments = evaluation.model.segments
-        counts = scope.of(evaluation.cube).by("segment", size=len(segments))
+        cube = scope.of(evaluation.cube)
+        # No PD is used where a strategy's rule decides, and the model may not know that rule's columns.
+        counts = cube.filter(cube.key("segment") >= segments.stopping_rules).by("segment", size=len(segments))
         pds = np.array(segments.predictions) if segments.predictions else counts.mean_pd
         return Calibration(evaluation=evaluation, scope=scope, counts=counts, pds=pds, fitted_on=fitted_on)
 
@@ -86,6 +88,8 @@ class Calibration:
 
     def is_off(self, limits: Thresholds) -> bool:
         """On the whole. Fewer defaults than expected do less harm than more."""
+        if not self.counts.weight.any():
+            return False
         factor = _MATERIAL_OVERALL if self.actual > self.expected else MATERIAL_FACTOR
         return self.overall_p < level_of(limits) and bool(misses_by(self.actual, self.expected, factor))
 

@@ -57,6 +57,8 @@ def _entries(model: BaseModel) -> dict[tuple[str, str, int], _Entry]:
     for table in model.tables:
         seen: Counter[str] = Counter()
         for position, rule in enumerate(table.rules, 1):
+            if not rule.conditions and list(rule.values) == [table.id_output]:
+                continue  # it only says that no rule hits
             key = rule.key(model.column)
             entries[table.key, key, seen[key]] = _entry(table, rule, position)
             seen[key] += 1
@@ -84,7 +86,7 @@ def _settings(model: BaseModel) -> dict[str, str]:
     settings |= {f"formula of {own.name}": own.text for own in model.derivations.derived if not own.is_policy_test}
     for column in model.derivations.operands:
         settings[f"special codes of {column.title}"] = ", ".join(map(spell, column.special)) or "None"
-    settings["required inputs"] = ", ".join(model.column[name].title for name in model.required) or "None"
+    settings["required inputs"] = ", ".join(sorted(model.column[name].title for name in model.required)) or "None"
     if "score" in model.output_types:
         settings["cut-offs"] = "None"  # unless a step below has them
     for step in model.steps:

@@ -1,7 +1,7 @@
 """Checks on what the decisions do: whom they stop, whether that lasts, and whether they meet their target."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ DECISIONS_CHECK = Check(
 )
 TARGET = Check("target", T("Target"), T("Use a model that meets the target, allow more rules, or change the target."))
 
+_CHANGE_THE_STRATEGY = T("Change the steps of the strategy, or the target.")
 _TARGET_MARGIN = 0.02
 # A share of the loans has moved enough for this status if by so many points, or by this factor and half a point.
 _MOVES: dict[Status, tuple[float, float]] = {"act": (0.10, 2.0), "review": (0.05, 1.5)}
@@ -218,8 +219,21 @@ def target_findings(
     findings = []
     for evaluation, (is_missed, message) in zip(evaluations, results, strict=True):
         finding = TARGET.found("act", sentences(message, instead)) if is_missed else TARGET.found("pass", message)
+        if is_missed and (cause := _rules_miss_target(evaluation, settings)):
+            finding = replace(TARGET.found("act", sentences(message, cause)), advice=_CHANGE_THE_STRATEGY)
         findings += about(evaluation.model, [finding])
     return findings
+
+
+def _rules_miss_target(evaluation: Evaluation, settings: DecisionsSettings) -> Words | None:
+    """Why no cut-off could make a strategy meet the target, if none could."""
+    if not evaluation.has_pd:
+        return T("The strategy ends in no model, so it has no cut-off for the decisions section to set.")
+    cube = evaluation.cube.only(TRAIN)
+    share = cube.cells.weight[evaluation.reaches_cutoff(cube)].sum() / cube.cells.weight.sum()
+    if evaluation.model.segments.stopping_rules and share < (settings.target_approval_rate or 0):
+        return T("Only {share:.1%} pass the strategy's rules and are complete.", share=share)
+    return None
 
 
 def _against_target(evaluation: Evaluation, settings: DecisionsSettings, limits: Thresholds) -> tuple[bool, Words]:

@@ -20,8 +20,6 @@ from riskrules.evaluate.lifts import RuleHits
 from riskrules.evaluate.scopes import Scope
 from riskrules.evaluate.strategy_counts import StrategyCounts, parts_of
 from riskrules.model.decisions import REASONS
-from riskrules.model.incomplete import for_complete_rows
-from riskrules.model.steps import DecideByRule, DecideByScore, Step
 from riskrules.model.strategy import Strategy
 from riskrules.model.wording import rule_words
 
@@ -42,26 +40,9 @@ def strategy_steps(strategy: Strategy) -> pl.DataFrame:
         records.append({**record, "reason": joined(reasons, T("; ")) if reasons else None})
     if strategy.scorer:
         name = strategy.scorer.type_name
-        for step in map(for_complete_rows, strategy.scorer.steps):
-            records += [
-                {"step": name, "name": name, "rule": words, "decision": decision}
-                for decision, words in _adverse_tests(step).items()
-            ]
+        for decision, words in strategy.scorer.adverse_words.items():
+            records.append({"step": name, "name": name, "rule": words, "decision": decision})
     return frame_of_records(records, keys=["step", "name", "rule_key", "rule", "decision", "reason"])
-
-
-def _adverse_tests(step: Step) -> dict[str, Words]:
-    """Where a step of a model declines or refers, if it is the one that decides."""
-    if isinstance(step, DecideByScore):
-        return {decision: f"score < {limit}" for decision, limit in step.cutoffs.limits.items()}
-    if not isinstance(step, DecideByRule):
-        return {}
-    tests: dict[str, Words] = {}
-    for decision in ("decline", "refer"):
-        numbers = [str(number) for number, own in enumerate(step.by_rule, 1) if own == decision]
-        if numbers:
-            tests[decision] = T("rule {rule}", rule=joined(numbers))
-    return tests
 
 
 def waterfall(strategy: Strategy, counts: StrategyCounts, evaluation: Evaluation, sample: int) -> pl.DataFrame:

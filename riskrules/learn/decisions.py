@@ -15,6 +15,7 @@ from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import BLANK_CODE
 from riskrules.learn.reasons import Wordings, with_tree_reasons
+from riskrules.learn.regression import calibrating_shift
 from riskrules.learn.score_bands import BinnedScores
 from riskrules.learn.training import NOTHING, Training
 from riskrules.learn.tree.criteria import ROWS
@@ -23,6 +24,7 @@ from riskrules.learn.tree.overrides import node_address
 from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS, Cutoffs
 from riskrules.model.points import PointsModel
+from riskrules.model.scaling import HIGHEST_PD, LOWEST_PD, log_odds_of, logistic
 from riskrules.model.tree import Leaf, TreeModel
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -57,6 +59,7 @@ class _Volumes:
     incomplete: Array
     complete_defaults: Array
     open: Array  # the complete rows that no earlier step of a strategy stops; a target can only count on these
+    open_defaults: float
 
     @property
     def total(self) -> float:
@@ -67,6 +70,17 @@ class _Volumes:
         is_shaped = self.incomplete > _SHAPES_A_RULE * (self.complete + self.incomplete)
         own_rates = (self.complete_defaults + _PRIOR_ROWS * np.array(pds)) / (self.complete + _PRIOR_ROWS)
         return np.where(is_shaped, own_rates, pds)
+
+    def shift_of(self, pds: Array) -> float:
+        """In log odds, how much riskier the open rows are than their PDs say. Those were fitted on all rows, and
+        the earlier steps may know what the model does not."""
+        if np.array_equal(self.open, self.complete):
+            return 0.0
+        shift = calibrating_shift(
+            log_odds_of(pds.clip(LOWEST_PD, HIGHEST_PD)), weight=self.open, defaults=self.open_defaults
+        )
+        # The order of adding weights must not show.
+        return round(shift, 6)
 
     def shares(self, decisions: Sequence[Decision]) -> dict[str, float]:
         """Of each decision, given that of each rule or score."""
@@ -84,12 +98,16 @@ def with_required_columns(model: Model, wordings: Wordings) -> Model:
 
 def required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:
     """Training has too little to say about a blank that it hardly saw. Each input comes with its reason."""
+    settings = wordings.config.features.columns
     required = {}
     for column in model.features:
         if column.name not in wordings.bins.position:
             continue  # a policy rule says itself what a blank means
         rows = histograms[wordings.bins.position[column.name], :, ROWS]
-        is_required = wordings.config.features.columns.get(column.name, ColumnSettings()).required
+        is_required = settings.get(column.name, ColumnSettings()).required
+        sources = model.derivations.sources(column.name)
+        if is_required is None and any(settings[name].required is False for name in sources if name in settings):
+            continue  # a blank there is allowed, and so is the blank that follows from it
         if is_required is None:
             is_required = rows[BLANK_CODE] < _REQUIRED_UNDER * rows.sum()
         if is_required:
@@ -116,7 +134,13 @@ def _count_volumes(
 
     passed, stopped = training.blocks.reduce(count, add).reshape(2, 3, groups)
     good, bad, incomplete = passed + stopped
-    return _Volumes(complete=good + bad, incomplete=incomplete, complete_defaults=bad, open=passed[:2].sum(axis=0))
+    return _Volumes(
+        complete=good + bad,
+        incomplete=incomplete,
+        complete_defaults=bad,
+        open=passed[:2].sum(axis=0),
+        open_defaults=float(passed[1].sum()),
+    )
 
 
 def pd_limits(pds: Array, volumes: _Volumes, settings: DecisionsSettings) -> PdLimits:
@@ -133,9 +157,11 @@ def pd_limits(pds: Array, volumes: _Volumes, settings: DecisionsSettings) -> PdL
     if settings.target_approval_rate is not None:
         decline_above = _limit_for_approval_rate(levels, level_volumes, settings.target_approval_rate, refer_above)
     elif settings.target_bad_rate is not None:
-        decline_above = _limit_for_bad_rate(levels, level_volumes, settings.target_bad_rate)
+        decline_above = _limit_for_bad_rate(
+            levels, level_volumes, settings.target_bad_rate, shift=volumes.shift_of(pds)
+        )
     elif settings.profit:
-        decline_above = _break_even_pd(settings.profit, lowest_pd=levels[0])
+        decline_above = _break_even_pd(settings.profit, lowest_pd=levels[0], shift=volumes.shift_of(pds))
     elif settings.decline_above is not None:
         decline_above = settings.decline_above
     else:
@@ -156,20 +182,25 @@ def _limit_for_approval_rate(pds: Array, volumes: Array, target: float, refer_ab
     return limit
 
 
-def _limit_for_bad_rate(pds: Array, volumes: Array, target: float) -> float:
+def _shifted(pds: Array, shift: float) -> Array:
+    return logistic(log_odds_of(pds) + shift) if shift else pds
+
+
+def _limit_for_bad_rate(pds: Array, volumes: Array, target: float, *, shift: float) -> float:
     """The highest PD up to which the mean PD stays within the target."""
-    mean_pds = np.cumsum(pds * volumes) / np.cumsum(volumes)
+    mean_pds = np.cumsum(_shifted(pds, shift) * volumes) / np.cumsum(volumes)
     within = pds[mean_pds <= target + _TOLERANCE]
     if not len(within):
         raise SettingError(
             "decisions.target_bad_rate",
-            f"{target:.2%} cannot be reached: the lowest PD is {pds[0]:.2%}. Raise the target.",
+            f"{target:.2%} cannot be reached: the lowest PD is {mean_pds[0]:.2%}. Raise the target.",
         )
     return float(within[-1])
 
 
-def _break_even_pd(profit: ProfitSettings, lowest_pd: float) -> float:
-    break_even = profit.margin / (profit.margin + profit.loss_given_default)
+def _break_even_pd(profit: ProfitSettings, lowest_pd: float, *, shift: float) -> float:
+    break_even_rate = profit.margin / (profit.margin + profit.loss_given_default)
+    break_even = float(_shifted(np.array(break_even_rate), -shift))
     if lowest_pd > break_even:
         raise SettingError(
             "decisions.profit",

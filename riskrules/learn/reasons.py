@@ -78,7 +78,7 @@ class Wordings:
         """For an ordinary number."""
         settings = self._settings(column)
         if side == "any":
-            return self.say(T("{name} is on record", name=column.title))
+            return self.say(T("{name} is not blank", name=column.title))
         if side == "between":
             return self.say(T("{name} lies in a riskier range", name=column.title))
         own = settings.high if side == "high" else settings.low
@@ -89,6 +89,24 @@ class Wordings:
         if side == "high":
             return self.say(T("{name} is too high", name=column.title))
         return self.say(T("{name} is too low", name=column.title))
+
+    def share_of(self, condition: Condition) -> float:
+        """Of the training weight."""
+        position = self.bins.position[condition.column]
+        binned = self.bins.binned[position]
+        weights = self.outcomes[position, : binned.width].sum(axis=1)
+        # Rounded, so that the scale of the weights does not show.
+        return round(float(weights[binned.codes_in(condition)].sum() / weights.sum()), 9)
+
+    def riskier_side(self, column: Column) -> Side:
+        """By `monotone`, or else by the trend in training."""
+        direction = self.bins.monotone.get(column.name)
+        if direction:
+            return "high" if direction > 0 else "low"
+        position = self.bins.position[column.name]
+        binned = self.bins.binned[position]
+        good, bad = self.outcomes[position, binned.listed : binned.width].T
+        return "low" if Ranking.of(np.arange(len(good)), good, bad).auc < 0.5 else "high"
 
     def _listed(self, column: Column, position: int, *, is_named: bool) -> str:
         name = column.title
@@ -106,13 +124,9 @@ class Wordings:
 
     def _side_meant_by(self, text: str, column: Column) -> Side | None:
         """The riskier side; but none if the data, against the analyst's words, make that the other one."""
-        direction = self.bins.monotone.get(column.name)
-        if direction:
-            return "high" if direction > 0 else "low"
-        position = self.bins.position[column.name]
-        binned = self.bins.binned[position]
-        good, bad = self.outcomes[position, binned.listed : binned.width].T
-        riskier: Side = "low" if Ranking.of(np.arange(len(good)), good, bad).auc < 0.5 else "high"
+        riskier = self.riskier_side(column)
+        if column.name in self.bins.monotone:
+            return riskier
         named = [side for side, words in _SIDE_WORDS.items() if words.search(text)]
         return riskier if riskier in named or not named else None
 

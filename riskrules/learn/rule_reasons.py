@@ -1,33 +1,75 @@
 """The reasons that flags and knock-outs give. Each says what the applicant has that meets the rule."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from riskrules.core.text import T, joined
+from riskrules.core.text import T, joined, plain_number
 from riskrules.learn.reasons import MOST_NAMED_CATEGORIES, RISK_TOO_HIGH, Side, Wordings, reachable
 from riskrules.model.condition import Condition
-from riskrules.model.flags import Flag, Flags
+from riskrules.model.flags import Flags
 from riskrules.model.reasons import Reason, Variant
-from riskrules.model.schema import Column
 
-# A flag has a wording for each combination of its columns' wordings, so it names few categories one by one.
-_MOST_NAMED_IN_A_FLAG = 5
+# A flag has a wording for each combination of its columns' wordings, so its columns share this number of them.
+_MOST_WORDINGS = 16
+# Shares of the training rows. What nearly all have is no reason beside a real one.
+_NEARLY_ALL = 0.8
+_MOST = 0.5
 
 
-def condition_reason(
-    column: Column, condition: Condition, wordings: Wordings, *, most_named: int = MOST_NAMED_CATEGORIES
+def condition_reasons(
+    conditions: Sequence[Condition],
+    wordings: Wordings,
+    *,
+    others: Sequence[Condition] = (),
+    most_named: int = MOST_NAMED_CATEGORIES,
+) -> list[Reason]:
+    """One for each condition of a rule that is worth saying. `others` are those that can give reasons beside them."""
+    telling = [
+        own for own in conditions if wordings.share_of(own) < _NEARLY_ALL and not _takes_any_value(own, wordings)
+    ]
+    said = telling or [min(conditions, key=lambda own: (_takes_any_value(own, wordings), wordings.share_of(own)))]
+    return [_condition_reason(own, wordings, others=others, most_named=most_named) for own in said]
+
+
+def _takes_any_value(condition: Condition, wordings: Wordings) -> bool:
+    """Whether it only spares the blanks, or some codes."""
+    column = wordings.bins.column[condition.column]
+    if column.is_number:
+        return condition.rest and not condition.is_bounded
+    return not condition.missing and len(condition.listed) == len(column.categories) > 1
+
+
+def _condition_reason(
+    condition: Condition, wordings: Wordings, *, others: Sequence[Condition], most_named: int
 ) -> Reason:
+    column = wordings.bins.column[condition.column]
+    if not column.is_number and _takes_any_value(condition, wordings):
+        return Reason.fixed(wordings.number(column, "any"))
     ranges = []
     if column.is_number and condition.rest:
-        ranges.append(Variant(wordings.number(column, _side_of(condition)), Condition(column.name, rest=True)))
+        ranges.append(Variant(_range_text(condition, wordings, others), Condition(column.name, rest=True)))
     return wordings.reason(column, condition, ranges, most_named=most_named)
 
 
-def worth_saying(conditions: Sequence[Condition], columns: Mapping[str, Column]) -> Sequence[Condition]:
-    """That a number is merely on record is no reason beside a real one, even if the rule spares the blanks."""
-    telling = [own for own in conditions if own.is_bounded or not (own.rest and columns[own.column].is_number)]
-    return telling or conditions
+def _range_text(condition: Condition, wordings: Wordings, others: Sequence[Condition]) -> str:
+    """A range that holds most loans is not too high or low, if it lies on the safer side, or if an applicant could be
+    told the opposite as well. It is then named by its cut."""
+    column = wordings.bins.column[condition.column]
+    side = _side_of(condition)
+    if side not in ("high", "low"):
+        return wordings.number(column, side)
+    numbers = Condition(column.name, rest=True)
+    share = wordings.share_of(condition & numbers)
+    opposite = [own for own in others if own.column == column.name and _side_of(own) in {"high", "low"} - {side}]
+    is_contradicted = any((own & condition).rest and wordings.share_of(own & numbers) <= share for own in opposite)
+    is_usual = share > _MOST * wordings.share_of(numbers) and side != wordings.riskier_side(column)
+    if not (is_contradicted or is_usual):
+        return wordings.number(column, side)
+    if condition.low is not None:
+        return wordings.say(T("{name} is above {cut}", name=column.title, cut=plain_number(condition.low)))
+    assert condition.high is not None
+    return wordings.say(T("{name} is {cut} or less", name=column.title, cut=plain_number(condition.high)))
 
 
 def _side_of(condition: Condition) -> Side:
@@ -40,23 +82,25 @@ def _side_of(condition: Condition) -> Side:
 
 def with_flag_reasons(model: Flags, wordings: Wordings) -> Flags:
     assert model.cutoffs
-    flags = tuple(replace(flag, reason=_flag_reason(model, flag, wordings)) for flag in model.flags)
+    by_flag = [[reachable(own, model.required) for own in flag.conditions] for flag in model.flags]
+    every_condition = [condition for conditions in by_flag for condition in conditions]
+    flags = tuple(
+        replace(flag, reason=_flag_reason(conditions, wordings, others=every_condition))
+        for flag, conditions in zip(model.flags, by_flag, strict=True)
+    )
     can_lack_a_reason = model.base < model.cutoffs.refer_below
     general = Reason.fixed(wordings.say(RISK_TOO_HIGH)) if can_lack_a_reason else None
     return replace(model, flags=flags, general_reason=general)
 
 
-def _flag_reason(model: Flags, flag: Flag, wordings: Wordings) -> Reason:
+def _flag_reason(conditions: Sequence[Condition], wordings: Wordings, *, others: Sequence[Condition]) -> Reason:
     """One reason for all its conditions, since none of them alone costs the points."""
-    parts = [
-        condition_reason(
-            model.column[own.column], reachable(own, model.required), wordings, most_named=_MOST_NAMED_IN_A_FLAG
-        )
-        for own in worth_saying(flag.conditions, model.column)
-    ]
+    category_columns = sum(not wordings.bins.column[own.column].is_number for own in conditions)
+    most_named = int(_MOST_WORDINGS ** (1 / max(category_columns, 1)))
+    parts = condition_reasons(conditions, wordings, others=others, most_named=most_named)
     variants = []
     for combination in product(*(part.variants for part in parts)):
         text = wordings.say(joined(dict.fromkeys(variant.text for variant in combination), T("; ")))
-        conditions = [condition for variant in combination for condition in variant.conditions]
-        variants.append(Variant(text, next(iter(conditions), None), also=tuple(conditions[1:])))
+        tested = [condition for variant in combination for condition in variant.conditions]
+        variants.append(Variant(text, next(iter(tested), None), also=tuple(tested[1:])))
     return Reason(tuple(variants))

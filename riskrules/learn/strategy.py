@@ -14,7 +14,7 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.decisions import RowValues, has_blank, required_inputs, with_required_columns
 from riskrules.learn.reasons import Wordings
-from riskrules.learn.rule_reasons import condition_reason, worth_saying
+from riskrules.learn.rule_reasons import condition_reasons
 from riskrules.learn.rules.binned_rules import BinnedRule, any_holds
 from riskrules.learn.training import Training
 from riskrules.model.condition import Condition
@@ -104,18 +104,15 @@ def _policy_rules(tests: Sequence[Column], rules: Sequence[PolicyRule]) -> RuleL
 
 def _knockout_rules(knockouts: Sequence[BinnedRule], wordings: Wordings) -> RuleList:
     """Each condition gives a reason of its own."""
-    bins = wordings.bins
-    columns = bins.column
     listed = []
     for number, rule in enumerate(knockouts, 1):
-        conditions = rule.model_conditions(bins)
-        reasons = [condition_reason(columns[own.column], own, wordings) for own in worth_saying(conditions, columns)]
+        conditions = rule.model_conditions(wordings.bins)
         listed.append(
             StrategyRule(
                 name=f"knockout_{number}",
                 conditions=conditions,
                 decision="decline",
-                reasons=tuple(dict.fromkeys(reasons)),
+                reasons=tuple(dict.fromkeys(condition_reasons(conditions, wordings))),
             )
         )
     return RuleList(step="knockouts", rules=tuple(listed))

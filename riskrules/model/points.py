@@ -3,7 +3,9 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
+from riskrules.core.text import Words
 from riskrules.model.base import BaseModel
 from riskrules.model.decisions import Cutoffs
 from riskrules.model.ranked_reasons import RankReasons
@@ -38,6 +40,22 @@ class PointsModel(BaseModel):
             return to_score, to_pd
         to_reasons = self._reasons_step(adverse_below=self.cutoffs.refer_below)
         return to_score, to_pd, *self.unless_incomplete(DecideByScore(cutoffs=self.cutoffs), to_reasons)
+
+    @property
+    def reachable_limits(self) -> dict[str, int]:
+        """Those of the cut-offs under which any score can lie."""
+        step = self._score_step()
+        lowest = step.base
+        for table in self.tables:
+            points = cast(list[int], table.values_of(table.key))
+            lowest += sum(points) if table.hit_policy == "sum" else min(points)
+        limits = self.cutoffs.limits if self.cutoffs else {}
+        return {decision: limit for decision, limit in limits.items() if limit > lowest}
+
+    @property
+    def adverse_words(self) -> dict[str, Words]:
+        """Where each decision but an approval applies."""
+        return {decision: f"score < {limit}" for decision, limit in self.reachable_limits.items()}
 
     @cached_property
     def segments(self) -> Segments:

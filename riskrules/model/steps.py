@@ -134,7 +134,7 @@ class DecideByScore(DecisionStep):
         return {f"{self.prefix}decision": Choice(cases, otherwise=Constant("approve"))}
 
     def settings(self) -> dict[str, str]:
-        return {"cut-offs": str(self.cutoffs.limits)}
+        return {"cut-offs": ", ".join(f"{name} under {limit}" for name, limit in self.cutoffs.limits.items())}
 
 
 @dataclass(frozen=True, kw_only=True)

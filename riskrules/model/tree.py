@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from riskrules.core.text import Words, plain_number
+from riskrules.core.text import T, Words, joined, plain_number
 from riskrules.core.types import Array, Scalar
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
@@ -130,6 +130,15 @@ class TreeModel(BaseModel):
             {"rule_id": leaf.id, **record, "train_n": leaf.node.rows}
             for leaf, record in zip(self.leaves, super().rule_records(), strict=True)
         ]
+
+    @property
+    def adverse_words(self) -> dict[str, Words]:
+        """Where each decision but an approval applies."""
+        words: dict[str, Words] = {}
+        for decision in ("decline", "refer"):
+            if ids := [str(leaf.id) for leaf in self.leaves if leaf.node.decision == decision]:
+                words[decision] = T("rule {rule}", rule=joined(ids))
+        return words
 
     def prediction(self, node: Node) -> Scalar:
         """A node's PD, amount or class."""

@@ -97,7 +97,7 @@ def _day(text: str | None) -> datetime.date | None:
 def _count(model: BaseModel, table: NewData, loans: NewLoans) -> MonitoringData:
     reader = table.reader(model)
     compared = ComparedColumns(table.raw, model.spec, missing=loans.missing, days=lambda: loans.days)
-    all_groups = compared.groups if model.has_decisions and "pd" in model.output_types else []
+    all_groups = compared.groups if model.has_decisions else []
 
     def count(frame: pl.DataFrame) -> Evaluation:
         kept, roles = loans.read(frame)

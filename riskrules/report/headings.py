@@ -138,7 +138,7 @@ def hit_headings(group: Words | None = None) -> list[Heading]:
 
 
 def cutoff_words(model: PointsModel) -> list[Words]:
-    limits = model.cutoffs.limits if model.cutoffs else {}
+    limits = model.reachable_limits
     return [
         T("Under {score}: {decision}.", score=score, decision=DECISION_WORDS[name]) for name, score in limits.items()
     ]

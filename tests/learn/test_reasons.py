@@ -78,7 +78,7 @@ def assert_true_of(row, reason, *, is_above_a_cut, is_below_a_cut):
     elif name == "job" and not is_blank(value):
         assert claim == f"is {value}"
     else:
-        assert claim in ("is missing", "has the code -9", "is on record")
+        assert claim in ("is missing", "has the code -9", "is not blank")
 
 
 @pytest.mark.parametrize("kind", KINDS)

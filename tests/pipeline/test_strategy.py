@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import ruamel.yaml
 from sklearn.metrics import roc_auc_score
-from support import alerts, finding, in_duckdb, in_months, loans
+from support import alerts, finding, in_duckdb, in_months, loans, smooth_book, with_defaults
 
 import riskrules
 
@@ -148,6 +148,53 @@ def test_a_target_holds_for_the_whole_strategy(model):
     assert scores["pd"].equals(riskrules.fit(book, config, model=model).score(book)["pd"])
 
 
+def with_a_register(rows, seed):
+    """Risk lies mostly in a column that only the policy reads."""
+    book = smooth_book(rows, seed).with_columns(listed=np.random.default_rng(seed + 50).random(rows) < 0.15)
+    return with_defaults(book, 3 * pl.col("listed") + 0.5, seed)
+
+
+@pytest.mark.parametrize("when", ["listed", "NOT listed AND bureau > 650"])
+def test_a_default_rate_is_met_although_the_policy_knows_what_the_model_does_not(when):
+    book = with_a_register(20_000, seed=0)
+    target = 0.06 if when == "listed" else 0.3
+    config = {
+        "target": {"column": "y"},
+        "features": {"include": ["dti", "bureau"]},
+        "policy": [{"name": "Register", "when": when}],
+        "strategy": ["policy", "scorecard"],
+        "decisions": {"target_bad_rate": target},
+    }
+    decisions = riskrules.fit(book, config, model="strategy").score(book)["decision"]
+    assert book.filter(decisions == "approve")["y"].mean() == pytest.approx(target, rel=0.2)
+
+
+def test_the_pd_is_judged_only_where_it_decides(run):
+    sections = {"features": {"include": ["dti", "bureau"]}, "strategy": ["policy", "scorecard"]}
+    result = run(with_a_register(12_000, seed=0), sections, policy=[{"name": "Register", "when": "listed"}])
+    # The card is right on the whole, and so too high for the loans that the register lets pass.
+    assert finding(result, "calibration", "scorecard")["status"] == "pass"
+    assert finding(result, "calibration", "strategy")["status"] == "review"
+    later = riskrules.monitor(result.strategy, with_a_register(12_000, seed=1))
+    assert not alerts(later)
+    assert later.table("backtest").filter(segment="Register")["pd"].item() is None
+
+
+def test_a_target_that_the_rules_put_out_of_reach_is_blamed_on_them(run):
+    config = {"policy": [{"name": "Debt", "when": "debt > 50"}], "decisions": {"target_approval_rate": 0.95}}
+    for steps, cause in ((["policy", "tree"], "pass the strategy's rules"), (["policy"], "ends in no model")):
+        found = finding(run(BOOK[:2000], config, strategy=steps), "target", "strategy")
+        assert found["status"] == "act" and cause in found["message"]
+
+
+def test_an_input_that_may_be_blank_does_not_refer_through_what_is_derived_from_it():
+    config = {"target": {"column": "y"}, "derive": {"half": "debt / 2"}, "decisions": {"decline_above": 0.9}}
+    lacking = BOOK[:5].with_columns(pl.col("debt") + None)
+    for required, decision in ((None, "refer"), (False, "approve")):
+        features = {"include": ["half"], "columns": {"debt": {"required": required}}}
+        assert set(riskrules.fit(BOOK, config | {"features": features}).score(lacking)["decision"]) == {decision}
+
+
 def test_changing_the_test_rows_changes_no_model(run):
     book = BOOK[:3000].with_columns(part=pl.Series(["train", "train", "test"] * 1000))
     config = FULL | {"split": {"column": "part"}}
@@ -167,6 +214,7 @@ def test_rules_alone_are_checked_without_a_pd_and_refer_an_incomplete_applicatio
     assert finding(result, "calibration", "strategy")["status"] == "not_assessed"
     assert finding(result, "fairness", "strategy")["status"] == "pass"
     assert set(result.table("strategy_swap_set")["comparison"]) == {"decisions"}
+    assert "sex" in riskrules.monitor(result.strategy, BOOK[:3000]).summary["fairness"]
     lacking = result.strategy.score(BOOK.with_columns(pl.col("debt", "late") + None))
     assert set(lacking["decision"]) <= {"refer", "decline"}
     assert "required_inputs" in lacking["decided_by"]
@@ -230,6 +278,7 @@ def test_diff_shows_the_policy_rule_that_changed_and_who_flips():
         ("removed", "late >= 4"),
         ("added", "late >= 3"),
     ]
+    assert result.summary["unchanged"] == 2
     assert result.summary["flips"] == (old.score(BOOK)["decision"] != new.score(BOOK)["decision"]).sum() > 0
 
 
@@ -254,6 +303,8 @@ def test_a_refit_gives_the_same_strategy(cli):
         ({"strategy": ["forest"]}, "strategy"),
         ({"strategy": ["flags"]}, "would approve everyone"),
         ({"strategy": ["knockouts", "flags"], "flags": False}, "is off"),
+        ({"strategy": ["knockouts"], "knockouts": False}, "is off"),
+        ({"strategy": ["policy"], "policy": [{"name": " ", "when": "late > 1"}]}, "is empty"),
         ({"strategy": ["policy"], "policy": POLICY, "knockouts": True}, "does not list knockouts"),
         ({"strategy": ["policy"], "policy": [{"name": "knockout_1", "when": "late > 1"}]}, "Rename the rule"),
         ({"knockouts": {"max_decline": 0.0001}}, "knockouts.max_decline"),

@@ -208,7 +208,12 @@ def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
         needed += [(f"overrides.{index}", name) for name in (*override.ban, override.split) if name]
     for key, name in needed:
         if name in left_out:
-            raise SettingError(key, f"'{name}' is not an input: {left_out[name]}.")
+            mend = (
+                " Require the column that is derived from it, or refer its blank in the policy."
+                if key.endswith(".required") and (config.derive or config.strategy_steps)
+                else ""
+            )
+            raise SettingError(key, f"'{name}' is not an input: {left_out[name]}.{mend}")
 
 
 def _column(table: Table, name: str, config: Config) -> Column:

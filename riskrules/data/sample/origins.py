@@ -25,7 +25,7 @@ def check_outcome_is_unread(config: Config, derivations: Derivations) -> None:
                 part = "is the outcome" if source == config.target.outcome else "defines the outcome"
                 raise SettingError(
                     key,
-                    f"reads '{source}', which {part} and so is not known on the day of the application. "
+                    f"reads '{source}', which {part}, so no model or rule may depend on it. "
                     "Take it out of the formula.",
                 )
 

@@ -64,6 +64,18 @@ class ColumnBins:
         high = float(self.edges[ranges[-1]]) if ranges[-1] < len(self.edges) else None
         return Condition(column=name, listed=special, missing=missing, rest=True, low=low, high=high)
 
+    def codes_in(self, condition: Condition) -> Array:
+        """The way back: a mask [code] of the codes whose values the condition takes."""
+        taken = np.zeros(self.width, bool)
+        taken[BLANK_CODE] = condition.missing
+        if not self.column.is_number:
+            taken[OTHER_CODE] = condition.rest
+            taken[FIRST_CATEGORY_CODE + np.array(condition.listed, int)] = True
+            return taken
+        taken[FIRST_SPECIAL_CODE + np.array(condition.listed, int)] = True
+        taken[self.listed :] = [condition.spans(top) for top in (*self.edges, np.inf)]
+        return taken
+
     def code_up_to(self, cut: float) -> int:
         """The code of the range that ends at this edge."""
         return self.listed + int(np.searchsorted(self.edges, cut))

@@ -85,6 +85,8 @@ def performance_section(
     models = [evaluation.model for evaluation in evaluations]
     if of_strategy:
         own = [leak_finding(fit, of_strategy), out_of_time(of_strategy, fit.limits, causes["strategy"])]
+        if of_strategy.has_pd:
+            own.append(calibration_finding(of_strategy, fit.limits))
         findings += about(of_strategy.model, own)
         models.append(of_strategy.model)
     if of_tree.target_kind != "class":
