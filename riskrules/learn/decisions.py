@@ -15,7 +15,6 @@ from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import BLANK_CODE
 from riskrules.learn.reasons import Wordings, with_tree_reasons
-from riskrules.learn.regression import calibrating_shift
 from riskrules.learn.score_bands import BinnedScores
 from riskrules.learn.training import NOTHING, Training
 from riskrules.learn.tree.criteria import ROWS
@@ -24,7 +23,6 @@ from riskrules.learn.tree.overrides import node_address
 from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS, Cutoffs
 from riskrules.model.points import PointsModel
-from riskrules.model.scaling import HIGHEST_PD, LOWEST_PD, log_odds_of, logistic
 from riskrules.model.tree import Leaf, TreeModel
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -35,6 +33,7 @@ RowValues = Callable[[BinnedRows], Array]
 _TOLERANCE = 1e-12
 _REQUIRED_UNDER = 0.01  # the share of blanks among the training rows
 _SHAPES_A_RULE = 0.1  # the share of incomplete rows among its training rows
+_CLEAR_ERRORS = 2  # standard errors
 _PRIOR_ROWS = 10  # at the rule's PD, so that a few complete rows cannot overturn it
 
 
@@ -59,7 +58,8 @@ class _Volumes:
     incomplete: Array
     complete_defaults: Array
     open: Array  # the complete rows that no earlier step of a strategy stops; a target can only count on these
-    open_defaults: float
+    open_defaults: Array
+    effective_rows: float  # of all training rows
 
     @property
     def total(self) -> float:
@@ -70,17 +70,6 @@ class _Volumes:
         is_shaped = self.incomplete > _SHAPES_A_RULE * (self.complete + self.incomplete)
         own_rates = (self.complete_defaults + _PRIOR_ROWS * np.array(pds)) / (self.complete + _PRIOR_ROWS)
         return np.where(is_shaped, own_rates, pds)
-
-    def shift_of(self, pds: Array) -> float:
-        """In log odds, how much riskier the open rows are than their PDs say. Those were fitted on all rows, and
-        the earlier steps may know what the model does not."""
-        if np.array_equal(self.open, self.complete):
-            return 0.0
-        shift = calibrating_shift(
-            log_odds_of(pds.clip(LOWEST_PD, HIGHEST_PD)), weight=self.open, defaults=self.open_defaults
-        )
-        # The order of adding weights must not show.
-        return round(shift, 6)
 
     def shares(self, decisions: Sequence[Decision]) -> dict[str, float]:
         """Of each decision, given that of each rule or score."""
@@ -139,7 +128,8 @@ def _count_volumes(
         incomplete=incomplete,
         complete_defaults=bad,
         open=passed[:2].sum(axis=0),
-        open_defaults=float(passed[1].sum()),
+        open_defaults=passed[1],
+        effective_rows=training.rows * training.effective_share,
     )
 
 
@@ -157,11 +147,14 @@ def pd_limits(pds: Array, volumes: _Volumes, settings: DecisionsSettings) -> PdL
     if settings.target_approval_rate is not None:
         decline_above = _limit_for_approval_rate(levels, level_volumes, settings.target_approval_rate, refer_above)
     elif settings.target_bad_rate is not None:
-        decline_above = _limit_for_bad_rate(
-            levels, level_volumes, settings.target_bad_rate, shift=volumes.shift_of(pds)
+        defaults = np.bincount(level_of, weights=volumes.open_defaults[is_filled]) / volumes.total
+        # The PDs were fitted on all rows, and the earlier steps of a strategy may leave those that they understate.
+        is_refuted = (volumes.open != volumes.complete).any() & _clearly_exceeds(
+            defaults, level_volumes, target=settings.target_bad_rate, rows=volumes.effective_rows
         )
+        decline_above = _limit_for_bad_rate(levels, level_volumes, settings.target_bad_rate, is_refuted=is_refuted)
     elif settings.profit:
-        decline_above = _break_even_pd(settings.profit, lowest_pd=levels[0], shift=volumes.shift_of(pds))
+        decline_above = _break_even_pd(settings.profit, lowest_pd=levels[0])
     elif settings.decline_above is not None:
         decline_above = settings.decline_above
     else:
@@ -182,25 +175,34 @@ def _limit_for_approval_rate(pds: Array, volumes: Array, target: float, refer_ab
     return limit
 
 
-def _shifted(pds: Array, shift: float) -> Array:
-    return logistic(log_odds_of(pds) + shift) if shift else pds
+def _clearly_exceeds(defaults: Array, volumes: Array, *, target: float, rows: float) -> Array:
+    """For each PD, whether the rows up to it default more than the target, beyond chance. The arrays are shares."""
+    approved = np.cumsum(volumes)
+    standard_error = np.sqrt(target * (1 - target) / (approved * rows))
+    return np.asarray(np.cumsum(defaults) / approved > target + _CLEAR_ERRORS * standard_error)
 
 
-def _limit_for_bad_rate(pds: Array, volumes: Array, target: float, *, shift: float) -> float:
+def _limit_for_bad_rate(pds: Array, volumes: Array, target: float, *, is_refuted: Array) -> float:
     """The highest PD up to which the mean PD stays within the target."""
-    mean_pds = np.cumsum(_shifted(pds, shift) * volumes) / np.cumsum(volumes)
-    within = pds[mean_pds <= target + _TOLERANCE]
+    mean_pds = np.cumsum(pds * volumes) / np.cumsum(volumes)
+    is_within = mean_pds <= target + _TOLERANCE
+    if not is_within.any():
+        raise SettingError(
+            "decisions.target_bad_rate",
+            f"{target:.2%} cannot be reached: the lowest PD is {pds[0]:.2%}. Raise the target.",
+        )
+    within = pds[is_within & ~is_refuted]
     if not len(within):
         raise SettingError(
             "decisions.target_bad_rate",
-            f"{target:.2%} cannot be reached: the lowest PD is {mean_pds[0]:.2%}. Raise the target.",
+            f"{target:.2%} cannot be reached: at any cut-off, more of the training rows that pass the strategy's "
+            "rules default. Raise the target, or change the rules.",
         )
     return float(within[-1])
 
 
-def _break_even_pd(profit: ProfitSettings, lowest_pd: float, *, shift: float) -> float:
-    break_even_rate = profit.margin / (profit.margin + profit.loss_given_default)
-    break_even = float(_shifted(np.array(break_even_rate), -shift))
+def _break_even_pd(profit: ProfitSettings, lowest_pd: float) -> float:
+    break_even = profit.margin / (profit.margin + profit.loss_given_default)
     if lowest_pd > break_even:
         raise SettingError(
             "decisions.profit",

@@ -9,8 +9,6 @@ _MAX_STEPS = 100
 _CONVERGED_GAIN = 1e-14
 # A loss that rises by a smaller share is rounding noise, not a step too far.
 _NOISE = 1e-9
-_LOWEST_RATE = 1e-9
-_WIDEST_LOG_ODDS = 25  # beyond those of that rate
 
 
 def logistic_regression(design: Array, y: Array, weight: Array, ridge: float, start: Array) -> tuple[Array, Array]:
@@ -41,16 +39,3 @@ def logistic_regression(design: Array, y: Array, weight: Array, ridge: float, st
             loss, log_odds = loss_and_log_odds(beta + step)
         beta = beta + step
     return beta, np.linalg.inv(information)
-
-
-def calibrating_shift(log_odds: Array, *, weight: Array, defaults: float) -> float:
-    """What to add to the log odds of these groups, so that their PDs expect so many defaults."""
-    # It is slow to load, and a tree does not need it.
-    from scipy.optimize import brentq
-
-    rate = np.clip(defaults / weight.sum(), _LOWEST_RATE, 1 - _LOWEST_RATE)
-
-    def excess_rate(shift: float) -> float:
-        return float(np.average(logistic(log_odds + shift), weights=weight) - rate)
-
-    return float(brentq(excess_rate, -log_odds.max() - _WIDEST_LOG_ODDS, -log_odds.min() + _WIDEST_LOG_ODDS))

@@ -39,9 +39,5 @@ def published_pd(rate: float) -> float:
     return min(max(round(float(rate), 6), LOWEST_PD), HIGHEST_PD)
 
 
-def log_odds_of(pds: Array | float) -> Array:
-    return np.log(pds) - np.log1p(-np.asarray(pds))
-
-
 def logistic(log_odds: Array) -> Array:
     return 1 / (1 + np.exp(-np.clip(log_odds, -500, 500)))

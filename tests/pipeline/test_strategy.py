@@ -154,19 +154,22 @@ def with_a_register(rows, seed):
     return with_defaults(book, 3 * pl.col("listed") + 0.5, seed)
 
 
-@pytest.mark.parametrize("when", ["listed", "NOT listed AND bureau > 650"])
-def test_a_default_rate_is_met_although_the_policy_knows_what_the_model_does_not(when):
+def test_a_default_rate_is_kept_although_the_policy_takes_away_good_loans():
     book = with_a_register(20_000, seed=0)
-    target = 0.06 if when == "listed" else 0.3
     config = {
         "target": {"column": "y"},
         "features": {"include": ["dti", "bureau"]},
-        "policy": [{"name": "Register", "when": when}],
+        "policy": [{"name": "Manual", "when": "NOT listed AND dti < 10", "action": "refer"}],
         "strategy": ["policy", "scorecard"],
-        "decisions": {"target_bad_rate": target},
+        "decisions": {"target_bad_rate": 0.2},
     }
-    decisions = riskrules.fit(book, config, model="strategy").score(book)["decision"]
-    assert book.filter(decisions == "approve")["y"].mean() == pytest.approx(target, rel=0.2)
+    scores = riskrules.fit(book, config, model="strategy").score(book)
+    is_approved = scores["decision"] == "approve"
+    assert 0.19 < book.filter(is_approved)["y"].mean() < 0.21
+    assert scores.filter(is_approved)["pd"].mean() < 0.19
+    only_the_listed = {"policy": [{"name": "Manual", "when": "NOT listed"}], "strategy": ["policy", "tree"]}
+    with pytest.raises(riskrules.InputError, match="change the rules"):
+        riskrules.fit(book, config | only_the_listed | {"tree": {"max_leaves": 4}}, model="strategy")
 
 
 def test_the_pd_is_judged_only_where_it_decides(run):
