@@ -15,11 +15,13 @@ PEERS = ("scikit-learn", "lightgbm", "optbinning", "imodels", "iguanas", "polars
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(TABLES):
         sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(TABLES)}.")
-    warnings.simplefilter("ignore")
     print(f"{thread_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     print(", ".join(f"{peer} {version(peer)}" for peer in PEERS))
     for name in names or TABLES:
-        importlib.import_module(f"benchmarks.{name}").main()
+        table = importlib.import_module(f"benchmarks.{name}")
+        # After the import, since a peer may turn warnings on again.
+        warnings.simplefilter("ignore")
+        table.main()
 
 
 if __name__ == "__main__":
