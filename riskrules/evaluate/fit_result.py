@@ -16,6 +16,7 @@ from riskrules.evaluate.findings import NONE_HELD_OUT
 from riskrules.evaluate.row_samples import RowSample
 from riskrules.learn.decisions import RowValues, decided_tree
 from riskrules.learn.rules.binned_rules import FoundKnockouts
+from riskrules.learn.rules.condition_effects import ConditionEffect
 from riskrules.learn.rules.flag_search import refind_flags
 from riskrules.learn.rules.to_model import flags_model
 from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
@@ -149,6 +150,7 @@ class FittedStrategy:
     strategy: Strategy
     settings: KnockoutsSettings
     by_budget: dict[float, FoundKnockouts]  # empty where the strategy has no such step
+    effects: list[list[ConditionEffect]]  # of each knock-out's conditions, in the model's order
 
     @property
     def knockouts(self) -> FoundKnockouts | None:

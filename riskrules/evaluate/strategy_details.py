@@ -24,7 +24,13 @@ from riskrules.model.strategy import Strategy
 from riskrules.model.wording import rule_words
 
 KNOCKOUTS = Check(
-    "knockouts", T("Knock-outs"), T("See the Strategy sheet. Mine on more recent loans, or allow fewer rules.")
+    "knockouts", T("Knock-outs"), T("See the Strategy sheet. Mine on more recent loans, or change the limits.")
+)
+
+TRIMMING = Check(
+    "knockout_conditions",
+    T("Conditions of the knock-outs"),
+    T("Raise knockouts.max_decline so that the whole group fits, or exclude these columns."),
 )
 
 _MAX_MONTHS = 60  # a longer history is shown by quarter
@@ -164,6 +170,30 @@ def knockouts_finding(
         T("None has clearly lost more than half of its lift."),
     )
     return KNOCKOUTS.worst_of(alerts, otherwise=evidence)
+
+
+def conditions_finding(fitted: FittedStrategy) -> Finding:
+    """Does any condition part loans that are as risky as each other?"""
+    strategy = fitted.strategy
+    rules = [rule for own in strategy.rule_lists if own.step == "knockouts" for rule in own.rules]
+    if not rules:
+        return TRIMMING.skipped(T("the strategy has no knock-outs"))
+    shown = []
+    columns = []
+    for rule, effects in zip(rules, fitted.effects, strict=True):
+        for condition, effect in zip(rule.conditions, effects, strict=True):
+            if effect.only_trims:
+                words = T(
+                    "{condition} in {rule} ({rate:.1%} default with it, and {others:.1%} without)",
+                    condition=rule_words((condition,), strategy.column),
+                    rule=rule.name,
+                    rate=effect.rate,
+                    others=effect.spared_rate,
+                )
+                shown.append(words)
+                columns.append(condition.column)
+    message = T("Conditions that only cut a risky group down to the budget: {conditions}.", conditions=listed(shown))
+    return TRIMMING.alert_if(shown, message, columns=columns)
 
 
 def inherited_findings(strategy: Strategy, findings: Sequence[Finding]) -> list[Finding]:

@@ -1,6 +1,6 @@
 """Putting a strategy together: the policy as given, the knock-outs as found, and a model that decides on the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +16,7 @@ from riskrules.learn.decisions import RowValues, has_blank, required_inputs, wit
 from riskrules.learn.reasons import Wordings
 from riskrules.learn.rule_reasons import condition_reasons
 from riskrules.learn.rules.binned_rules import BinnedRule, any_holds
+from riskrules.learn.rules.condition_effects import ConditionEffect
 from riskrules.learn.training import Training
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import DECISIONS
@@ -49,14 +50,15 @@ def build_strategy(
     histograms: Array,
     metadata: Metadata,
     policy_tests: Sequence[Column],
-    knockouts: Sequence[BinnedRule],
+    knockout_effects: Sequence[Sequence[ConditionEffect]],
     decided_scorer: Callable[[RowValues], Scorer] | None,
 ) -> Strategy:
     """`decided_scorer` gives the model with its decisions, given which rows the rules stop."""
     wordings = Wordings.of(training, config, histograms)
+    knockouts = list(map(_rule_of, knockout_effects))
     rule_lists = {
         "policy": _policy_rules(policy_tests, config.policy) if policy_tests else None,
-        "knockouts": _knockout_rules(knockouts, wordings),
+        "knockouts": _knockout_rules(knockout_effects, wordings),
     }
     positions = [condition.position for rule in knockouts for condition in rule.conditions]
     strategy = Strategy(
@@ -102,17 +104,22 @@ def _policy_rules(tests: Sequence[Column], rules: Sequence[PolicyRule]) -> RuleL
     return RuleList(step="policy", rules=listed)
 
 
-def _knockout_rules(knockouts: Sequence[BinnedRule], wordings: Wordings) -> RuleList:
-    """Each condition gives a reason of its own."""
+def _rule_of(effects: Iterable[ConditionEffect]) -> BinnedRule:
+    return BinnedRule(tuple(effect.condition for effect in effects))
+
+
+def _knockout_rules(by_rule: Sequence[Sequence[ConditionEffect]], wordings: Wordings) -> RuleList:
+    """Each condition that raises the risk gives a reason of its own."""
     listed = []
-    for number, rule in enumerate(knockouts, 1):
-        conditions = rule.model_conditions(wordings.bins)
+    for number, effects in enumerate(by_rule, 1):
+        conditions = _rule_of(effects).model_conditions(wordings.bins)
+        causes = [own for own, effect in zip(conditions, effects, strict=True) if effect.raises_risk] or conditions[:1]
         listed.append(
             StrategyRule(
                 name=f"knockout_{number}",
                 conditions=conditions,
                 decision="decline",
-                reasons=tuple(dict.fromkeys(condition_reasons(conditions, wordings))),
+                reasons=tuple(dict.fromkeys(condition_reasons(causes, wordings))),
             )
         )
     return RuleList(step="knockouts", rules=tuple(listed))

@@ -97,6 +97,26 @@ class Training:
         total, squares = self.blocks.reduce(lambda block: (block.weights.sum(), np.sum(block.weights**2)), add)
         return float(f"{total**2 / squares / self.rows:.6g}")
 
+    @cached_property
+    def evidence_per_row(self) -> float:
+        """For a good-or-bad outcome: how many unweighted rows would tell as much of a default rate as one row does.
+
+        It exceeds 1 where the good loans were sampled, since each default then stands for itself.
+        """
+        if not self.max_weight:
+            return 1.0
+
+        def sums(block: BinnedRows) -> Array:
+            outcome = block.y.astype(np.int64)
+            return np.array([np.bincount(outcome, block.weights**power, minlength=2) for power in (1, 2)])
+
+        (good, bad), (good_squares, bad_squares) = self.blocks.reduce(sums, add)
+        if not (good and bad):
+            return 1.0
+        # Such a rate p has the variance p(1 - p) / rows without weights.
+        rows = good * bad * (good + bad) ** 2 / (good**2 * bad_squares + bad**2 * good_squares)
+        return float(f"{rows / self.rows:.6g}")
+
     def with_fold_positions(self) -> "Training":
         """The same rows, with the `draw` and `place` that samples and folds need."""
         return self if self.has_fold_positions else self._with_fold_positions

@@ -8,6 +8,7 @@ from riskrules.evaluate.fit_result import BinnedLoans, FittedStrategy
 from riskrules.evaluate.references import with_training_counts
 from riskrules.learn.decisions import RowValues
 from riskrules.learn.rules.binned_rules import FoundKnockouts
+from riskrules.learn.rules.condition_effects import condition_effects
 from riskrules.learn.rules.knockout_search import find_knockouts
 from riskrules.learn.strategy import build_strategy, rows_for_knockouts
 from riskrules.model.strategy import Scorer
@@ -24,10 +25,13 @@ def fit_strategy(binned: BinnedLoans, decider: Decider | None, *, is_audited: bo
     config = binned.config
     settings = config.knockouts or KnockoutsSettings()
     by_budget: dict[float, FoundKnockouts] = {}
+    effects = []
     if "knockouts" in config.strategy_steps:
         others = [round(settings.max_decline * factor, 9) for factor in _OTHER_BUDGETS if is_audited]
         others = [budget for budget in others if budget < 1]
-        found = find_knockouts(rows_for_knockouts(binned.training, config), settings, other_budgets=others)
+        training = rows_for_knockouts(binned.training, config)
+        found = find_knockouts(training, settings, other_budgets=others)
+        effects = condition_effects(found[0].rules, training)
         by_budget = dict(zip([settings.max_decline, *others], found, strict=True))
 
     strategy = build_strategy(
@@ -36,8 +40,10 @@ def fit_strategy(binned: BinnedLoans, decider: Decider | None, *, is_audited: bo
         histograms=binned.histograms,
         metadata=binned.metadata,
         policy_tests=binned.loans.policy_tests,
-        knockouts=by_budget[settings.max_decline].rules if by_budget else (),
+        knockout_effects=effects,
         decided_scorer=decider,
     )
     counted = with_training_counts(strategy, evaluate(strategy, binned.loans))
-    return FittedStrategy(strategy=with_distributions(counted, binned), settings=settings, by_budget=by_budget)
+    return FittedStrategy(
+        strategy=with_distributions(counted, binned), settings=settings, by_budget=by_budget, effects=effects
+    )

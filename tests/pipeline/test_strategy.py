@@ -130,7 +130,7 @@ def test_every_model_gets_every_check(full):
         name: {own["check"] for own in full.findings if own["model"] == name} for name in ("tree", "flags", "strategy")
     }
     assert checks["flags"] == checks["tree"] | {"flags"}
-    assert checks["strategy"] == checks["flags"] | {"knockouts"}
+    assert checks["strategy"] == checks["flags"] | {"knockouts", "knockout_conditions"}
     assert not [own for own in alerts(full) if own["model"] in ("flags", "strategy")]
 
 
@@ -239,6 +239,24 @@ def test_a_knockout_that_stops_working_or_passes_its_budget_is_found(run):
     assert "where the budget is 5.0%" in finding(flooded, "knockouts")["message"]
 
 
+def test_a_condition_that_only_trims_to_the_budget_is_found_and_is_no_reason(run):
+    rng = np.random.default_rng(0)
+    book = pl.DataFrame({"noise": rng.random(12_000).round(3), "arrears": rng.random(12_000) < 0.08})
+    book = book.with_columns(y=(pl.when("arrears").then(0.6).otherwise(0.05) > rng.random(12_000)).cast(pl.Int64))
+    tight = run(book, knockouts={"max_decline": 0.05})
+    assert finding(tight, "knockout_conditions")["columns"] == ["noise"]
+    declined = tight.strategy.score(book).filter(decision="decline")
+    assert set(declined.select("reason_1", "reason_2").rows()) == {("arrears is true", None)}
+    assert finding(run(book, knockouts={"max_decline": 0.1}), "knockout_conditions")["status"] == "pass"
+
+
+def test_the_order_of_the_columns_changes_no_reason():
+    config = {"target": {"column": "y"}, "knockouts": True}
+    first, second = (riskrules.fit(frame, config, model="strategy") for frame in (BOOK, BOOK[:, ::-1]))
+    assert first.score(BOOK)["reason_2"].count() > 0
+    assert first.score(BOOK).equals(second.score(BOOK))
+
+
 def test_a_flag_that_stops_working_is_found(run):
     is_late = pl.col("day") >= pl.date(2024, 7, 1)
     book = BOOK.with_columns(debt=pl.when(is_late).then(80 - pl.col("debt")).otherwise("debt"))
@@ -260,6 +278,9 @@ def test_noise_gives_no_flag_and_no_knockout(run):
     assert result.flags.rules == result.strategy.rules == []
     assert set(result.strategy.score(book)["decision"]) == {"approve"}
     assert finding(result, "knockouts")["status"] == "review"
+    module = {}
+    exec(result.strategy.export("python"), module)
+    assert module["score"](book.row(0, named=True))["decision"] == "approve"
 
 
 def test_monitor_names_the_rule_that_stopped_hitting(full):

@@ -111,6 +111,11 @@ def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
     if column.blanks:
         blanks = joined(_shown(column, spelling) for spelling in column.blanks)
         sentences.append(T("These count as a blank: {spellings}.", spellings=blanks))
+    # A word for a blank that the training table held is a text like any to a policy rule.
+    operands = [own for model in models for own in model.derivations.operands if own.name == column.name]
+    if texts := [word for word in column.blanks if any(word not in own.blanks for own in operands)]:
+        spellings = joined(_shown(column, spelling) for spelling in texts)
+        sentences.append(T("To a policy rule, {spellings} is not NULL, so keep the two apart.", spellings=spellings))
     if any(column.name in model.required for model in models):
         sentences.append(T("Required: an application without it is referred."))
     return joined(sentences, T(" "))

@@ -49,7 +49,7 @@ def formulas_note(model: BaseModel, naming: Naming) -> str:
         return ""
     opening = (
         "This engine calculates in decimals, so the application must hold these columns, worked out in 64-bit floats "
-        "as the contract says. A blank, a code or a zero divisor gives null in a derived column."
+        "as the contract says, which also gives the rules for blanks, codes and zero divisors."
     )
     return "\n".join(["", opening, *map(visible, lines)])
 

@@ -15,6 +15,7 @@ from riskrules.export.syntax import Case, Syntax
 from riskrules.export.targets.python_expressions import PythonExpressions, is_float
 from riskrules.model.base import BaseModel
 from riskrules.model.expressions import Expression
+from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column, spell
 from riskrules.model.store import model_hash
 
@@ -94,9 +95,9 @@ class _IdFunction:
     tests: Mapping[int, str]  # by id
 
 
-def _id_functions(model: BaseModel, syntax: _Python) -> list[_IdFunction]:
+def _id_functions(tables: Sequence[RuleTable], syntax: _Python) -> list[_IdFunction]:
     functions = []
-    for number, table in enumerate(model.tables, 1):
+    for number, table in enumerate(tables, 1):
         if not table.id_output:
             continue
         # The module's own functions do not end in _id.
@@ -124,8 +125,9 @@ def _derived_values(model: BaseModel, syntax: _Python) -> dict[str, str]:
 
 def python_module(model: BaseModel, naming: Naming) -> str:
     syntax = _Python(model, naming)
-    functions = _id_functions(model, syntax)
-    expressions = {name: expression for stage in stages(plan_of(model), syntax) for name, expression in stage.items()}
+    plan = plan_of(model)
+    functions = _id_functions(plan.tables, syntax)
+    expressions = {name: expression for stage in stages(plan, syntax) for name, expression in stage.items()}
     for function in functions:
         del expressions[function.output]
     return render(

@@ -18,10 +18,16 @@ _KNOWS_MORE = 3.0
 _FLATTERY_PER_RULE = 12.5
 
 
-def weight_per_default(y: Array, weight: Array) -> float:
-    """By how much the weights of these rows' defaults inflate a chi-square; at least 1."""
+def weight_inflation(y: Array, weight: Array) -> float:
+    """By how much the weights of these rows inflate a chi-square; at least 1.
+
+    The defaults' weights matter where defaults are few. Where they are many, those of sampled good loans do too.
+    """
     defaults = weight * y
-    return max(1.0, float(np.sum(defaults * weight) / max(np.sum(defaults), 1e-300)))
+    goods = weight - defaults
+    per_default, per_good = (np.sum(own * weight) / max(np.sum(own), 1e-300) for own in (defaults, goods))
+    rate = np.sum(defaults) / max(np.sum(weight), 1e-300)
+    return max(1.0, float(per_default), float((1 - rate) * per_default + rate * per_good))
 
 
 def teacher_knows_more(outcomes: Outcomes, held_out: Array, *, log_odds: Array, row_sets: Sequence[Array]) -> bool:
@@ -64,7 +70,7 @@ def chi_square_above(outcomes: Outcomes, rows: Array, is_open: Array) -> float:
     rest = np.maximum(everyone - own, 0)
     if own[1] * rest[0] <= own[0] * rest[1]:
         return 0.0
-    return (_deviance(everyone) - _deviance(own) - _deviance(rest)) / weight_per_default(y, weight)
+    return (_deviance(everyone) - _deviance(own) - _deviance(rest)) / weight_inflation(y, weight)
 
 
 def _deviance(counts: Array) -> float:

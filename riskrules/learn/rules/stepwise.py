@@ -9,7 +9,7 @@ import numpy as np
 from riskrules.core.types import Array
 from riskrules.learn.rules.additive import RIDGE, AdditiveFit, AdditiveModel, Labels
 from riskrules.learn.rules.beam import Beam
-from riskrules.learn.rules.evidence import weight_per_default
+from riskrules.learn.rules.evidence import weight_inflation
 from riskrules.learn.rules.grid import GridRule
 from riskrules.learn.rules.scan import Goal
 
@@ -34,7 +34,7 @@ class Hurdle:
 
     per_rule: float
     charge_rate: float
-    # Whether a rule whose defaults have large weights must bring more. Real outcomes need that; a teacher's do not.
+    # Whether a rule whose rows have large weights must bring more. Real outcomes need that; a teacher's do not.
     doubts_heavy_rows: bool = False
 
 
@@ -126,6 +126,6 @@ class Stepwise:
             if self.hurdle.doubts_heavy_rows:
                 labels = self.model.labels
                 rows = self.beam.rows(rule)
-                hurdle *= weight_per_default(labels.risk.take(rows), labels.weight.take(rows))
+                hurdle *= weight_inflation(labels.risk.take(rows), labels.weight.take(rows))
             self._hurdles[rule] = hurdle
         return self._hurdles[rule]

@@ -128,9 +128,9 @@ def _grouper(
     """A function that merges the bins of the column at a position, from groups that a search found or from none."""
     rows = histograms[..., :1]
     weights = outcome.class_weights(histograms)
-    # Scaled to 1 per customer, so that chi-squares mean what they do without weights and without repeated rows.
-    total_weight = weights[0].sum()
-    counts = np.concatenate([rows, weights * training.rows / total_weight], axis=-1) / training.rows_per_customer
+    # Scaled so that chi-squares mean what they do without weights and without repeated rows.
+    scale = training.rows * training.evidence_per_row / weights[0].sum()
+    counts = np.concatenate([rows, weights * scale], axis=-1) / training.rows_per_customer
     rare_rows = fewest_rows_to_judge(leaf_minimum(config.tree.min_samples_leaf, training.rows))
 
     def group(position: int, found: CodeGroups | None) -> Grouping:

@@ -14,7 +14,7 @@ _TURN_PENALTY = 9.0
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """Bin codes that share a row on the card. `good` and `bad` are weights, scaled to a mean of 1 per row."""
+    """Bin codes that share a row on the card. `good` and `bad` are weights, scaled to count as evidence."""
 
     codes: tuple[int, ...]
     rows: float

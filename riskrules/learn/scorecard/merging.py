@@ -66,7 +66,7 @@ def group_column(
 ) -> Grouping:
     """Merge one column's bins, or group them as `settings.bins` says.
 
-    `counts` is [code, (rows, good, bad)], with weights scaled to a mean of 1. `direction` is 1 or -1 where the rate
+    `counts` is [code, (rows, good, bad)], with weights that count as evidence. `direction` is 1 or -1 where the rate
     must rise or fall with a number, else 0. Blanks or a special code with fewer than `rare_rows` rows are unseen.
     Groups that a search `found` are merged only until they are large enough and few enough.
     """

@@ -46,7 +46,7 @@ def strategy_section(fit: FitResult, fitted: FittedStrategy, evaluation: Evaluat
     if fitted.knockouts:
         tables += _knockout_tables(fit, fitted, counts, evaluation)
         findings.append(strategy_details.knockouts_finding(fitted, counts, evaluation, fit.limits))
-
+        findings.append(strategy_details.conditions_finding(fitted))
     keys = ["name", "decision", "hits", "unique_hits", "n", "bad", "rate", "share", "bad_share"]
     summary = {
         "steps": list(fit.config.strategy_steps),

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from support import loans, tiny_config
+from support import loans, smooth_book, tiny_config, with_defaults
 
 import riskrules
 from riskrules.model.schema import encode
@@ -89,3 +89,18 @@ def test_bins_by_hand(run):
 def test_words_are_no_cuts(run):
     with pytest.raises(riskrules.InputError, match="list of cuts"):
         run(loans(2000), scorecard={"bins": {"debt": ["high"]}})
+
+
+@pytest.mark.parametrize(("model", "method"), [("scorecard", "woe"), ("scorecard", "guided"), ("flags", "woe")])
+def test_weights_on_sampled_good_loans_cost_no_evidence(model, method):
+    book = with_defaults(smooth_book(2000, seed=1), extra=0.5)
+    new = smooth_book(5000, seed=2)
+    config = {"target": {"column": "y"}, "scorecard": {"method": method}, "data": {"weight": "w"}}
+
+    def agreement_with_the_truth(weight_of_goods):
+        weighted = book.with_columns(w=pl.when(pl.col("y") == 0).then(weight_of_goods).otherwise(1))
+        scores = riskrules.fit(weighted, config, model=model).score(new)["score"]
+        return -np.corrcoef(scores, new["risk"])[0, 1]
+
+    assert agreement_with_the_truth(1) > 0.9
+    assert agreement_with_the_truth(20) > agreement_with_the_truth(1) - 0.05
