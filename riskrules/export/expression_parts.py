@@ -1,10 +1,8 @@
 """What the exports and the probes need to know of an expression's parts, in any language."""
 
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
 
 import polars as pl
 
@@ -13,17 +11,9 @@ from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.derived import Derived
 from riskrules.model.expression_values import evaluated
-from riskrules.model.expressions import Expression, ValueType
+from riskrules.model.expressions import COMPARISONS, Expression, ValueType
 from riskrules.model.schema import Column, Storage
 
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "<>": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}  # with the sides swapped
 TESTS = {*COMPARISONS, "in", "and", "or", "not", "is_null"}

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from riskrules.core.types import Scalar
 from riskrules.export.expression_parts import (
-    COMPARISONS,
     MIRRORED,
     OPPOSITE,
     TESTS,
@@ -21,7 +20,7 @@ from riskrules.export.expression_parts import (
     literal,
 )
 from riskrules.export.syntax import Case, Syntax
-from riskrules.model.expressions import Expression, ValueType
+from riskrules.model.expressions import COMPARISONS, Expression, ValueType
 from riskrules.model.schema import Column
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}

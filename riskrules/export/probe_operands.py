@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskrules.core.types import Scalar
-from riskrules.export.expression_parts import COMPARISONS, cell_of, inputs_under, is_constant, literal
+from riskrules.export.expression_parts import cell_of, inputs_under, is_constant, literal
 from riskrules.export.probe_values import DATES, ProbeValue, probe_values
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
-from riskrules.model.expressions import Expression
+from riskrules.model.expressions import COMPARISONS, Expression
 from riskrules.model.schema import Category, Column, spell
 
 _DRAWN_NUMBERS = 24

@@ -8,30 +8,26 @@ from typing import TypeVar
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.config.schema import ColumnSettings, Decision, DecisionsSettings, Override, ProfitSettings
+from riskrules.config.schema import Decision, DecisionsSettings, Override, ProfitSettings
 from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
-from riskrules.learn.binning.bins import BLANK_CODE
 from riskrules.learn.reasons import Wordings, with_tree_reasons
+from riskrules.learn.required import has_blank, required_inputs, with_required_columns
 from riskrules.learn.score_bands import BinnedScores
 from riskrules.learn.training import NOTHING, Training
-from riskrules.learn.tree.criteria import ROWS
 from riskrules.learn.tree.fitting import FittedTree
 from riskrules.learn.tree.overrides import node_address
-from riskrules.model.base import BaseModel
 from riskrules.model.decisions import DECISIONS, Cutoffs
 from riskrules.model.points import PointsModel
 from riskrules.model.tree import Leaf, TreeModel
 
-Model = TypeVar("Model", bound=BaseModel)
 Points = TypeVar("Points", bound=PointsModel)
 # Gives a value for each row of a block.
 RowValues = Callable[[BinnedRows], Array]
 # A rate that misses its target by less is rounding noise.
 _TOLERANCE = 1e-12
-_REQUIRED_UNDER = 0.01  # the share of blanks among the training rows
 _SHAPES_A_RULE = 0.1  # the share of incomplete rows among its training rows
 _CLEAR_ERRORS = 2  # standard errors
 _PRIOR_ROWS = 10  # at the rule's PD, so that a few complete rows cannot overturn it
@@ -76,37 +72,6 @@ class _Volumes:
         volumes = {name: self.complete[np.equal(decisions, name)].sum() for name in DECISIONS}
         volumes["refer"] += self.incomplete.sum()
         return {name: round(float(volume / self.total), 9) for name, volume in volumes.items()}
-
-
-def with_required_columns(model: Model, wordings: Wordings) -> Model:
-    """The model reads each input that the config requires, even one that earned no place in it."""
-    bins = wordings.bins
-    unused = [name for name in wordings.config.features.required_columns if name not in model.column]
-    return replace(model, columns=(*model.columns, *(bins.column[name] for name in unused)))
-
-
-def required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> dict[str, str]:
-    """Training has too little to say about a blank that it hardly saw. Each input comes with its reason."""
-    settings = wordings.config.features.columns
-    required = {}
-    for column in model.features:
-        if column.name not in wordings.bins.position:
-            continue  # a policy rule says itself what a blank means
-        rows = histograms[wordings.bins.position[column.name], :, ROWS]
-        is_required = settings.get(column.name, ColumnSettings()).required
-        sources = model.derivations.sources(column.name)
-        if is_required is None and any(settings[name].required is False for name in sources if name in settings):
-            continue  # a blank there is allowed, and so is the blank that follows from it
-        if is_required is None:
-            is_required = rows[BLANK_CODE] < _REQUIRED_UNDER * rows.sum()
-        if is_required:
-            required[column.name] = wordings.missing(column)
-    return required
-
-
-def has_blank(block: BinnedRows, positions: Sequence[int]) -> Array:
-    """A mask of the rows that are blank in any of these columns."""
-    return np.asarray((block.codes[:, positions] == BLANK_CODE).any(axis=1))
 
 
 def _count_volumes(

@@ -12,8 +12,9 @@ from riskrules.config.schema import PolicyRule
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
-from riskrules.learn.decisions import RowValues, has_blank, required_inputs, with_required_columns
+from riskrules.learn.decisions import RowValues
 from riskrules.learn.reasons import Wordings
+from riskrules.learn.required import has_blank, required_inputs, with_required_columns
 from riskrules.learn.rule_reasons import condition_reasons
 from riskrules.learn.rules.binned_rules import BinnedRule, any_holds
 from riskrules.learn.rules.condition_effects import ConditionEffect

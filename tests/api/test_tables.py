@@ -12,6 +12,9 @@ from support import loans
 
 import riskrules
 
+# One worker makes the runs that these tests read.
+pytestmark = pytest.mark.xdist_group("tables")
+
 DOCS = Path(__file__).parents[2] / "docs" / "tables.md"
 RATES = ["n", "bad", "rate", "low", "high"]
 

@@ -11,6 +11,9 @@ from support import alerts, finding, in_duckdb, in_months, loans, smooth_book, w
 
 import riskrules
 
+# One worker makes the run that many of these tests read.
+pytestmark = pytest.mark.xdist_group("strategy")
+
 POLICY = [
     {"name": "Long service", "when": "months > 230", "action": "approve"},
     {"name": "Check debt", "when": "debt > 62", "action": "refer", "reason": "Debt is high"},

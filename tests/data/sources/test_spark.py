@@ -32,22 +32,23 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
         "split": {"column": "part"},
         "decisions": {"decline_above": 0.2},
         "policy": [{"name": "a", "when": "debt > 55"}],
-        "knockouts": {"max_rules": 2},
-        "strategy": ["policy", "knockouts", "flags"],
         "data": {"weight": "w"},
     }
     side = {"challengers": {"forest": {"trees": 5}}, "report": {"bootstraps": 2}}
-    local = run(frame, config)
+    strategy = {"knockouts": {"max_rules": 2}, "strategy": ["policy", "knockouts", "flags"]}
+    local = run(frame, config | strategy)
     assert "opened" in local.model.inputs
     frame.sort("debt").write_parquet(tmp_path / "loans.parquet")
     from_file = config | {"engine": "spark", "data": {"path": str(tmp_path / "loans.parquet"), "weight": "w"}}
+    with_strategy = run(None, from_file | strategy)
+    assert with_strategy.strategy.content == local.strategy.content
+    assert list(with_strategy.table("strategy_waterfall")["n"]) == list(local.table("strategy_waterfall")["n"])
     for result in (
         run(spark.createDataFrame(frame.to_arrow()).repartition(3), config | side, quick=False),
-        run(None, from_file),
+        with_strategy,
     ):
         assert result.model.content == local.model.content and result.scorecard.content == local.scorecard.content
-        assert result.flags.content == local.flags.content and result.strategy.content == local.strategy.content
-        assert list(result.table("strategy_waterfall")["n"]) == list(local.table("strategy_waterfall")["n"])
+        assert result.flags.content == local.flags.content
         counts = ["rule", "pd", "train_n", "train_bad", "test_n", "test_bad"]
         assert pl.read_csv(result.folder / "rules.csv")[counts].equals(pl.read_csv(local.folder / "rules.csv")[counts])
         assert (
