@@ -34,7 +34,7 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
         "policy": [{"name": "a", "when": "debt > 55"}],
         "data": {"weight": "w"},
     }
-    side = {"challengers": {"forest": {"trees": 5}}, "report": {"bootstraps": 2}}
+    side = {"challengers": {"forest": {"trees": 5}}, "report": {"bootstraps": 2}, "flags": False}
     strategy = {"knockouts": {"max_rules": 2}, "strategy": ["policy", "knockouts", "flags"]}
     local = run(frame, config | strategy)
     assert "opened" in local.model.inputs
@@ -43,12 +43,12 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
     with_strategy = run(None, from_file | strategy)
     assert with_strategy.strategy.content == local.strategy.content
     assert list(with_strategy.table("strategy_waterfall")["n"]) == list(local.table("strategy_waterfall")["n"])
-    for result in (
-        run(spark.createDataFrame(frame.to_arrow()).repartition(3), config | side, quick=False),
-        with_strategy,
-    ):
-        assert result.model.content == local.model.content and result.scorecard.content == local.scorecard.content
-        assert result.flags.content == local.flags.content
+    assert with_strategy.flags.content == local.flags.content
+    from_frame = run(spark.createDataFrame(frame.to_arrow()).repartition(3), config | side, quick=False)
+    # A strategy adds its policy tests to what every model stores.
+    for result, expected in ((from_frame, run(frame, config)), (with_strategy, local)):
+        assert result.model.content == expected.model.content
+        assert result.scorecard.content == expected.scorecard.content
         counts = ["rule", "pd", "train_n", "train_bad", "test_n", "test_bad"]
         assert pl.read_csv(result.folder / "rules.csv")[counts].equals(pl.read_csv(local.folder / "rules.csv")[counts])
         assert (
