@@ -53,6 +53,12 @@ class Cube:
             cells = cells.with_columns(expected_bad=pl.col("weight") * pl.col("pd"))
         return Cube(cells, tuple(keys))
 
+    @staticmethod
+    def of_hits(*, rule: Array, row: Array, roles: Roles) -> "Cube":
+        """By month and `rule`, from pairs of a rule and a row that it hits. A loan can count under several rules."""
+        hit_roles = roles.take(row)
+        return Cube.of({"month": months_of(hit_roles), "rule": rule}, hit_roles)
+
     def __add__(self, other: "Cube") -> "Cube":
         return Cube(pl.concat([self.frame, other.frame]).group_by(self.keys).sum(), self.keys)
 

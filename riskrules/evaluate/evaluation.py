@@ -245,8 +245,7 @@ def _rule_cubes(model: BaseModel, hits: Sequence[Hits], roles: Roles) -> dict[st
     cubes = {}
     for table, own in zip(model.tables, hits, strict=True):
         if own.row is not None:
-            of_hits = roles.take(own.row)
-            cubes[table.key] = Cube.of({"month": months_of(of_hits), "rule": own.rule}, of_hits)
+            cubes[table.key] = Cube.of_hits(rule=own.rule, row=own.row, roles=roles)
         elif table.id_output != model.segments.output:
             cubes[table.key] = Cube.of({"rule": own.rule}, roles)
     return cubes

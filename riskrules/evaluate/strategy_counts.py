@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from riskrules.core.blocks import add
 from riskrules.core.samples import Batch, Roles
 from riskrules.core.types import Array
-from riskrules.evaluate.cube import Cube, months_of
+from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy
 from riskrules.learn.binning.bins import used_columns
 from riskrules.model.condition import Condition, all_hold
@@ -118,8 +118,7 @@ def _stacked(masks: Sequence[ArrayLike], rows: int) -> Array:
 
 def _cube_of(masks: Array, roles: Roles) -> Cube:
     rule, row = np.nonzero(masks)
-    of_hits = roles.take(row)
-    return Cube.of({"month": months_of(of_hits), "rule": rule}, of_hits)
+    return Cube.of_hits(rule=rule, row=row, roles=roles)
 
 
 class _PartMasks:

@@ -12,7 +12,7 @@ from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.rare import RARE_ROWS
 from riskrules.learn.rules.beam import Beam
-from riskrules.learn.rules.binned_rules import BinnedRule, FoundKnockouts
+from riskrules.learn.rules.binned_rules import BinnedRule, FoundKnockouts, any_holds
 from riskrules.learn.rules.guided_search import is_whole_truth, proven_rules
 from riskrules.learn.rules.knockout_sets import Applicants, KnockoutSets, RuleSet
 from riskrules.learn.rules.lesson import lesson_of
@@ -180,5 +180,5 @@ def _declined_share(training: Training, rules: Sequence[BinnedRule]) -> float:
 def _declined_weight(block: BinnedRows, *, rules: Sequence[BinnedRule], unit: float) -> tuple[int, int]:
     """The weight that the rules decline and that of all rows, as integers, which add up alike in any order."""
     weight = np.rint(block.weights / unit).astype(np.int64)
-    is_hit = np.any([rule.holds(block.codes) for rule in rules], axis=0)
+    is_hit = any_holds(rules, block.codes)
     return int(weight[is_hit & (_policy_decisions(block) != _DECLINE)].sum()), int(weight.sum())
