@@ -78,6 +78,8 @@ features:
   protected: []
   # The only way to use a protected column; the report says so.
   allow_protected: []
+  # Special codes for every number column that holds them.
+  special: []
   # Settings per column.
   columns: {}
   #  NAME:
@@ -87,6 +89,8 @@ features:
   #    type: null
   #    # Up to 12 codes that are never ordered as numbers.
   #    special: []
+  #    # For grades and bands: natural, where B2 comes before B10, or the levels in order.
+  #    order: []
   #    # increasing or decreasing: how the PD may move as the number rises.
   #    monotone: null
   #    # Refer where it is blank. null: if under 1% of the training rows are.
@@ -186,6 +190,16 @@ scaling:
   # The points that double the odds.
   pdo: 20
 
+# Shift the PDs of every model. null: they stay as fitted.
+calibration: null
+#  # The long-run default rate, to which the PDs of the training rows are to average.
+#  default_rate: ...
+#  # true where the table holds only a sample of the good loans, and default_rate is that of all loans.
+#  sampled: false
+
+# A master scale: each grade with its highest PD, as in {A: 0.01, B: 0.04, C: 1}.
+grades: {}
+
 # The points scorecard.
 scorecard:
   # Fit a points scorecard beside the tree.
@@ -202,6 +216,10 @@ scorecard:
   max_correlation: 0.85
   # The most columns on the card.
   max_columns: 20
+  # Columns that stay on the card, however weak they are.
+  keep: []
+  # Inputs that the card may not use. The other models still can.
+  exclude: []
   # Bins by hand, per column: cuts such as [20, 35], or groups such as [[Rent, Other], [Own]].
   bins: {}
 
@@ -244,6 +262,13 @@ policy: []
 #    action: "decline"
 #    # What an applicant is told, in a strategy. null: the rule's name.
 #    reason: null
+
+# The model in use today. null: there is none.
+incumbent: null
+#  # Its score, grade or PD. No model uses it, unless features.include names it.
+#  column: ...
+#  # riskier or safer: what a higher value means.
+#  higher: null
 
 # Find short rules that decline. null: none are sought.
 knockouts: null

@@ -52,6 +52,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
     yield from _target_conflicts(config)
     yield from _algorithm_conflicts(config)
     yield from _tree_conflicts(config)
+    yield from _card_conflicts(config)
     yield from _strategy_conflicts(config)
 
 
@@ -114,6 +115,10 @@ def _target_conflicts(config: Config) -> Iterator[Conflict]:
         "knockouts": config.knockouts and config.knockouts.enabled,
         "strategy": config.strategy,
         "scorecard.bins": config.scorecard.bins,
+        "scorecard.keep": config.scorecard.keep,
+        "calibration": config.calibration,
+        "grades": config.grades,
+        "incumbent": config.incumbent,
     }
     for key, given in only_for_defaults.items():
         if given and kind != "default":
@@ -173,6 +178,18 @@ def _tree_conflicts(config: Config) -> Iterator[Conflict]:
             )
         if override.decision and not config.decisions:
             yield Conflict(f"overrides.{index}.decision", "needs a decisions section for the other rules.")
+
+
+def _card_conflicts(config: Config) -> Iterator[Conflict]:
+    card = config.scorecard
+    for key, excluded in (("scorecard.exclude", card.exclude), ("features.exclude", config.features.exclude)):
+        excluded_keys = set(map(spelling_key, excluded))
+        for index, name in enumerate(card.keep):
+            if spelling_key(name) in excluded_keys:
+                yield Conflict(f"scorecard.keep.{index}", f"'{name}' is both kept and, in {key}, excluded. Remove one.")
+    kept = len(set(map(spelling_key, card.keep)))
+    if kept > card.max_columns:
+        yield Conflict("scorecard.keep", f"names {kept} columns, but scorecard.max_columns is {card.max_columns}.")
 
 
 def _strategy_conflicts(config: Config) -> Iterator[Conflict]:

@@ -101,17 +101,25 @@ Reasons = Annotated[
 ]
 
 
+def _level_order(given: object) -> object:
+    return "natural" if isinstance(given, str) and key_form(given) == "natural" else given
+
+
+LevelOrder = Annotated[Literal["natural"] | WordList, BeforeValidator(_level_order)]
+
+
 class ColumnSettings(Section):
     label: Word | None = setting(None, "The column's name in rules and reports.")
     type: Annotated[Literal["number", "category"], Choice] | None = setting(None, "number or category.")
     special: NumberList = setting((), "Up to 12 codes that are never ordered as numbers.", max_length=12)
+    order: LevelOrder = setting((), "For grades and bands: natural, where B2 comes before B10, or the levels in order.")
     monotone: Direction | None = setting(None, "increasing or decreasing: how the PD may move as the number rises.")
     required: bool | None = setting(None, "Refer where it is blank. null: if under 1% of the training rows are.")
     reason: Reasons = setting(None, "The decline reason in business wording: one text, or the keys below.")
 
     @property
     def implies_number(self) -> bool:
-        return self.type == "number" if self.type else bool(self.special or self.monotone)
+        return self.type == "number" if self.type else bool(self.special or self.monotone) and not self.order
 
 
 class FeaturesSettings(Section):
@@ -119,6 +127,7 @@ class FeaturesSettings(Section):
     exclude: WordList = setting((), "Columns to leave out.")
     protected: WordList = setting((), "Never inputs; used for the fairness tables.")
     allow_protected: WordList = setting((), "The only way to use a protected column; the report says so.")
+    special: NumberList = setting((), "Special codes for every number column that holds them.", max_length=12)
     columns: dict[Word, ColumnSettings] = setting({}, "Settings per column.")
 
     @property

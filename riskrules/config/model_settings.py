@@ -125,6 +125,8 @@ class ScorecardSettings(Section):
     min_iv: NonNegative = setting(0.005, "Columns with a lower information value are dropped.")
     max_correlation: Share = setting(0.85, "Of two columns whose WoE correlates more, the weaker is dropped.")
     max_columns: Count = setting(20, "The most columns on the card.")
+    keep: WordList = setting((), "Columns that stay on the card, however weak they are.")
+    exclude: WordList = setting((), "Inputs that the card may not use. The other models still can.")
     bins: dict[Word, Annotated[tuple[WordList, ...], Many]] = setting(
         {}, "Bins by hand, per column: cuts such as [20, 35], or groups such as [[Rent, Other], [Own]]."
     )

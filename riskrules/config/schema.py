@@ -26,6 +26,7 @@ from riskrules.config.decision_settings import (
     StrategyStep,
 )
 from riskrules.config.fields import Choice, Many, Section, Word, setting
+from riskrules.config.incumbent_settings import IncumbentSettings
 from riskrules.config.model_settings import (
     BoostingSettings,
     ChallengersSettings,
@@ -38,9 +39,11 @@ from riskrules.config.model_settings import (
     TreeSettings,
 )
 from riskrules.config.output_settings import ExportSettings, ReportSettings, Thresholds, dialect_name
+from riskrules.config.rating_settings import CalibrationSettings, MasterScale
 
 __all__ = [
     "BoostingSettings",
+    "CalibrationSettings",
     "ChallengersSettings",
     "ColumnSettings",
     "Config",
@@ -51,6 +54,7 @@ __all__ = [
     "FeaturesSettings",
     "FlagsSettings",
     "ForestSettings",
+    "IncumbentSettings",
     "KnockoutsSettings",
     "Override",
     "PolicyRule",
@@ -80,10 +84,13 @@ class Config(Section):
     prune: PruneSettings = setting(PruneSettings(), "How it is cut back.")
     overrides: Annotated[tuple[Override, ...], Many] = setting((), "The analyst's changes to the tree.")
     scaling: ScalingSettings = setting(ScalingSettings(), "How a PD becomes a score.")
+    calibration: CalibrationSettings | None = setting(None, "Shift the PDs of every model. null: they stay as fitted.")
+    grades: MasterScale = setting({}, "A master scale: each grade with its highest PD, as in {A: 0.01, B: 0.04, C: 1}.")
     scorecard: ScorecardSettings = setting(ScorecardSettings(), "The points scorecard.")
     flags: FlagsSettings = setting(FlagsSettings(), "A base score, and flags that cost points.")
     decisions: DecisionsSettings | None = setting(None, "Approve, refer or decline. null: no decisions.")
     policy: Annotated[tuple[PolicyRule, ...], Many] = setting((), "The rules in force today, in order.")
+    incumbent: IncumbentSettings | None = setting(None, "The model in use today. null: there is none.")
     knockouts: KnockoutsSettings | None = setting(None, "Find short rules that decline. null: none are sought.")
     strategy: Annotated[tuple[StrategyStep, ...], Many] = setting(
         (),

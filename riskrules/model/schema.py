@@ -43,6 +43,7 @@ class Column:
     label: str | None = None
     special: tuple[float, ...] = ()
     categories: tuple[Category, ...] = ()
+    is_ordered: bool = False  # the categories are levels, such as grades, and stand in their order
     blanks: tuple[str, ...] = ()  # the spellings of values that count as a blank, such as '' or '-999'
     unit: str = ""  # the % or currency sign that the training file wrote
     decimal: str | None = None  # its decimal mark, where it showed one

@@ -18,11 +18,11 @@ from riskrules.evaluate.importance import impurity_shares
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.decisions import RowValues, with_cutoffs
+from riskrules.learn.hand_cuts import cuts_in_config
 from riskrules.learn.reasons import with_card_reasons
 from riskrules.learn.rule_reasons import with_flag_reasons
 from riskrules.learn.rules.flag_search import find_flags
 from riskrules.learn.rules.to_model import FittedFlags, FlagScores, flags_model
-from riskrules.learn.scorecard.by_hand import hand_cuts
 from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.learn.strategy import policy_decisions
 from riskrules.learn.target_statistics import plain_statistics
@@ -121,7 +121,7 @@ def training_of(loans: Loans, *, with_numbers: bool = False) -> tuple[Features, 
     check_ids(loans)
     config = loans.config
     features = choose_features(loans)
-    cuts = {column.name: _cuts_in_config(column.name, config) for column in features.columns if column.is_number}
+    cuts = {column.name: cuts_in_config(column, config) for column in features.columns if column.is_number}
     batches = loans.batches([column.name for column in (*features.columns, *loans.policy_tests)])
     policy = partial(policy_decisions, tests=loans.policy_tests, rules=config.policy) if loans.policy_tests else None
     with_numbers = with_numbers or ALGORITHMS[config.tree.algorithm].needs_raw_numbers
@@ -135,11 +135,6 @@ def training_of(loans: Loans, *, with_numbers: bool = False) -> tuple[Features, 
             f"validate in {config.prune.folds} parts. Name the column that tells borrowers apart, or remove the key.",
         )
     return features, training
-
-
-def _cuts_in_config(name: str, config: Config) -> list[float]:
-    forced = [override.at for override in config.overrides if override.split == name and override.at is not None]
-    return [*forced, *hand_cuts(name, config.scorecard.bins.get(name, ()))]
 
 
 def _metadata(loans: Loans, features: Features, training: Training) -> Metadata:

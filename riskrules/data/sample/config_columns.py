@@ -26,7 +26,8 @@ _COLUMN_SETTINGS = {
     "data": tuple(_ROLE_TYPES),
     "split": ("column",),
     "features": ("include", "exclude", "protected", "allow_protected", "columns"),
-    "scorecard": ("bins",),
+    "scorecard": ("bins", "keep", "exclude"),
+    "incumbent": ("column",),
     "export": ("columns",),
 }
 
@@ -37,7 +38,7 @@ def with_table_names(config: Config, names: Sequence[str]) -> Config:
     names = [*names, *config.derive]
     settings = config.model_dump()
     for section, keys in _COLUMN_SETTINGS.items():
-        for key in keys:
+        for key in keys if settings[section] else ():
             settings[section][key] = _respelt(f"{section}.{key}", settings[section][key], names)
     for index, override in enumerate(settings["overrides"]):
         for key in ("split", "ban"):

@@ -88,6 +88,7 @@ def _roles(loans: Loans) -> dict[str, Text]:
     data = config.data
     roles: dict[str | None, Text] = {
         data.exposure: T("the exposure"),
+        _incumbent_column(config): T("the incumbent"),
         data.id: T("the id"),
         data.customer: T("the customer"),
         data.date: T("the date"),
@@ -97,6 +98,10 @@ def _roles(loans: Loans) -> dict[str, Text]:
     for name in outcome_columns(config, loans.derivations):
         roles[name] = T("part of the outcome's definition") if config.target.bad_when else T("the outcome")
     return {name: role for name, role in roles.items() if name}
+
+
+def _incumbent_column(config: Config) -> str | None:
+    return config.incumbent.column if config.incumbent else None
 
 
 def _protected(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> dict[str, Text]:
@@ -194,7 +199,7 @@ def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
                 f"'{name}' is a protected column ({protected[name]}). "
                 "Remove it or, if the law lets you use it, list it in features.allow_protected too.",
             )
-        if name in roles and name != config.data.exposure:
+        if name in roles and name not in (config.data.exposure, _incumbent_column(config)):
             raise SettingError(key, f"'{name}' is {roles[name]}, so it cannot be an input too. Remove it here.")
         if loans.table.fields[name].type in ("date", "other"):
             raise SettingError(key, f"'{name}' holds dates or objects, which no rule can use. Derive a number from it.")
@@ -203,6 +208,7 @@ def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
 def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
     """Refuse bins, an override or a requirement for a column that is left out."""
     needed = [(f"scorecard.bins.{name}", name) for name in config.scorecard.bins]
+    needed += [(f"scorecard.keep.{index}", name) for index, name in enumerate(config.scorecard.keep)]
     needed += [(f"features.columns.{name}.required", name) for name in config.features.required_columns]
     for index, override in enumerate(config.overrides):
         needed += [(f"overrides.{index}", name) for name in (*override.ban, override.split) if name]

@@ -1,7 +1,8 @@
 """Each column's bins, and the way back from a set of bin codes to a condition.
 
 A number column's codes are: 0 for a blank, one per special code, then its ranges in order.
-A category column's codes are: 0 for a blank, 1 for any other, then its categories.
+A category column's codes are: 0 for a blank, 1 for any other, then its categories. If those are ordered, each is a
+range to a learner.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,23 +31,36 @@ _CODES_IN_A_BYTE = 256
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnBins:
-    """One column's bins. A category column has no edges: its bins are `column.categories`."""
+    """One column's bins. A category column's are `column.categories`; if ordered, edge i lies above level i."""
 
     column: Column
     edges: Array = field(default_factory=lambda: np.empty(0))  # [edge], rising; a value on one is in the range below
     roundness: Array = field(default_factory=lambda: np.empty(0, np.int16))  # [edge]; see the module `cuts`
+
+    @staticmethod
+    def of_levels(column: Column) -> "ColumnBins":
+        """For ordered categories. No cut between two levels is rounder than another."""
+        cuts = max(len(column.categories) - 1, 0)
+        return ColumnBins(column=column, edges=np.arange(cuts, dtype=float), roundness=np.zeros(cuts, np.int16))
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether the codes from `listed` on are in order, so that a learner may only join neighbours."""
+        return self.column.is_number or self.column.is_ordered
 
     @property
     def listed(self) -> int:
         """How many codes have no order. They come first, so this is also the code of the lowest range."""
         if self.column.is_number:
             return FIRST_SPECIAL_CODE + len(self.column.special)
+        if self.column.is_ordered:
+            return FIRST_CATEGORY_CODE
         return FIRST_CATEGORY_CODE + len(self.column.categories)
 
     @property
     def width(self) -> int:
         """How many codes there are."""
-        ranges = len(self.edges) + 1 if self.column.is_number else 0
+        ranges = len(self.edges) + 1 if self.has_ranges else 0
         return self.listed + ranges
 
     def condition(self, taken: Array) -> Condition:
