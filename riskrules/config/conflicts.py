@@ -73,7 +73,7 @@ def _formula_conflicts(config: Config) -> Iterator[Conflict]:
         key = spelling_key(name)
         if not key:
             yield Conflict("derive", "a derived column needs a name.")
-        if _OUTPUT_NAME.fullmatch(key):
+        if _OUTPUT_NAME.fullmatch(key) or (config.grades and key == "grade"):
             yield Conflict(f"derive.{name}", f"'{name}' is the name of a model's output. Choose another.")
         if seen.setdefault(key, name) != name:
             yield Conflict(f"derive.{name}", f"SQL cannot tell '{name}' from '{seen[key]}'. Rename one.")

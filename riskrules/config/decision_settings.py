@@ -1,4 +1,4 @@
-"""The keys that decide on an application: cut-offs on the PD, and the policy in force."""
+"""The keys that decide on an application: cut-offs on the PD or the score, and the policy in force."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from riskrules.config.fields import (
     Choice,
     Count,
+    Number,
     Positive,
     Section,
     Share,
@@ -16,8 +17,7 @@ from riskrules.config.fields import (
 )
 
 Decision = Annotated[Literal["approve", "refer", "decline"], Choice]
-
-
+Score = Annotated[Number, Field(ge=-1_000_000, le=1_000_000)]
 # Those that can end a strategy.
 MODEL_STEPS = ("tree", "scorecard", "flags")
 
@@ -37,19 +37,31 @@ class ProfitSettings(Section):
 class DecisionsSettings(Section):
     decline_above: Share | None = setting(None, "Decline where the PD is higher.")
     refer_above: Share | None = setting(None, "Refer where the PD is higher, unless declined.")
+    decline_below_score: Score | None = setting(None, "Decline where the score is lower.")
+    refer_below_score: Score | None = setting(None, "Refer where the score is lower, unless declined.")
     target_approval_rate: Share | None = setting(None, "Approve the safest rules until at least this share passes.")
     target_bad_rate: Share | None = setting(None, "Approve the most rules whose mean PD stays within this rate.")
     profit: ProfitSettings | None = setting(None, "Approve the rules whose expected profit is positive.")
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        ways_to_decline = (self.decline_above, self.target_approval_rate, self.target_bad_rate, self.profit)
-        given = [way for way in ways_to_decline if way is not None]
-        if len(given) > 1 or (not given and self.refer_above is None):
-            raise ValueError("give one of decline_above, target_approval_rate, target_bad_rate and profit")
+        ways_to_decline = ("decline_above", "decline_below_score", "target_approval_rate", "target_bad_rate", "profit")
+        declining = [key for key in ways_to_decline if getattr(self, key) is not None]
+        referring = [key for key in ("refer_above", "refer_below_score") if getattr(self, key) is not None]
+        if len(declining) > 1 or not (declining or referring):
+            raise ValueError(f"give one of {', '.join(ways_to_decline[:-1])} and profit")
+        if len(referring) > 1:
+            raise ValueError("give refer_above or refer_below_score, not both")
         if self.refer_above is not None and self.decline_above is not None and self.refer_above > self.decline_above:
             raise ValueError("refer_above must not exceed decline_above")
+        scores = [score for score in (self.decline_below_score, self.refer_below_score) if score is not None]
+        if scores != sorted(scores):
+            raise ValueError("refer_below_score must not be under decline_below_score, since a higher score is safer")
         return self
+
+    @property
+    def names_a_score(self) -> bool:
+        return self.decline_below_score is not None or self.refer_below_score is not None
 
 
 class PolicyRule(Section):

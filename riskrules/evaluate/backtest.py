@@ -18,6 +18,7 @@ from riskrules.evaluate.calibration import MATERIAL_FACTOR, Calibration
 from riskrules.evaluate.decision_checks import DecisionShares
 from riskrules.evaluate.findings import Alert, Check, Finding
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
+from riskrules.evaluate.grades import GRADES, GradeTest, grades_finding
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.performance import ranking_in, sample_metrics
 from riskrules.evaluate.performance_checks import has_auc_dropped
@@ -43,6 +44,7 @@ class Backtest:
     segments: pl.DataFrame
     metrics: pl.DataFrame  # one row
     hosmer_lemeshow: float  # the statistic; its p value is among the metrics
+    grades: pl.DataFrame | None  # where the model has any
     findings: list[Finding]
 
 
@@ -77,12 +79,17 @@ def backtest(data: MonitoringData) -> Backtest:
     statistic, p = hosmer_lemeshow(bad, n, pds)
     record = {**metrics, "first_test_auc": data.model.metadata.test_auc, "hosmer_lemeshow_p": p}
     scopes = _cohorts(data)
-    findings = [_unless_immature(finding, data) for finding in (_level(data, scopes), _auc_drop(data, scopes))]
+    findings = [_level(data, scopes), _auc_drop(data, scopes)]
+    grades = None
+    if data.model.grades:
+        grades = GradeTest.of(evaluation, Scope.sample(TEST)).frame
+        findings.append(_grades(data, scopes))
     return Backtest(
         segments=keyed_frame(segments),
         metrics=frame_of_records([record]),
         hosmer_lemeshow=statistic,
-        findings=[data.settled(finding) for finding in findings],
+        grades=grades,
+        findings=[data.settled(_unless_immature(finding, data)) for finding in findings],
     )
 
 
@@ -139,9 +146,24 @@ def _level(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
             is_wrong=test.worse_segments(data.limits),
         )
         for test in tests
-        if data.is_mature or not _may_await_good_outcomes(data, test)
+        if _can_be_judged(data, test)
     ]
     return LEVEL.worst_of(alerts, otherwise=sentences(*(test.words for test in tests)))
+
+
+def _grades(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
+    tests = [
+        GradeTest.of(data.evaluation, scope)
+        for scope in scopes
+        if _can_be_judged(data, Calibration.of(data.evaluation, scope, fitted_on=data.training_rows))
+    ]
+    if not tests:
+        return GRADES.skipped(T("the good outcomes may still be to come"))
+    return grades_finding(tests, data.limits)
+
+
+def _can_be_judged(data: MonitoringData, test: Calibration) -> bool:
+    return data.is_mature or not _may_await_good_outcomes(data, test)
 
 
 def _lacks_stopped_outcomes(data: MonitoringData) -> bool:

@@ -45,10 +45,14 @@ class Calibration:
     @staticmethod
     def of(evaluation: Evaluation, scope: Scope, *, fitted_on: Array) -> "Calibration":
         segments = evaluation.model.segments
-        cube = scope.of(evaluation.cube)
+        cube = evaluation.unshifted(scope.of(evaluation.cube))
         # No PD is used where a strategy's rule decides, and the model may not know that rule's columns.
         counts = cube.filter(cube.key("segment") >= segments.stopping_rules).by("segment", size=len(segments))
-        pds = np.array(segments.predictions) if segments.predictions else counts.mean_pd
+        pds = evaluation.shift.undone(np.array(segments.predictions)) if segments.predictions else counts.mean_pd
+        if evaluation.model.shift and not evaluation.shift:
+            # A shift keeps the error of the log odds, and so changes the number of rows that a PD is worth.
+            fitted = evaluation.model.shift.undone(pds)
+            fitted_on = fitted_on * np.nan_to_num(fitted * (1 - fitted) / (pds * (1 - pds)), nan=1)
         return Calibration(evaluation=evaluation, scope=scope, counts=counts, pds=pds, fitted_on=fitted_on)
 
     @property
@@ -142,7 +146,17 @@ class Calibration:
         )
         parts = [self.words, by_segment if wrong else None] if is_off else [by_segment, self.words]
         is_grave = is_off and self.actual >= MATERIAL_FACTOR * self.expected
-        return Alert(message=sentences(*parts), status="act" if is_grave else "review")
+        return Alert(
+            message=sentences(*parts, shift_allowance(self.evaluation)), status="act" if is_grave else "review"
+        )
+
+
+def shift_allowance(evaluation: Evaluation) -> Words | None:
+    """What a reader must know where a calibrated model's PDs stand beside default rates."""
+    rate = evaluation.model.shift.default_rate
+    if evaluation.shift:
+        return T("The loans are judged against the PDs as fitted, before their shift to {rate:.2%}.", rate=rate)
+    return T("The PDs were shifted to a long-run default rate of {rate:.2%}.", rate=rate) if rate else None
 
 
 def calibration_finding(evaluation: Evaluation, limits: Thresholds) -> Finding:
@@ -150,6 +164,8 @@ def calibration_finding(evaluation: Evaluation, limits: Thresholds) -> Finding:
         return CALIBRATION.skipped(NONE_HELD_OUT)
     fitted_on = evaluation.by_segment(TRAIN).effective_n
     tests = [Calibration.of(evaluation, Scope.sample(sample), fitted_on=fitted_on) for sample in evaluation.held_out]
-    evidence = sentences(*(test.words for test in tests), T("No rule or band clearly misses its PD."))
+    evidence = sentences(
+        *(test.words for test in tests), T("No rule or band clearly misses its PD."), shift_allowance(evaluation)
+    )
     alerts = [test.alert(is_off=test.is_off(limits), is_wrong=test.wrong_segments(limits)) for test in reversed(tests)]
     return CALIBRATION.worst_of(alerts, otherwise=evidence)

@@ -73,6 +73,10 @@ class Cube:
         """The same cells, with new values for one key."""
         return Cube(self.frame.with_columns(pl.Series(name, values)), self.keys)
 
+    def with_pds(self, pds: Array) -> "Cube":
+        """The same cells, with other PDs and the defaults that those expect."""
+        return Cube(self.frame.with_columns(pd=pds, expected_bad=self.key("weight") * pds), self.keys)
+
     def filter(self, is_taken: Array) -> "Cube":
         return Cube(self.frame.filter(pl.Series(is_taken, dtype=pl.Boolean)), self.keys)
 

@@ -258,14 +258,18 @@ def _against_target(evaluation: Evaluation, settings: DecisionsSettings, limits:
 
 def _against_bad_rate(evaluation: Evaluation, sample: int, *, target: float, limits: Thresholds) -> tuple[bool, Words]:
     cube = evaluation.cube.only(sample)
-    approved = cube.where([evaluation.is_approved(cube)])
+    cube = cube.filter(evaluation.is_approved(cube))
+    approved = cube.cells.total
     rate = float(np.nan_to_num(approved.rate.item()))
-    is_material = rate > target + _TARGET_MARGIN or rate >= MATERIAL_FACTOR * target
-    p = binomial_p(approved.effective_bad, approved.effective_n, target).item()
-    message = T(
+    message: Words = T(
         "{rate:.2%} of the approved loans default in {place}, where at most {target:.2%} was asked.",
         rate=rate,
         place=Scope.sample(sample).words,
         target=target,
     )
+    if evaluation.shift and len(cube):
+        target = min(target * (evaluation.unshifted(cube).cells.total.mean_pd / approved.mean_pd).item(), 1)
+        message = sentences(message, T("Before the shift of the PDs, that target is {target:.2%}.", target=target))
+    is_material = rate > target + _TARGET_MARGIN or rate >= MATERIAL_FACTOR * target
+    p = binomial_p(approved.effective_bad, approved.effective_n, target).item()
     return is_material and p < level_of(limits), message

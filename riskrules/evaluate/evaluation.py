@@ -21,6 +21,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.condition import bin_index
 from riskrules.model.decisions import DECISIONS
 from riskrules.model.metadata import Applicants
+from riskrules.model.rating import PdShift
 from riskrules.model.rule_table import Hits
 from riskrules.model.schema import Values, encode, with_sums
 
@@ -38,6 +39,8 @@ class Evaluation:
     by_group: dict[str, Cube]  # per protected column: by month, `group` and result
     by_input_bin: dict[str, Cube]  # per input: by month and `bin` of its training distribution
     applicants: Applicants | None = None  # if set, drift is measured from these, and not from the training rows
+    # Set for the table that the model was fitted on. Its loans should default as the PDs said before their shift.
+    shift: PdShift = PdShift()  # noqa: RUF009
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
         return replace(
@@ -82,6 +85,16 @@ class Evaluation:
         """The PD that the model gives each segment, or else the mean PD of the sample's loans in it."""
         fixed = self.model.segments.predictions
         return np.array(fixed) if fixed else self.by_segment(sample).mean_pd
+
+    def unshifted(self, cube: Cube) -> Cube:
+        """A cube by result, with the PDs against which its defaults are to be judged."""
+        return cube.with_pds(self.shift.undone(cube.key("pd"))) if self.shift else cube
+
+    def expected_rates(self, sample: int) -> Array:
+        """Likewise `segment_pds`."""
+        if fixed := self.model.segments.predictions:
+            return self.shift.undone(np.array(fixed))
+        return self.unshifted(self.cube.only(sample)).by("segment", size=len(self.model.segments)).mean_pd
 
     def class_weights(self, sample: int) -> Array:
         """[segment, actual class]"""
@@ -159,13 +172,13 @@ def evaluate(
 def evaluate_together(
     models: Sequence[BaseModel], loans: Loans, groups: Sequence[Groups] = (), *, by_input_bin: bool = False
 ) -> list[Evaluation]:
-    """An evaluation for each model, from one scan of the loans."""
+    """An evaluation for each model, from one scan of the loans on which they were fitted."""
     inputs = [column.name for model in models for column in model.features]
     protected = [own.column for own in groups]
     batches = loans.batches([*inputs, *policy_columns(loans.policy), *protected])
     # Not a closure over the loans, since this function travels to Spark's executors.
     count = partial(_count_batch, models=models, policy=loans.policy, groups=groups, by_input_bin=by_input_bin)
-    return list(batches.reduce(count, add))
+    return [replace(own, shift=own.model.shift) for own in batches.reduce(count, add)]
 
 
 def _count_batch(

@@ -1,8 +1,11 @@
 """What a fit leaves behind. Only the analyses of the fit itself read it; all others read an evaluation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
 
 from riskrules.config import Config
 from riskrules.config.schema import KnockoutsSettings, Thresholds
@@ -14,7 +17,11 @@ from riskrules.data.sample.features import Features
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import NONE_HELD_OUT
 from riskrules.evaluate.row_samples import RowSample
-from riskrules.learn.decisions import RowValues, decided_tree
+from riskrules.learn.decisions import decided_tree
+from riskrules.learn.ensemble.fitting import BinnedEnsemble
+from riskrules.learn.ensemble.to_model import ensemble_model
+from riskrules.learn.pd_limits import RowValues
+from riskrules.learn.rating import find_shift, grades_of, rated_tree
 from riskrules.learn.rules.binned_rules import FoundKnockouts
 from riskrules.learn.rules.condition_effects import ConditionEffect
 from riskrules.learn.rules.flag_search import refind_flags
@@ -26,6 +33,7 @@ from riskrules.learn.tree.fitting import FittedTree, fit_tree
 from riskrules.learn.tree.histograms import root_histograms
 from riskrules.learn.tree.to_model import tree_model
 from riskrules.model.base import BaseModel
+from riskrules.model.ensemble import Ensemble
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import titles_of
@@ -85,6 +93,7 @@ class BinnedLoans:
 
     def decided_tree(self, fitted: FittedTree, config: Config, is_stopped: RowValues | None = None) -> TreeModel:
         tree = tree_model(fitted, self.metadata, config.tree.algorithm, self.scaling)
+        tree = rated_tree(tree, fitted, config)
         return decided_tree(tree, fitted, config, self.histograms, is_stopped=is_stopped)
 
 
@@ -121,6 +130,15 @@ class FitResult(BinnedLoans):
     def decided_again(self, is_stopped: RowValues | None) -> TreeModel:
         """The same tree as the last step of a strategy."""
         return self.decided_tree(self.fitted_tree, self.config, is_stopped)
+
+    def saved_challenger(self, ensemble: BinnedEnsemble) -> Ensemble:
+        """With the calibration and the grades of the other models."""
+        model = replace(ensemble_model(ensemble, self.metadata), grades=grades_of(self.config))
+        if not self.config.calibration:
+            return model
+        rows = self.training_rows
+        class_weights = np.transpose([1 - rows.roles.y, rows.roles.y] * rows.roles.weights)
+        return replace(model, shift=find_shift(logit(rows.pds(model)), class_weights, self.config.calibration))
 
     def refit_flags(self, training: Training, count: int) -> BaseModel:
         found = refind_flags(training, self.config.flags, self.scaling, count=count)

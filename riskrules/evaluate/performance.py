@@ -176,7 +176,9 @@ def calibration(evaluation: Evaluation) -> pl.DataFrame:
     """Each segment's PD beside its default rate in the hold-out sample."""
     counts = evaluation.by_segment(evaluation.holdout)
     pds = evaluation.segment_pds(evaluation.holdout)
-    columns = {**segment_names(evaluation), "pd": pds, **counts.rates()}
+    expected = evaluation.expected_rates(evaluation.holdout)
+    columns = {**segment_names(evaluation), "pd": pds, **({"fitted_pd": expected} if evaluation.shift else {})}
+    columns |= counts.rates()
     if evaluation.model.spec.weight:
         columns["weighted_bad"] = counts.weighted_outcome
-    return keyed_frame(columns | {"expected_bad": counts.weight * pds})
+    return keyed_frame(columns | {"expected_bad": counts.weight * expected})

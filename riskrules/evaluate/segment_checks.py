@@ -63,7 +63,7 @@ def segment_findings(evaluation: Evaluation, limits: Thresholds, siblings: Seque
 def _is_on_wrong_side(evaluation: Evaluation, *, if_approved: Array, if_stopped: Array) -> Array:
     """By segment: whether such a rate would have earned it the other decision."""
     is_stopped = evaluation.stopped_segments
-    pds = evaluation.segment_pds(TRAIN)
+    pds = evaluation.expected_rates(TRAIN)
     lowest_stopped = np.nanmin(pds[is_stopped], initial=np.inf)
     highest_approved = np.nanmax(pds[~is_stopped], initial=-np.inf)
     return np.where(is_stopped, if_stopped <= highest_approved, if_approved >= lowest_stopped)

@@ -26,6 +26,8 @@ _BOTH, _SWAP_IN, _SWAP_OUT, _ = range(len(CELLS))
 def swap_sets(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> dict[str, pl.DataFrame]:
     """At the policy's own approval rate and, if the model has decisions, by those."""
     cube = evaluation.cube.only([*evaluation.samples, *WITHOUT_OUTCOME]).with_average_weights()
+    # Estimates are added to observed defaults, so they must be at the level of those.
+    cube = evaluation.unshifted(cube)
     policy = PolicyHits(cube, rules)
     in_base = _share_in_base(cube, evaluation)
     approvals = {}

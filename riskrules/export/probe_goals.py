@@ -17,7 +17,7 @@ from riskrules.model.incomplete import MISSING_INPUT, UnlessIncomplete, for_comp
 from riskrules.model.ranked_reasons import RankReasons
 from riskrules.model.reason_steps import GiveReasons, ReasonsByRule
 from riskrules.model.reasons import Reason
-from riskrules.model.steps import DecideByScore, DecisionStep, Outputs, Step
+from riskrules.model.steps import DecideByScore, DecisionStep, GradeByScore, Outputs, Step
 from riskrules.model.strategy_steps import BY_MODEL, BY_RULES, DECIDING_RULE, FindDecidingRule, TakeTheWorse
 
 _RANKS = len(REASONS)
@@ -55,6 +55,9 @@ def goals_met(model: BaseModel, trial: Trial) -> Iterator[Goals]:
         rows = np.flatnonzero(is_shown)
         if isinstance(inner, DecideByScore):
             for limit in inner.cutoffs.limits.values():
+                yield _beside(limit, outputs["score"].to_numpy(), rows)
+        if isinstance(inner, GradeByScore):
+            for limit in inner.limits:
                 yield _beside(limit, outputs["score"].to_numpy(), rows)
         if isinstance(inner, GiveReasons):
             yield from _reason_goals(inner, trial, rows)

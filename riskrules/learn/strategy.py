@@ -12,7 +12,7 @@ from riskrules.config.schema import PolicyRule
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
-from riskrules.learn.decisions import RowValues
+from riskrules.learn.pd_limits import RowValues
 from riskrules.learn.reasons import Wordings
 from riskrules.learn.required import has_blank, required_inputs, with_required_columns
 from riskrules.learn.rule_reasons import condition_reasons
@@ -80,6 +80,8 @@ def build_strategy(
         strategy,
         columns=tuple((strategy.column | scorer.column).values()),
         required=strategy.required | scorer.required,
+        shift=scorer.shift,
+        grades=scorer.grades,
         scorer=replace(scorer, metadata=bare),
     )
 

@@ -16,6 +16,7 @@ from riskrules.model.condition import Condition
 from riskrules.model.derived import Derivations
 from riskrules.model.incomplete import UnlessIncomplete
 from riskrules.model.metadata import Metadata
+from riskrules.model.rating import Grade, PdShift
 from riskrules.model.rule_table import Hits, RuleTable
 from riskrules.model.schema import BLANK, Column, Values, encode
 from riskrules.model.segments import Segments
@@ -40,6 +41,8 @@ class BaseModel(ABC):
     columns: tuple[Column, ...]
     # The inputs without which an application is referred, each with the reason that it is then given.
     required: dict[str, str] = field(default_factory=dict, kw_only=True)
+    shift: PdShift = field(default=PdShift(), kw_only=True)  # which its PDs and points already include
+    grades: tuple[Grade, ...] = field(default=(), kw_only=True)  # with any, it has the output `grade`
     # The SHA-256 of the file, for a model that was read from an older format and so would be written otherwise.
     stored_hash: str | None = field(default=None, kw_only=True, compare=False)
 

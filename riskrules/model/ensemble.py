@@ -10,6 +10,7 @@ import polars as pl
 
 from riskrules.model.base import BaseModel
 from riskrules.model.nodes import Tree
+from riskrules.model.rating import grade_positions
 from riskrules.model.rule_table import Hits, RuleTable
 from riskrules.model.scaling import HIGHEST_PD, LOWEST_PD, logistic
 from riskrules.model.schema import Values
@@ -41,7 +42,7 @@ class Ensemble(BaseModel):
 
     @cached_property
     def output_types(self) -> dict[str, type]:
-        return {self._output: float}
+        return {self._output: float, "grade": str} if self.grades else {self._output: float}
 
     @property
     def _output(self) -> str:
@@ -54,6 +55,11 @@ class Ensemble(BaseModel):
             total += node_values.take(tree.route(self.column, values, rows))
         if self.log_odds:
             total = logistic(total)
-        if self.target.kind != "amount":
-            total = np.clip(total, LOWEST_PD, HIGHEST_PD)
-        return {self._output: pl.Series(total)}
+        if self.target.kind == "amount":
+            return {"prediction": pl.Series(total)}
+        pds = self.shift.applied(np.clip(total, LOWEST_PD, HIGHEST_PD))
+        outputs = {"pd": pl.Series(pds)}
+        if self.grades:
+            names = pl.Series([grade.name for grade in self.grades])
+            outputs["grade"] = names.gather(grade_positions(self.grades, pds))
+        return outputs

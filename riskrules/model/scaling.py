@@ -18,6 +18,8 @@ class Scaling:
     base: float = 600
     odds: float = 50
     pdo: float = 20
+    # Calibration moves scores by whole points. This is the rest of its shift, so it is at most half a point.
+    remainder: float = 0
 
     @property
     def factor(self) -> float:
@@ -25,7 +27,7 @@ class Scaling:
 
     @property
     def offset(self) -> float:
-        return self.base - self.factor * math.log(self.odds)
+        return self.base - self.factor * math.log(self.odds) + self.remainder
 
     def score(self, pd: float) -> int:
         return round(self.offset + self.factor * math.log((1 - pd) / pd))

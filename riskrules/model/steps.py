@@ -109,7 +109,35 @@ class ScoreToPd(Step):
         return {"pd": Binary(_ONE, "/", Binary(_ONE, "+", odds))}
 
     def settings(self) -> dict[str, str]:
-        return {"scaling": str(asdict(self.scaling))}
+        return {"scaling": str({key: value for key, value in asdict(self.scaling).items() if value})}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradeByScore(Step):
+    """Whole scores compare alike in every engine, which a PD from exp() would not."""
+
+    names: tuple[str, ...]  # the riskiest first
+    limits: tuple[int, ...]  # the score under which each but the last applies; they rise
+
+    @property
+    def output_types(self) -> dict[str, type]:
+        return {"grade": str}
+
+    def compute(self, earlier: Outputs) -> Outputs:
+        position = np.searchsorted(self.limits, earlier["score"].to_numpy(), side="right")
+        return {"grade": pl.Series(self.names).gather(position)}
+
+    def formulas(self) -> dict[str, Formula]:
+        cases = [
+            (Binary(_SCORE, "<", Constant(limit)), Constant(name))
+            for name, limit in zip(self.names, self.limits, strict=False)
+        ]
+        safest = Constant(self.names[-1])
+        return {"grade": Choice(cases, otherwise=safest) if cases else safest}
+
+    def settings(self) -> dict[str, str]:
+        bounded = [f"{name} under {limit}" for name, limit in zip(self.names, self.limits, strict=False)]
+        return {"grades": ", ".join([*bounded, self.names[-1]])}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,7 +65,7 @@ class RuleList:
 
 @dataclass(frozen=True)
 class Strategy(BaseModel):
-    """`required` holds the model's required inputs too."""
+    """`required` holds the model's required inputs too. `shift` and `grades` are the model's."""
 
     type_name: ClassVar[str] = "strategy"
     view_suffix: ClassVar[str] = "decided"
@@ -133,7 +133,11 @@ class Strategy(BaseModel):
     @cached_property
     def output_types(self) -> dict[str, type]:
         types: dict[str, type] = dict.fromkeys(["decision", "decided_by", *REASONS], str)
-        return types | ({"pd": float, "score": int} if self.scorer else {})
+        if self.scorer:
+            types |= {"pd": float, "score": int}
+        if self.grades:
+            types["grade"] = str
+        return types
 
     @cached_property
     def stopping_names(self) -> list[str]:

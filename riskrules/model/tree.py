@@ -13,6 +13,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import REASONS
 from riskrules.model.nodes import Node, Trail, Tree
+from riskrules.model.rating import grade_positions
 from riskrules.model.reason_steps import ReasonsByRule
 from riskrules.model.reasons import Reason
 from riskrules.model.rule_table import Rule, RuleTable, rule_key
@@ -174,6 +175,8 @@ class TreeModel(BaseModel):
         if self.target.kind != "default":
             return {"rule_id": leaf.id, "prediction": self.prediction(node)}
         values: dict[str, Scalar] = {"rule_id": leaf.id, "pd": node.value, "score": self.scaling.score(node.value)}
+        if self.grades:
+            values["grade"] = self.grades[grade_positions(self.grades, np.array(node.value))].name
         if node.decision:
             values["decision"] = node.decision
             reasons = [reason.within(leaf.conditions) for reason in self._reasons(leaf)]

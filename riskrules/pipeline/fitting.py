@@ -17,8 +17,10 @@ from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen
 from riskrules.evaluate.importance import impurity_shares
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
-from riskrules.learn.decisions import RowValues, with_cutoffs
+from riskrules.learn.decisions import with_cutoffs
 from riskrules.learn.hand_cuts import cuts_in_config
+from riskrules.learn.pd_limits import RowValues
+from riskrules.learn.rating import rated_card, rated_flags
 from riskrules.learn.reasons import with_card_reasons
 from riskrules.learn.rule_reasons import with_flag_reasons
 from riskrules.learn.rules.flag_search import find_flags
@@ -62,6 +64,7 @@ def fit_loans(loans: Loans, progress: Progress = silent, *, is_audited: bool = F
 def fit_card(binned: BinnedLoans) -> FittedCard:
     """Without its cut-offs."""
     fitted = binned.fit_card(binned.training, binned.histograms)
+    fitted = rated_card(fitted, binned.training, binned.config)
     return replace(fitted, card=with_distributions(fitted.card, binned))
 
 
@@ -81,7 +84,8 @@ def fit_flags(binned: BinnedLoans) -> FittedFlags:
     """Without their cut-offs."""
     found = find_flags(binned.training, binned.config.flags, binned.scaling)
     flags = flags_model(found, binned.training, binned.metadata, binned.scaling)
-    return FittedFlags(flags=with_distributions(flags, binned), found=found)
+    fitted = FittedFlags(flags=with_distributions(flags, binned), found=found)
+    return rated_flags(fitted, binned.training, binned.config)
 
 
 def decided_flags(fitted: FittedFlags, binned: BinnedLoans, is_stopped: RowValues | None = None) -> Flags:

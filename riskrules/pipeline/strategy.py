@@ -6,7 +6,7 @@ from riskrules.config.schema import KnockoutsSettings
 from riskrules.evaluate.evaluation import evaluate
 from riskrules.evaluate.fit_result import BinnedLoans, FittedStrategy
 from riskrules.evaluate.references import with_training_counts
-from riskrules.learn.decisions import RowValues
+from riskrules.learn.pd_limits import RowValues
 from riskrules.learn.rules.binned_rules import FoundKnockouts
 from riskrules.learn.rules.condition_effects import condition_effects
 from riskrules.learn.rules.knockout_search import find_knockouts

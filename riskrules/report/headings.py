@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from riskrules.core.samples import SAMPLES
-from riskrules.core.text import T, Words, joined
+from riskrules.core.text import T, Words, joined, visible
 from riskrules.core.types import Scalar
 from riskrules.evaluate.cube import NO_DATE
 from riskrules.evaluate.evaluation import Evaluation
@@ -13,6 +13,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.decisions import REASONS
 from riskrules.model.points import PointsModel
 from riskrules.model.schema import class_values
+from riskrules.model.segments import Segments
 from riskrules.model.spec import Target
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Table
 
@@ -59,6 +60,12 @@ def required_words(model: BaseModel) -> Words | None:
     return T("Whatever its rule or score, an application is referred if it lacks any of: {columns}.", columns=columns)
 
 
+def shift_words(model: BaseModel) -> Words | None:
+    if not model.shift:
+        return None
+    return T("PDs and scores are shifted to a long-run default rate of {rate:.2%}.", rate=model.shift.default_rate)
+
+
 def strong_where(flags: Iterable[bool]) -> list[str | None]:
     """The tones of a table in which these rows are bold."""
     return ["strong" if flag else None for flag in flags]
@@ -80,6 +87,8 @@ SEGMENT = (RULE, Heading("score_band", T("Score")), Heading("segment", T("Rule o
 NODE = Heading("node", T("Node"), words={"root": T("root")})
 CONDITION = Heading("condition", T("Condition"))
 PD = Heading("pd", T("PD"), "percent")
+FITTED_PD = Heading("fitted_pd", T("PD before the shift"), "percent")
+GRADE = Heading("grade", T("Grade"))
 LIFT = Heading("lift", T("Lift"), "decimal")
 AMOUNT_RATE = Heading("amount_rate", T("Exposure of bad loans ÷ all exposure"), "percent")
 
@@ -137,11 +146,22 @@ def hit_headings(group: Words | None = None) -> list[Heading]:
     return [hit_rate, *rate_headings(group=group), replace(LIFT, group=group)]
 
 
-def cutoff_words(model: PointsModel) -> list[Words]:
+def cutoff_words(model: PointsModel) -> list[Words | None]:
+    """What a score leads to."""
     limits = model.reachable_limits
-    return [
+    decisions = [
         T("Under {score}: {decision}.", score=score, decision=DECISION_WORDS[name]) for name, score in limits.items()
     ]
+    return [shift_words(model), _grade_words(model), *decisions]
+
+
+def _grade_words(model: PointsModel) -> Words | None:
+    if not model.grades:
+        return None
+    step = model.grade_step
+    bands = Segments.bands("score", edges=[limit - 1 for limit in step.limits], training_rows=())
+    grades = [f"{visible(name)} ({band})" for name, band in zip(step.names, bands.names, strict=True)]
+    return T("Grades by score: {grades}.", grades=joined(grades[::-1]))
 
 
 def outcome_measure(target: Target) -> tuple[str, Words]:

@@ -1,4 +1,4 @@
-"""Whole points that make a score's PDs add up to the defaults of all training rows."""
+"""Moving all PDs of a model alike, so that they average to a default rate on the training rows."""
 
 from collections.abc import Callable
 
@@ -19,23 +19,33 @@ _WIDEST_LOG_ODDS = 25  # beyond those of that rate
 
 def calibrating_points(training: Training, scores_of: Callable[[BinnedRows], Array], scaling: Scaling) -> int:
     """The points to add to every score. `scores_of` gives a block's whole scores, [row]."""
+    scores, weights = class_weights_by(training, scores_of)
+    good, bad = weights.sum(axis=0)
+    log_odds = (scaling.offset - scores) / scaling.factor
+    rate = np.clip(bad / (good + bad), _LOWEST_RATE, 1 - _LOWEST_RATE)
+    return round(-scaling.factor * shift_to_rate(log_odds, weights.sum(axis=1), rate))
+
+
+def class_weights_by(training: Training, key_of: Callable[[BinnedRows], Array]) -> tuple[Array, Array]:
+    """The whole numbers that `key_of` gives any training row, rising; and the weight [key, (good, bad)] of each."""
     statistics = plain_statistics(training)
 
-    def stats_by_score(block: BinnedRows) -> dict[int, Array]:
-        scores, position = np.unique(scores_of(block), return_inverse=True)
-        stats = np.zeros((len(scores), statistics.channel_count), np.int64)
+    def stats_by_key(block: BinnedRows) -> dict[int, Array]:
+        keys, position = np.unique(key_of(block), return_inverse=True)
+        stats = np.zeros((len(keys), statistics.channel_count), np.int64)
         rows = np.arange(len(position), dtype=np.int32)
         sum_by_leaf(position.astype(np.int32), rows=rows, channels=statistics.channels(block), out=stats)
-        return dict(zip(scores.tolist(), stats, strict=True))
+        return dict(zip(keys.tolist(), stats, strict=True))
 
-    counted = training.blocks.reduce(stats_by_score, add)
-    scores = sorted(counted)
-    good, bad = statistics.class_weights(np.array([counted[score] for score in scores])).T
-    rate = np.clip(bad.sum() / (good + bad).sum(), _LOWEST_RATE, 1 - _LOWEST_RATE)
-    log_odds = (scaling.offset - np.array(scores)) / scaling.factor
+    counted = training.blocks.reduce(stats_by_key, add)
+    keys = sorted(counted)
+    return np.array(keys), statistics.class_weights(np.array([counted[key] for key in keys]))
+
+
+def shift_to_rate(log_odds: Array, volumes: Array, rate: float) -> float:
+    """What to add to these log odds of default, so that their PDs average to the rate."""
 
     def excess_rate(shift: float) -> float:
-        return float(np.average(logistic(log_odds - shift), weights=good + bad) - rate)
+        return float(np.average(logistic(log_odds + shift), weights=volumes) - rate)
 
-    shift = brentq(excess_rate, log_odds.min() - _WIDEST_LOG_ODDS, log_odds.max() + _WIDEST_LOG_ODDS)
-    return round(scaling.factor * shift)
+    return float(brentq(excess_rate, -log_odds.max() - _WIDEST_LOG_ODDS, -log_odds.min() + _WIDEST_LOG_ODDS))

@@ -6,10 +6,12 @@ from riskrules.core.text import NotAssessed, T, sentences
 from riskrules.evaluate import drift
 from riskrules.evaluate.backtest import AUC_DROP, LEVEL, Backtest, backtest
 from riskrules.evaluate.findings import about
+from riskrules.evaluate.grades import GRADES
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.shifts import Shift
 from riskrules.model.schema import titles_of
 from riskrules.report.headings import DECISION_RATES, MAX_BARS, PD, PERIOD, SEGMENT, STATUS, rate_headings
+from riskrules.report.sections.grades import grades_table
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
 _PSI = (Heading("psi", T("PSI"), "decimal"), Heading("critical", T("Critical value"), "decimal"))
@@ -94,7 +96,8 @@ def outcomes_section(data: MonitoringData) -> Section:
     try:
         tested = backtest(data)
     except NotAssessed as error:
-        findings = [LEVEL.skipped(error.reason), AUC_DROP.skipped(error.reason)]
+        checks = [LEVEL, AUC_DROP, GRADES] if data.model.grades else [LEVEL, AUC_DROP]
+        findings = [check.skipped(error.reason) for check in checks]
         return Section(key="outcomes", title=T("Outcomes"), findings=about(data.model, findings))
 
     ranking = Table(
@@ -109,10 +112,13 @@ def outcomes_section(data: MonitoringData) -> Section:
         ],
     )
     by_segment = tested.segments.rename({data.model.segments.key: "id"})
+    tables = [_backtest_table(data, tested), ranking]
+    if tested.grades is not None:
+        tables.append(grades_table(data.evaluation, tested.grades, title=T("Grades")))
     return Section(
         key="outcomes",
         title=T("Outcomes"),
-        tables=[_backtest_table(data, tested), ranking],
+        tables=tables,
         findings=about(data.model, tested.findings),
         summary={"metrics": tested.metrics.row(0, named=True), "rules": records(by_segment, by_segment.columns)},
     )

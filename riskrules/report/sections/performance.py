@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from riskrules.core.text import T, Words, listed, sentences
 from riskrules.evaluate import performance
-from riskrules.evaluate.calibration import calibration_finding
+from riskrules.evaluate.calibration import calibration_finding, shift_allowance
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Finding, about
 from riskrules.evaluate.fit_result import FitResult
@@ -19,7 +19,7 @@ from riskrules.evaluate.performance_checks import (
     underfitting,
     validation,
 )
-from riskrules.report.headings import PD, SAMPLE, SEGMENT, class_names, of_model, rate_headings, sample_words
+from riskrules.report.headings import FITTED_PD, PD, SAMPLE, SEGMENT, class_names, of_model, rate_headings, sample_words
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by
 
 # Each kind of outcome has some of these.
@@ -173,11 +173,12 @@ def _curves_table(evaluation: Evaluation) -> Table:
 
 
 def _calibration_table(evaluation: Evaluation) -> Table:
+    expected = "fitted_pd" if evaluation.shift else "pd"
     chart = ChartSpec(
         kind="xy",
         title=T("Calibration: default rate against PD"),
-        x="pd",
-        series=["rate", "pd"],
+        x=expected,
+        series=["rate", expected],
         y_title=T("Default rate"),
         intervals=[("low", "high")],
     )
@@ -188,10 +189,12 @@ def _calibration_table(evaluation: Evaluation) -> Table:
         headings=[
             *SEGMENT,
             PD,
+            FITTED_PD,
             *rate_headings(),
             Heading("weighted_bad", T("Defaults, weighted"), "amount"),
             Heading("expected_bad", T("Expected defaults"), "amount"),
         ],
+        note=shift_allowance(evaluation),
         chart_specs=[chart],
     )
 

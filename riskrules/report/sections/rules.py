@@ -19,6 +19,7 @@ from riskrules.model.tree import TreeModel
 from riskrules.report.headings import (
     AMOUNT_RATE,
     DECISION,
+    GRADE,
     HOW_TO_READ,
     LIFT,
     MODEL,
@@ -32,6 +33,7 @@ from riskrules.report.headings import (
     required_words,
     sample_bars,
     sample_headings,
+    shift_words,
 )
 from riskrules.report.tables import Heading, Section, Table
 
@@ -39,7 +41,7 @@ from riskrules.report.tables import Heading, Section, Table
 def rule_headings(tree: TreeModel) -> list[Heading]:
     """The id, the condition, then the outputs."""
     score = Heading("score", T("Score"), "whole")
-    return [RULE, Heading("rule", T("Condition")), prediction_heading(tree.target), score, DECISION]
+    return [RULE, Heading("rule", T("Condition")), prediction_heading(tree.target), score, GRADE, DECISION]
 
 
 def _rules_frame(tree: TreeModel) -> pl.DataFrame:
@@ -71,6 +73,7 @@ def rules_section(tree: TreeModel, evaluation: Evaluation, limits: Thresholds) -
                 "chose the rules; judge by the held-out rates. Intervals are Jeffreys'."
             )
         )
+        notes.append(shift_words(tree))
         findings = about(tree, segment_findings(evaluation, limits, siblings=sibling_rules(tree)))
     if target.kind != "class":
         title = T("Default rate by rule") if target.kind == "default" else T("Mean by rule")

@@ -1,0 +1,115 @@
+"""The shift of the PDs to a long-run default rate, and the back-test by grade."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from riskrules.config.schema import Thresholds
+from riskrules.core.samples import SAMPLES, TRAIN
+from riskrules.core.text import T, Words, sentences
+from riskrules.evaluate.calibration import shift_allowance
+from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.findings import about
+from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.grades import GradeTest, grades_finding
+from riskrules.evaluate.scopes import Scope
+from riskrules.report.headings import (
+    FITTED_PD,
+    GRADE,
+    MAX_BARS,
+    MODEL,
+    of_model,
+    rate_headings,
+    sample_words,
+)
+from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
+
+
+def grades_section(evaluations: Sequence[Evaluation], limits: Thresholds) -> Section:
+    """Of the models with a PD of their own. It is empty without `calibration` and `grades`."""
+    tables = []
+    findings = []
+    summary = {}
+    if evaluations[0].shift:
+        tables.append(_shift_table(evaluations))
+        summary["calibration"] = records_by(tables[0].frame, "model")
+    for evaluation in evaluations:
+        if not evaluation.model.grades:
+            continue
+        tests = {sample: GradeTest.of(evaluation, Scope.sample(sample)) for sample in evaluation.samples}
+        for sample, test in tests.items():
+            frame = test.frame.insert_column(0, pl.lit(SAMPLES[sample]).alias("sample"))
+            title = T("Grades: {sample}", sample=sample_words(sample))
+            table = grades_table(evaluation, frame, title=title, has_chart=sample == evaluation.holdout)
+            tables += of_model(evaluation, [table])
+        held_out = [tests[sample] for sample in reversed(evaluation.held_out)]
+        findings += about(evaluation.model, [grades_finding(held_out, limits)])
+    return Section(key="grades", title=T("Calibration and grades"), tables=tables, findings=findings, summary=summary)
+
+
+def _shift_table(evaluations: Sequence[Evaluation]) -> Table:
+    records = []
+    for evaluation in evaluations:
+        cube = evaluation.cube.only(TRAIN)
+        record = {
+            "model": evaluation.model.type_name,
+            "default_rate": evaluation.shift.default_rate,
+            "train_rate": cube.cells.total.rate.item(),
+            "fitted_pd": evaluation.unshifted(cube).cells.total.mean_pd.item(),
+            "mean_pd": cube.cells.total.mean_pd.item(),
+            "log_odds": evaluation.shift.log_odds,
+        }
+        records.append(record)
+    training = sample_words(TRAIN)
+    return Table(
+        key="pd_shift",
+        title=T("The shift to the long-run default rate"),
+        frame=frame_of_records(records),
+        headings=[
+            MODEL,
+            Heading("default_rate", T("Long-run default rate"), "percent"),
+            Heading("train_rate", T("Default rate"), "percent", group=training),
+            Heading("fitted_pd", T("Mean PD as fitted"), "percent", group=training),
+            Heading("mean_pd", T("Mean PD"), "percent", group=training),
+            Heading("log_odds", T("Added to the log odds"), "decimal"),
+        ],
+        note=T(
+            "Every PD, score, grade and decision includes this shift; default rates are as observed. Scores move by "
+            "whole points, so each lies within half a point of its PD on the scale."
+        ),
+    )
+
+
+def grades_table(evaluation: Evaluation, frame: pl.DataFrame, *, title: Words, has_chart: bool = True) -> Table:
+    """For the frame of a `GradeTest`."""
+    chart = ChartSpec(
+        kind="bars",
+        title=T("Default rate by grade"),
+        x="grade",
+        series=["rate", "fitted_pd" if evaluation.shift else "mean_pd"],
+        y_title=T("Default rate"),
+        intervals=[("low", "high")],
+        limit=MAX_BARS,
+    )
+    stopped = T("Loans that the strategy's rules stop are left out.")
+    return Table(
+        key="grades",
+        title=title,
+        frame=frame,
+        headings=[
+            GRADE,
+            Heading("highest_pd", T("Highest PD"), "percent"),
+            Heading("share", T("Share of loans"), "percent"),
+            Heading("mean_pd", T("Mean PD"), "percent"),
+            FITTED_PD,
+            *rate_headings(),
+            Heading("jeffreys_p", T("Jeffreys p"), "decimal"),
+            Heading("binomial_p", T("Binomial p"), "decimal"),
+        ],
+        note=sentences(
+            T("A small p says that the grade's mean PD is too low. The tests assume independent defaults."),
+            shift_allowance(evaluation),
+            stopped if evaluation.model.segments.stopping_rules else None,
+        ),
+        chart_specs=[chart] if has_chart else [],
+    )
