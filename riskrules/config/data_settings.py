@@ -118,8 +118,13 @@ class ColumnSettings(Section):
     reason: Reasons = setting(None, "The decline reason in business wording: one text, or the keys below.")
 
     @property
-    def implies_number(self) -> bool:
-        return self.type == "number" if self.type else bool(self.special or self.monotone) and not self.order
+    def declared_type(self) -> Literal["number", "category"] | None:
+        """The type that these settings state or imply."""
+        if self.type:
+            return self.type
+        if self.order:
+            return "category"
+        return "number" if self.special or self.monotone else None
 
 
 class FeaturesSettings(Section):

@@ -105,10 +105,8 @@ def declared_types(config: Config, names: Sequence[str]) -> dict[str, DeclaredTy
         if name := getattr(config.data, role):
             declared[name] = role_type
     for name, column in config.features.columns.items():
-        if column.type:
-            declared[name] = column.type
-        elif column.implies_number:
-            declared[name] = "number"
+        if column.declared_type:
+            declared[name] = column.declared_type
     declared[config.target.outcome] = _outcome_type(config)
     if config.split.column:
         declared[config.split.column] = "label"

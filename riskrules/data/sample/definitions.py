@@ -88,7 +88,7 @@ class _Definitions:
             expression = self._with_codes_blank(self._parsed(formula))
             if expression.type == "date":
                 raise Unsupported("gives a date, which no rule can use. Count from it with date_diff.")
-            if settings and settings.implies_number:
+            if settings and settings.declared_type == "number":
                 expression = as_type(expression, "number")
         self.derived[name] = Derived(name=name, expression=expression, text=formula.text)
 

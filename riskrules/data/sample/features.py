@@ -14,6 +14,7 @@ from riskrules.core.names import sounds_like_age
 from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import T, Text
 from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
+from riskrules.data.sample.levels import with_levels
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.origins import (
     allowed_columns,
@@ -70,7 +71,7 @@ def choose_features(loans: Loans) -> Features:
     _check_included(loans, barred)
     _check_needed(config, left_out)
 
-    columns = [_column(loans.table, name, config) for name in candidates if name not in left_out]
+    columns = with_levels([_column(loans.table, name, config) for name in candidates if name not in left_out], loans)
     if not columns:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
         raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
@@ -151,6 +152,8 @@ def _screened_out(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> d
     has_header = any_named(loans.table.raw.schema)
 
     def reason_for(name: str) -> Text | None:
+        if loans.config.features.columns.get(name, ColumnSettings()).order:
+            return None
         is_described = name in loans.config.features.columns or name in loans.config.derive
         return screen(
             sample[name], fields[name], table_rows=table_rows, is_described=is_described, has_header=has_header
@@ -227,13 +230,8 @@ def _column(table: Table, name: str, config: Config) -> Column:
     field = table.require(name)
     settings = config.features.columns.get(name, ColumnSettings())
     holds_numbers = field.is_number or field.type == "empty"
-    is_number = settings.type == "number" if settings.type else holds_numbers
-    if not is_number and (settings.special or settings.monotone):
-        raise SettingError(f"features.columns.{name}", "special and monotone belong to number columns, not categories.")
-    if not is_number and settings.reason and (settings.reason.high or settings.reason.low):
-        raise SettingError(
-            f"features.columns.{name}.reason", "a category is neither high nor low. Use text and missing."
-        )
+    is_number = settings.declared_type == "number" if settings.declared_type else holds_numbers
+    _check_settings(name, settings, is_number=is_number)
     if len(set(settings.special)) < len(settings.special):
         raise SettingError(f"features.columns.{name}.special", f"repeats a code: {listing(settings.special)}.")
     storage = field.type if field.type in ("integer", "text", "boolean") else "float"
@@ -245,7 +243,22 @@ def _column(table: Table, name: str, config: Config) -> Column:
         storage="integer" if is_number and storage == "boolean" else storage,
         label=settings.label,
         special=tuple(sorted(settings.special)),
+        is_ordered=bool(settings.order),
         blanks=blank_texts if storage == "text" else table.blank_codes.get(name, ()),
         unit=field.unit,
         decimal=field.decimal,
     )
+
+
+def _check_settings(name: str, settings: ColumnSettings, *, is_number: bool) -> None:
+    key = f"features.columns.{name}"
+    if is_number and settings.order:
+        raise SettingError(f"{key}.order", "belongs to categories. Remove it, or remove type: number.")
+    if not is_number and settings.special:
+        raise SettingError(f"{key}.special", "special codes belong to number columns, not categories.")
+    if is_number or settings.order:
+        return
+    if settings.monotone:
+        raise SettingError(f"{key}.monotone", "needs a number column, or a category with an order.")
+    if settings.reason and (settings.reason.high or settings.reason.low):
+        raise SettingError(f"{key}.reason", "a category is neither high nor low. Use text and missing, or an order.")

@@ -187,6 +187,8 @@ def choose_bins(
         name = column.name
         if column.is_number:
             return bin_numbers(column, sample.values[name], sample.counts, max_bins, by_hand=by_hand.get(name, ()))
+        if column.is_ordered:
+            return ColumnBins.of_levels(column)
         counts = statistics.spellings[name]
         return ColumnBins(column=with_categories(column, counts, min_rows=min_category_rows, limit=max_categories))
 

@@ -44,7 +44,7 @@ class ColumnStatistics:
     """What choosing the bins needs to know of the training rows. Those of two batches add up."""
 
     rows: int
-    spellings: dict[str, dict[str, int]]  # per category column: every spelling in the table, with its training rows
+    spellings: dict[str, dict[str, int]]  # per unordered category: every spelling in the table, with its training rows
     numbers: NumberSample
     lowest_y: float
     highest_y: float
@@ -69,7 +69,7 @@ def column_statistics(batch: Batch, features: Sequence[Column], *, sample_rows: 
     rows = np.flatnonzero(batch.roles.row_status == TRAIN)
     # A slice takes all rows without copying them.
     training = slice(None) if len(rows) == len(batch.roles.y) else rows
-    category_names = [column.name for column in features if not column.is_number]
+    category_names = [column.name for column in features if not (column.is_number or column.is_ordered)]
     number_names = [column.name for column in features if column.is_number]
     spellings = parallel.each(lambda name: _count_spellings(batch.frame[name], training), category_names)
     numbers = parallel.each(lambda name: number_values(batch.frame[name]), number_names)
