@@ -19,6 +19,7 @@ from riskrules.model.formulas import AllOf, Binary, Choice, Constant, Name, Sum
 from riskrules.model.metadata import Metadata
 from riskrules.model.nodes import Node, Tree
 from riskrules.model.ranked_reasons import RankReasons, Shortfall
+from riskrules.model.rating import Grade
 from riskrules.model.reasons import Reason, Variant
 from riskrules.model.rule_table import Rule, RuleTable
 from riskrules.model.scaling import Scaling
@@ -119,6 +120,14 @@ def random_required(rng, columns):
     return {column.name: f"Lacks input {rng.randrange(9)}" for column in rng.sample(columns, rng.choice([0, 1, 2]))}
 
 
+def graded(model):
+    """With grades whose names need quoting, and whose limits part the model's PDs."""
+    pds = model.segments.predictions or model.scaling.pd(model.scores)
+    limits = [*np.quantile(pds, [0.35, 0.5, 0.65]).tolist(), 1]
+    names = ["1", 'B\'s "+"', "=丙", "{D}%"]
+    return replace(model, grades=tuple(Grade(name=name, highest_pd=pd) for name, pd in zip(names, limits, strict=True)))
+
+
 def random_tree(seed, leaves=14, oblique=False, columns=INPUTS, cuts=CUTS):
     rng = random.Random(seed)
     features = columns
@@ -148,7 +157,8 @@ def random_tree(seed, leaves=14, oblique=False, columns=INPUTS, cuts=CUTS):
         else node
         for node in nodes
     )
-    return TreeModel(METADATA, columns, Tree(nodes), reasons=reasons, required=random_required(rng, features))
+    tree = TreeModel(METADATA, columns, Tree(nodes), reasons=reasons, required=random_required(rng, features))
+    return graded(tree) if seed in (1, 4) else tree
 
 
 def random_card(seed, columns=INPUTS, cuts=CUTS):
@@ -167,7 +177,7 @@ def random_card(seed, columns=INPUTS, cuts=CUTS):
         for item, column in zip(items, columns, strict=True)
     ]
     middle = sum(card_bin.points for item in items for card_bin in item.bins) // 3
-    return Scorecard(
+    card = Scorecard(
         metadata=METADATA,
         columns=columns,
         characteristics=tuple(items),
@@ -178,6 +188,7 @@ def random_card(seed, columns=INPUTS, cuts=CUTS):
         general_reason=Reason.fixed("Too risky"),
         required=random_required(rng, columns),
     )
+    return graded(card) if seed in (1, 4) else card
 
 
 # A kind of model that the product does not know, with every hit policy

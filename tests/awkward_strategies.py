@@ -8,7 +8,7 @@ from functools import cache
 
 import awkward
 import polars as pl
-from awkward import INPUTS, METADATA, WORDINGS, WORDS, partition, random_card, random_reason, random_tree
+from awkward import INPUTS, METADATA, WORDINGS, WORDS, graded, partition, random_card, random_reason, random_tree
 
 from riskrules.model.condition import Condition
 from riskrules.model.decisions import DECISIONS, Cutoffs
@@ -267,13 +267,14 @@ def random_strategy(seed):
     knockouts = [rule(f"K{n}", own, "decline") for n, own in enumerate(own for own in pairs if len(own) == 2)][:2]
 
     kind = SCORERS[seed % len(SCORERS)]
-    scorer = kind and replace(_random_scorer(kind, rng, columns, cuts), metadata=metadata)
+    scorer = kind and graded(replace(_random_scorer(kind, rng, columns, cuts), metadata=metadata))
     test_columns = [Column(test.name, "category", "boolean", categories=TRUTHS[1:]) for test in tests]
     return Strategy(
         metadata=metadata,
         columns=(*columns, *test_columns),
         rule_lists=(RuleList(step="policy", rules=tuple(policy)), RuleList(step="knockouts", rules=tuple(knockouts))),
         scorer=scorer,
+        grades=scorer.grades if scorer else (),
         required=(scorer.required if scorer else {}) | ({"select": "No selection"} if seed % 2 else {}),
     )
 

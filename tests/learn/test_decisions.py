@@ -68,7 +68,7 @@ def test_reasons_are_the_columns_that_hurt_most(run):
     ("sections", "cause"),
     [
         ({"decisions": {"target_bad_rate": 0.001}}, "0.10% cannot be reached"),
-        ({"decisions": {"target_approval_rate": 0.99, "refer_above": 0.01}}, "refer_above is lower"),
+        ({"decisions": {"target_approval_rate": 0.99, "refer_above": 0.01}}, "some of those are to be referred"),
         ({"decisions": {"profit": {"margin": 0.001, "loss_given_default": 1}}}, "no profit can be reached"),
         ({"decisions": {"decline_above": 0.3}, "overrides": [{"rule": 99, "decision": "refer"}]}, "no rule or node 99"),
     ],

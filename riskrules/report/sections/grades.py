@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from riskrules.config.schema import Thresholds
+from riskrules.config.schema import CalibrationSettings, Config
 from riskrules.core.samples import SAMPLES, TRAIN
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.calibration import shift_allowance
@@ -24,14 +24,19 @@ from riskrules.report.headings import (
 )
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
+_IF_WHOLE = T(
+    "The table is taken to hold all loans. If good ones were sampled, set calibration.sampled or data.weight."
+)
+_IF_SAMPLED = T("Good loans were sampled, so the mean PD of this table differs from that of all loans.")
 
-def grades_section(evaluations: Sequence[Evaluation], limits: Thresholds) -> Section:
+
+def grades_section(evaluations: Sequence[Evaluation], config: Config) -> Section:
     """Of the models with a PD of their own. It is empty without `calibration` and `grades`."""
     tables = []
     findings = []
     summary = {}
-    if evaluations[0].shift:
-        tables.append(_shift_table(evaluations))
+    if config.calibration:
+        tables.append(_shift_table(evaluations, config.calibration))
         summary["calibration"] = records_by(tables[0].frame, "model")
     for evaluation in evaluations:
         if not evaluation.model.grades:
@@ -43,17 +48,17 @@ def grades_section(evaluations: Sequence[Evaluation], limits: Thresholds) -> Sec
             table = grades_table(evaluation, frame, title=title, has_chart=sample == evaluation.holdout)
             tables += of_model(evaluation, [table])
         held_out = [tests[sample] for sample in reversed(evaluation.held_out)]
-        findings += about(evaluation.model, [grades_finding(held_out, limits)])
+        findings += about(evaluation.model, [grades_finding(held_out, config.report.thresholds)])
     return Section(key="grades", title=T("Calibration and grades"), tables=tables, findings=findings, summary=summary)
 
 
-def _shift_table(evaluations: Sequence[Evaluation]) -> Table:
+def _shift_table(evaluations: Sequence[Evaluation], settings: CalibrationSettings) -> Table:
     records = []
     for evaluation in evaluations:
         cube = evaluation.cube.only(TRAIN)
         record = {
             "model": evaluation.model.type_name,
-            "default_rate": evaluation.shift.default_rate,
+            "default_rate": settings.default_rate,
             "train_rate": cube.cells.total.rate.item(),
             "fitted_pd": evaluation.unshifted(cube).cells.total.mean_pd.item(),
             "mean_pd": cube.cells.total.mean_pd.item(),
@@ -73,9 +78,12 @@ def _shift_table(evaluations: Sequence[Evaluation]) -> Table:
             Heading("mean_pd", T("Mean PD"), "percent", group=training),
             Heading("log_odds", T("Added to the log odds"), "decimal"),
         ],
-        note=T(
-            "Every PD, score, grade and decision includes this shift; default rates are as observed. Scores move by "
-            "whole points, so each lies within half a point of its PD on the scale."
+        note=sentences(
+            T(
+                "Every PD, score, grade and decision includes this shift; default rates are as observed. Scores move "
+                "by whole points, so each lies within half a point of its PD on the scale."
+            ),
+            _IF_SAMPLED if settings.sampled else _IF_WHOLE,
         ),
     )
 
