@@ -43,7 +43,7 @@ class Features:
     compared: list[str]  # the columns by whose groups outcomes are compared: protected ones, and what may be an age
 
 
-def choose_features(loans: Loans) -> Features:
+def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
     """Every column is either an input or left out for a reason. Raises if the config asks for one that cannot be."""
     config = loans.config
     settings = config.features
@@ -72,7 +72,7 @@ def choose_features(loans: Loans) -> Features:
     _check_needed(config, left_out)
 
     columns = with_levels([_column(loans.table, name, config) for name in candidates if name not in left_out], loans)
-    if not columns:
+    if needs_input and not columns:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
         raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
     in_table_order = {name: left_out[name] for name in fields if name in left_out}

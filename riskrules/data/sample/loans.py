@@ -171,7 +171,10 @@ def _repeats_in(loans: Loans) -> Repeats | None:
     if not fields:
         return None
     offered = fields if config.features.include is None else config.features.include
-    inputs = [name for name in offered if name not in config.features.exclude and rows <= _MOST_COMPARED_ROWS]
+    excluded = set(config.features.exclude)
+    if config.incumbent and config.features.include is None:
+        excluded.add(config.incumbent.column)
+    inputs = [name for name in offered if name not in excluded and rows <= _MOST_COMPARED_ROWS]
     inputs = list(dict.fromkeys([*inputs, *(own.name for own in loans.derivations.needed_for(inputs).operands)]))
     return find_repeats(loans.sample(list(fields), TRAIN, _REPEAT_SAMPLE_ROWS), fields, inputs=inputs, table_rows=rows)
 

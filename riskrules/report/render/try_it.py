@@ -32,6 +32,7 @@ _OUTPUT_WORDS: dict[str, Words] = {
     "pd": T("PD"),
     "prediction": T("Prediction"),
     "score": T("Score"),
+    "grade": T("Grade"),
     "decision": T("Decision"),
     "decided_by": T("Decided by"),
     **REASON_WORDS,
