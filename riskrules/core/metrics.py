@@ -220,13 +220,19 @@ class Ranking:
         return _variance_of_mean(of_bads, self.bad, n_bad) + _variance_of_mean(of_goods, self.good, n_good)
 
 
-def auc_gap(first: Array, second: Array, y: Array, weight: Array) -> tuple[float, float]:
-    """AUC of the risks `first` minus that of `second` on the same rows, and its standard error (paired DeLong)."""
+def auc_gap(
+    first: Array, second: Array, y: Array, weight: Array, square_weight: Array | None = None
+) -> tuple[float, float]:
+    """AUC of the risks `first` minus that of `second` on the same rows, and its standard error (paired DeLong).
+
+    Where a row stands for several loans, `square_weight` is the sum of their squared weights.
+    """
+    squares = weight**2 if square_weight is None else square_weight
     is_bad = y == 1
     change = _row_placements(first, is_bad, weight) - _row_placements(second, is_bad, weight)
     variance = 0.0
     for rows in (is_bad, ~is_bad):
-        size = max(effective_size(weight[rows]), 2)
+        size = max(float(weight[rows].sum() ** 2 / squares[rows].sum()), 2)
         variance += _variance_of_mean(change[rows], weight[rows], size)
     return float(np.average(change[is_bad], weights=weight[is_bad])), math.sqrt(variance)
 

@@ -32,7 +32,7 @@ def sample_metrics(evaluation: Evaluation, sample: int) -> Metrics:
     if evaluation.target_kind == "default" and not evaluation.has_pd:
         return _overall_rate(evaluation.by_segment(sample))
     if evaluation.target_kind == "default":
-        return _ranking_metrics(evaluation.by_pd(sample), evaluation.pd_levels)
+        return ranking_metrics(evaluation.by_pd(sample), evaluation.pd_levels)
     if evaluation.target_kind == "amount":
         return _amount_metrics(evaluation.by_segment(sample).total)
     return _class_metrics(evaluation, sample)
@@ -55,7 +55,7 @@ def _overall_rate(counts: Counts) -> Metrics:
     }
 
 
-def _ranking_metrics(counts: Counts, pds: Array) -> Metrics:
+def ranking_metrics(counts: Counts, pds: Array) -> Metrics:
     ranking = counts.ranking(pds)
     variance = counts.auc_variance(pds)
     margin = Z_95 * math.sqrt(variance)

@@ -29,17 +29,20 @@ def swap_sets(evaluation: Evaluation, rules: Sequence[PolicyRule]) -> dict[str, 
     # Estimates are added to observed defaults, so they must be at the level of those.
     cube = evaluation.unshifted(cube)
     policy = PolicyHits(cube, rules)
-    in_base = _share_in_base(cube, evaluation)
+    in_base = share_in_base(cube, evaluation)
     approvals = {}
     # A strategy's rules decide whatever the PD, so no cut-off can match another approval rate.
     if evaluation.has_pd and not evaluation.model.segments.stopping_rules:
         approvals["equal_approval"] = _matching_approval(evaluation, policy, in_base)
     if evaluation.model.has_decisions:
         approvals["decisions"] = evaluation.is_approved(cube).astype(float)
-    return {name: _swap_set(name, policy, by_model=by_model, in_base=in_base) for name, by_model in approvals.items()}
+    return {
+        name: swap_set(name, cube, today=policy.approved, by_model=by_model, in_base=in_base)
+        for name, by_model in approvals.items()
+    }
 
 
-def _share_in_base(cube: Cube, evaluation: Evaluation) -> Array:
+def share_in_base(cube: Cube, evaluation: Evaluation) -> Array:
     """By cell: 1 for held-out loans and, for those without an outcome, the share held out in their month."""
     status = cube.key("row_status")
     is_held_out = status == evaluation.holdout
@@ -57,23 +60,29 @@ def _matching_approval(evaluation: Evaluation, policy: PolicyHits, in_base: Arra
     cube = policy.cube
     volumes = cube.cells.weight * in_base
     is_complete = evaluation.is_complete(cube)
-    _, level = np.unique(cube.key("pd"), return_inverse=True)
-    at_level = np.bincount(level, weights=volumes * is_complete)
+    room = volumes[policy.approved].sum()
+    return safest_first(cube.key("pd"), volumes=volumes * is_complete, room=room) * is_complete
+
+
+def safest_first(risk: Array, *, volumes: Array, room: float) -> Array:
+    """By cell, the share that passes if the lowest risks do until their volumes fill the room. Ties pass alike."""
+    _, level = np.unique(risk, return_inverse=True)
+    at_level = np.bincount(level, weights=volumes)
     safer = np.cumsum(at_level) - at_level
-    approved_share = np.nan_to_num(ratio(volumes[policy.approved].sum() - safer, at_level)).clip(0, 1)
+    approved_share = np.where(at_level > 0, ratio(room - safer, at_level), safer < room).clip(0, 1)
     # Rounding must not leave a sliver of a loan in a cell that is empty.
-    return approved_share.round(9)[level] * is_complete
+    return approved_share.round(9)[level]
 
 
-def _swap_set(name: str, policy: PolicyHits, *, by_model: Array, in_base: Array) -> pl.DataFrame:
-    by_policy = policy.approved
+def swap_set(name: str, cube: Cube, *, today: Array, by_model: Array, in_base: Array) -> pl.DataFrame:
+    """`today` and `by_model` hold the share of each cell that is approved."""
     # [one of CELLS, cell of the cube]: the share of the loans that belongs there.
     members = in_base * np.array(
-        [by_policy * by_model, ~by_policy * by_model, by_policy * (1 - by_model), ~by_policy * (1 - by_model)]
+        [today * by_model, (1 - today) * by_model, today * (1 - by_model), (1 - today) * (1 - by_model)]
     )
-    lacks_outcome = np.isin(policy.cube.key("row_status"), WITHOUT_OUTCOME)
-    seen = policy.cube.where(members * ~lacks_outcome)
-    unseen = policy.cube.where(members * lacks_outcome)
+    lacks_outcome = np.isin(cube.key("row_status"), WITHOUT_OUTCOME)
+    seen = cube.where(members * ~lacks_outcome)
+    unseen = cube.where(members * lacks_outcome)
     volumes = seen.weight + unseen.weight
     break_even = np.full(len(CELLS), np.nan)
     break_even[_SWAP_IN] = _break_even_rate(seen, unseen)
