@@ -131,7 +131,7 @@ def test_the_schema_refuses_a_wrong_file(schema):
 
 
 def test_a_tree_is_one_table_whose_cells_decide(evaluate):
-    tree = replace(random_tree(1, leaves=4), required={})
+    tree = replace(random_tree(1, leaves=4), required={}, grades=())
     root = parsed(tree)
     table = root.find("{*}decision[@name='rules_table']/{*}decisionTable")
     assert table.get("hitPolicy") == "UNIQUE"

@@ -64,8 +64,9 @@ def test_a_tree_and_a_card_agree_on_the_boundary_probes(tmp_path):
     tree = random_tree(4, leaves=8, oblique=True)
     card = random_card(4)
     probes = typable_probes([tree, card], count=60)
-    by_tree = Model(tree).score(probes)[["rule_id", *CARD_OUTPUTS]].rows()
-    by_card = Model(card).score(probes)[CARD_OUTPUTS].rows()
+    shown = ["pd", "score", "grade", "decision", *REASONS]
+    by_tree = Model(tree).score(probes)[["rule_id", *shown]].rows()
+    by_card = Model(card).score(probes)[shown].rows()
     expected = [(*first, None, None, *second) for first, second in zip(by_tree, by_card, strict=True)]
     assert_same(calculated([tree, card], probes, tmp_path), expected)
 
