@@ -11,6 +11,7 @@ from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
 from riskrules.model.rule_table import Rule, RuleTable
 from riskrules.model.schema import Values, spell
+from riskrules.model.wording import order_words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +84,7 @@ def _settings(model: BaseModel) -> dict[str, str]:
         for column in model.inputs
         for category in column.categories
     }
+    settings |= {f"order of {own.title}": str(order_words(own)) for own in model.features if own.is_ordered}
     settings |= {f"formula of {own.name}": own.text for own in model.derivations.derived if not own.is_policy_test}
     for column in model.derivations.operands:
         settings[f"special codes of {column.title}"] = ", ".join(map(spell, column.special)) or "None"

@@ -8,6 +8,7 @@ import polars as pl
 
 from riskrules.core.types import Array
 from riskrules.evaluate.fit_result import FitResult
+from riskrules.model.schema import Column
 
 CORRELATION_ROWS = 20_000
 
@@ -21,14 +22,15 @@ class Partner:
 
 
 def closest_partners(fit: FitResult) -> dict[str, Partner]:
-    """For each number column that the tree uses, the other that is most like it in rank."""
-    names = [column.name for column in fit.features.columns if column.is_number]
+    """For each number or ordered category that the tree uses, the other that is most like it in rank."""
+    columns = [column for column in fit.features.columns if column.is_number or column.is_ordered]
+    names = [column.name for column in columns]
     used = [position for position, name in enumerate(names) if name in fit.tree.column]
     if len(names) < 2 or not used:
         return {}
     rows = fit.training_rows
     stride = len(rows) // CORRELATION_ROWS + 1
-    ranks = [pl.Series(rows.values[name][::stride], nan_to_null=True).rank().to_numpy() for name in names]
+    ranks = [_ranks(column, rows.values[column.name][::stride]) for column in columns]
     correlations = _correlations(np.column_stack(ranks) * stride / len(rows), used)
 
     partners = {}
@@ -38,6 +40,12 @@ def closest_partners(fit: FitResult) -> dict[str, Partner]:
         if with_others[closest]:
             partners[names[position]] = Partner(column=names[closest], correlation=float(with_others[closest]))
     return partners
+
+
+def _ranks(column: Column, values: Array) -> Array:
+    """NaN for what has no place in the order: a blank, a special code or an unknown level."""
+    has_no_place = np.isin(values, column.special) if column.is_number else values < 0
+    return pl.Series(np.where(has_no_place, np.nan, values), nan_to_null=True).rank().to_numpy()
 
 
 def _correlations(table: Array, chosen: list[int]) -> Array:

@@ -17,6 +17,8 @@ from riskrules.evaluate.findings import Alert, Check, Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
+from riskrules.model.schema import OTHER
+from riskrules.model.wording import order_words
 
 CUSTOMERS = Check(
     "customer_overlap",
@@ -29,6 +31,7 @@ FILTER = Check(
     T("Say in data.where what a blank means, as in: x > 0 OR x IS NULL; and mend the spelling."),
 )
 FORMULAS = Check("formula_texts", T("Texts in formulas"), T("List each spelling with IN, or mend it."))
+ORDER = Check("level_order", T("Order of levels"), T("List all levels under order, so that each has its place."))
 ALLOWED = Check("protected_inputs", T("Protected inputs"), T("Record the legal ground for using them."))
 
 _MATERIAL_OVERLAP = 0.05  # of the held-out loans
@@ -77,6 +80,7 @@ def offered_columns(fit: FitResult, models: Mapping[str, BaseModel]) -> pl.DataF
 
 def data_findings(fit: FitResult) -> list[Finding]:
     findings = [_customer_overlap(fit.loans), *filter_findings(fit.loans), *formula_findings(fit.loans)]
+    findings += _order_findings(fit)
     used = [column.name for column in fit.features.columns]
     used += [name for test in fit.loans.derivations.policy_tests for name in test.expression.columns]
     allowed = [name for name in dict.fromkeys(used) if name in fit.features.protected]
@@ -87,6 +91,27 @@ def data_findings(fit: FitResult) -> list[Finding]:
         )
         findings.append(ALLOWED.found("review", message, columns=allowed))
     return findings
+
+
+def _order_findings(fit: FitResult) -> list[Finding]:
+    """The orders that were used. A natural one holds only the levels of the training rows, and may lack others."""
+    columns = [column for column in fit.features.columns if column.is_ordered]
+    if not columns:
+        return []
+
+    def unknown_rows(batch: Batch) -> Array:
+        is_kept = batch.roles.row_status != ROW_STATUSES.index("filtered")
+        return np.array([np.sum((own.encode(batch.frame[own.name]) == OTHER) & is_kept) for own in columns])
+
+    counts = fit.loans.batches([column.name for column in columns]).reduce(unknown_rows, add)
+    lacking = {column: rows for column, rows in zip(columns, counts.tolist(), strict=True) if rows}
+    gaps = T(
+        "Rows whose level no training row has, so that it is an unknown level and meets no comparison: {columns}.",
+        columns=listed(f"{column.title} ({rows:,})" for column, rows in lacking.items()),
+    )
+    orders = [T("The order of {name} is {levels}.", name=own.title, levels=order_words(own)) for own in columns]
+    message = sentences(gaps if lacking else None, *orders)
+    return [ORDER.alert_if(bool(lacking), message, columns=[column.name for column in lacking])]
 
 
 def filter_findings(loans: Loans) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
@@ -62,12 +62,18 @@ class Wordings:
         values: Condition,
         ranges: Sequence[Variant] = (),
         *,
+        level_sides: Mapping[int, Side] | None = None,
         most_named: int = MOST_NAMED_CATEGORIES,
     ) -> Reason:
-        """For these values of an input. `ranges` word its ordinary numbers."""
+        """For these values of an input. `ranges` word its ordinary numbers, and `level_sides` say where levels lie."""
         variants = [Variant(self.missing(column), Condition(column.name, missing=True))] if values.missing else []
         for position in values.listed:
-            text = self._listed(column, position, is_named=len(values.listed) <= most_named)
+            is_named = len(values.listed) <= most_named
+            if column.is_ordered:
+                side = (level_sides or {}).get(position, "between")
+                text = self._own_words(column, side) or self._levels(column, [position] if is_named else values.listed)
+            else:
+                text = self._listed(column, position, is_named=is_named)
             variants.append(Variant(text, Condition(column.name, listed=(position,))))
         if values.rest and not column.is_number:
             text = self.say(T("{name} has an uncommon value", name=column.title))
@@ -76,16 +82,12 @@ class Wordings:
 
     def number(self, column: Column, side: Side) -> str:
         """For an ordinary number."""
-        settings = self._settings(column)
         if side == "any":
             return self.say(T("{name} is not blank", name=column.title))
         if side == "between":
             return self.say(T("{name} lies in a riskier range", name=column.title))
-        own = settings.high if side == "high" else settings.low
-        if own:
+        if own := self._own_words(column, side):
             return own
-        if settings.text and self._side_meant_by(settings.text, column) == side:
-            return settings.text
         if side == "high":
             return self.say(T("{name} is too high", name=column.title))
         return self.say(T("{name} is too low", name=column.title))
@@ -108,6 +110,22 @@ class Wordings:
         good, bad = self.outcomes[position, binned.listed : binned.width].T
         return "low" if Ranking.of(np.arange(len(good)), good, bad).auc < 0.5 else "high"
 
+    def _own_words(self, column: Column, side: Side) -> str | None:
+        """The config's words for values on this side, if it has any."""
+        settings = self._settings(column)
+        own = {"high": settings.high, "low": settings.low}.get(side)
+        if not own and settings.text and self._side_meant_by(settings.text, column) == side:
+            return settings.text
+        return own
+
+    def _levels(self, column: Column, positions: Sequence[int]) -> str:
+        """Levels are named, since a late grade is high to some readers and low to others."""
+        if len(positions) == 1:
+            return self._named(column, positions[0])
+        first = visible(column.categories[min(positions)].label)
+        last = visible(column.categories[max(positions)].label)
+        return self.say(T("{name} is from {first} to {last}", name=column.title, first=first, last=last))
+
     def _listed(self, column: Column, position: int, *, is_named: bool) -> str:
         name = column.title
         if column.is_number:
@@ -116,7 +134,11 @@ class Wordings:
             return text
         if not is_named:
             return self.say(T("{name} has one of its riskier values", name=name))
-        return self.say(T("{name} is {value}", name=name, value=visible(column.categories[position].label.strip())))
+        return self._named(column, position)
+
+    def _named(self, column: Column, position: int) -> str:
+        label = visible(column.categories[position].label.strip())
+        return self.say(T("{name} is {value}", name=column.title, value=label))
 
     def _settings(self, column: Column) -> ReasonSettings:
         settings = self.config.features.columns.get(column.name)
@@ -194,8 +216,9 @@ def _causes(model: TreeModel, leaf: Leaf) -> list[tuple[str, Side]]:
         rise = round((model.tree.nodes[child].value - model.tree.nodes[parent].value) * 1e6)
         rises[condition.column] += rise
         side: Side = "any"
-        if condition.is_bounded:
-            side = "high" if condition.high is None else "low"
+        bounds = condition.ordered_part(model.column[condition.column])
+        if bounds.is_bounded:
+            side = "high" if bounds.high is None else "low"
         steps.setdefault(condition.column, []).append((rise, side))
     return [(name, max(steps[name])[1]) for name, rise in rises.most_common(len(REASONS)) if rise > 0]
 
@@ -214,7 +237,8 @@ def _tree_reason(model: TreeModel, values: Condition, wordings: Wordings, *, sid
     ranges = []
     if column.is_number and values.rest:
         ranges.append(Variant(wordings.number(column, side), numbers))
-    return wordings.reason(column, reachable(values, model.required), ranges)
+    level_sides = dict.fromkeys(values.listed, side)
+    return wordings.reason(column, reachable(values, model.required), ranges, level_sides=level_sides)
 
 
 def reachable(values: Condition, required: Collection[str]) -> Condition:
@@ -250,5 +274,8 @@ def _with_reason(card: Scorecard, item: Characteristic, wordings: Wordings) -> C
         elif condition.is_bounded:
             sides["high"] = Condition(column.name, rest=True, low=best.condition.high)
     ranges = [Variant(wordings.number(column, side), condition) for side, condition in sides.items()]
-    reason = wordings.reason(column, reachable(reduce(_either, short), card.required), ranges)
+    values = reachable(reduce(_either, short), card.required)
+    best_level = min(best.condition.listed, default=0)
+    level_sides: dict[int, Side] = {level: "low" if level < best_level else "high" for level in values.listed}
+    reason = wordings.reason(column, values, ranges, level_sides=level_sides)
     return replace(item, reason=reason, best=best.points)

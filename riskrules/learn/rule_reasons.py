@@ -49,22 +49,39 @@ def _condition_reason(
     ranges = []
     if column.is_number and condition.rest:
         ranges.append(Variant(_range_text(condition, wordings, others), Condition(column.name, rest=True)))
-    return wordings.reason(column, condition, ranges, most_named=most_named)
+    level_sides = None
+    if column.is_ordered and (side := _side_to_tell(condition, wordings, others)):
+        level_sides = dict.fromkeys(condition.listed, side)
+    return wordings.reason(column, condition, ranges, level_sides=level_sides, most_named=most_named)
+
+
+def _side_to_tell(condition: Condition, wordings: Wordings, others: Sequence[Condition]) -> Side | None:
+    """A range that holds most loans is not too high or low, if it lies on the safer side, or if an applicant could be
+    told the opposite as well. It then has no side to tell."""
+    column = wordings.bins.column[condition.column]
+    own_range = condition.ordered_part(column)
+    side = _side_of(own_range)
+    if side not in ("high", "low"):
+        return side
+
+    def share_of(bounds: Condition) -> float:
+        if column.is_number:
+            return wordings.share_of(bounds)
+        levels = filter(bounds.spans, range(len(column.categories)))
+        return wordings.share_of(Condition(column.name, listed=tuple(levels)))
+
+    share = share_of(own_range)
+    other_ranges = [own.ordered_part(column) for own in others if own.column == column.name]
+    opposite = [own for own in other_ranges if _side_of(own) in {"high", "low"} - {side}]
+    is_contradicted = any((own & own_range).rest and share_of(own) <= share for own in opposite)
+    is_usual = share > _MOST * share_of(Condition(column.name, rest=True)) and side != wordings.riskier_side(column)
+    return None if is_contradicted or is_usual else side
 
 
 def _range_text(condition: Condition, wordings: Wordings, others: Sequence[Condition]) -> str:
-    """A range that holds most loans is not too high or low, if it lies on the safer side, or if an applicant could be
-    told the opposite as well. It is then named by its cut."""
+    """By its side, or else by its cut."""
     column = wordings.bins.column[condition.column]
-    side = _side_of(condition)
-    if side not in ("high", "low"):
-        return wordings.number(column, side)
-    numbers = Condition(column.name, rest=True)
-    share = wordings.share_of(condition & numbers)
-    opposite = [own for own in others if own.column == column.name and _side_of(own) in {"high", "low"} - {side}]
-    is_contradicted = any((own & condition).rest and wordings.share_of(own & numbers) <= share for own in opposite)
-    is_usual = share > _MOST * wordings.share_of(numbers) and side != wordings.riskier_side(column)
-    if not (is_contradicted or is_usual):
+    if side := _side_to_tell(condition, wordings, others):
         return wordings.number(column, side)
     if condition.low is not None:
         return wordings.say(T("{name} is above {cut}", name=column.title, cut=plain_number(condition.low)))

@@ -61,6 +61,18 @@ class Condition:
         """The categories to name: those taken or, when `rest` takes all others, those left out."""
         return [i for i in range(len(column.categories)) if (i in self.listed) != self.rest]
 
+    def ordered_part(self, column: Column) -> "Condition":
+        """Only its ordinary numbers; or its levels, as the range of positions from the first to the last."""
+        if not column.is_ordered:
+            return Condition(self.column, rest=self.rest and column.is_number, low=self.low, high=self.high)
+        if not self.listed:
+            return Condition(self.column)
+        first = min(self.listed)
+        last = max(self.listed)
+        low = first - 1 if first > 0 else None
+        high = last if last < len(column.categories) - 1 else None
+        return Condition(self.column, rest=True, low=low, high=high)
+
     def mask(self, column: Column, values: Array) -> Array:
         """Which of a column's encoded values the condition takes."""
         if not column.is_number:

@@ -17,9 +17,14 @@ def rule_words(conditions: tuple[Condition, ...], columns: Mapping[str, Column])
 
 def condition_words(condition: Condition, column: Column, *, bracketed: bool = False) -> Words:
     """`bracketed` puts alternatives in brackets, for a condition that stands beside others."""
-    alternatives = _number_words(condition, column) if column.is_number else _category_words(condition, column)
+    if column.is_number:
+        alternatives = _number_words(condition, column)
+    elif column.is_ordered:
+        alternatives = _level_words(condition, column)
+    else:
+        alternatives = _category_words(condition, column)
     if condition.missing and alternatives:
-        alternatives.append(T("missing") if column.is_number else T("is missing"))
+        alternatives.append(T("missing") if column.is_number or column.is_ordered else T("is missing"))
     elif condition.missing:
         alternatives.append(T("{name} is missing", name=column.title))
     elif not alternatives:
@@ -31,7 +36,7 @@ def condition_words(condition: Condition, column: Column, *, bracketed: bool = F
 
 def bin_words(condition: Condition, column: Column) -> Words:
     """For a list of all of a column's bins, in which the one for other categories need not name the rest."""
-    if condition.rest and not column.is_number:
+    if condition.rest and not (column.is_number or column.is_ordered):
         return T("any other value")
     return condition_words(condition, column)
 
@@ -62,11 +67,50 @@ def _range_words(condition: Condition, name: str) -> Words:
     return T("{name} has a value", name=name)
 
 
+def _level_words(condition: Condition, column: Column) -> list[Words]:
+    """A comparison holds only for the levels of the order. Like a blank, any other is named where it goes."""
+    name = column.title
+    if not condition.listed:
+        return [T("{name} is an unknown level", name=name)] if condition.rest else []
+    if condition.rest and len(condition.listed) == len(column.categories):
+        return [T("{name} has a value", name=name)]
+    unknown: list[Words] = [T("an unknown level")] if condition.rest else []
+    first = min(condition.listed)
+    last = max(condition.listed)
+    has_gaps = len(condition.listed) <= last - first
+    if first == last or has_gaps:
+        return [*_category_words(Condition(column.name, listed=condition.listed), column), *unknown]
+
+    bounds = condition.ordered_part(column)
+    lowest = level_name(column, first)
+    highest = level_name(column, last)
+    if bounds.low is None and bounds.high is not None:
+        return [f"{name} <= {highest}", *unknown]
+    if bounds.high is None and bounds.low is not None:
+        return [f"{name} >= {lowest}", *unknown]
+    return [f"{lowest} <= {name} <= {highest}", *unknown]
+
+
+def level_name(column: Column, position: int) -> str:
+    """In quotes, unless it is one plain word such as D2."""
+    label = column.categories[position].label
+    return label if column.storage != "text" or label.isalnum() else _quoted(label)
+
+
+def order_words(column: Column) -> Words:
+    """The levels of an ordered category, the lowest first."""
+    return " < ".join(level_name(column, position) for position in range(len(column.categories)))
+
+
+def _quoted(text: str) -> str:
+    return visible(json.dumps(text, ensure_ascii=False))
+
+
 def _category_words(condition: Condition, column: Column) -> list[Words]:
     name = column.title
     labels = [column.categories[position].label for position in condition.named(column)]
     if column.storage == "text":
-        labels = [visible(json.dumps(label, ensure_ascii=False)) for label in labels]
+        labels = list(map(_quoted, labels))
     shown = joined(labels)
 
     if not labels:

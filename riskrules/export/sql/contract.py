@@ -13,6 +13,7 @@ from riskrules.export.targets.decimal_engines import given_formulas
 from riskrules.model.base import BaseModel
 from riskrules.model.derived import Derived
 from riskrules.model.schema import Column
+from riskrules.model.wording import order_words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +109,8 @@ def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
         sentences.append(
             T("Spelt exactly as one of: {spellings}. Any other value counts as a new category.", spellings=known)
         )
+    if column.is_ordered:
+        sentences.append(T("In order: {levels}.", levels=order_words(column)))
     if column.blanks:
         blanks = joined(_shown(column, spelling) for spelling in column.blanks)
         sentences.append(T("These count as a blank: {spellings}.", spellings=blanks))

@@ -36,7 +36,7 @@ def distributions(
 def _distribution(binned: ColumnBins, *, rows: Array, weights: Array | None) -> Distribution:
     """From `rows` [code]. Each unordered code keeps a bin of its own, and the ranges are pooled into about ten."""
     bin_of_code = np.arange(binned.width)
-    if binned.column.is_number:
+    if binned.has_ranges:
         bin_of_code[binned.listed :] = binned.listed + _pooled_ranges(binned, rows[binned.listed :])
     rows_in_bin = np.bincount(bin_of_code, weights=rows).astype(int)
     conditions = [binned.condition(bin_of_code == index) for index in range(len(rows_in_bin))]

@@ -137,13 +137,12 @@ def _grid_column(
 ) -> GridColumn:
     """`rows` is [code of the tree's bins], counted in customers."""
     binned = bins.binned[position]
-    is_number = binned.column.is_number
     edges: list[int] = []
-    if is_number and fixed:
+    if binned.has_ranges and fixed:
         edges = [codes[-1] - binned.listed for codes in fixed[:-1]]
-    elif is_number:
+    elif binned.has_ranges:
         edges = _round_edges(binned, rows[binned.listed :], min_tail_rows=min_tail_share * rows.sum())
-    groups = fixed if fixed and not is_number else ()
+    groups = fixed if fixed and not binned.has_ranges else ()
     unordered = _judged_values(binned, rows, groups=groups, room=max(_CODES - len(edges) - 2, 0))
 
     grid_code = np.full(binned.width, RARE_CODE, np.uint8)

@@ -49,7 +49,7 @@ def with_fractions(outcome: TargetStatistics, rows: int) -> TargetStatistics:
 
 
 def _unknown_codes(layout: Layout) -> Array:
-    """[column]: how many of the first codes count as unknown: the blank and, in a number column, the special codes."""
+    """[column]: how many of the first codes count as unknown: the blank, and beside ranges all unordered codes."""
     return np.where(layout.widths > layout.listed, layout.listed, 1)
 
 

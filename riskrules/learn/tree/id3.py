@@ -1,4 +1,4 @@
-"""ID3: information gain, and a branch for each category."""
+"""ID3: information gain, and a branch for each category. Ordered categories are cut in two, as CART cuts them."""
 
 import numpy as np
 
@@ -6,9 +6,10 @@ from riskrules.core.errors import SettingError, listing
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import OTHER_CODE, Layout
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.tree.candidates import Candidates, Nodes
+from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes
 from riskrules.learn.tree.criteria import ROWS
 from riskrules.learn.tree.job import GrownTree, Job
+from riskrules.learn.tree.splitter import CartSplitter
 
 
 def grow_id3(job: Job) -> list[GrownTree]:
@@ -31,10 +32,15 @@ class Id3Splitter:
         self.min_gain = min_gain
 
     def search(self, nodes: Nodes, layout: Layout, outcome: TargetStatistics) -> Candidates:
-        candidates = Candidates.none(nodes, layout)
+        is_ordered = (layout.widths > layout.listed)[nodes.columns]
+        if is_ordered.any():
+            candidates = CartSplitter(category_penalty=0).search(nodes._replace(searched=is_ordered), layout, outcome)
+        else:
+            candidates = Candidates.none(nodes, layout)
         impurity = outcome.impurity(nodes.stats)
         min_gain = self.min_gain * outcome.criterion_weight(nodes.stats) - nodes.tolerance
-        for node, j in np.ndindex(nodes.columns.shape):
+        candidates.merit[candidates.gain < min_gain[:, np.newaxis]] = NO_SPLIT
+        for node, j in np.argwhere(~is_ordered).tolist():
             routes, branch_stats = branch_per_category(nodes.histogram(node, j, layout), nodes.min_leaf[node], outcome)
             gain = impurity[node] - outcome.impurity(branch_stats).sum()
             if len(branch_stats) < 2 or gain < min_gain[node]:

@@ -29,7 +29,7 @@ class NodeColumn(NamedTuple):
     tolerance: float
     listed: int
     width: int
-    is_number: bool
+    has_ranges: bool
     monotone: int
     roundness: Array  # [code]
 
@@ -190,7 +190,7 @@ def _is_allowed(column: NodeColumn, codes: SortedCodes, ordered_left: int, left_
     """Whether the rates obey every monotone column, and there is an edge to cut at."""
     if min(left_rate, right_rate) < column.min_rate or max(left_rate, right_rate) > column.max_rate:
         return False
-    divides_ranges = column.is_number and ordered_left < len(codes.ordered)
+    divides_ranges = column.has_ranges and ordered_left < len(codes.ordered)
     if not divides_ranges:
         return True
     if (right_rate - left_rate) * column.monotone < 0:

@@ -2,7 +2,7 @@
 
 A column's codes are sorted into three kinds, which `split_scan` then divides between the branches:
 
-    ordered   the ranges of a number column, or categories sorted by rate: cut at one place
+    ordered   the ranges of a number column, levels in their order, or categories sorted by rate: cut at one place
     free      blanks, special codes and, where the search is exhaustive, categories: each tried on both sides
     rare      too few rows to judge: moved as one pool, which must land on the default branch
 """
@@ -115,7 +115,7 @@ def _search_column(search: _Search, node: int, j: int, buffers: _Buffers) -> Non
     column = _node_column(search, node, j)
     codes = _sort_codes(column, buffers)
     charge = 0.0
-    if not column.is_number:
+    if not column.has_ranges:
         categories = len(codes.free) + (1 if codes.rare_stats[ROWS] > 0 else 0)
         charge = search.category_penalty * search.gain_per_chi_square[node] * max(categories - 2, 0)
         # With two classes or a mean, sorting by rate is as good as trying every subset, and it can be smoothed.
@@ -130,7 +130,7 @@ def _search_column(search: _Search, node: int, j: int, buffers: _Buffers) -> Non
     candidates.merit[node, j] = best.gain - charge
     candidates.gain[node, j] = best.gain if best.gain > column.tolerance else 0.0
     _write_routes(column, codes, best, candidates.routes[node, j])
-    if column.is_number:
+    if column.has_ranges:
         candidates.cut[node, j] = _cut(column, codes, best)
 
 
@@ -148,7 +148,7 @@ def _node_column(search: _Search, node: int, j: int) -> NodeColumn:
         tolerance=nodes.tolerance[node],
         listed=layout.listed[column],
         width=layout.widths[column],
-        is_number=layout.widths[column] > layout.listed[column],
+        has_ranges=layout.widths[column] > layout.listed[column],
         monotone=layout.monotone[column],
         roundness=layout.roundness[column],
     )
@@ -161,7 +161,7 @@ def _sort_codes(column: NodeColumn, buffers: _Buffers) -> SortedCodes:
     free_count = 0
     buffers.rare_stats[:] = 0
     for code in range(column.listed):
-        is_other = code == OTHER_CODE and not column.is_number
+        is_other = code == OTHER_CODE and not column.has_ranges  # among levels it is empty, and so rare anyway
         if _is_rare(histogram[code, ROWS], column.min_leaf, is_other, 1):  # CART counts whole rows
             for channel in range(len(buffers.rare_stats)):
                 buffers.rare_stats[channel] += histogram[code, channel]
@@ -219,14 +219,14 @@ def _write_routes(column: NodeColumn, codes: SortedCodes, best: Division, routes
     routes[: column.listed] = best.default_branch
     for item in range(len(codes.free)):
         routes[codes.free[item]] = branch_in(best.free_left, item)
-    if not column.is_number:
+    if not column.has_ranges:
         for item in range(len(codes.ordered)):
             routes[codes.ordered[item]] = 0 if item < best.ordered_left else 1
 
 
 @inlined
 def _cut(column: NodeColumn, codes: SortedCodes, best: Division) -> int:
-    """The last range that goes left, in a number column."""
+    """The last range that goes left."""
     if best.ordered_left < len(codes.ordered):
         return roundest_cut(column, codes, best.ordered_left)
     # The split only sets blanks or special codes apart. If no range holds a row, all follow the default branch.
