@@ -1,8 +1,11 @@
 """The shift of the PDs to a long-run default rate, and the back-test by grade."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
+from scipy.special import logit
 
 from riskrules.config.schema import CalibrationSettings, Config
 from riskrules.core.samples import SAMPLES, TRAIN
@@ -16,18 +19,15 @@ from riskrules.evaluate.scopes import Scope
 from riskrules.report.headings import (
     FITTED_PD,
     GRADE,
-    MAX_BARS,
     MODEL,
+    SAMPLE,
     of_model,
     rate_headings,
     sample_words,
 )
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 
-_IF_WHOLE = T(
-    "The table is taken to hold all loans. If good ones were sampled, set calibration.sampled or data.weight."
-)
-_IF_SAMPLED = T("Good loans were sampled, so the mean PD of this table differs from that of all loans.")
+_MATERIAL_FACTOR = 1.05
 
 
 def grades_section(evaluations: Sequence[Evaluation], config: Config) -> Section:
@@ -42,11 +42,13 @@ def grades_section(evaluations: Sequence[Evaluation], config: Config) -> Section
         if not evaluation.model.grades:
             continue
         tests = {sample: GradeTest.of(evaluation, Scope.sample(sample)) for sample in evaluation.samples}
-        for sample, test in tests.items():
-            frame = test.frame.insert_column(0, pl.lit(SAMPLES[sample]).alias("sample"))
-            title = T("Grades: {sample}", sample=sample_words(sample))
-            table = grades_table(evaluation, frame, title=title, has_chart=sample == evaluation.holdout)
-            tables += of_model(evaluation, [table])
+        # The chart shows the first rows, so the sample that the model is judged on comes first.
+        frames = [
+            tests[sample].frame.insert_column(0, pl.lit(SAMPLES[sample]).alias("sample"))
+            for sample in (*evaluation.held_out, TRAIN)
+        ]
+        chart_title = T("Default rate by grade: {sample}", sample=sample_words(evaluation.holdout))
+        tables += of_model(evaluation, [grades_table(evaluation, pl.concat(frames), chart_title=chart_title)])
         held_out = [tests[sample] for sample in reversed(evaluation.held_out)]
         findings += about(evaluation.model, [grades_finding(held_out, config.report.thresholds)])
     return Section(key="grades", title=T("Calibration and grades"), tables=tables, findings=findings, summary=summary)
@@ -65,11 +67,12 @@ def _shift_table(evaluations: Sequence[Evaluation], settings: CalibrationSetting
             "log_odds": evaluation.shift.log_odds,
         }
         records.append(record)
+    frame = frame_of_records(records)
     training = sample_words(TRAIN)
     return Table(
         key="pd_shift",
         title=T("The shift to the long-run default rate"),
-        frame=frame_of_records(records),
+        frame=frame,
         headings=[
             MODEL,
             Heading("default_rate", T("Long-run default rate"), "percent"),
@@ -83,28 +86,44 @@ def _shift_table(evaluations: Sequence[Evaluation], settings: CalibrationSetting
                 "Every PD, score, grade and decision includes this shift; default rates are as observed. Scores move "
                 "by whole points, so each lies within half a point of its PD on the scale."
             ),
-            _IF_SAMPLED if settings.sampled else _IF_WHOLE,
+            _sampling_words(frame, settings),
         ),
     )
 
 
-def grades_table(evaluation: Evaluation, frame: pl.DataFrame, *, title: Words, has_chart: bool = True) -> Table:
+def _sampling_words(shifts: pl.DataFrame, settings: CalibrationSettings) -> Words | None:
+    """The table cannot show whether its good loans were sampled, and the right shift depends on that."""
+    if settings.sampled:
+        return T("The loans were sampled by outcome, so the mean PD of this table differs from that of all loans.")
+    if_sampled = logit(settings.default_rate) - logit(shifts["train_rate"].to_numpy())
+    factor = math.exp((if_sampled - shifts["log_odds"].to_numpy()).max())
+    if factor < _MATERIAL_FACTOR:
+        return None
+    return T(
+        "The table is taken to hold all loans. If its good loans were sampled, the true odds of default are up to "
+        "{factor:.2f} times those of these PDs: then set calibration.sampled, or give data.weight.",
+        factor=factor,
+    )
+
+
+def grades_table(evaluation: Evaluation, frame: pl.DataFrame, *, chart_title: Words) -> Table:
     """For the frame of a `GradeTest`."""
     chart = ChartSpec(
         kind="bars",
-        title=T("Default rate by grade"),
+        title=chart_title,
         x="grade",
         series=["rate", "fitted_pd" if evaluation.shift else "mean_pd"],
         y_title=T("Default rate"),
         intervals=[("low", "high")],
-        limit=MAX_BARS,
+        limit=len(evaluation.model.grades),
     )
     stopped = T("Loans that the strategy's rules stop are left out.")
     return Table(
         key="grades",
-        title=title,
+        title=T("Grades"),
         frame=frame,
         headings=[
+            replace(SAMPLE, hides_repeats=True),
             GRADE,
             Heading("highest_pd", T("Highest PD"), "percent"),
             Heading("share", T("Share of loans"), "percent"),
@@ -119,5 +138,5 @@ def grades_table(evaluation: Evaluation, frame: pl.DataFrame, *, title: Words, h
             shift_allowance(evaluation),
             stopped if evaluation.model.segments.stopping_rules else None,
         ),
-        chart_specs=[chart] if has_chart else [],
+        chart_specs=[chart],
     )

@@ -114,7 +114,7 @@ def outcomes_section(data: MonitoringData) -> Section:
     by_segment = tested.segments.rename({data.model.segments.key: "id"})
     tables = [_backtest_table(data, tested), ranking]
     if tested.grades is not None:
-        tables.append(grades_table(data.evaluation, tested.grades, title=T("Grades")))
+        tables.append(grades_table(data.evaluation, tested.grades, chart_title=T("Default rate by grade")))
     return Section(
         key="outcomes",
         title=T("Outcomes"),
