@@ -11,6 +11,14 @@ FieldType = Literal["float", "integer", "text", "boolean", "date", "empty", "oth
 
 
 @dataclass(frozen=True)
+class CodeWord:
+    """A text in a number column, such as NoHit. It is read as a number that stands in for it, or else as a blank."""
+
+    spellings: tuple[str, ...]  # the first is its name
+    stand_in: float | None = None
+
+
+@dataclass(frozen=True)
 class Field:
     """How one column's cells become values."""
 
@@ -19,6 +27,7 @@ class Field:
     unit: str = ""  # the % or currency that the cells carried
     decimal: str | None = None  # their decimal mark, where the file showed one
     date_format: str | None = None
+    words: tuple[CodeWord, ...] = ()  # with any, a database holds these numbers as text
     problem: str | None = None  # why the cells cannot be read; it stops a run only if the column is used
 
     @property

@@ -67,6 +67,7 @@ def _landmarks(models: Sequence[BaseModel], settings: DataSettings) -> Landmarks
     categories: dict[str, list[str]] = {}
     names: list[str] = []
     offered: list[str] = []
+    code_words: list[str] = []  # like a blank, such a word among numbers is no sign of a title or a total
     for model in models:
         target = model.target
         outcome_operands = model.metadata.derivations.needed_for([target.column]).operands
@@ -77,10 +78,11 @@ def _landmarks(models: Sequence[BaseModel], settings: DataSettings) -> Landmarks
         for column in (*model.inputs, *model.derivations.operands, *outcome_operands):
             known = categories.setdefault(column.name, [])
             known += [spelling for category in column.categories for spelling in category.spellings]
+            code_words += [spelling for word in column.field.words for spelling in word.spellings]
     return Landmarks(
         names=names,
         id=models[0].spec.id,
         categories=categories,
-        missing=[*(word for model in models for word in model.spec.missing), *settings.missing],
+        missing=[*(word for model in models for word in model.spec.missing), *settings.missing, *code_words],
         inputs=offered,
     )
