@@ -8,7 +8,20 @@ from importlib.metadata import version
 
 from riskrules.core.parallel import thread_count
 
-TABLES = ("accuracy", "knockouts", "checks", "trees", "others", "flags", "reading", "scoring", "sql", "scale", "spark")
+TABLES = (
+    "accuracy",
+    "knockouts",
+    "calibration",
+    "checks",
+    "trees",
+    "others",
+    "flags",
+    "reading",
+    "scoring",
+    "sql",
+    "scale",
+    "spark",
+)
 PEERS = ("scikit-learn", "lightgbm", "optbinning", "imodels", "iguanas", "polars", "pyspark")
 
 
