@@ -97,4 +97,9 @@ def metric_value(tree: TreeModel, metric: str, sums: Array) -> float:
     if tree.target.kind == "amount":
         error, weight = sums
         return float(error / weight) if weight else np.nan
-    return class_score(metric, np.array(tree.segments.class_shares), sums)
+    shares = np.array(tree.segments.class_shares)
+    if tree.shift:
+        # These loans default as the fitted PDs say.
+        pds = tree.shift.undone(shares[:, 1])
+        shares = np.column_stack([1 - pds, pds])
+    return class_score(metric, shares, sums)

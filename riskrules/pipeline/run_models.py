@@ -25,7 +25,7 @@ from riskrules.evaluate.references import with_references
 from riskrules.export.formats import SQL_FORMS
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
-from riskrules.learn.decisions import RowValues
+from riskrules.learn.pd_limits import RowValues
 from riskrules.learn.rules.to_model import FittedFlags
 from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.model.base import BaseModel

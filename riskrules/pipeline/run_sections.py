@@ -13,7 +13,6 @@ from riskrules.evaluate.performance_checks import Causes
 from riskrules.evaluate.shifts import moved_inputs
 from riskrules.evaluate.stability import STABILITY, card_stability, flags_stability, knockouts_stability, tree_stability
 from riskrules.evaluate.strategy_details import inherited_findings
-from riskrules.learn.ensemble.to_model import ensemble_model
 from riskrules.model.base import BaseModel
 from riskrules.pipeline.run_models import RunModels
 from riskrules.pipeline.side_stages import Stages
@@ -22,6 +21,7 @@ from riskrules.report.sections.data import data_section
 from riskrules.report.sections.decisions import decisions_section
 from riskrules.report.sections.fairness import fairness_section
 from riskrules.report.sections.flags import flags_section
+from riskrules.report.sections.grades import grades_section
 from riskrules.report.sections.importance import importance_section
 from riskrules.report.sections.overrides import overrides_section
 from riskrules.report.sections.performance import performance_section
@@ -31,6 +31,7 @@ from riskrules.report.sections.scorecard import scorecard_sections
 from riskrules.report.sections.stability import stability_section
 from riskrules.report.sections.strategy import strategy_section
 from riskrules.report.sections.tree import pruning_section, tree_section
+from riskrules.report.sections.variables import variables_sections
 from riskrules.report.tables import Section
 
 # The keys of the sections, in the order of the report.
@@ -43,6 +44,7 @@ _CHAPTERS = (
     "importance",
     "data",
     "variables",
+    "variable_bins",
     "rates",
     "performance",
     "grades",
@@ -127,9 +129,11 @@ def _main_sections(run: RunModels) -> list[Section]:
         pruning_section(fit),
         importance_section(fit),
         data_section(fit, evaluations),
+        *variables_sections(fit, run.models),
     ]
     if of_tree.target_kind == "default":
         sections += [rates_section(scoring, fit.limits), decisions_section(fit, run.evaluations, causes)]
+        sections.append(grades_section(scoring, config))
     if config.overrides:
         sections.append(overrides_section(fit))
     if config.policy:
@@ -160,7 +164,7 @@ def _challenge(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
         challengers = fit_challengers(fit)
         # Saved before the comparison, which may yet prove impossible.
         if settings.save:
-            saved.update({name: ensemble_model(own, fit.metadata) for name, own in challengers.ensembles.items()})
+            saved.update({name: fit.saved_challenger(own) for name, own in challengers.ensembles.items()})
         return challengers_section(fit, {name: run.models[name] for name in run.scoring}, challengers)
 
     step = "Fitting the challengers"
