@@ -7,6 +7,7 @@ from riskrules.core.errors import CheckFailed, InputError, RiskRulesError
 
 if TYPE_CHECKING:
     from riskrules.api.commands import audit, diff, fit, load, monitor, run, split, verify
+    from riskrules.api.importing import from_sklearn
     from riskrules.api.model import Model
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "audit",
     "diff",
     "fit",
+    "from_sklearn",
     "load",
     "monitor",
     "run",
@@ -31,7 +33,8 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("riskrules")
     if name not in __all__:
         raise AttributeError(f"module 'riskrules' has no attribute '{name}'")
-    return getattr(import_module("riskrules.api.commands"), name)
+    module = "importing" if name == "from_sklearn" else "commands"
+    return getattr(import_module(f"riskrules.api.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -42,7 +42,7 @@ class Model:
         Categories are compared exactly, as the SQL compares them; near misses raise a warning.
         """
         check_polars_threads()
-        scores, oddities = score_frame(self.content, frame, keep=_names(keep), prefix=prefix)
+        scores, oddities = score_frame(self.content, frame, keep=as_names(keep), prefix=prefix)
         _warn_of_near_misses(oddities)
         return scores
 
@@ -82,7 +82,7 @@ class Model:
             prefix=prefix,
             columns=columns,
             lowercase=lowercase,
-            keep=_names(keep),
+            keep=as_names(keep),
             hash_column=hash_column,
             view=view,
             replaces_view=replace,
@@ -106,7 +106,7 @@ class Model:
         return model_html(self.content)
 
 
-def _names(given: str | Sequence[str]) -> Sequence[str]:
+def as_names(given: str | Sequence[str]) -> Sequence[str]:
     """One name may stand without a list."""
     return [given] if isinstance(given, str) else given
 
