@@ -18,7 +18,7 @@ from riskrules.evaluate.fit_result import BinnedLoans
 from riskrules.evaluate.implausible import Doubt, count_doubted, doubts_about
 from riskrules.learn.binning.binned_rows import bin_batch
 from riskrules.learn.binning.bins import Bins
-from riskrules.model.schema import Column, number_values
+from riskrules.model.schema import BLANK, Column, number_values
 
 # A run on a few columns of a very large table must not have to read all the others.
 MOST_LEFT_OUT_CELLS = 50_000_000
@@ -29,13 +29,15 @@ class Cells:
     """One column in all samples. Special codes count neither in the range nor as implausible."""
 
     blanks: int
-    lowest: float = np.inf  # of the finite values
+    finite: int = 0  # the numbers that the range covers
+    lowest: float = np.inf
     highest: float = -np.inf
     doubted: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # [doubt]: rows
 
     def __add__(self, other: "Cells") -> "Cells":
         return Cells(
             blanks=self.blanks + other.blanks,
+            finite=self.finite + other.finite,
             lowest=min(self.lowest, other.lowest),
             highest=max(self.highest, other.highest),
             doubted=self.doubted + other.doubted,
@@ -135,9 +137,12 @@ def _count_batch(
     batch = batch.only(TRAIN, TEST, OOT)
 
     def cells_of(name: str) -> Cells:
+        cells = batch.frame[name]
         if name in doubts:
-            return _number_cells(batch.frame[name], bins.column.get(name), doubts[name])
-        return Cells(blanks=_blanks(batch.frame[name], missing))
+            return _number_cells(cells, bins.column.get(name), doubts[name])
+        if name in bins.column:
+            return Cells(blanks=int(np.count_nonzero(bins.column[name].encode(cells) == BLANK)))
+        return Cells(blanks=_blanks(cells, missing))
 
     cells = dict(zip(names, parallel.each(cells_of, names), strict=True))
     inputs = Batch(batch.frame.select(list(bins.column)), batch.roles)
@@ -151,6 +156,7 @@ def _number_cells(cells: pl.Series, column: Column | None, doubts: list[Doubt]) 
     finite = ordinary if is_finite.all() else ordinary[is_finite]
     return Cells(
         blanks=int(np.count_nonzero(np.isnan(values))),
+        finite=len(finite),
         lowest=float(finite.min(initial=np.inf)),
         highest=float(finite.max(initial=-np.inf)),
         doubted=count_doubted(doubts, ordinary),
@@ -158,10 +164,13 @@ def _number_cells(cells: pl.Series, column: Column | None, doubts: list[Doubt]) 
 
 
 def _blanks(cells: pl.Series, missing: Sequence[str]) -> int:
+    """Of a column that is left out. It may hold free text, whose spellings are too many to list."""
     if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
         return (cells.fill_nan(None) if cells.dtype.is_float() else cells).null_count()
     blank_words = [spelling_key(word) for word in ("", *missing)]
-    words = cells.cast(pl.String).str.strip_chars().str.to_lowercase()
+    words = cells.cast(pl.String).str.strip_chars()
+    if missing:
+        words = words.str.to_lowercase()
     return int(words.is_in(blank_words).fill_null(True).sum())
 
 

@@ -17,6 +17,7 @@ from riskrules.evaluate.implausible import doubted_words
 from riskrules.evaluate.variable_bins import InputOutcomes, input_outcomes
 from riskrules.evaluate.variable_scan import VariableScan, scan_variables
 from riskrules.learn.binning.distributions import distributions
+from riskrules.learn.rare import RARE_ROWS
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.model.base import BaseModel
 from riskrules.model.scorecard import Scorecard
@@ -82,7 +83,8 @@ def _cell_figures(scan: VariableScan, name: str, *, rows: int) -> Record:
     if name in scan.doubts:
         figures["implausible"] = int(cells.doubted.sum())
         figures["implausible_values"] = doubted_words(scan.doubts[name], cells.doubted)
-    if cells.lowest <= cells.highest:
+    # The range of a few values would give them away.
+    if cells.finite >= RARE_ROWS:
         figures["lowest"], figures["highest"] = rounded_outward(cells.lowest, cells.highest)
     return figures
 

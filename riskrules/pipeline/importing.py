@@ -21,7 +21,7 @@ from riskrules.evaluate.evaluation import count_loans
 from riskrules.evaluate.references import table_counts
 from riskrules.export.naming import check_no_clash
 from riskrules.learn.binning.references import described
-from riskrules.learn.tree.imported import SklearnTree, with_counts, with_observed_pds
+from riskrules.learn.tree.imported import IMPORTED, SklearnTree, with_counts, with_observed_pds
 from riskrules.learn.tree.imported_cuts import TRUTH_CATEGORIES
 from riskrules.model.metadata import Metadata
 from riskrules.model.schema import Column, Values, number_values, spell
@@ -75,7 +75,7 @@ def import_tree(source: SklearnTree, x: Any, y: Any, settings: ImportSettings) -
         distributions=tuple(distribution for _, distribution in references),
         effective_share=float(f"{effective_size(roles.weights) / len(roles.y):.6g}"),
     )
-    model = TreeModel(metadata, tuple(column for column, _ in references), tree, algorithm="scikit-learn")
+    model = TreeModel(metadata, tuple(column for column, _ in references), tree, algorithm=IMPORTED)
     counts = table_counts(count_loans(model, values=rows.values, roles=roles))
     return replace(model, metadata=replace(metadata, table_counts=counts))
 

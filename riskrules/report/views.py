@@ -1,14 +1,19 @@
 """A model on its own, as a terminal or a notebook shows it. Only here, and in the sections on them, does the report
 tell a tree from a card: each is drawn in its own way."""
 
+from dataclasses import replace
+
 from riskrules.core.text import T
-from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.findings import SAMPLE_WORDS
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
+from riskrules.learn.tree.imported import IMPORTED
 from riskrules.model.base import BaseModel
 from riskrules.model.flags import Flags
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.strategy import Strategy
 from riskrules.model.tree import TreeModel
 from riskrules.model.wording import rule_words
+from riskrules.report.headings import rate_headings
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import fragment
 from riskrules.report.render.plain import table_text
@@ -23,7 +28,7 @@ from riskrules.report.tables import Heading, Table
 def model_text(model: BaseModel) -> str | None:
     """None for a model without rules."""
     if isinstance(model, TreeModel):
-        return rules_text(model, bare_rules_table(model))
+        return rules_text(model, _tree_table(model))
     return table_text(_table(model), model.metadata.language) if model.tables else None
 
 
@@ -35,9 +40,20 @@ def model_drawing(model: BaseModel) -> str:
     return tree_svg(model) if isinstance(model, TreeModel) else ""
 
 
+def _tree_table(tree: TreeModel) -> Table:
+    """An imported tree has no report, so it shows its counts itself."""
+    table = bare_rules_table(tree)
+    counts = tree.metadata.table_counts
+    if tree.algorithm != IMPORTED or not counts:
+        return table
+    figures = {"train_n": counts.rows} | ({"train_bad": counts.defaults} if counts.defaults else {})
+    headings = [*table.headings, *rate_headings("train_", group=SAMPLE_WORDS["train"])]
+    return replace(table, frame=table.frame.hstack(keyed_frame(figures)), headings=headings)
+
+
 def _table(model: BaseModel) -> Table:
     if isinstance(model, TreeModel):
-        return bare_rules_table(model)
+        return _tree_table(model)
     if isinstance(model, Scorecard):
         return points_table(model)
     if isinstance(model, Flags):

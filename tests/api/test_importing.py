@@ -174,6 +174,7 @@ def test_counts_and_references_come_from_x_and_y(book):
     by_rule = y.groupby(model.score(x)["rule_id"]).agg(["size", "sum"])
     assert [rule["train_n"] for rule in model.rules] == by_rule["size"].tolist()
     assert list(model.content.metadata.table_counts.defaults) == by_rule["sum"].tolist()
+    assert all(f"Loans {rows:,}, Defaults {bad:,}\n" in str(model) for rows, bad in by_rule.to_numpy())
 
     same = riskrules.monitor(model, x.assign(defaulted=y))
     assert same.table("backtest")["bad"].tolist() == by_rule["sum"].tolist()

@@ -14,6 +14,7 @@ from riskrules.model.nodes import Node, Tree
 from riskrules.model.scaling import published_pd
 from riskrules.model.schema import BLANK, Column, Values
 
+IMPORTED = "scikit-learn"  # the algorithm that the model names
 MAX_LEAVES = 5000
 MAX_DEPTH = 200
 
