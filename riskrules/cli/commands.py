@@ -251,7 +251,7 @@ def audit(
     fail_on: FailOn = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Back-test the rules in the config's policy, with no fitting."""
+    """Validate the config's incumbent and back-test its policy, with no new model."""
     from riskrules.config import load_config
     from riskrules.pipeline.audit import audit
     from riskrules.pipeline.outputs import Destination

@@ -85,7 +85,7 @@ def compare_models(fit: FitResult, models: Mapping[str, BaseModel], challengers:
         predictions[name] = ensemble.predict_values(rows.values, len(rows))
 
     metric = "auc" if is_default else "r2"
-    measure = _auc if is_default else _r2
+    measure = _auc if is_default else r_squared
     measure_gap = auc_gap if is_default else _r2_gap
     own = next(iter(predictions.values()))
     values = np.array([measure(predicted, y, weight) for predicted in predictions.values()])
@@ -122,7 +122,7 @@ def _auc(predicted: Array, y: Array, weight: Array) -> float:
     return Ranking.of(predicted, good=weight * (1 - y), bad=weight * y).auc
 
 
-def _r2(predicted: Array, y: Array, weight: Array) -> float:
+def r_squared(predicted: Array, y: Array, weight: Array) -> float:
     mean = np.full(len(y), np.average(y, weights=weight))
     gap, _ = _r2_gap(predicted, mean, y, weight)
     return gap

@@ -87,7 +87,6 @@ class GroupOutcomes:
         evaluation = self.evaluation
         impact = self.impact
         judged = self.cube.only(evaluation.held_out or evaluation.samples)
-        aucs = _aucs(judged, self.groups) if evaluation.has_pd else np.nan
         frame = keyed_frame(
             {
                 "protected": [self.groups.column] * len(self.groups),
@@ -98,7 +97,7 @@ class GroupOutcomes:
                 "p": impact.p,
                 "mean_pd": self.mean_pd,
                 "pd_gap": self.pd_gap,
-                "auc": np.where(impact.is_assessed, aucs, np.nan),
+                "auc": np.where(impact.is_assessed, _aucs(judged, self.groups), np.nan),
                 "note": [_note(impact, group) for group in range(len(self.groups))],
             }
         )
@@ -215,8 +214,12 @@ def _pd_deviation(cube: Cube) -> float:
 
 
 def _aucs(cube: Cube, groups: Groups) -> Array:
+    """An incumbent may rank by a `risk` that is no PD, and a strategy may not rank at all."""
+    risk = next((key for key in ("risk", "pd") if key in cube.keys), None)
+    if not risk:
+        return np.full(len(groups), np.nan)
     by_group = (cube.filter(cube.key("group") == group) for group in range(len(groups)))
-    return np.array([own.cells.ranking(own.key("pd")).auc for own in by_group])
+    return np.array([own.cells.ranking(own.key(risk)).auc for own in by_group])
 
 
 def _note(impact: Impact, group: int) -> str | None:

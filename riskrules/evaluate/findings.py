@@ -30,6 +30,7 @@ MODEL_WORDS = {
     "scorecard": T("Scorecard"),
     "flags": T("Flags"),
     "strategy": T("Strategy"),
+    "incumbent": T("Incumbent"),
     "forest": T("Random forest"),
     "boosting": T("Gradient boosting"),
 }

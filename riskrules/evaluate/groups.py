@@ -7,9 +7,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from riskrules.core.blocks import add
+from riskrules.core.samples import Batch
 from riskrules.core.text import T, Words, plain_number, say, visible
 from riskrules.core.types import Array
-from riskrules.data.sample.ages import ELDERLY_FROM, AgeScale
+from riskrules.data.sample.ages import ELDERLY_FROM, AgeScale, latest_year
+from riskrules.data.sample.features import Features
+from riskrules.data.sample.loans import Loans
+from riskrules.evaluate.cube import months_of
 from riskrules.learn.rare import RARE_ROWS
 from riskrules.model.schema import factorize, number_values
 from riskrules.model.spellings import value_key
@@ -62,6 +67,22 @@ class Groups:
         spellings, positions = factorize(cells)
         groups = [known.get(value_key(spelling), rare) for spelling in spellings]
         return np.array([*groups, blank]).take(positions)
+
+
+def compared_groups(loans: Loans, features: Features, sample: pl.DataFrame) -> list[Groups]:
+    """Of each protected column, and of the applicant's age, as a sample of the loans shows them."""
+    needs_year = features.compared and loans.config.data.date
+    year = latest_year(loans.batches().reduce(_rows_by_year, add)) if needs_year else None
+    found = [
+        Groups.of(sample[name], is_protected=name in features.protected, latest_year=year) for name in features.compared
+    ]
+    return [groups for groups in found if groups]
+
+
+def _rows_by_year(batch: Batch) -> list[tuple[int, int]]:
+    months = months_of(batch.roles)
+    years, rows = np.unique(months[months >= 0] // 12, return_counts=True)
+    return list(zip(years.tolist(), rows.tolist(), strict=True))
 
 
 def _ranges(cells: pl.Series, age: AgeScale | None) -> Groups:

@@ -1,10 +1,21 @@
-"""Back-testing the policy in force, with no fitting."""
+"""Back-testing the policy in force and validating the incumbent, with no fit of a new model."""
 
-from riskrules.config import LoadedConfig
+from dataclasses import replace
+
+from riskrules.config import Config, LoadedConfig
 from riskrules.core.errors import InputError
-from riskrules.core.text import T
+from riskrules.core.samples import TRAIN
+from riskrules.core.text import T, Words
 from riskrules.core.types import Frame
+from riskrules.data.sample.features import Features, choose_features
+from riskrules.data.sample.loans import Loans
+from riskrules.evaluate.groups import compared_groups
+from riskrules.evaluate.incumbent_counts import ALL_SAMPLES, evaluate_incumbent
+from riskrules.evaluate.incumbent_reading import read_incumbent
+from riskrules.evaluate.incumbent_tree import lawful_inputs
 from riskrules.evaluate.policy_hits import count_policy
+from riskrules.evaluate.row_samples import SAMPLE_ROWS
+from riskrules.model.incumbent import Incumbent
 from riskrules.pipeline.opening import input_files, opened, without_held_out
 from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.reporting import write_report
@@ -12,33 +23,51 @@ from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.summary import changed_settings, now, resolved
 from riskrules.report.console import report_highlights
 from riskrules.report.sections.data import unfitted_data_section
+from riskrules.report.sections.incumbent import incumbent_section, incumbent_words, metrics_in
+from riskrules.report.sections.incumbent_tree import explanation_part
 from riskrules.report.sections.policy import policy_section
 from riskrules.report.sections.record import settings_table
 from riskrules.report.sections.summary import summary_section
 from riskrules.report.tables import Document, Fact, Section
 
+_SHOWN_AT_ONCE = (
+    "incumbent",
+    "incumbent_bands",
+    "incumbent_calibration",
+    "incumbent_tree",
+    "incumbent_fidelity",
+    "policy",
+    "policy_waterfall",
+)
+
 
 def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination | None) -> Result:
-    if not loaded.config.policy:
+    if not loaded.config.policy and not loaded.config.incumbent:
         raise InputError(
-            f"{loaded.place('policy')}there is no policy to audit. List the rules in force, as in "
-            "policy: [{name: High debt, when: 'debt_ratio > 45', action: decline}]."
+            f"{loaded.place('policy')}there is no policy to audit, and no incumbent. List the rules in force, as in "
+            "policy: [{name: High debt, when: 'debt_ratio > 45', action: decline}], or name the score, grade or PD in "
+            "use, as in incumbent: {column: grade, higher: riskier}."
         )
     folder = destination.folder("audit", loaded.config.name) if destination else None
     created = now()
+    sections = []
     with opened(without_held_out(loaded), frame, for_fitting=False) as loans:
-        sections = [policy_section(count_policy(loans), loans), unfitted_data_section(loans)]
+        if incumbent := read_incumbent(loans):
+            sections.append(_validated(incumbent, loans))
+        if loans.config.policy:
+            sections.append(policy_section(count_policy(loans), loans))
+        sections.append(unfitted_data_section(loans))
     config = loans.config
     sections.append(Section(key="record", title=T("Record"), tables=[settings_table(changed_settings(loaded.config))]))
 
     facts = [
-        Fact("policy_rules", T("Policy rules"), str(len(config.policy))),
+        Fact("incumbent", T("Incumbent"), incumbent_words(incumbent) if incumbent else None),
+        Fact("policy_rules", T("Policy rules"), str(len(config.policy)) if config.policy else None),
         Fact("owner", T("Owner"), config.report.owner),
         Fact("created", T("Run at"), created),
     ]
-    title = T("{name}: policy audit", name=config.name)
     document = Document(
-        title,
+        _title(config),
         config.report.language,
         [summary_section(facts, sections), *sections],
         is_weighted=bool(config.data.weight),
@@ -47,5 +76,33 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
     inputs = input_files(loaded, loans)
     summary = write_report(document, folder, head=head, inputs=inputs, tail={"config": resolved(config)})
     path = folder.path if folder else None
-    highlights = report_highlights(document, keys=["policy", "policy_waterfall"], notes=summary["reading"], folder=path)
+    highlights = report_highlights(document, keys=_SHOWN_AT_ONCE, notes=summary["reading"], folder=path)
     return Result(folder=path, summary=summary, document=document, highlights=highlights, gives_polars=is_polars(frame))
+
+
+def _title(config: Config) -> Words:
+    if not config.incumbent:
+        return T("{name}: policy audit", name=config.name)
+    if not config.policy:
+        return T("{name}: audit of the incumbent", name=config.name)
+    return T("{name}: audit of the incumbent and the policy", name=config.name)
+
+
+def _validated(incumbent: Incumbent, loans: Loans) -> Section:
+    features = _readable_features(loans)
+    inputs = lawful_inputs(incumbent, loans, features)
+    names = [incumbent.source.name, *features.compared, *(column.name for column in inputs)]
+    rows = loans.sample(names, TRAIN, SAMPLE_ROWS)
+    all_groups = compared_groups(loans, features, rows.frame)
+    evaluation = evaluate_incumbent(incumbent, loans, all_groups)
+    explanation = explanation_part(incumbent, loans, rows=rows, inputs=inputs)
+    section = incumbent_section(evaluation, loans.config, all_groups=all_groups, is_split=False, further=[explanation])
+    return replace(section, summary={"metrics": {"incumbent": metrics_in(section, ALL_SAMPLES)}, **section.summary})
+
+
+def _readable_features(loans: Loans) -> Features:
+    """An audit needs no input, so a column that cannot be read must not stop it."""
+    config = loans.config
+    unreadable = [name for name, field in loans.table.fields.items() if field.problem]
+    settings = config.features.model_copy(update={"exclude": (*config.features.exclude, *unreadable)})
+    return choose_features(replace(loans, config=config.model_copy(update={"features": settings})), needs_input=False)

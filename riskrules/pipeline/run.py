@@ -8,6 +8,7 @@ from riskrules.config import LoadedConfig
 from riskrules.core.types import Frame
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import MODEL_WORDS
+from riskrules.evaluate.incumbent_reading import read_incumbent
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.model import store
 from riskrules.model.base import BaseModel
@@ -75,8 +76,10 @@ def prepare_run(
     stages = Stages(progress=progress, quick=quick)
     progress("Reading the data")
     with opened(loaded, frame) as loans:
+        # Before the fit, so that a slip in its settings shows at once.
+        incumbent = read_incumbent(loans)
         fitted = fit_and_evaluate(loans, stages)
-        challengers = analyse(fitted, stages)
+        challengers = analyse(fitted, stages, incumbent)
 
     progress("Writing the reports")
     files = _model_files(fitted.models) | fitted.sql | _model_files(challengers)

@@ -5,22 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
-
 from riskrules.config import Config, LoadedConfig
-from riskrules.core.blocks import add
 from riskrules.core.errors import InputError, SettingError
-from riskrules.core.samples import Batch
 from riskrules.core.text import NotAssessed, T
-from riskrules.data.sample.ages import latest_year
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.card_details import SCORECARD
-from riskrules.evaluate.cube import months_of
 from riskrules.evaluate.evaluation import Evaluation, evaluate_together
 from riskrules.evaluate.findings import MODEL_NOUNS
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy
 from riskrules.evaluate.flag_details import FLAGS
-from riskrules.evaluate.groups import Groups
+from riskrules.evaluate.groups import Groups, compared_groups
 from riskrules.evaluate.references import with_references
 from riskrules.export.formats import SQL_FORMS
 from riskrules.export.naming import Naming
@@ -71,7 +65,8 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
     groups = []
     if loans.target.kind == "default":
         others.fit_all()
-        groups = _groups(fit)
+        if fit.features.compared:
+            groups = compared_groups(loans, fit.features, fit.training_rows.batch.frame)
     models = {"tree": fit.tree, **others.models}
 
     stages.progress("Counting the samples and checking the SQL")
@@ -159,24 +154,6 @@ class _OtherModels:
             raise NotAssessed(T("no cut-off on its score reaches the target in the decisions section")) from None
         self.models[name] = model
         return model
-
-
-def _groups(fit: FitResult) -> list[Groups]:
-    if not fit.features.compared:
-        return []
-    rows = fit.training_rows.batch
-    year = latest_year(fit.loans.batches().reduce(_rows_by_year, add)) if fit.config.data.date else None
-    found = [
-        Groups.of(rows.frame[name], is_protected=name in fit.features.protected, latest_year=year)
-        for name in fit.features.compared
-    ]
-    return [groups for groups in found if groups]
-
-
-def _rows_by_year(batch: Batch) -> list[tuple[int, int]]:
-    months = months_of(batch.roles)
-    years, rows = np.unique(months[months >= 0] // 12, return_counts=True)
-    return list(zip(years.tolist(), rows.tolist(), strict=True))
 
 
 def file_name(name: str) -> str:

@@ -1,19 +1,24 @@
 """The second half of a run: the analyses, each of which ends in a section of the report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
+from typing import cast
 
+from riskrules.core.samples import SAMPLES
 from riskrules.core.text import NotAssessed, T
 from riskrules.evaluate.challengers import CHALLENGERS, fit_challengers
 from riskrules.evaluate.evaluation import Evaluation, evaluate
 from riskrules.evaluate.fairness import FAIRNESS
 from riskrules.evaluate.findings import NONE_HELD_OUT, about
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy, Refit
+from riskrules.evaluate.incumbent_counts import evaluate_incumbent
 from riskrules.evaluate.performance_checks import Causes
 from riskrules.evaluate.shifts import moved_inputs
 from riskrules.evaluate.stability import STABILITY, card_stability, flags_stability, knockouts_stability, tree_stability
 from riskrules.evaluate.strategy_details import inherited_findings
 from riskrules.model.base import BaseModel
+from riskrules.model.incumbent import Incumbent
 from riskrules.pipeline.run_models import RunModels
 from riskrules.pipeline.side_stages import Stages
 from riskrules.report.sections.challengers import challengers_section
@@ -23,6 +28,8 @@ from riskrules.report.sections.fairness import fairness_section
 from riskrules.report.sections.flags import flags_section
 from riskrules.report.sections.grades import grades_section
 from riskrules.report.sections.importance import importance_section
+from riskrules.report.sections.incumbent import incumbent_section, metrics_in
+from riskrules.report.sections.incumbent_comparison import comparison_parts
 from riskrules.report.sections.overrides import overrides_section
 from riskrules.report.sections.performance import performance_section
 from riskrules.report.sections.policy import policy_section, swaps_section
@@ -70,7 +77,7 @@ def in_report_order(sections: Sequence[Section]) -> list[Section]:
     return sorted(sections, key=lambda section: _CHAPTERS.index(section.key))
 
 
-def analyse(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
+def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> dict[str, BaseModel]:
     """Adds the sections to `stages`. Returns the challengers that the config asks to save."""
     stages.progress("Measuring rates and importance")
     stages.add(*_main_sections(run))
@@ -93,7 +100,23 @@ def analyse(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
     stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness", models=list(run.models)))
     if run.strategy:
         stages.add(_other_strategy_checks(run, run.strategy, stages))
+    if incumbent:
+        stages.progress("Comparing with the incumbent")
+        stages.add(_beside_the_incumbent(run, incumbent, stages.sections))
     return saved
+
+
+def _beside_the_incumbent(run: RunModels, incumbent: Incumbent, earlier: Sequence[Section]) -> Section:
+    loans = run.fit.loans
+    evaluation = evaluate_incumbent(incumbent, loans, run.groups)
+    comparison = comparison_parts(
+        evaluation, loans, scoring=list(run.scoring.values()), of_strategy=run.evaluations.get("strategy")
+    )
+    section = incumbent_section(evaluation, loans.config, all_groups=run.groups, is_split=True, further=comparison)
+    # In summary.json, its figures on the hold-out sample join those of the tree.
+    of_tree = next(cast(dict[str, object], own.summary["metrics"]) for own in earlier if "metrics" in own.summary)
+    metrics = of_tree | {"incumbent": metrics_in(section, SAMPLES[run.evaluations["tree"].holdout])}
+    return replace(section, summary={**section.summary, "metrics": metrics})
 
 
 def _other_strategy_checks(run: RunModels, fitted: FittedStrategy, stages: Stages) -> Section:

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from riskrules.core.samples import OOT
-from riskrules.core.text import T, sentences, visible
+from riskrules.core.text import T, Words, sentences, visible
 from riskrules.evaluate import proxies
 from riskrules.evaluate.age import age_finding
 from riskrules.evaluate.drift import has_dates
@@ -25,7 +25,7 @@ _GROUP = Heading("group", T("Group"))
 _APPROVAL_RATE = Heading("approval_rate", T("Approval rate"), "percent")
 _IMPACT_RATIO = Heading("impact_ratio", T("Adverse impact ratio"), "decimal")
 _P = Heading("p", T("p value"), "decimal")
-_NO_COLUMN = T("the table has no protected column")
+NO_COLUMN = T("the table has no protected column")
 _AUC = Heading("auc", T("AUC"), "decimal")
 
 
@@ -54,17 +54,17 @@ def fairness_section(
             for whole in by_column
         ]
         if not protected:
-            own_findings.append(FAIRNESS.skipped(_NO_COLUMN))
+            own_findings.append(FAIRNESS.skipped(NO_COLUMN))
         own_findings += [
             proxies.proxy_finding(model, ties, fit.limits),
             age_finding(evaluation, fit.training_rows, all_groups),
         ]
         findings += about(model, own_findings)
 
-        own_tables = [_groups_table(outcomes) for outcomes in by_column]
+        own_tables = [groups_table(outcomes) for outcomes in by_column]
         if all_groups:
             summary[key_of(evaluation, "fairness")] = {
-                groups.column: _summary(table)
+                groups.column: groups_summary(table)
                 | {"proxies": dict(ties.filter(protected=groups.column).drop("protected").rows())}
                 for groups, table in zip(all_groups, own_tables, strict=True)
             }
@@ -87,10 +87,10 @@ def new_fairness_section(data: MonitoringData) -> Section:
     for groups in data.groups:
         by_scope = [GroupOutcomes(data.volumes, groups, scope, data.limits) for scope in reversed(data.scopes)]
         findings.append(data.settled(fairness_finding(by_scope, rule_behind)))
-        tables.append(_groups_table(by_scope[0]))
-    summary = {groups.column: _summary(table) for groups, table in zip(data.groups, tables, strict=True)}
+        tables.append(groups_table(by_scope[0]))
+    summary = {groups.column: groups_summary(table) for groups, table in zip(data.groups, tables, strict=True)}
     if not data.groups:
-        findings.append(FAIRNESS.skipped(_NO_COLUMN if data.model.has_decisions else NO_DECISIONS))
+        findings.append(FAIRNESS.skipped(NO_COLUMN if data.model.has_decisions else NO_DECISIONS))
     elif has_dates(data):
         by_period = Table(
             key="fairness_periods",
@@ -108,12 +108,15 @@ def new_fairness_section(data: MonitoringData) -> Section:
     )
 
 
-def _summary(table: Table) -> dict[str, object]:
+def groups_summary(table: Table) -> dict[str, object]:
     keys = ["n", "approval_rate", "impact_ratio", "p", "mean_pd", "pd_gap", "auc"]
     return {"groups": records_by(table.frame, "group", keys)}
 
 
-def _groups_table(outcomes: GroupOutcomes) -> Table:
+def groups_table(outcomes: GroupOutcomes, approval: Words | None = None) -> Table:
+    """`approval` says who counts as approved, where that is not the model's own decision or training KS point."""
+    if not approval and not outcomes.evaluation.model.has_decisions:
+        approval = T("Approval follows the training KS point.")
     name = visible(outcomes.groups.column)
     frame = outcomes.frame()
     reference = T("The reference is the most approved group among those with 5% of the loans; p is Fisher's.")
@@ -143,7 +146,7 @@ def _groups_table(outcomes: GroupOutcomes) -> Table:
         ],
         note=sentences(
             T("Over {place}; AUC on held-out rows where there are any.", place=outcomes.scope.words),
-            None if outcomes.evaluation.model.has_decisions else T("Approval follows the training KS point."),
+            approval,
             reference,
         ),
         chart_specs=[chart] if frame["approval_rate"].count() else [],

@@ -41,6 +41,7 @@ def run_highlights(fit: FitResult, evaluation: Evaluation, *, document: Document
         replace(document.table("row_waterfall"), note=notes),
         rules,
         replace(document.table("performance"), note=None),
+        *(replace(table, note=None) for table in document.tables if table.key == "incumbent_comparison"),
         *(replace(table, headings=[own for own in table.headings if own.key not in _DETAILS]) for table in strategy),
         *closing(document, folder),
     ]

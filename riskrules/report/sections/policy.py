@@ -17,6 +17,8 @@ from riskrules.evaluate.swaps import swap_sets
 from riskrules.report.headings import DECISION_WORDS, LIFT, PERIOD, key_of, of_model, rate_headings, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
+SWAP_KEYS = ("n", "bad", "rate", "without_outcome", "estimated_rate", "break_even_rate")  # for summary.json
+
 _NAME = Heading("name", T("Policy rule"), if_blank=T("No rule hits"))
 _HITS = (Heading("hits", T("Hits"), "count"), Heading("hit_rate", T("Hit rate"), "percent"))
 _OUTCOMES = (
@@ -26,7 +28,6 @@ _OUTCOMES = (
 _CELL_WORDS = {
     "both_approve": T("Approved by both"),
     "swap_in": T("Swap-in: only the new model approves"),
-    "swap_out": T("Swap-out: only the policy approves"),
     "both_decline": T("Approved by neither"),
 }
 _BASIS_WORDS = {"observed": T("observed"), "estimate": T("estimate: no observed outcomes"), "empty": T("empty")}
@@ -141,26 +142,32 @@ def swaps_section(evaluations: Sequence[Evaluation], rules: Sequence[PolicyRule]
         "equal_approval": T("Swap set at equal approval rate"),
         "decisions": T("Swap set against the new decisions"),
     }
-    keys = ["n", "bad", "rate", "without_outcome", "estimated_rate", "break_even_rate"]
     tables = []
     summary = {}
     for evaluation in evaluations:
         frames = swap_sets(evaluation, rules)
         sample = sample_words(evaluation.holdout)
         own = [
-            _swap_table(titles[name], frame, sample=sample, note=matched if name == "equal_approval" else None)
+            swap_table(
+                titles[name],
+                frame,
+                sample=sample,
+                note=matched if name == "equal_approval" else None,
+                swap_out=T("Swap-out: only the policy approves"),
+            )
             for name, frame in frames.items()
         ]
         tables += of_model(evaluation, own)
         summary[key_of(evaluation, "swap_set")] = {
-            name: records_by(frame, "cell", keys) for name, frame in frames.items()
+            name: records_by(frame, "cell", SWAP_KEYS) for name, frame in frames.items()
         }
     return Section(key="swaps", title=T("Swap set"), tables=tables, summary=summary)
 
 
-def _swap_table(title: Words, frame: pl.DataFrame, *, sample: Words, note: Words | None = None) -> Table:
+def swap_table(title: Words, frame: pl.DataFrame, *, sample: Words, note: Words | None, swap_out: Words) -> Table:
+    """`swap_out` names the cell of the loans that are approved only today."""
     headings = [
-        Heading("cell", T("Cell"), words=_CELL_WORDS),
+        Heading("cell", T("Cell"), words=_CELL_WORDS | {"swap_out": swap_out}),
         Heading("share", T("Share of applicants"), "percent"),
         *rate_headings(group=sample),
     ]
