@@ -87,8 +87,7 @@ _INFINITE = Outside(low=-np.finfo(float).max, high=np.finfo(float).max, words=T(
 def doubts_about(name: str, sample: Array) -> list[Doubt]:
     """What to look for in a number column. `sample` holds some of its values, without blanks and special codes."""
     values = sample[np.isfinite(sample)]
-    age = AgeScale.of(pl.Series(name, values), latest_year=None)
-    if age:
+    if age := _age_scale(name, values):
         return [NoAge(age)]
 
     doubts: list[Doubt] = [_INFINITE]
@@ -110,6 +109,12 @@ def doubts_about(name: str, sample: Array) -> list[Doubt]:
         doubts.append(Outside(low=-np.inf, high=limit, words=T("above {limit}", limit=plain_number(limit))))
         doubts.append(Outside(low=-limit, high=np.inf, words=T("under {limit}", limit=plain_number(-limit))))
     return doubts
+
+
+def _age_scale(name: str, values: Array) -> AgeScale | None:
+    """Judged without zeros and values of the rarer sign, so that many cells of 0 or -1 cannot hide an age."""
+    usual = max(values[values > 0], values[values < 0], key=len)
+    return AgeScale.of(pl.Series(name, usual), latest_year=None)
 
 
 def _largest_plausible(sizes: Array, *, is_ratio: bool) -> float:

@@ -23,6 +23,7 @@ def found(name, usual, odd=()):
     ("name", "usual", "odd", "expected"),
     [
         ("age", AGES, [0, 144], "2 with an age that no applicant has"),
+        ("age", AGES, [0] * 6000, "6,000 with an age that no applicant has"),
         ("DAYS_BIRTH", -365 * AGES, [-365 * 144], "1 with an age that no applicant has"),
         ("年收入", AMOUNTS, [-5], "1 negative"),
         ("MonthlyIncome", AMOUNTS, [-5, np.inf], "1 infinite; 1 negative"),

@@ -61,6 +61,8 @@ def rows_in(frame, condition):
     name = re.search("debt|late|job|months|noise|visits|grade|bowl", condition)[0]
     if condition.endswith("is missing"):
         return frame[frame[name].isna()]
+    if condition.endswith("has a value"):
+        return frame[frame[name].notna()]
     if name == "job":
         return frame[frame[name].isin(re.findall(r'"(\w+)"', condition))]
     if name == "grade":

@@ -96,7 +96,7 @@ def _bins_tables(fit: FitResult, found: Profile, models: Sequence[str]) -> list[
     drawn = _inputs_to_draw(found, models)
     is_drawn = found.bins["column"].is_in(drawn)
     note = sentences(
-        T("Training rows, in the bins of a scorecard.")
+        T("Training rows, in a scorecard's bins. A bin with too little evidence has a WoE of 0, or the lowest.")
         if target.kind == "default"
         else T("Training rows, in about ten even ranges or by category."),
         T(
