@@ -1,14 +1,16 @@
 """The keys that describe the loans: the table, its outcome, its inputs and its samples."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, WithJsonSchema, field_validator
 
 from riskrules.config.fields import (
     Choice,
     Count,
     Day,
-    NumberList,
+    Many,
+    Number,
     Section,
     Share,
     Whole,
@@ -17,6 +19,8 @@ from riskrules.config.fields import (
     key_form,
     setting,
 )
+
+MOST_SPECIAL_CODES = 12
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 # By `key_form`, which turns -1 into _1.
@@ -87,8 +91,8 @@ class TargetSettings(Section):
 
 class ReasonSettings(Section):
     text: Word | None = setting(None, "For a known category, or for numbers on the riskier side. One text means this.")
-    high: Word | None = setting(None, "For a number that is too high.")
-    low: Word | None = setting(None, "For a number that is too low.")
+    high: Word | None = setting(None, "For a number or level that is too high.")
+    low: Word | None = setting(None, "For a number or level that is too low.")
     missing: Word | None = setting(None, "For a blank.")
 
 
@@ -108,12 +112,36 @@ def _level_order(given: object) -> object:
 LevelOrder = Annotated[Literal["natural"] | WordList, BeforeValidator(_level_order)]
 
 
+def _special_code(given: object) -> object:
+    """A number, or else a word. What only looks like a number, as 1,000 does, is refused as neither."""
+    text = given.strip() if isinstance(given, str) else ""
+    is_word = text and not re.fullmatch(r"(?i)[-+]?([\d.,' ]*\d[\d.,' ]*(e[-+]?\d+)? ?%?|inf(inity)?)", text)
+    if is_word:
+        return text
+    try:
+        return _ONE_NUMBER.validate_python(given)
+    except ValueError:
+        raise ValueError("expected a number such as -9, or a word such as NoHit") from None
+
+
+_ONE_NUMBER = TypeAdapter(Number)
+SpecialCodes = Annotated[
+    tuple[Annotated[float | str, BeforeValidator(_special_code)], ...],
+    Many,
+    WithJsonSchema(TypeAdapter(WordList).json_schema()),
+]
+
+
 class ColumnSettings(Section):
     label: Word | None = setting(None, "The column's name in rules and reports.")
     type: Annotated[Literal["number", "category"], Choice] | None = setting(None, "number or category.")
-    special: NumberList = setting((), "Up to 12 codes that are never ordered as numbers.", max_length=12)
+    special: SpecialCodes = setting(
+        (), "Up to 12 codes, numbers or words, that are never ordered as numbers.", max_length=MOST_SPECIAL_CODES
+    )
     order: LevelOrder = setting((), "For grades and bands: natural, where B2 comes before B10, or the levels in order.")
-    monotone: Direction | None = setting(None, "increasing or decreasing: how the PD may move as the number rises.")
+    monotone: Direction | None = setting(
+        None, "increasing or decreasing: how the PD may move as the number or level rises."
+    )
     required: bool | None = setting(None, "Refer where it is blank. null: if under 1% of the training rows are.")
     reason: Reasons = setting(None, "The decline reason in business wording: one text, or the keys below.")
 
@@ -132,7 +160,9 @@ class FeaturesSettings(Section):
     exclude: WordList = setting((), "Columns to leave out.")
     protected: WordList = setting((), "Never inputs; used for the fairness tables.")
     allow_protected: WordList = setting((), "The only way to use a protected column; the report says so.")
-    special: NumberList = setting((), "Special codes for every number column that holds them.", max_length=12)
+    special: SpecialCodes = setting(
+        (), "Special codes for every number column that holds them.", max_length=MOST_SPECIAL_CODES
+    )
     columns: dict[Word, ColumnSettings] = setting({}, "Settings per column.")
 
     @property

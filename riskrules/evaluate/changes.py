@@ -87,7 +87,7 @@ def _settings(model: BaseModel) -> dict[str, str]:
     settings |= {f"order of {own.title}": str(order_words(own)) for own in model.features if own.is_ordered}
     settings |= {f"formula of {own.name}": own.text for own in model.derivations.derived if not own.is_policy_test}
     for column in model.derivations.operands:
-        settings[f"special codes of {column.title}"] = ", ".join(map(spell, column.special)) or "None"
+        settings[f"special codes of {column.title}"] = ", ".join(map(column.code_name, column.special)) or "None"
     settings["required inputs"] = ", ".join(sorted(model.column[name].title for name in model.required)) or "None"
     if "score" in model.output_types:
         settings["cut-offs"] = "None"  # unless a step below has them

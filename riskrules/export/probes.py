@@ -33,9 +33,25 @@ def probe_rows(model: BaseModel, *, extreme: bool = True) -> pl.DataFrame:
     """
     probes = _ordinary_probes(_Known(hash=model_hash(model), model=model))
     if not (extreme and model.inputs):
-        return probes
+        return _with_words(model, probes)
     further = [_table_probes(model, _ordinary_row(model, probes), extreme=True), *_with_odd_operands(model, probes)]
-    return pl.concat([probes, *further]).unique(maintain_order=True)
+    return _with_words(model, pl.concat([probes, *further]).unique(maintain_order=True))
+
+
+def _with_words(model: BaseModel, probes: pl.DataFrame) -> pl.DataFrame:
+    """Each input with code words as text, and some rows again for each further spelling of a word or a blank."""
+    for column in model.inputs:
+        if not column.words:
+            continue
+        probes = probes.with_columns(column.as_stored(probes[column.name]))
+        repeated = []
+        for word in column.words:
+            usual = word.spellings[0] if word.stand_in else None
+            rows = probes.filter(probes[column.name].eq_missing(usual))
+            rows = rows.gather_every(len(rows) // _ROWS_PER_ODD_VALUE + 1)
+            repeated += [rows.with_columns(pl.lit(own).alias(column.name)) for own in word.spellings if own != usual]
+        probes = pl.concat([probes, *repeated])
+    return probes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import numpy as np
 from riskrules.config import Config
 from riskrules.config.schema import ReasonSettings
 from riskrules.core.metrics import Ranking
-from riskrules.core.text import T, Words, joined, plain_number, say, visible
+from riskrules.core.text import T, Words, joined, say, visible
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import Bins
 from riskrules.learn.target_statistics import plain_statistics
@@ -129,7 +129,7 @@ class Wordings:
     def _listed(self, column: Column, position: int, *, is_named: bool) -> str:
         name = column.title
         if column.is_number:
-            return self.say(T("{name} has the code {code}", name=name, code=plain_number(column.special[position])))
+            return self.say(T("{name} has the code {code}", name=name, code=column.code_name(column.special[position])))
         if text := self._settings(column).text:
             return text
         if not is_named:

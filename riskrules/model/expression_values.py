@@ -33,7 +33,7 @@ def operand_cells(column: Column, cells: pl.Series) -> pl.Series:
         return texts.set(texts.is_in(column.blanks).fill_null(False), None)
     if column.storage in ("boolean", "date"):
         return cells.cast(_DTYPES[column.storage])
-    numbers = without_codes(cells, column.blanks)
+    numbers = without_codes(column.as_numbers(cells), column.blanks)
     # A long integer becomes the nearest float, as in every export.
     numbers = numbers.cast(pl.Float64) if numbers.dtype.is_integer() else numbers
     return pl.Series(column.name, number_values(numbers), nan_to_null=True)

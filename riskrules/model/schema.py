@@ -10,7 +10,7 @@ import polars as pl
 
 from riskrules.core.text import plain_number, visible
 from riskrules.core.types import Array
-from riskrules.model.spec import Field, Target
+from riskrules.model.spec import CodeWord, Field, Target
 
 # Per column: floats with NaN for a blank, or indices into Column.categories.
 Values = Mapping[str, Array]
@@ -41,7 +41,8 @@ class Column:
     kind: Literal["number", "category", "date"]  # only a derived column reads a date
     storage: Storage
     label: str | None = None
-    special: tuple[float, ...] = ()
+    special: tuple[float, ...] = ()  # with the stand-ins of words
+    words: tuple[CodeWord, ...] = ()  # with any, a database holds these numbers as text
     categories: tuple[Category, ...] = ()
     is_ordered: bool = False  # the categories are levels, such as grades, and stand in their order
     blanks: tuple[str, ...] = ()  # the spellings of values that count as a blank, such as '' or '-999'
@@ -73,12 +74,43 @@ class Column:
 
     @property
     def field(self) -> Field:
-        return Field(self.name, self.storage, unit=self.unit, decimal=self.decimal, date_format=self.date_format)
+        return Field(
+            self.name,
+            self.storage,
+            unit=self.unit,
+            decimal=self.decimal,
+            date_format=self.date_format,
+            words=self.words,
+        )
 
     @cached_property
     def blank_codes(self) -> list[float]:
         """The numbers that count as a blank. Whole ones are ints, which stay exact however long they are."""
         return [_number(code) for code in self.blanks] if self.is_number else []
+
+    @cached_property
+    def word_of(self) -> dict[float, str]:
+        """The name of each code word, by its stand-in."""
+        return {word.stand_in: word.spellings[0] for word in self.words if word.stand_in}
+
+    def code_name(self, code: float) -> str:
+        """A special code as the table writes it."""
+        return visible(self.word_of[code]) if code in self.word_of else plain_number(code)
+
+    def as_numbers(self, cells: pl.Series) -> pl.Series:
+        """For a column with words: its texts as the exports read them, with a stand-in for each word."""
+        if not self.words or cells.dtype != pl.String:
+            return cells
+        meanings = {spelling: word.stand_in for word in self.words for spelling in word.spellings}
+        stand_ins = cells.replace_strict(meanings, default=None, return_dtype=pl.Float64)
+        return stand_ins.fill_null(cells.str.strip_chars().cast(pl.Float64, strict=False))
+
+    def as_stored(self, cells: pl.Series) -> pl.Series:
+        """The way back: for a column with words, the texts that a database holds."""
+        if not self.words or cells.dtype == pl.String:
+            return cells
+        words = cells.cast(pl.Float64).replace_strict(self.word_of, default=None, return_dtype=pl.String)
+        return words.fill_null(cells.cast(pl.String))
 
     def typed(self, spelling: str) -> str | int | float | bool:
         """A category's spelling as the value that a database holds."""
@@ -91,7 +123,7 @@ class Column:
     def encode(self, series: pl.Series) -> Array:
         """The values that the model routes, from those that a database would hold."""
         if self.is_number:
-            return number_values(without_codes(series, self.blanks))
+            return number_values(without_codes(self.as_numbers(series), self.blanks))
         spellings, positions = factorize(series)
         indices = [self.index_of.get(spelling, OTHER) for spelling in spellings]
         return np.array([*indices, BLANK], np.int32).take(positions)

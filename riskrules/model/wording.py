@@ -1,7 +1,7 @@
 """Conditions in words."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from riskrules.core.text import T, Words, joined, plain_number, visible
 from riskrules.model.condition import Condition
@@ -42,19 +42,28 @@ def bin_words(condition: Condition, column: Column) -> Words:
 
 
 def _number_words(condition: Condition, column: Column) -> list[Words]:
+    added = condition.codes_added(column)
+    removed = condition.codes_removed(column)
+    if condition.is_bounded:
+        # A word lies in no range, whatever number stands in for it.
+        taken = [column.special[position] for position in condition.listed]
+        added = [code for code in taken if code in added or code in column.word_of]
+        removed = [code for code in removed if code not in column.word_of]
+
     alternatives: list[Words] = []
     if condition.rest:
         in_range = _range_words(condition, column.title)
-        removed = condition.codes_removed(column)
         if removed:
-            in_range = T("{range} except codes [{codes}]", range=in_range, codes=joined(map(plain_number, removed)))
+            in_range = T("{range} except codes [{codes}]", range=in_range, codes=code_words(column, removed))
         alternatives.append(in_range)
-    added = condition.codes_added(column)
     if added:
-        alternatives.append(
-            T("{name} is in codes [{codes}]", name=column.title, codes=joined(map(plain_number, added)))
-        )
+        alternatives.append(T("{name} is in codes [{codes}]", name=column.title, codes=code_words(column, added)))
     return alternatives
+
+
+def code_words(column: Column, codes: Iterable[float]) -> Words:
+    """Special codes, with those that are words in quotes."""
+    return joined(_quoted(column.word_of[code]) if code in column.word_of else plain_number(code) for code in codes)
 
 
 def _range_words(condition: Condition, name: str) -> Words:

@@ -16,7 +16,7 @@ from riskrules.config.fields import key_form
 from riskrules.core.errors import InputError, listing
 from riskrules.core.rendering import render
 from riskrules.core.samples import TRAIN
-from riskrules.core.text import visible
+from riskrules.core.text import plain_number, visible
 from riskrules.data.sample.config_columns import landmarks_of
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.guesses import RoleGuesses, guess_roles, likely_meaning
@@ -24,10 +24,12 @@ from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
 from riskrules.data.sample.loans import Loans, loans_in
 from riskrules.data.sample.origins import outcome_columns
 from riskrules.data.sample.outcomes import MAX_CLASSES, UnexplainedOutcomes
-from riskrules.data.sample.special_codes import special_codes
+from riskrules.data.sample.special import declared_codes
+from riskrules.data.sample.special_codes import shared_codes, special_codes
 from riskrules.data.sources.opening import open_source
 from riskrules.data.sources.raw import Raw
 from riskrules.evaluate.data_checks import reading_notes
+from riskrules.model.schema import without_codes
 from riskrules.model.spec import Field
 from riskrules.pipeline.fitting import SuspectedLeak, fit_loans
 from riskrules.pipeline.outputs import check_file, write_text
@@ -131,9 +133,13 @@ def _first_draft(raw: Raw, loans: Loans, settings: Settings) -> _Draft:
     features = settings.get("features", {})
     excluded = _exclusions(fields, requested=features.get("exclude", ()))
     inputs = [field for name, field in fields.items() if name not in excluded and name not in data.values()]
-    columns = _special_code_settings(sample, inputs) | features.get("columns", {})
-    settings = settings | {"data": data, "features": features | {"columns": columns}}
-
+    numbers = [_without_declared_codes(sample[field.name], loans) for field in inputs if field.is_number]
+    codes = {cells.name: special_codes(cells) for cells in numbers}
+    shared = [] if features.get("special") else shared_codes(codes, numbers)
+    own = {name: [code for code in found if code not in shared] for name, found in codes.items()}
+    columns = {name: {"special": found} for name, found in own.items() if found} | features.get("columns", {})
+    features = features | {"columns": columns} | ({"special": shared} if shared else {})
+    settings = settings | {"data": data, "features": features}
     loans = _read(raw, settings)
     is_too_small = _is_too_small(loans)
     if is_too_small:
@@ -154,10 +160,8 @@ def _exclusions(fields: Mapping[str, Field], requested: Iterable[str]) -> dict[s
     return excluded
 
 
-def _special_code_settings(sample: pl.DataFrame, fields: Iterable[Field]) -> Settings:
-    """The features.columns section for the number columns that seem to hold codes."""
-    codes = {field.name: special_codes(sample[field.name]) for field in fields if field.is_number}
-    return {name: {"special": found} for name, found in codes.items() if found}
+def _without_declared_codes(cells: pl.Series, loans: Loans) -> pl.Series:
+    return without_codes(cells, list(map(plain_number, declared_codes(cells.name, loans.table, loans.config))))
 
 
 def _is_too_small(loans: Loans) -> bool:
@@ -216,7 +220,8 @@ def _config_text(draft: _Draft, features: Features, *, data: Path, out: Path) ->
         protected=features.protected,
         screened=_screened_by_reason(draft, features),
         columns=settings["features"]["columns"],
-        other_features=_without(settings["features"], "columns", "exclude", "protected"),
+        special=settings["features"].get("special"),
+        other_features=_without(settings["features"], "columns", "exclude", "protected", "special"),
         other_sections=_without(settings, "name", "data", "target", "features"),
         is_too_small=draft.is_too_small,
     )

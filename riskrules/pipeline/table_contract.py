@@ -68,6 +68,7 @@ class _OperandCounts:
     def add(self, cells: pl.Series) -> None:
         column = self.column
         self.rows += len(cells)
+        cells = column.as_numbers(cells)
         if column.is_number and cells.dtype.is_numeric():
             cells = operand_cells(column, cells)
             if column.low is not None and column.high is not None:

@@ -22,7 +22,7 @@ def suspects(reader: InputReader, inputs: pl.DataFrame, values: Values) -> Itera
     as_sql_reads = InputReader(model, reader.names, is_exact=True).read(inputs)
     for column in model.inputs:
         name = column.name
-        cells = inputs[reader.names[name]]
+        cells = column.as_numbers(inputs[reader.names[name]])
         if cause := type_cause(column, cells):
             yield cause, cells.is_not_null().to_numpy()
         elif column.is_number:
@@ -43,6 +43,8 @@ def suspects(reader: InputReader, inputs: pl.DataFrame, values: Values) -> Itera
 
 def type_cause(column: Column, cells: pl.Series) -> str | None:
     """If the table holds the column in a type that the SQL cannot read."""
+    if column.words:
+        return _word_cause(column, cells)
     if column.storage != "date":
         return _text_column_cause(column) if column.storage != "text" and cells.dtype == pl.String else None
     if cells.dtype == pl.String:
@@ -52,6 +54,13 @@ def type_cause(column: Column, cells: pl.Series) -> str | None:
     return (
         f"'{column.name}' holds neither dates nor texts such as 2011-12-31. Store it as a DATE, or cast it in a view."
     )
+
+
+def _word_cause(column: Column, cells: pl.Series) -> str | None:
+    listed = [spelling for word in column.words for spelling in word.spellings]
+    if cells.dtype != pl.String or (column.as_numbers(cells).is_not_null() | cells.is_in(listed)).all():
+        return None
+    return f"'{column.name}' holds a text that is no plain number and no listed word. Store it as the contract says."
 
 
 def _boundaries(model: BaseModel, column: Column) -> Array:

@@ -1,12 +1,15 @@
 """A formula as it is written: its syntax tree, before any column is known. sqlglot is loaded only to read one."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from riskrules.config import Config
 from riskrules.core.errors import SettingError
-from riskrules.core.text import spelling_key
+from riskrules.core.text import plain_number, spelling_key
+from riskrules.data.types.code_words import stand_in_for
+from riskrules.model.spec import CodeWord
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -27,6 +30,21 @@ class Formula:
     def error(self, problem: str) -> SettingError:
         """`problem` continues a sentence that starts with the formula."""
         return _error(self.key, self.text, problem)
+
+    def syntax_with_stand_ins(self, words: Mapping[str, Sequence[CodeWord]]) -> "exp.Expression":
+        """Where =, <> or IN sets a column against one of its code `words`, the word's stand-in takes its place."""
+        from sqlglot import exp
+
+        if not any(words.values()):
+            return self.syntax
+        syntax = self.syntax.copy()
+        for test in list(syntax.find_all(exp.EQ, exp.NEQ, exp.In)):
+            operands = list(test.iter_expressions())
+            own = [word for one in operands if isinstance(one, exp.Column) for word in words.get(written_name(one), ())]
+            for text in (operand for operand in operands if operand.is_string):
+                if stand_in := stand_in_for(text.name, own):
+                    text.replace(exp.Literal.string(plain_number(stand_in)))
+        return syntax
 
 
 @lru_cache(maxsize=256)

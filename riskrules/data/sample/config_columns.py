@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from riskrules.config import Config
+from riskrules.config.schema import ColumnSettings
 from riskrules.core.errors import SettingError
 from riskrules.core.text import spelling_key
 from riskrules.data.derive.formula import config_formulas
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import find, matches, resolve
+from riskrules.data.types.code_words import SpecialWords
 from riskrules.data.types.fields import DeclaredType
 from riskrules.data.types.numbers import BLANK_MARKERS
 
@@ -87,11 +89,13 @@ def landmarks_of(config: Config) -> Landmarks:
     names = [*role_columns(config, where=None), *(config.features.include or ())]
     names += [name for formula in config_formulas(config) for name in formula.names]
     derived = [*config.derive, target.outcome] if target.bad_when else config.derive
+    own_words = [word for column in config.features.columns.values() for word in _words_among(column.special)]
     return Landmarks(
         names=[name for name in names if not matches(name, derived)],
         id=config.data.id,
         categories={target.outcome: (*target.bad, *target.good, *target.indeterminate)},
-        missing=config.data.missing,
+        # Like a blank, a code word among numbers is no sign of a title or a total.
+        missing=[*config.data.missing, *_words_among(config.features.special), *own_words],
     )
 
 
@@ -111,6 +115,22 @@ def declared_types(config: Config, names: Sequence[str]) -> dict[str, DeclaredTy
     if config.split.column:
         declared[config.split.column] = "label"
     return declared
+
+
+def special_words(config: Config, names: Sequence[str]) -> dict[str, SpecialWords]:
+    """For each of the table's columns that may hold code words. A role such as the weight has no place for a code."""
+    with_a_role = {*role_columns(config, where=None), config.data.id}
+    found = {}
+    for name in names:
+        settings = config.features.columns.get(name, ColumnSettings())
+        words = SpecialWords(own=_words_among(settings.special), shared=_words_among(config.features.special))
+        if words.all and name not in with_a_role and settings.declared_type != "category":
+            found[name] = words
+    return found
+
+
+def _words_among(codes: Sequence[float | str]) -> list[str]:
+    return [code for code in codes if isinstance(code, str)]
 
 
 def _outcome_type(config: Config) -> DeclaredType:

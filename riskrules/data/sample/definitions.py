@@ -1,7 +1,7 @@
 """The columns that a config defines by formulas: those of `derive`, the outcome, and a strategy's policy tests."""
 
 import graphlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -19,6 +19,7 @@ from riskrules.data.derive.nodes import Unsupported
 from riskrules.data.derive.parser import parse_expression
 from riskrules.data.sample.operands import column_node, with_operands
 from riskrules.data.sample.outcomes import BAD, BOTH, GOOD, NEITHER
+from riskrules.data.sample.special import declared_codes, own_codes
 from riskrules.data.sample.table import Table
 from riskrules.data.sources.names import resolve
 from riskrules.model.derived import Derivations, Derived
@@ -85,7 +86,7 @@ class _Definitions:
     def add_derived(self, name: str, formula: Formula) -> None:
         settings = self.config.features.columns.get(name)
         with _blaming(formula):
-            expression = self._with_codes_blank(self._parsed(formula))
+            expression = _with_codes_blank(self._parsed(formula), self._input_codes)
             if expression.type == "date":
                 raise Unsupported("gives a date, which no rule can use. Count from it with date_diff.")
             if settings and settings.declared_type == "number":
@@ -97,7 +98,7 @@ class _Definitions:
         tests = []
         for formula in formulas:
             with _blaming(formula):
-                tests.append(self._with_codes_blank(as_type(self._parsed(formula), "boolean")))
+                tests.append(_with_codes_blank(as_type(self._parsed(formula), "boolean"), self._outcome_codes))
         is_bad = tests[0]
         if len(tests) == 1:
             words = {BAD: is_bad, GOOD: nodes.negation(is_bad)}
@@ -113,11 +114,14 @@ class _Definitions:
         with _blaming(formula, NOT_EXPORTABLE):
             test = as_type(self._parsed(formula, is_policy=True), "boolean")
             expression = with_duckdb_meaning(test, {column: self._number_kind(column) for column in test.columns})
+            expression = _with_codes_blank(expression, self._stand_ins, are_null=False)
         self.derived[name] = Derived(name=name, expression=expression, text=formula.text, is_policy_test=True)
 
     def _parsed(self, formula: Formula, *, is_policy: bool = False) -> Expression:
-        columns = {written: self._column(resolve(formula.key, written, self.names)) for written in formula.names}
-        expression = parse_expression(formula.syntax, columns, numbers_are_tests=is_policy)
+        names = {written: resolve(formula.key, written, self.names) for written in formula.names}
+        columns = {written: self._column(name) for written, name in names.items()}
+        words = {written: self.table.fields[name].words for written, name in names.items() if name in self.table.fields}
+        expression = parse_expression(formula.syntax_with_stand_ins(words), columns, numbers_are_tests=is_policy)
         # A policy may end in a rule for everyone else.
         if not expression.columns and not is_policy:
             raise Unsupported("reads no column, so it is the same for every loan.")
@@ -135,21 +139,34 @@ class _Definitions:
             return "integer"
         return "decimal" if isinstance(self.table.raw.schema[name], pl.Decimal) else "float"
 
-    def _with_codes_blank(self, node: Expression) -> Expression:
-        """Special codes are blanks, except in a test that names one, as in x = -9."""
-        if node.operator == "literal":
-            return Expression("literal", node.type, value=node.value)
-        if codes := self._special_codes(node):
-            return nodes.calculation("except", node, *map(nodes.number, codes))
-        operands = [self._with_codes_blank(operand) for operand in node.operands]
-        if node.operator in ("=", "<>", "in"):
-            subject, *options = node.operands
-            if any(option.value in self._special_codes(subject) for option in options):
-                operands[0] = subject
-        return replace(node, operands=tuple(operands))
+    def _input_codes(self, name: str) -> Sequence[float]:
+        return declared_codes(name, self.table, self.config)
 
-    def _special_codes(self, node: Expression) -> list[float]:
-        if node.operator != "column" or node.type != "number":
-            return []
-        settings = self.config.features.columns.get(str(node.value))
-        return sorted(set(settings.special)) if settings else []
+    def _outcome_codes(self, name: str) -> Sequence[float]:
+        """The numbers of features.special are those of inputs. In days past due, 999 is no code."""
+        return list(dict.fromkeys([*own_codes(name, self.table, self.config), *self._stand_ins(name)]))
+
+    def _stand_ins(self, name: str) -> Sequence[float]:
+        words = self.table.fields[name].words if name in self.table.fields else ()
+        return [word.stand_in for word in words if word.stand_in]
+
+
+def _with_codes_blank(
+    node: Expression, codes_of: Callable[[str], Sequence[float]], *, are_null: bool = True
+) -> Expression:
+    """Each column's codes are blanks, except in a test that names one, as in x = -9; and to IS NULL if `are_null`."""
+
+    def codes_in(part: Expression) -> Sequence[float]:
+        return codes_of(str(part.value)) if part.operator == "column" and part.type == "number" else ()
+
+    if node.operator == "literal":
+        return Expression("literal", node.type, value=node.value)
+    if codes := codes_in(node):
+        return nodes.calculation("except", node, *map(nodes.number, codes))
+    operands = [_with_codes_blank(operand, codes_of, are_null=are_null) for operand in node.operands]
+    if node.operator in ("=", "<>", "in", "is_null"):
+        subject, *options = node.operands
+        names_a_code = any(option.value in codes_in(subject) for option in options)
+        if names_a_code or (node.operator == "is_null" and codes_in(subject) and not are_null):
+            operands[0] = subject
+    return replace(node, operands=tuple(operands))

@@ -9,10 +9,10 @@ from riskrules.config import Config
 from riskrules.config.schema import ColumnSettings, FeaturesSettings
 from riskrules.core import parallel
 from riskrules.core.blocks import add
-from riskrules.core.errors import InputError, SettingError, listing
+from riskrules.core.errors import InputError, SettingError
 from riskrules.core.names import sounds_like_age
 from riskrules.core.samples import TRAIN, Batch
-from riskrules.core.text import T, Text
+from riskrules.core.text import T, Text, plain_number
 from riskrules.data.sample.late_names import SOUNDS_LATE, sounds_late
 from riskrules.data.sample.levels import with_levels
 from riskrules.data.sample.loans import Loans
@@ -25,10 +25,11 @@ from riskrules.data.sample.origins import (
 )
 from riskrules.data.sample.protected import PERSONAL_NAME, protected_ground
 from riskrules.data.sample.screens import screen
+from riskrules.data.sample.special import declared_codes, own_codes, with_shared_codes
 from riskrules.data.sample.table import Table
 from riskrules.data.sources.names import any_named
 from riskrules.data.types.cells import as_text
-from riskrules.model.schema import Column
+from riskrules.model.schema import Column, without_codes
 from riskrules.model.spec import Field
 
 SCREENED_ROWS = 10_000
@@ -71,7 +72,9 @@ def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
     _check_included(loans, barred)
     _check_needed(config, left_out)
 
-    columns = with_levels([_column(loans.table, name, config) for name in candidates if name not in left_out], loans)
+    inputs = [name for name in candidates if name not in left_out]
+    columns = with_levels([_column(loans.table, name, config) for name in inputs], loans)
+    columns = with_shared_codes(columns, loans.batches(inputs), loans.table, config)
     if needs_input and not columns:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
         raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
@@ -155,9 +158,9 @@ def _screened_out(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> d
         if loans.config.features.columns.get(name, ColumnSettings()).order:
             return None
         is_described = name in loans.config.features.columns or name in loans.config.derive
-        return screen(
-            sample[name], fields[name], table_rows=table_rows, is_described=is_described, has_header=has_header
-        )
+        codes = declared_codes(name, loans.table, loans.config) if fields[name].is_number else ()
+        cells = without_codes(sample[name], list(map(plain_number, codes)))
+        return screen(cells, fields[name], table_rows=table_rows, is_described=is_described, has_header=has_header)
 
     reasons = parallel.each(reason_for, names)
     screened = {name: reason for name, reason in zip(names, reasons, strict=True) if reason}
@@ -231,9 +234,7 @@ def _column(table: Table, name: str, config: Config) -> Column:
     settings = config.features.columns.get(name, ColumnSettings())
     holds_numbers = field.is_number or field.type == "empty"
     is_number = settings.declared_type == "number" if settings.declared_type else holds_numbers
-    _check_settings(name, settings, is_number=is_number)
-    if len(set(settings.special)) < len(settings.special):
-        raise SettingError(f"features.columns.{name}.special", f"repeats a code: {listing(settings.special)}.")
+    _check_settings(name, settings, is_number=is_number, is_derived=name in config.derive)
     storage = field.type if field.type in ("integer", "text", "boolean") else "float"
     # Many programs load an empty cell as an empty text. A formula has made null of every blank already.
     blank_texts = () if name in config.derive else ("", *config.data.missing)
@@ -242,7 +243,8 @@ def _column(table: Table, name: str, config: Config) -> Column:
         kind="number" if is_number else "category",
         storage="integer" if is_number and storage == "boolean" else storage,
         label=settings.label,
-        special=tuple(sorted(settings.special)),
+        special=own_codes(name, table, config),
+        words=field.words,
         is_ordered=bool(settings.order),
         blanks=blank_texts if storage == "text" else table.blank_codes.get(name, ()),
         unit=field.unit,
@@ -250,8 +252,10 @@ def _column(table: Table, name: str, config: Config) -> Column:
     )
 
 
-def _check_settings(name: str, settings: ColumnSettings, *, is_number: bool) -> None:
+def _check_settings(name: str, settings: ColumnSettings, *, is_number: bool, is_derived: bool) -> None:
     key = f"features.columns.{name}"
+    if is_derived and any(isinstance(code, str) for code in settings.special):
+        raise SettingError(f"{key}.special", "a formula's numbers hold no words. Give the word to the column it reads.")
     if is_number and settings.order:
         raise SettingError(f"{key}.order", "belongs to categories. Remove it, or remove type: number.")
     if not is_number and settings.special:

@@ -12,7 +12,13 @@ from riskrules.core.errors import SettingError
 from riskrules.core.hashing import mix, uniform
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array, Frame
-from riskrules.data.sample.config_columns import declared_types, landmarks_of, role_columns, with_table_names
+from riskrules.data.sample.config_columns import (
+    declared_types,
+    landmarks_of,
+    role_columns,
+    special_words,
+    with_table_names,
+)
 from riskrules.data.sample.near_misses import FilterNulls
 from riskrules.data.sample.origins import check_outcome_is_unread, outcome_columns
 from riskrules.data.sample.outcomes import resolve_target
@@ -20,6 +26,7 @@ from riskrules.data.sample.repeats import Repeats, find_repeats
 from riskrules.data.sample.roles import RoleReader
 from riskrules.data.sample.scans import count_outcomes, count_rows, stratify, with_ranges
 from riskrules.data.sample.screens import is_id_name
+from riskrules.data.sample.special import check_special_codes
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sample.table import Table, read_table
 from riskrules.data.sources.opening import open_source
@@ -111,7 +118,10 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     data = config.data
     where = SqlCondition.parse("data.where", data.where, names) if data.where else None
     policy = [SqlCondition.parse(f"policy.{index}.when", rule.when, names) for index, rule in enumerate(config.policy)]
-    table = read_table(raw, data, declared_types(config, raw.schema.names()))
+    check_special_codes(config)
+    table = read_table(raw, data, declared_types(config, raw.schema.names()), special_words(config, raw.schema.names()))
+    where = where.with_words(table.fields) if where else None
+    policy = [condition.with_words(table.fields) for condition in policy]
     table = _with_formulas(table, config, policy)
     _check_columns(table, config, where=where, policy=policy)
 

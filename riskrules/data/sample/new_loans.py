@@ -101,7 +101,14 @@ class NewLoans:
         )
 
         numbers = [
-            Column(name=field.name, kind="number", storage="float", unit=field.unit, decimal=field.decimal)
+            Column(
+                name=field.name,
+                kind="number",
+                storage="float",
+                unit=field.unit,
+                decimal=field.decimal,
+                words=field.words,
+            )
             for field in self.fields.values()
             if field.is_number
         ]
@@ -191,7 +198,7 @@ class NewLoans:
         absent = self._absent(where.columns.values(), derivations)
         if absent:
             return None, absent
-        return where, []
+        return where.with_words({field.name: field for field in spec.fields}), []
 
     def _absent(self, names: Collection[str], derivations: Derivations) -> list[str]:
         """The columns that the table would need for these, and lacks."""

@@ -13,6 +13,7 @@ from riskrules.core.dates import read_day
 from riskrules.data.derive import nodes
 from riskrules.data.derive.nodes import Unsupported
 from riskrules.data.sample.near_misses import compared_texts
+from riskrules.data.sample.special import declared_codes
 from riskrules.data.sample.table import Table
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.dates import LOOKS_LIKE_DATE, without_time
@@ -95,7 +96,8 @@ def _operand(field: Field, table: Table, config: Config) -> Column:
     return column_with(
         kind="number",
         storage="integer" if field.type == "integer" else "float",
-        special=tuple(sorted(set(settings.special))) if settings else (),
+        special=declared_codes(field.name, table, config),
+        words=field.words,
         blanks=table.blank_codes[field.name],
         unit=field.unit,
         decimal=field.decimal,

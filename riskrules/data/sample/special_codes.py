@@ -1,15 +1,19 @@
 """Guessing which values of a number column are codes, such as -9 or 999, and no amounts."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
+from riskrules.config.data_settings import MOST_SPECIAL_CODES
 from riskrules.core.types import Array
 from riskrules.model.schema import number_values
 
 _MOST_CODES = 5  # at each end
 _FEWEST_OTHER_VALUES = 4
+_FEWEST_SHARING = 3  # columns
 
 
 def special_codes(cells: pl.Series) -> list[float]:
@@ -22,6 +26,17 @@ def special_codes(cells: pl.Series) -> list[float]:
     counts = counts[len(low_codes) :]
     high_codes = _codes_at_start(np.flip(values), np.flip(counts))
     return sorted([*low_codes, *high_codes])
+
+
+def shared_codes(codes: Mapping[str, Sequence[float]], columns: Sequence[pl.Series]) -> list[float]:
+    """Those of each column's `codes` that are an ordinary number in no column, if to name them once saves lines."""
+    uses = Counter(code for found in codes.values() for code in found)
+    shared = {code for code, count in uses.items() if count > 1}
+    for cells in columns:
+        held = np.intersect1d(number_values(cells), list(shared)).tolist()
+        shared -= set(held).difference(codes[cells.name])
+    lines_saved = sum(bool(found) and shared.issuperset(found) for found in codes.values())
+    return sorted(shared) if lines_saved >= _FEWEST_SHARING and len(shared) <= MOST_SPECIAL_CODES else []
 
 
 def _codes_at_start(values: Array, counts: Array) -> list[float]:

@@ -2,14 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from riskrules.core.errors import SettingError
+from riskrules.core.text import plain_number
 from riskrules.data.sources.names import resolve
+from riskrules.data.types.code_words import stand_in_for
+from riskrules.model.schema import without_codes
+from riskrules.model.spec import CodeWord, Field
 
 if TYPE_CHECKING:
     import duckdb
@@ -27,6 +31,7 @@ _EQUALITIES = (
     "COMPARE_DISTINCT_FROM",
     "COMPARE_NOT_DISTINCT_FROM",
 )
+_NULL_TESTS = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL")
 # Functions whose result or effect lies outside the row.
 _BANNED_FUNCTION = re.compile(
     r"(?i)^(getenv|getvariable|current_\w+|now|today|version|sleep\w*|pg_\w+|random|setseed|\w*uuid\w*|nextval|write_log)$"
@@ -39,6 +44,9 @@ class SqlCondition:
     sql: str
     columns: dict[str, str]  # the name as written -> the table's
     texts: dict[str, list[str]]  # by the table's name: what the column is tested to be, or not to be
+    # Where it reads number columns with code words: their stand-ins, by the name as written, and the SQL that is run.
+    stand_ins: dict[str, list[float]] = field(default_factory=dict)
+    sql_for_words: str | None = None
 
     @staticmethod
     def parse(key: str, sql: str, names: Sequence[str]) -> "SqlCondition":
@@ -59,19 +67,36 @@ class SqlCondition:
             texts.setdefault(columns[written], []).append(text)
         return SqlCondition(key=key, sql=sql, columns=columns, texts=texts)
 
+    def with_words(self, fields: Mapping[str, Field]) -> "SqlCondition":
+        """A code word is no number, so it passes only a test that names it, as x = 'NoHit' does, or IS NOT NULL."""
+        words = {written: fields[name].words for written, name in self.columns.items() if name in fields}
+        words = {written: own for written, own in words.items() if own}
+        if not words:
+            return self
+        tree = _syntax_tree(f"SELECT {self.sql}\n")
+        for node in list(_nodes_in(tree)):
+            _read_stand_ins(node, words)
+        with _sandbox() as connection:
+            ((query,),) = connection.execute("SELECT json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()
+        stand_ins = {written: [word.stand_in for word in own if word.stand_in] for written, own in words.items()}
+        return replace(self, stand_ins=stand_ins, sql_for_words=query.removeprefix("SELECT "))
+
     def evaluate(self, frame: pl.DataFrame) -> pl.Series:
         """True, false or null for each row. NaN is a blank, as everywhere."""
         import duckdb
 
         # DuckDB turns a long IN list into a join, after which rows come in any order.
         inputs = self.inputs(frame).with_row_index(_ROW)
+        for written, stand_ins in self.stand_ins.items():
+            cells = inputs[written.lower()]
+            numbers = without_codes(cells, list(map(plain_number, stand_ins)))
+            inputs = inputs.with_columns(numbers, cells.alias(_with_stand_ins(written)))
+        query = f"SELECT ({self.sql_for_words or self.sql}\n) AS result, {_ROW} FROM loans"
         try:
             with _sandbox() as connection:
                 # Loaded first, since filters pushed into an Arrow scan follow other rules.
                 connection.from_arrow(inputs.to_arrow()).create("loans")
-                result = (
-                    connection.sql(f"SELECT ({self.sql}\n) AS result, {_ROW} FROM loans").pl().sort(_ROW).to_series()
-                )
+                result = connection.sql(query).pl().sort(_ROW).to_series()
         except duckdb.Error as error:
             raise SettingError(self.key, f"{self.sql!r} cannot be run: {str(error).splitlines()[0]}") from None
         if result.dtype != pl.Boolean or len(result) != len(frame):
@@ -161,6 +186,31 @@ def _compared_texts(nodes: Sequence[Node]) -> Iterator[tuple[str, str]]:
         columns = [".".join(operand["column_names"]) for operand in operands if operand["class"] == "COLUMN_REF"]
         values = [_constant(operand) for operand in operands if operand["class"] == "CONSTANT"]
         yield from ((column, value) for column in columns[:1] for value in values if isinstance(value, str))
+
+
+def _with_stand_ins(written: str) -> str:
+    """The name of a column's copy that holds the stand-ins. The column itself has NULL in their place."""
+    return f"riskrules_coded_{written.lower()}"
+
+
+def _read_stand_ins(node: Node, words: Mapping[str, Sequence[CodeWord]]) -> None:
+    """If the node tests a column for NULL or for one of its `words`, change it to test the copy with stand-ins."""
+    if node.get("type") not in (*_EQUALITIES, *_NULL_TESTS):
+        return
+    operands = node.get("children") or [node["left"], node["right"]]
+    column = next((operand for operand in operands if operand["class"] == "COLUMN_REF"), None)
+    written = ".".join(column["column_names"]) if column else ""
+    if not column or written not in words:
+        return
+    reads_copy = node["type"] in _NULL_TESTS
+    for operand in operands:
+        text = _constant(operand) if operand["class"] == "CONSTANT" else None
+        if isinstance(text, str) and (stand_in := stand_in_for(text, words[written])):
+            operand.clear()
+            operand.update(_one_condition("", f"'{plain_number(stand_in)}'"))
+            reads_copy = True
+    if reads_copy:
+        column["column_names"] = [_with_stand_ins(written)]
 
 
 def _constant(node: Node) -> object:

@@ -16,8 +16,16 @@ from riskrules.core.text import plain_number
 from riskrules.data.sample.batch_cache import BatchCache
 from riskrules.data.sources.raw import Raw, frame_of, local, only
 from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
-from riskrules.data.types.evidence import Evidence, examine, examine_dates, examine_spellings
-from riskrules.data.types.fields import DATE_TYPES, DeclaredType, decide, table_decimal, typed_field
+from riskrules.data.types.code_words import SpecialWords, code_words
+from riskrules.data.types.evidence import Evidence, examine, examine_apart, examine_dates, examine_spellings
+from riskrules.data.types.fields import (
+    DATE_TYPES,
+    DeclaredType,
+    decide,
+    decide_beside_words,
+    table_decimal,
+    typed_field,
+)
 from riskrules.data.types.numbers import blank_codes
 from riskrules.model.derived import Derivations
 from riskrules.model.schema import without_codes
@@ -71,13 +79,16 @@ def blanked(frame: pl.DataFrame, codes: Mapping[str, Sequence[str]]) -> pl.DataF
     return frame_of(columns, len(frame))
 
 
-def read_table(raw: Raw, data: DataSettings, declared: Mapping[str, DeclaredType]) -> Table:
-    """Type the columns from all their cells."""
-    examine_frame = partial(_examine_frame, declared=declared, missing=data.missing)
+def read_table(
+    raw: Raw, data: DataSettings, declared: Mapping[str, DeclaredType], words: Mapping[str, SpecialWords] | None = None
+) -> Table:
+    """Type the columns from all their cells. `words` are the special codes of each that are no numbers."""
+    words = words or {}
+    examine_frame = partial(_examine_frame, declared=declared, words=words, missing=data.missing)
     untyped = [name for name, dtype in raw.schema.items() if _needs_typing(name, dtype, declared.get(name))]
     if raw.is_text:
         evidence, cache = _parsed_once(raw, examine_frame)
-        fields = _fields(raw, untyped, evidence, declared=declared, data=data)
+        fields = _fields(raw, untyped, evidence, declared=declared, words=words, data=data)
         # A cast loses the spelling, so it serves only where the whole column turned out to be numbers.
         wrongly_cast = {name for name in cache.cast if not fields[name].is_number}
         if wrongly_cast:
@@ -86,7 +97,7 @@ def read_table(raw: Raw, data: DataSettings, declared: Mapping[str, DeclaredType
         source = replace(raw, frames=local(cache.frames), in_memory=cache.is_in_memory, release=cache.close)
     else:
         evidence = raw.frames(untyped).reduce(lambda frame: examine_frame(frame)[0], add) if untyped else {}
-        fields = _fields(raw, untyped, evidence, declared=declared, data=data)
+        fields = _fields(raw, untyped, evidence, declared=declared, words=words, data=data)
         source = raw
 
     convert_frame = partial(_convert_frame, fields=fields, missing=data.missing, is_text=raw.is_text)
@@ -119,18 +130,23 @@ def _fields(
     evidence: Mapping[str, Evidence],
     *,
     declared: Mapping[str, DeclaredType],
+    words: Mapping[str, SpecialWords],
     data: DataSettings,
 ) -> dict[str, Field]:
     """Each column's type: from its evidence if it is `untyped`, and else the source's own."""
     fields = {name: typed_field(name, dtype) for name, dtype in raw.schema.items()}
     decimal = table_decimal(evidence.values(), raw.usual_decimal)
     for name in untyped:
-        if evidence[name].counts["bytes"]:
+        own = evidence[name]
+        decide_by = partial(decide, name, declared=declared.get(name), data=data, decimal=decimal, is_file=raw.is_text)
+        if own.counts["bytes"]:
             fields[name] = Field(name, "other")
         else:
-            fields[name] = decide(
-                name, evidence[name], declared=declared.get(name), data=data, decimal=decimal, is_file=raw.is_text
-            )
+            fields[name] = decide_beside_words(own, decide_by) if own.of_code_words else decide_by(own)
+    for name, special in words.items():
+        own = evidence.get(name, Evidence())
+        if fields[name].is_number and (own.of_code_words or special.own):
+            fields[name] = replace(fields[name], words=code_words(special.all, own.word_spellings, data.missing))
     for name, problem in raw.problems.items():
         fields[name] = Field(name, "text", problem=problem)
     return fields
@@ -154,7 +170,9 @@ def _blank_codes(field: Field, dtype: pl.DataType, missing: Sequence[str]) -> tu
         return tuple(sorted({*codes, *(plain_number(float(np.float32(code))) for code in codes)}))
 
 
-def _examine_frame(frame: pl.DataFrame, declared: Mapping[str, DeclaredType], missing: Sequence[str]) -> Examined:
+def _examine_frame(
+    frame: pl.DataFrame, declared: Mapping[str, DeclaredType], words: Mapping[str, SpecialWords], missing: Sequence[str]
+) -> Examined:
     """The evidence, and the frame with its plainly numeric columns already cast."""
 
     def examine_column(cells: pl.Series) -> tuple[Evidence, pl.Series]:
@@ -164,7 +182,10 @@ def _examine_frame(frame: pl.DataFrame, declared: Mapping[str, DeclaredType], mi
             return Evidence(counts=Counter(bytes=len(cells))), cells
         if declared.get(cells.name) in DATE_TYPES:
             return examine_dates(texts, missing), cells
-        evidence, values = examine(texts, missing)
+        if cells.name in words:
+            evidence, values = examine_apart(texts, words[cells.name].all, missing)
+        else:
+            evidence, values = examine(texts, missing)
         if declared.get(cells.name) == "category" and evidence.has_marks:
             evidence += examine_spellings(texts)
         if values is None or declared.get(cells.name) == "text":

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from riskrules.core.errors import InputError
+from riskrules.data.types.code_words import split_off_words, with_stand_ins
 from riskrules.data.types.dates import local_days, read_dates
 from riskrules.data.types.numbers import read_numbers
 from riskrules.model.spec import Field
@@ -43,7 +44,8 @@ def convert(cells: pl.Series, field: Field, missing: Sequence[str]) -> pl.Series
         words = cells.str.strip_chars().str.to_lowercase()
         truths = {word: truth for word, truth in TRUTH_WORDS.items() if word not in missing}
         return words.replace_strict(truths, default=None, return_dtype=pl.Boolean)
-    values = read_numbers(cells, field.decimal or ".", missing)
+    cells, stand_ins = split_off_words(cells, field.words)
+    values = with_stand_ins(read_numbers(cells, field.decimal or ".", missing), stand_ins)
     return whole_numbers(values) if field.type == "integer" else values
 
 

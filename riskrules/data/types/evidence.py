@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 
 import polars as pl
 
 from riskrules.core.text import number_spelling, spelling_key
+from riskrules.data.types.code_words import spellings_in, without_spellings
 from riskrules.data.types.dates import LOOKS_LIKE_DATE, date_texts, without_time
 from riskrules.data.types.numbers import EXCEL_ERRORS, dissect, is_number, marker_keys
 from riskrules.model.schema import largest_size, without_codes
@@ -55,17 +56,25 @@ class Evidence:
     dates: frozenset[str] = frozenset()
     spellings: frozenset[str] = frozenset()  # collected only for a column that the config calls a category
 
+    # Only for a column that may hold code words: their spellings and those of blanks, and what the code words show.
+    word_spellings: frozenset[str] = frozenset()
+    of_code_words: "Evidence | None" = None
+
     def __add__(self, other: "Evidence") -> "Evidence":
         examples = {
             kind: tuple(dict.fromkeys(self.examples.get(kind, ()) + other.examples.get(kind, ())))[:EXAMPLES]
             for kind in self.examples.keys() | other.examples.keys()
         }
+        own_words = self.of_code_words
+        other_words = other.of_code_words
         return Evidence(
             counts=self.counts + other.counts,
             examples=examples,
             units=self.units | other.units,
             dates=self.dates | other.dates if len(self.dates) < _MAX_TEXTS else self.dates,
             spellings=self.spellings | other.spellings if len(self.spellings) < _MAX_TEXTS else self.spellings,
+            word_spellings=self.word_spellings | other.word_spellings,
+            of_code_words=own_words + other_words if own_words and other_words else own_words or other_words,
         )
 
     @property
@@ -102,6 +111,17 @@ def examine(cells: pl.Series, missing: Sequence[str]) -> tuple[Evidence, pl.Seri
     odd = _examine_closely(cells.filter(values.is_null()), missing)
     are_blanks = not odd.counts["number"] and not odd.counts["word"]
     return evidence + odd, (values if are_blanks else None)
+
+
+def examine_apart(cells: pl.Series, words: Sequence[str], missing: Sequence[str]) -> tuple[Evidence, pl.Series | None]:
+    """The same, with the cells that are one of these code words examined apart from the others."""
+    held = spellings_in(cells, [*words, *marker_keys(missing)])
+    codes = spellings_in(pl.Series(held, dtype=pl.String), words)
+    evidence, values = examine(without_spellings(cells, codes), missing)
+    if not codes:
+        return replace(evidence, word_spellings=frozenset(held)), values
+    of_code_words = _examine_closely(cells.filter(cells.is_in(codes)), missing)
+    return replace(evidence, word_spellings=frozenset(held), of_code_words=of_code_words), None
 
 
 def _plain_cast(cells: pl.Series, head: pl.Series, has_fractions: bool) -> pl.Series | None:

@@ -1,6 +1,6 @@
 """Deciding each column's type from its evidence."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 import polars as pl
@@ -70,6 +70,20 @@ def decide(
     return Field(name, "integer" if is_whole else "float", unit=min(evidence.units, default=""), decimal=mark)
 
 
+def decide_beside_words(evidence: Evidence, decide_by: Callable[..., Field]) -> Field:
+    """For a column that holds code words. Beside numbers they are codes, and beside anything else, text like any.
+
+    `decide_by` is `decide`, for this column.
+    """
+    assert evidence.of_code_words is not None
+    # The words explain why even a source with types holds these numbers as text.
+    of_others = decide_by(evidence, is_file=True)
+    if of_others.is_number:
+        return of_others
+    of_all = decide_by(evidence + evidence.of_code_words)
+    return of_others if of_others.problem and of_all.problem else of_all
+
+
 def _type_of_blanks(declared: DeclaredType | None) -> FieldType:
     """For a column with no filled cell."""
     if declared is None:
@@ -134,7 +148,8 @@ def number_problem(name: str, evidence: Evidence, mark: str | None) -> str | Non
         return (
             f"Column '{name}' holds numbers, but {counts['word']:,} of its cells are words: "
             f"{listing(examples['word'])}. "
-            f"If they mean a blank, set data.missing: [{words}]. If the column is a category, set "
+            f"If they mean a blank, set data.missing: [{words}]; if they are codes to keep apart, features.special. "
+            "If the column is a category, set "
             f"features.columns: {{'{name}': {{type: category}}}}. Or add it to features.exclude."
         )
     if mark is None and counts["either"]:

@@ -9,7 +9,9 @@ import polars as pl
 from riskrules.core import parallel
 from riskrules.core.blocks import add
 from riskrules.core.errors import InputError, listing
+from riskrules.core.text import spelling_key
 from riskrules.data.types.cells import as_text
+from riskrules.data.types.code_words import split_off_words, with_stand_ins
 from riskrules.data.types.evidence import CONVINCING_CELLS, Evidence, examine
 from riskrules.data.types.fields import mark_problem, unit_problem
 from riskrules.data.types.numbers import blank_codes, read_numbers
@@ -39,13 +41,17 @@ class NumberReader:
             for name, cells in cells_by_name.items()
             if not (cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null))
         }
+        stand_ins = {}
+        for name in texts:
+            texts[name], stand_ins[name] = split_off_words(texts[name], self.columns[name].words)
         examined = dict(
             zip(texts, parallel.each(lambda cells: examine(cells, self.missing), texts.values()), strict=True)
         )
         self.evidence = add(self.evidence, {name: evidence for name, (evidence, _) in examined.items()})
 
         def read_column(name: str) -> pl.Series:
-            return self._read_texts(self.columns[name], texts[name], plain_values=examined[name][1])
+            numbers = self._read_texts(self.columns[name], texts[name], plain_values=examined[name][1])
+            return with_stand_ins(numbers, stand_ins[name])
 
         return {**cells_by_name, **dict(zip(texts, parallel.each(read_column, texts), strict=True))}
 
@@ -131,6 +137,8 @@ def _as_number_texts(cells: pl.Series, column: Column) -> pl.Series:
         return texts
     # A flag that training held as 0 and 1 may come as any words for no and yes.
     words = [text for text in texts.drop_nulls().unique().head(len(TRUTH_WORDS)) if truth_of(text) is not None]
+    codes = set(map(spelling_key, column.word_of.values()))
+    words = [word for word in words if spelling_key(word) not in codes]
     return texts.replace({word: "1" if truth_of(word) else "0" for word in words}) if words else texts
 
 

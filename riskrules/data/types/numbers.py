@@ -42,9 +42,12 @@ def marker_keys(missing: Iterable[str]) -> list[str]:
     return sorted(BLANK_MARKERS | {spelling_key(word) for word in missing})
 
 
+def tidied(texts: pl.Expr) -> pl.Expr:
+    return texts.str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
+
+
 def dissect(cells: pl.Series, markers: list[str]) -> pl.DataFrame:
     """Per cell: is it blank or a word, which decimal marks can read it, and its digits, sign and unit."""
-    tidied = pl.col("cell").str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
     text = pl.col("text")
     digits = pl.col("digits")
     is_balanced = text.str.contains("(", literal=True) == text.str.contains(")", literal=True)
@@ -52,7 +55,7 @@ def dissect(cells: pl.Series, markers: list[str]) -> pl.DataFrame:
         cells.alias("cell")
         .to_frame()
         .lazy()
-        .with_columns(text=tidied)
+        .with_columns(text=tidied(pl.col("cell")))
         .with_columns(blank=text.str.to_lowercase().is_in(markers).fill_null(True))
         .with_columns(digits=pl.when(~pl.col("blank") & is_balanced).then(text.str.extract(_SHAPE)))
         .with_columns(
@@ -126,5 +129,5 @@ def is_number(text: str) -> bool:
     """Whether one cell has the shape of a number, for telling loans from the lines around them."""
     if text.replace(".", "", 1).isdigit():
         return True
-    tidied = unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace("’", "'")
-    return any(map(str.isdigit, tidied)) and bool(_SHAPE_PATTERN.match(tidied))
+    tidy = unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace("’", "'")
+    return any(map(str.isdigit, tidy)) and bool(_SHAPE_PATTERN.match(tidy))

@@ -75,7 +75,7 @@ class SqlCheck:
         return int(is_wrong.sum())
 
     def _table(self, frame: pl.DataFrame, values: Values, rows: int) -> pl.DataFrame:
-        inputs = {new: frame.get_column(old) for old, new in self.names.items()}
+        inputs = {self.names[own.name]: own.as_stored(frame.get_column(own.name)) for own in self.model.inputs}
         table = pl.DataFrame({_ROW: np.arange(rows), **inputs})
         if self.provided:
             sums = [pl.Series(own.name, values[own.name]) for own in self.model.columns if own.terms]

@@ -13,7 +13,7 @@ from riskrules.export.targets.decimal_engines import given_formulas
 from riskrules.model.base import BaseModel
 from riskrules.model.derived import Derived
 from riskrules.model.schema import Column
-from riskrules.model.wording import order_words
+from riskrules.model.wording import code_words, order_words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,7 @@ def contract(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
         passed=[visible(sql.input_name(name)) for name in naming.passed],
         inputs=inputs,
         derived=_derived_entries(model, naming),
+        has_words=any(column.words for column in model.inputs),
         is_strategy="decided_by" in model.output_types,
         incomplete=visible(incomplete_condition(model, dialect, naming) or ""),
         outputs=[visible(sql.output_name(name)) for name in naming.returned(model)],
@@ -77,7 +78,7 @@ def derived_expectation(derived: Derived, *, is_required: bool) -> Words:
 def sql_type(column: Column, dialect: Dialect) -> str:
     if column.storage == "date":
         return dialect.dates.type
-    return dialect.types.of(STORAGE_TYPES[column.storage])
+    return dialect.types.of(str if column.words else STORAGE_TYPES[column.storage])
 
 
 def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
@@ -98,8 +99,9 @@ def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
         high = plain_number(column.high)
         sentences.append(T("Training values lay within {low} to {high}.", low=low, high=high))
     if column.special:
-        codes = joined(map(plain_number, column.special))
-        sentences.append(T("Special codes, kept as they are: {codes}.", codes=codes))
+        sentences.append(T("Special codes, kept as they are: {codes}.", codes=code_words(column, column.special)))
+    if column.words:
+        sentences += _word_expectations(column)
     if column.kind == "category" and is_operand:
         sentences.append(
             T("Text, which formulas compare exactly.") if column.storage == "text" else T("True or false.")
@@ -111,9 +113,9 @@ def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
         )
     if column.is_ordered:
         sentences.append(T("In order: {levels}.", levels=order_words(column)))
-    if column.blanks:
-        blanks = joined(_shown(column, spelling) for spelling in column.blanks)
-        sentences.append(T("These count as a blank: {spellings}.", spellings=blanks))
+    blank_words = [spelling for word in column.words if not word.stand_in for spelling in word.spellings]
+    if blanks := [*map(_quoted, blank_words), *(_shown(column, spelling) for spelling in column.blanks)]:
+        sentences.append(T("These count as a blank: {spellings}.", spellings=joined(blanks)))
     # A word for a blank that the training table held is a text like any to a policy rule.
     operands = [own for model in models for own in model.derivations.operands if own.name == column.name]
     if texts := [word for word in column.blanks if any(word not in own.blanks for own in operands)]:
@@ -124,5 +126,23 @@ def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
     return joined(sentences, T(" "))
 
 
+def _word_expectations(column: Column) -> list[Words]:
+    read_as = [
+        T("{word} as {number}", word=joined(map(_quoted, word.spellings)), number=plain_number(word.stand_in))
+        for word in column.words
+        if word.stand_in
+    ]
+    return [
+        T("As text, a number is written as 1234.5 is, and a word exactly as listed. Any other text is an error."),
+        T("The exports read {words}, which only stands in for it.", words=joined(read_as, T("; "))),
+    ]
+
+
 def _shown(column: Column, spelling: str) -> str:
-    return f"'{visible(spelling)}'" if column.storage == "text" else spelling
+    if column.words and float(spelling) in column.word_of:
+        return _quoted(column.word_of[float(spelling)])
+    return _quoted(spelling) if column.storage == "text" else spelling
+
+
+def _quoted(text: str) -> str:
+    return f"'{visible(text)}'"

@@ -1,4 +1,4 @@
-"""The first steps of the SELECT, which work out each derived column once."""
+"""The first steps of the SELECT, which make numbers of code words, and work out each derived column once."""
 
 from collections.abc import Iterable
 
@@ -11,17 +11,23 @@ def derived_steps(sql: Sql, passed: Iterable[str]) -> list[dict[str, str]]:
     """Per step, expressions on the table `t` by their quoted names. `passed` is quoted, and handed on by every step."""
     model = sql.model
     levels = _levels(worked_out(model).values())
+    if any(column.words for column in model.inputs):
+        levels.insert(0, [])
     of_rules = list(model.column)
     of_rules += [name for own in model.derivations.policy_tests for name in own.expression.columns]
 
     passed = list(passed)
-    present = {column.name: sql.input_name(column.name) for column in model.inputs}
+    present = {column.name: sql.input_name(column.name) for column in model.inputs if not column.words}
     steps = []
     for number, level in enumerate(levels, 1):
         of_later_steps = [name for later in levels[number:] for own in later for name in own.expression.columns]
         needed = {*of_rules, *of_later_steps}
         handed_on = [*passed, *(quoted for name, quoted in present.items() if name in needed)]
         step = {quoted: f"t.{quoted}" for quoted in handed_on}
+        for column in model.inputs:
+            if column.name not in present:
+                present[column.name] = sql.derived_names[column.name]
+                step[present[column.name]] = sql.number_in(column, f"t.{sql.input_name(column.name)}")
         for derived in level:
             present[derived.name] = sql.derived_names[derived.name]
             step[present[derived.name]] = sql.expressions.value(derived.expression)

@@ -83,6 +83,7 @@ class Dialect:
     nan: NanTests | None = None  # where a column can hold one
     infinity: str | None = None  # its literal, where a column can hold one
     narrows_literals: bool = False  # compares a plain literal with a REAL in float32
+    number_in_text: str = "CAST({0} AS {double})"  # it must stop the query at a text that is no number
     round_whole: str = "ROUND({})"
     remainder: str = "MOD({}, {})"
     largest: str = "GREATEST({})"

@@ -40,6 +40,9 @@ _DIALECTS = (
         quotes="``",
         string=concatenated(character="char({})"),
         infinity="9e999",
+        # A cast alone would make 0 of any word. The bad path raises an error that shows it.
+        number_in_text="CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) "
+        "ELSE json_extract('0', 'no number: ' || {0}) END",
         row_syntax="values",
         ascii_string=concatenated(when=NOT_ASCII, character="char({})"),
         remainder="({} % {})",
@@ -78,6 +81,9 @@ _DIALECTS = (
         refused_in_names="[\0\U00010000-\U0010ffff]| $|^.{65}",
         string=in_hex(when=rf"[\\{CONTROL}]", form="_utf8mb4 X'{}'", otherwise=quoted_utf8),
         exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
+        # A cast alone would make 0 of any word. The overflow raises an error.
+        number_in_text="CASE WHEN {0} REGEXP '^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$' "
+        "THEN CAST({0} AS DOUBLE) ELSE EXP(1000 + LENGTH({0})) END",
         ascii_string=in_hex(when=NOT_ASCII, form="_utf8mb4 X'{}'"),
         # No filter is moved through a subquery.
         largest_below="{compared} + (SELECT 0 HAVING TRUE)",
@@ -94,6 +100,8 @@ _DIALECTS = (
         string=in_hex(when=rf"[\\'{CONTROL}]|\$\{{", form="CAST(X'{}' AS STRING)"),
         ascii_string=in_hex(when=NOT_ASCII, form="CAST(X'{}' AS STRING)"),
         nan=replace(_ISNAN, passes_null=True),
+        # Outside ANSI mode, a cast would make a blank of any word.
+        number_in_text="coalesce(try_cast({0} AS DOUBLE), raise_error(concat('no number: ', {0})))",
         infinity="CAST('Infinity' AS DOUBLE)",
         narrows_literals=True,
         row_syntax="values",
@@ -122,6 +130,8 @@ _DIALECTS = (
         string=in_hex(when=rf"[\\{CONTROL}]", form="unhex('{}')"),
         nan=NanTests(literal="nan", is_nan="{0} <> {0}", is_not_nan="{0} = {0}", order="unordered"),
         infinity="inf",
+        # Of a Nullable text, the conversion would make a blank of any word.
+        number_in_text="toFloat64(trimBoth(ifNull(toString({0}), '0')))",
         row_syntax="function",
         ascii_string=in_hex(when=NOT_ASCII, form="unhex('{}')"),
         remainder="modulo({}, {})",
@@ -239,6 +249,8 @@ _DIALECTS = (
         narrows_literals=True,
         ascii_string=in_hex(when=NOT_ASCII, form="decode(unhex('{}'), 'UTF-8')"),
         remainder="pmod({}, {})",
+        # A cast alone would make a blank of any word. The assertion gives NULL, unless it fails.
+        number_in_text="CASE WHEN assert_true(CAST({0} AS DOUBLE) IS NOT NULL) IS NULL THEN CAST({0} AS DOUBLE) END",
         fence="DISTRIBUTE BY {}",
         nests_with=False,
         names_every_row=True,

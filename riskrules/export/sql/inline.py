@@ -21,7 +21,11 @@ class InlineSql(Sql):
 
     def __init__(self, model: BaseModel, dialect: Dialect, naming: Naming) -> None:
         super().__init__(model, dialect, naming)
-        self._written: dict[str, str] = {}
+        self._written = {
+            own.name: self.grouped(_one_line(self.number_in(own, self.input_name(own.name))))
+            for own in model.inputs
+            if own.words
+        }
         # The derived columns that are too long to write out, so that the user's query must provide them.
         self.provided: list[str] = []
         derived = worked_out(model)

@@ -18,8 +18,10 @@ def probe_table(model: BaseModel, dialect: Dialect) -> pl.DataFrame:
     divided = {name for node in nodes if node.operator == "/" for name in inputs_under(node, model)}
     for column in model.inputs:
         # A division that drops its fraction shows only on whole numbers.
-        if not (column.storage == "integer" and column.name in divided):
+        if not (column.words or (column.storage == "integer" and column.name in divided)):
             probes = probes.with_columns(_as_stored(probes[column.name], column, dialect))
+        if column.words and dialect.empty_is_null:
+            probes = probes.with_columns(probes[column.name].replace("", None))
     floats = [name for name, dtype in probes.schema.items() if dtype == pl.Float64]
     stand_ins = [dict.fromkeys(floats, math.nan)] if dialect.nan else []
     if dialect.infinity:

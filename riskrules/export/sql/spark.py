@@ -68,7 +68,7 @@ def _check_types(model: BaseModel, frame: "DataFrame", inputs: Mapping[str, str]
     types = dict(frame.dtypes)
     for column in model.inputs:
         found = types[inputs[column.name]]
-        is_text = column.storage == "text"
+        is_text = column.storage == "text" or (found == "string" and bool(column.words))
         is_date = column.storage == "date"
         if (found == "string") != is_text or found.startswith(("date", "timestamp")) != is_date:
             wanted = "text" if is_text else "dates" if is_date else "numbers or booleans"

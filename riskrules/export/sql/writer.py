@@ -124,8 +124,20 @@ class Sql(Syntax):
     @cached_property
     def derived_names(self) -> dict[str, str]:
         wishes = {name: self.naming.input(name) for name in worked_out(self.model)}
+        wishes |= {own.name: f"{self.naming.input(own.name)}_as_number" for own in self.model.inputs if own.words}
         beside = [*self.naming.passed, *(column.name for column in self.model.inputs)]
         return self._free_names(wishes, taken=map(self.naming.input, beside), stem="derived")
+
+    def number_in(self, column: Column, field: str) -> str:
+        """An input with code words as a number. The `field` may be text, or else numbers without any word."""
+        dialect = self.dialect
+        text = dialect.exact_text.format(self.cast(field, str))
+        cases = [Case(f"{field} IS NULL", self.blank(float))]
+        for word in column.words:
+            if spellings := [self.literal(own) for own in word.spellings if self.can_hold(own)]:
+                value = self.float_literal(word.stand_in) if word.stand_in else self.blank(float)
+                cases.append(Case(self.in_lists(text, spellings, wanted=True), value))
+        return self.choose(cases, dialect.number_in_text.format(field, double=dialect.types.double))
 
     def earlier(self, name: str) -> str:
         return self.output_name(name)

@@ -20,7 +20,7 @@ from riskrules.export.targets.decimal_engines import (
 )
 from riskrules.export.targets.dmn_layout import layout
 from riskrules.export.targets.dmn_tables import DecisionTable, decision_table, one_table_per_sum, with_texts_by_rule
-from riskrules.export.targets.feel import APPLICATION, Feel, context, literal, plain_name
+from riskrules.export.targets.feel import APPLICATION, Feel, context, is_among, literal, plain_name
 from riskrules.model.base import BaseModel
 from riskrules.model.formulas import Formula
 from riskrules.model.rule_table import RuleTable
@@ -29,6 +29,7 @@ from riskrules.model.store import model_hash
 
 # An output beside the model's own. FEEL cannot raise an error.
 INPUT_ERROR = "input_error"
+_PLAIN_NUMBER = "^-?[0-9]+([.][0-9]+)?$"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +122,11 @@ def _fault(column: Column, feel: Feel) -> str:
     if column.storage == "date":
         is_typed = f"({is_typed} and matches({given}, {literal(ISO_DATE)}))"
         expected = "a string such as 2011-12-31"
+    if column.words:
+        is_word = is_among([spelling for word in column.words for spelling in word.spellings], given)
+        is_readable = f"({given} instance of string) and ({is_word} or matches({given}, {literal(_PLAIN_NUMBER)}))"
+        is_typed = f"({is_typed} or ({is_readable}))"
+        expected = "a number or a word that the contract lists"
     is_fine = f"{given} = null or {is_typed}"
     wrong_type = literal(f"Input '{name}' must be {expected}, or null for a blank.")
     absent = literal(f"Input '{name}' is absent. Give null for a blank.")

@@ -63,6 +63,10 @@ def listed(items: Iterable[str]) -> str:
     return f"[{', '.join(items)}]"
 
 
+def is_among(values: Iterable[Scalar], expression: str) -> str:
+    return f"list contains({listed(map(literal, values))}, {expression})"
+
+
 def context(entries: Mapping[str, str]) -> str:
     """One entry a line. Each can use those before it."""
     lines = [f"{key}: {expression}".replace("\n", "\n  ") for key, expression in entries.items()]
@@ -80,6 +84,10 @@ class Feel(Syntax):
 
     def field(self, column: Column) -> str:
         given = self.given(column)
+        if column.words:
+            cases = [Case(is_among(word.spellings, given), literal(word.stand_in)) for word in column.words]
+            from_text = self.choose(cases, f"number({given}, null, null)")
+            return self.choose([Case(f"{given} instance of string", from_text)], given)
         if column.storage != "date":
             return given
         digits = f'replace(substring({given}, 1, 10), "-", "")'
@@ -106,11 +114,11 @@ class Feel(Syntax):
         return f"{self.field(column)} {'=' if wanted else '!='} null"
 
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
-        is_listed = f"list contains({listed(map(literal, values))}, {self.field(column)})"
+        is_listed = is_among(values, self.field(column))
         return is_listed if wanted else f"not({is_listed})"
 
     def is_one_of(self, expression: str, numbers: Sequence[int]) -> str:
-        return f"list contains({listed(map(literal, numbers))}, {expression})"
+        return is_among(numbers, expression)
 
     def total(self, parts: Sequence[str]) -> str:
         """A name in FEEL can hold a plus sign, so Drools stalls on reading a chain of twenty."""

@@ -127,6 +127,11 @@ def _derived_columns(syntax: Expressions) -> list[_ComputedField]:
         _ComputedField(name=attribute(name), type="double", expression=digits)
         for name, digits in writer.date_digits().items()
     ]
+    numbers = [
+        _ComputedField(name=syntax.field_name(column), type="double", expression=syntax.number_in(column))
+        for column in syntax.model.inputs
+        if column.words
+    ]
     columns = [
         _ComputedField(
             name=attribute(syntax.names[derived.name]),
@@ -139,7 +144,7 @@ def _derived_columns(syntax: Expressions) -> list[_ComputedField]:
         _ComputedField(name=attribute(name), type="boolean", expression=writer.holds(test))
         for test, name in syntax.test_fields.items()
     ]
-    return dates + columns + tests
+    return dates + numbers + columns + tests
 
 
 def _computed_fields(
@@ -178,8 +183,10 @@ def _computed_fields(
 
 
 def _input_field(column: Column, syntax: Expressions) -> _InputField:
-    if column.storage == "date":
-        return _InputField(name=syntax.field_name(column), is_continuous=False, type="string", blanks=[""])
+    if column.storage == "date" or column.words:
+        return _InputField(
+            name=attribute(syntax.naming.input(column.name)), is_continuous=False, type="string", blanks=[""]
+        )
     kind = float if column.is_number else STORAGE_TYPES[column.storage]
     return _InputField(
         name=syntax.field_name(column),

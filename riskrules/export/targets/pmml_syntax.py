@@ -62,6 +62,9 @@ class Expressions(Syntax):
         super().__init__(model)
         self.naming = naming
         self.names = naming.columns(model, beside=outputs)
+        # The rules read an input with code words from a derived field, which holds it as a number.
+        with_words = [column.name for column in model.inputs if column.words]
+        self.names |= {name: f"riskrules_number_{number}" for number, name in enumerate(with_words, 1)}
         conditions = (own for table in model.all_tables for rule in table.rules for own in rule.conditions)
         tests = dict.fromkeys(filter(None, (policy_test(condition, model) for condition in conditions)))
         # A predicate cannot calculate, so a derived field says whether each holds.
@@ -153,8 +156,22 @@ class Expressions(Syntax):
         return false_if_blank(super().compare(column, operator, cut))
 
     def among(self, column: Column, values: Sequence[Scalar], *, wanted: bool) -> str:
+        return self._is_among(self.field_name(column), values, wanted=wanted)
+
+    def number_in(self, column: Column) -> str:
+        """For an input with code words: the text of its number, which a derived field of type double converts."""
+        name = self.naming.input(column.name)
+        number = field_ref(name)
+        for word in column.words:
+            if word.stand_in:
+                is_word = self._is_among(attribute(name), word.spellings, wanted=True)
+                number = apply("if", is_word, self.literal(spell(word.stand_in)), number)
+            else:
+                number = apply("if", self._is_among(attribute(name), word.spellings, wanted=False), number)
+        return number
+
+    def _is_among(self, name: str, values: Sequence[Scalar], *, wanted: bool) -> str:
         # These hold the value in an attribute, where its outer spaces survive.
-        name = self.field_name(column)
         hits = [f'<NormDiscrete field={name} value={attribute(value)} mapMissingTo="0"/>' for value in values]
         return self.binary(apply("sum", *hits), ">" if wanted else "<=", self.literal(0))
 

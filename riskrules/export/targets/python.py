@@ -109,6 +109,9 @@ def _id_functions(tables: Sequence[RuleTable], syntax: _Python) -> list[_IdFunct
 
 def _reader(column: Column) -> str:
     """The module's function for one input."""
+    if column.words:
+        meanings = {spelling: word.stand_in for word in column.words for spelling in word.spellings}
+        return f"lambda value: _number({meanings!r}.get(value, value))"
     if column.is_number:
         return "_number"
     return {"text": "_category", "boolean": "_truth", "date": "_day"}.get(column.storage, "_code")

@@ -6,6 +6,7 @@ A table skips a row whose test fails on a wrong type, so without this such an ap
 import re
 from collections import Counter
 
+from riskrules.core.text import plain_number
 from riskrules.export.expression_parts import ISO_DATE
 from riskrules.export.naming import Naming
 from riskrules.export.targets.decimal_engines import given_columns, value_type
@@ -63,10 +64,14 @@ def _typed(column: Column, name: str) -> str:
     if kind == "string":
         cases |= _text_from_number(column, value)
     else:
+        for word in column.words:
+            is_word = " or ".join(f"{value} == {string_literal(spelling)}" for spelling in word.spellings)
+            cases[is_word] = plain_number(word.stand_in) if word.stand_in else "null"
         cases[f'{value} == ""'] = "null"
         cases |= _number_from_text(column, value) if kind == "number" else _truth_from_text(value)
 
-    chosen = _error(f"Input '{name}' must be {_EXPECTED[kind]}, or null for a blank.")
+    expected = "a number or a word that the contract lists" if column.words else _EXPECTED[kind]
+    chosen = _error(f"Input '{name}' must be {expected}, or null for a blank.")
     for test, result in reversed(cases.items()):
         chosen = f"({test}) ? {result} : ({chosen})"
     return chosen

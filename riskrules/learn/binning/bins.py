@@ -20,6 +20,7 @@ from riskrules.learn.binning.column_statistics import ColumnStatistics
 from riskrules.learn.binning.cuts import BANNED, BY_HAND, round_edges
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
+from riskrules.model.spellings import value_key
 
 BLANK_CODE = 0
 FIRST_SPECIAL_CODE = 1
@@ -95,8 +96,11 @@ class ColumnBins:
         return self.listed + int(np.searchsorted(self.edges, cut))
 
     def code_of(self, word: str) -> int | None:
-        """The code of the category with this label, in any case; None if there is none."""
+        """The code of the category or special code that the config means by this word; None if there is none."""
         wanted = spelling_key(word)
+        for code, special in enumerate(self.column.special, FIRST_SPECIAL_CODE):
+            if value_key(self.column.code_name(special)) == value_key(word):
+                return code
         for code, category in enumerate(self.column.categories, FIRST_CATEGORY_CODE):
             if spelling_key(category.label) == wanted:
                 return code

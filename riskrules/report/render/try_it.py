@@ -122,7 +122,7 @@ class _SheetWriter:
         if column.storage == "date":
             cell.number_format = "yyyy-mm-dd"
         if column.is_number or column.storage == "date":
-            self.text_for_number_tests.append(f"ISTEXT({cell.coordinate})")
+            self.text_for_number_tests.append(self._is_wrong_text(column, cell.coordinate))
         if column.storage == "text" and column.categories:
             choices = self.workings.add_texts([category.spellings[0] for category in column.categories])
             drop_down = DataValidation(
@@ -131,11 +131,17 @@ class _SheetWriter:
             self.sheet.add_data_validation(drop_down)
             cell.number_format = "@"
 
+    def _is_wrong_text(self, column: Column, cell: str) -> str:
+        if not column.words:
+            return f"ISTEXT({cell})"
+        words = self.workings.add_texts([spelling for word in column.words for spelling in word.spellings])
+        return f"AND(ISTEXT({cell}),SUMPRODUCT(--EXACT({self.workings.from_outside(words)},{cell}))=0)"
+
     def add_warning(self, column: Column, models: Sequence[BaseModel]) -> None:
         """Beside the input in the last row, which these models read. A mistyped category is scored like any new one."""
         if column.is_number or column.storage == "date":
             warning = self.say(T("A number is needed") if column.is_number else T("A date is needed"))
-            test = f"ISTEXT(B{self.row})"
+            test = self.text_for_number_tests[-1]
         elif not models:
             return  # only formulas read it, and to them no value is new
         else:

@@ -83,6 +83,7 @@ class Formulas(Syntax):
         self._workings = workings
         self._value_cells: dict[str, str] = {}
         self._expressions = SheetExpressions(self, lambda formula: workings.add_formulas([formula]))
+        self._number_cells: dict[str, str] = {}  # of the inputs with code words
         self.derived_cells: dict[str, str] = {}
 
     def add_model(self) -> dict[str, str]:
@@ -96,7 +97,15 @@ class Formulas(Syntax):
         return {name: self._value_cells[name] for name in self.model.output_types}
 
     def field(self, column: Column) -> str:
-        return self.derived_cells.get(column.name) or self._input_cells[column.name]
+        if column.words and column.name not in self._number_cells:
+            typed = self._input_cells[column.name]
+            cases = [
+                Case(self._is_text_among(typed, own.spellings), self.literal(own.stand_in)) for own in column.words
+            ]
+            self._number_cells[column.name] = self._workings.add_formulas([self.choose(cases, typed)])
+        return (
+            self.derived_cells.get(column.name) or self._number_cells.get(column.name) or self._input_cells[column.name]
+        )
 
     def holds(self, test: Expression) -> str:
         return self._expressions.holds(test)
@@ -163,6 +172,9 @@ class Formulas(Syntax):
         if column.storage != "text":
             is_listed = self.any_of([f"{field}={self.literal(value)}" for value in values])
             return is_listed if wanted else f"NOT({is_listed})"
+        return self._is_text_among(field, values, wanted=wanted)
+
+    def _is_text_among(self, field: str, values: Sequence[Scalar], *, wanted: bool = True) -> str:
         # A plain comparison would ignore case.
         listed = self._workings.add_texts([spell(value) for value in values])
         matches = f'SUMPRODUCT(--EXACT({listed},{field}&""))'
