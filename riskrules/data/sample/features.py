@@ -42,6 +42,7 @@ class Features:
     protected: dict[str, Text]  # with the ground, whether or not they are allowed as inputs
     left_out: dict[str, Text]  # with the reason, in the table's order
     compared: list[str]  # the columns by whose groups outcomes are compared: protected ones, and what may be an age
+    number_sample: pl.DataFrame  # the screened training rows of the columns that hold numbers
 
 
 def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
@@ -83,7 +84,11 @@ def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
     compared = [name for name, ground in recognised.items() if ground != PERSONAL_NAME]
     ages = [name for name in candidates if sounds_like_age(name) and name not in protected]
     compared += [name for name in ages if not fields[name].problem and fields[name].type not in ("empty", "other")]
-    return Features(columns=columns, protected=protected, left_out=in_table_order, compared=compared)
+    number_inputs = {column.name for column in columns if column.is_number}
+    number_sample = sample.select(cells for cells in sample if cells.dtype.is_numeric() or cells.name in number_inputs)
+    return Features(
+        columns=columns, protected=protected, left_out=in_table_order, compared=compared, number_sample=number_sample
+    )
 
 
 def _roles(loans: Loans) -> dict[str, Text]:
