@@ -174,7 +174,7 @@ def _tree_conflicts(config: Config) -> Iterator[Conflict]:
     for index, override in enumerate(config.overrides):
         if override.split and not supports.binary_splits:
             yield Conflict(
-                f"overrides.{index}.split", f"a forced split has two branches, which {tree.algorithm} does not make."
+                f"overrides.{index}.split", f"needs cart, guided or oblique; {tree.algorithm} makes its own branches."
             )
         if override.decision and not config.decisions:
             yield Conflict(f"overrides.{index}.decision", "needs a decisions section for the other rules.")
