@@ -42,7 +42,9 @@ def _wrong_rows(frame: pl.DataFrame, checks: Sequence[SqlCheck]) -> int:
 
 def _mismatches(frame: pl.DataFrame, check: SqlCheck, *, is_exact: bool) -> int:
     names = {column.name: column.name for column in check.model.inputs}
-    values = InputReader(check.model, names, is_exact=is_exact).read(frame)
+    # Probes hold a column with code words as a database does, whatever marks and units the training file wrote.
+    typed = frame.with_columns(own.as_numbers(frame[own.name]) for own in check.model.inputs if own.words)
+    values = InputReader(check.model, names, is_exact=is_exact).read(typed)
     # A model with one rule has no input, and so its probes have no row.
     rows = len(frame) if frame.width else 1
     return check.mismatches(frame, values, rows)
