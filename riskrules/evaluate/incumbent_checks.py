@@ -125,6 +125,6 @@ def fairness_findings(by_column: Sequence[GroupOutcomes]) -> list[Finding]:
         latest = [GroupOutcomes(evaluation, whole.groups, own, whole.limits) for own in latest_months(evaluation.cube)]
         finding = fairness_finding([whole, *latest], rule_behind)
         if not finding.is_alert and evaluation.is_approved(whole.cube).all():
-            finding = FAIRNESS.skipped(T("the cut-off approves every rated row"), columns=finding.columns)
+            finding = FAIRNESS.skipped(T("every rated row counts as approved"), columns=finding.columns)
         findings.append(finding)
     return findings

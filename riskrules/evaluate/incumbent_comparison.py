@@ -45,9 +45,14 @@ class Pairing:
     of_incumbent: IncumbentEvaluation
     cube: Cube  # the rated loans by the model's result, and by the incumbent's `band` and `risk`
 
+    @property
+    def sample(self) -> int:
+        """The test rows or, if the incumbent rates none, those out of time."""
+        return self.of_incumbent.holdout
+
     def gaps(self) -> pl.DataFrame:
         """The model's lead in AUC, in each held-out sample that holds good and bad rated loans."""
-        records = [self._gap(sample) for sample in self.of_model.held_out]
+        records = [self._gap(sample) for sample in self.of_incumbent.held_out]
         return frame_of_records([record for record in records if record], keys=GAP_KEYS)
 
     def _gap(self, sample: int) -> dict[str, object] | None:
@@ -74,8 +79,8 @@ class Pairing:
         }
 
     def matrix(self) -> pl.DataFrame:
-        """A row for each pair of a band and one of the model's segments that holds loans in the hold-out sample."""
-        cube = self.cube.only(self.of_model.holdout)
+        """A row for each pair of a band and one of the model's segments that holds loans in `sample`."""
+        cube = self.cube.only(self.sample)
         bands = self.of_incumbent.model.segments.names
         segments = self.of_model.model.segments
         pair = cube.key("band").astype(np.int64) * len(segments) + cube.key("segment")
@@ -87,6 +92,8 @@ class Pairing:
     def swap_sets(self) -> dict[str, pl.DataFrame]:
         """At an equal approval rate and, if both the model and the incumbent have a cut-off, by those."""
         of_model = self.of_model
+        if self.sample != of_model.holdout:
+            return {}
         by_model = of_model.is_approved(self.cube).astype(float)
         has_cutoff = self.of_incumbent.model.cutoff is not None
         can_match = TRAIN in self.of_incumbent.samples

@@ -87,6 +87,8 @@ def _order_of(held: Sequence[str], settings: IncumbentSettings, master_scale: Ma
     keys = list(map(spelling_key, held))
     if all(map(number_spelling, held)):
         return _Order(sorted(held, key=float), starts_safest=False)
+    if set(keys) <= {"false", "true"}:
+        return _Order(sorted(held, key=spelling_key), starts_safest=False)
     if all(map(_AGENCY_GRADE.fullmatch, keys)):
         return _Order(sorted(held, key=_agency_place), starts_safest=True)
     if has_natural_order(held):

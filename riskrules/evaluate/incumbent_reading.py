@@ -1,5 +1,6 @@
 """What the incumbent's column holds: a score, a grade or a PD, which way it runs, and its bands."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -12,7 +13,7 @@ from riskrules.config.fields import Number
 from riskrules.config.incumbent_settings import IncumbentKind, IncumbentSettings
 from riskrules.config.schema import ColumnSettings
 from riskrules.core.blocks import add
-from riskrules.core.errors import SettingError
+from riskrules.core.errors import SettingError, listing
 from riskrules.core.samples import ROW_STATUSES, Batch
 from riskrules.core.text import plain_number
 from riskrules.core.types import Array
@@ -20,12 +21,14 @@ from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.special_codes import special_codes
 from riskrules.evaluate.incumbent_edges import band_edges
 from riskrules.evaluate.incumbent_grades import graded_incumbent, no_direction, nothing_rated
+from riskrules.learn.rare import RARE_ROWS
 from riskrules.model.incumbent import Incumbent, rated_values
 from riskrules.model.metadata import Metadata
 from riskrules.model.schema import Column
 
 _HIGHEST_NUMBERED_GRADE = 30
 _ROWS_FOR_CODES = 100_000
+_CODE_GAP = 0.2  # of the range of the other values
 
 
 def read_incumbent(loans: Loans) -> Incumbent | None:
@@ -65,14 +68,14 @@ def read_incumbent(loans: Loans) -> Incumbent | None:
     if kind == "grade":
         return graded_incumbent(loans, settings, special)
 
-    codes = _suspected_codes(values, rows)
+    codes = () if kind == "pd" else _suspected_codes(values, rows)
     if kind == "pd":
         _check_pds(name, values)
     incumbent = Incumbent(
         metadata=Metadata(spec=loans.spec),
         columns=(column,),
         kind=kind,
-        higher=_direction(kind, settings, own),
+        higher=_direction(kind, settings, own, codes),
         edges=band_edges(values, rows),
         suspected_codes=codes,
     )
@@ -94,9 +97,19 @@ def _kind_of(values: Array, settings: IncumbentSettings) -> IncumbentKind:
 
 
 def _suspected_codes(values: Array, rows: Array) -> tuple[float, ...]:
-    """Judged on loans that are spread evenly over the sorted values."""
+    """Those that any input would be suspected of, and a common value far beyond either end of a fine scale.
+
+    The latter finds 0 or 999 among scores of 300 to 850, and -1 among PDs.
+    """
     places = np.linspace(1, rows.sum(), min(rows.sum(), _ROWS_FOR_CODES))
-    return tuple(special_codes(pl.Series(values[np.searchsorted(np.cumsum(rows), places)])))
+    codes = set(special_codes(pl.Series(values[np.searchsorted(np.cumsum(rows), places)])))
+    if len(values) > _HIGHEST_NUMBERED_GRADE:
+        spread = values[-2] - values[1]
+        for end, neighbour in ((0, 1), (-1, -2)):
+            is_apart = abs(values[end] - values[neighbour]) > _CODE_GAP * spread
+            if is_apart and rows[end] >= RARE_ROWS and values[end] % 1 == 0:
+                codes.add(float(values[end]))
+    return tuple(sorted(codes))
 
 
 def _check_pds(name: str, values: Array) -> None:
@@ -109,14 +122,19 @@ def _check_pds(name: str, values: Array) -> None:
         )
 
 
-def _direction(kind: IncumbentKind, settings: IncumbentSettings, own: ColumnSettings) -> Literal["riskier", "safer"]:
+def _direction(
+    kind: IncumbentKind, settings: IncumbentSettings, own: ColumnSettings, codes: Sequence[float]
+) -> Literal["riskier", "safer"]:
     if settings.higher:
         return settings.higher
     if kind == "pd":
         return "riskier"
     if own.monotone:
         return "riskier" if own.monotone == "increasing" else "safer"
-    raise no_direction(f"column '{settings.column}' holds scores, which can run either way")
+    cause = f"column '{settings.column}' holds scores, which can run either way"
+    if codes:
+        cause += f" (if {listing(map(plain_number, codes))} is a code, list it in features.special)"
+    raise no_direction(cause)
 
 
 def _cutoff(written: str, kind: IncumbentKind) -> float:

@@ -86,7 +86,11 @@ class Incumbent(BaseModel):
 
 def rated_values(column: Column, frame: pl.DataFrame) -> Array:
     """Each loan's number, or the position of its grade from 1. NaN for a blank or a special code."""
-    encoded = column.encode(frame[column.name])
+    cells = frame[column.name]
+    if column.is_number and cells.dtype == pl.Float32:
+        # Widened as it stands, a PD of 0.1 would lie just above a cut-off of 10%.
+        cells = cells.cast(pl.String).cast(pl.Float64)
+    encoded = column.encode(cells)
     if not column.is_number:
         return np.where(encoded >= 0, encoded + 1.0, np.nan)
     return np.where(np.isfinite(encoded) & ~np.isin(encoded, column.special), encoded, np.nan)

@@ -115,7 +115,7 @@ def _beside_the_incumbent(run: RunModels, incumbent: Incumbent, earlier: Sequenc
     section = incumbent_section(evaluation, loans.config, all_groups=run.groups, is_split=True, further=comparison)
     # In summary.json, its figures on the hold-out sample join those of the tree.
     of_tree = next(cast(dict[str, object], own.summary["metrics"]) for own in earlier if "metrics" in own.summary)
-    metrics = of_tree | {"incumbent": metrics_in(section, SAMPLES[run.evaluations["tree"].holdout])}
+    metrics = of_tree | {"incumbent": metrics_in(section, SAMPLES[evaluation.holdout])}
     return replace(section, summary={**section.summary, "metrics": metrics})
 
 

@@ -78,6 +78,7 @@ def test_lending_clubs_sub_grade_has_the_auc_of_its_ranks():
         (["Aaa", "Aa1", "A3", "Baa2", "Ba1", "B1"], {}),
         (["A1", "A2", "B1", "B2", "B10", "C1"], {}),
         (["R1", "R2", "R3", "R9", "R10", "R11"], {"higher": "riskier"}),
+        (["< 500", "500-549", "550-599", "600-649", "650-699", "700+"][::-1], {"higher": "safer"}),
         ([12, 10, 9, 3, 2, 1], {"higher": "safer"}),
         ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], {"higher": "Riskier"}),
     ],
@@ -119,6 +120,20 @@ def test_special_codes_are_never_ranked_and_unlisted_ones_are_an_alert():
         assert status_of(result, "unrated") == "pass"
     unlisted = finding(audited(frame, "score", higher="safer"), "unrated")
     assert unlisted["status"] == "review" and "9999" in unlisted["message"]
+
+
+@pytest.mark.parametrize(("column", "code"), [("score", 0), ("score", 999), ("pd", -1)])
+def test_a_code_just_beyond_the_scale_is_an_alert(column, code):
+    frame = alone(column).with_columns(pl.when(pl.int_range(4000) >= 40).then(column).otherwise(code))
+    assert f"as numbers: {code}." in finding(audited(frame, column, higher=HIGHER[column]), "unrated")["message"]
+
+
+def test_a_pd_in_single_precision_keeps_its_side_of_the_cutoff():
+    rounded = alone("pd", BOOK, "sex").with_columns(pl.col("pd").round(2))
+    double, single = (audited(own, "pd", cutoff="10%") for own in (rounded, rounded.cast({"pd": pl.Float32})))
+    assert single.table("incumbent_fairness")["approval_rate"].equals(
+        double.table("incumbent_fairness")["approval_rate"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -90,10 +90,8 @@ def part(**content: Any) -> Section:
 
 
 def metrics_in(section: Section, sample: str) -> dict[str, object]:
-    """The incumbent's entry under `metrics` in summary.json; of all samples, if it rates no loan of this one."""
-    frame = section.tables[0].frame
-    rows = frame.filter(pl.col("sample").is_in([ALL_SAMPLES, sample]))
-    return rows.row(-1, named=True)
+    """The incumbent's entry under `metrics` in summary.json."""
+    return section.tables[0].frame.row(by_predicate=pl.col("sample") == sample, named=True)
 
 
 def _ranking_part(evaluation: IncumbentEvaluation, limits: Thresholds, *, is_split: bool) -> Section:

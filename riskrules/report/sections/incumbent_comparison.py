@@ -29,7 +29,7 @@ def comparison_parts(
     of_incumbent: IncumbentEvaluation, loans: Loans, *, scoring: Sequence[Evaluation], of_strategy: Evaluation | None
 ) -> list[Section]:
     """The first of `scoring` is the tree's. A strategy's PD is that of its last step, so it has no lead of its own."""
-    if scoring[0].holdout not in of_incumbent.held_out:
+    if not of_incumbent.held_out:
         reason = T("the incumbent rates none of the held-out rows") if scoring[0].held_out else NONE_HELD_OUT
         return [part(findings=about(own.model, [AGAINST_INCUMBENT.skipped(reason)])) for own in scoring]
     pairings = pair_with_incumbent([*scoring, *filter(None, [of_strategy])], of_incumbent, loans)
@@ -88,7 +88,7 @@ def _swaps_part(pairings: Sequence[Pairing]) -> Section:
             swap_table(
                 titles[name],
                 frame,
-                sample=sample_words(pairing.of_model.holdout),
+                sample=sample_words(pairing.sample),
                 note=sentences(T("Among rated applicants."), _matching(pairing) if name == "equal_approval" else None),
                 swap_out=T("Swap-out: only the incumbent approves"),
             )
@@ -114,7 +114,7 @@ def _matrix_tables(pairing: Pairing) -> list[Table]:
     """The matrix as a grid to read, where it fits on a page, and as a list with intervals."""
     frame = pairing.matrix()
     segments = pairing.of_model.model.segments
-    sample = sample_words(pairing.of_model.holdout)
+    sample = sample_words(pairing.sample)
     cells = Table(
         key="incumbent_matrix",
         title=T("The incumbent's bands against the new rules, cell by cell: {sample}", sample=sample),
