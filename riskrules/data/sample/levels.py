@@ -13,7 +13,7 @@ from riskrules.core.samples import ROW_STATUSES, TRAIN, Batch
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
-from riskrules.data.types.numbers import number_key
+from riskrules.data.types.numbers import BLANK_MARKERS, number_key
 from riskrules.model.schema import BLANK, Category, Column, factorize, spell
 from riskrules.model.spellings import code_key, match_spellings, truth_of
 
@@ -61,6 +61,10 @@ def _count(batch: Batch, name: str) -> _Spellings:
 
 def _with_own_levels(column: Column, order: str | Sequence[str], held: _Spellings) -> Column:
     is_natural = isinstance(order, str)
+    if is_natural:
+        # As among numbers, a word such as n/a has no place in the order, and means a blank.
+        markers = [spelling for spelling in held.kept if spelling_key(spelling) in BLANK_MARKERS]
+        column = replace(column, blanks=(*column.blanks, *markers))
     levels = _natural_levels(column, held.training) if is_natural else _listed_levels(column, order)
     if len(levels) > MOST_LEVELS:
         raise _too_many(column.name)
@@ -102,9 +106,12 @@ def _natural_levels(column: Column, training: Mapping[str, int]) -> list[str]:
         return sorted(labels, key=float)
     levels = natural_order(labels)
     if column.storage == "text" and len(levels) <= MOST_LEVELS and not has_natural_order(levels):
+        # With few levels, any of them could be the odd one.
+        odd = [level for level in levels if len(levels) > 3 and has_natural_order(set(levels) - {level})]
+        doubt = f"it is not clear where {listing(odd)} belongs" if len(odd) == 1 else listing(levels, 12)
         raise _error(
             column.name,
-            f"the levels of column '{column.name}' do not show their order: {listing(levels, 12)}. List them from the "
+            f"the levels of column '{column.name}' do not show their order: {doubt}. List them from the "
             "lowest to the highest, as in order: [low, medium, high]. Put words for a blank in data.missing.",
         )
     return levels

@@ -130,8 +130,8 @@ _DIALECTS = (
         string=in_hex(when=rf"[\\{CONTROL}]", form="unhex('{}')"),
         nan=NanTests(literal="nan", is_nan="{0} <> {0}", is_not_nan="{0} = {0}", order="unordered"),
         infinity="inf",
-        # Of a Nullable text, the conversion would make a blank of any word.
-        number_in_text="toFloat64(trimBoth(ifNull(toString({0}), '0')))",
+        # Of a Nullable text, the conversion would make a blank of any word. It also runs on rows that CASE has settled.
+        number_in_text="toFloat64(if({is_word}, '0', trimBoth(ifNull(toString({0}), '0'))))",
         row_syntax="function",
         ascii_string=in_hex(when=NOT_ASCII, form="unhex('{}')"),
         remainder="modulo({}, {})",

@@ -133,11 +133,14 @@ class Sql(Syntax):
         dialect = self.dialect
         text = dialect.exact_text.format(self.cast(field, str))
         cases = [Case(f"{field} IS NULL", self.blank(float))]
+        every_spelling = []
         for word in column.words:
             if spellings := [self.literal(own) for own in word.spellings if self.can_hold(own)]:
                 value = self.float_literal(word.stand_in) if word.stand_in else self.blank(float)
                 cases.append(Case(self.in_lists(text, spellings, wanted=True), value))
-        return self.choose(cases, dialect.number_in_text.format(field, double=dialect.types.double))
+                every_spelling += spellings
+        is_word = self.in_lists(text, every_spelling, wanted=True)
+        return self.choose(cases, dialect.number_in_text.format(field, double=dialect.types.double, is_word=is_word))
 
     def earlier(self, name: str) -> str:
         return self.output_name(name)

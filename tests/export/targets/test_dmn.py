@@ -19,6 +19,7 @@ from awkward import (
     random_tree,
 )
 from awkward_strategies import DERIVED_MODELS, as_applications, derived_model, exact_outputs, rows_with_operands
+from code_words import word_answers, word_rows_with_ratio, word_strategy
 from lxml import etree
 from support import need, program
 
@@ -249,3 +250,11 @@ def test_feelin_takes_derived_columns_as_inputs(name, evaluate, schema):
     rows = rows_with_operands(40, nan=False, infinite=False)
     results = evaluate(Model(model).export("dmn"), as_applications(model, rows))
     assert_same(outputs_of(model, results), exact_outputs(model, rows))
+
+
+def test_code_words_are_read_among_numbers(evaluate):
+    model = word_strategy().content
+    rows = word_rows_with_ratio()
+    *results, refused = evaluate(Model(model).export("dmn"), [*rows, rows[0] | {"bureau": "Frozen"}])
+    assert_same(outputs_of(model, results), word_answers().rows())
+    assert "a word that the contract lists" in refused["input_error"]

@@ -18,6 +18,7 @@ from awkward import (
     random_tree,
 )
 from awkward_strategies import DERIVED_MODELS, as_applications, derived_model, exact_outputs, rows_with_operands
+from code_words import word_answers, word_rows_with_ratio, word_strategy
 from lending import lending_rows, lending_strategy
 
 from riskrules import InputError, Model
@@ -183,3 +184,12 @@ def test_a_policy_without_arithmetic_is_in_the_file_and_the_file_gives_the_other
     row["policy_rule_3"] = None
     assert answer_of(model.content, row | {"ratio": 0.51})["decided_by"] == "Large loan"
     assert answer_of(model.content, row | {"ratio": 0.5})["decided_by"] != "Large loan"
+
+
+def test_code_words_are_read_among_numbers():
+    model = word_strategy().content
+    decision = zen.ZenEngine().create_decision(Model(model).export("jdm"))
+    rows = word_rows_with_ratio()
+    answers = [decision.evaluate(json.dumps(row))["result"] for row in rows]
+    assert_same([[answer.get(name) for name in model.output_types] for answer in answers], word_answers().rows())
+    assert "a word that the contract lists" in error_of(model, rows[0] | {"bureau": "Frozen"})

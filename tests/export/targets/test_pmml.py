@@ -22,6 +22,7 @@ from awkward import (
     random_tree,
 )
 from awkward_strategies import DERIVED_MODELS, derived_model, exact_outputs, rows_with_operands
+from code_words import word_answers, word_applicants, word_strategy
 from support import program
 
 from riskrules import InputError, Model
@@ -198,3 +199,11 @@ def test_the_evaluator_works_out_derived_columns(name, evaluate):
     rows = rows_with_operands(150)
     with_texts = [row | {name: row[name] and str(row[name]) for name in ("opened", "applied at")} for row in rows]
     assert_same(outputs_of(model, evaluate(exported(model), with_texts)), exact_outputs(model, rows))
+
+
+def test_code_words_are_read_among_numbers(evaluate):
+    model = word_strategy().content
+    answers = evaluate(exported(model), word_applicants().to_dicts())
+    assert_same(
+        [[answer.get(f"rr_{name}") for name in model.output_types] for answer in answers], word_answers().rows()
+    )

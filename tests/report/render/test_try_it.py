@@ -13,6 +13,7 @@ from awkward_strategies import (
     exact_outputs,
     rows_with_operands,
 )
+from code_words import word_strategy
 from support import libreoffice
 
 from riskrules import Model
@@ -153,3 +154,13 @@ def typable(row):
         "debt/income": row["debt/income"] and round(row["debt/income"] * 8) / 8,
     }
     return row | rounded | {HOUSING: row[HOUSING] and row[HOUSING].replace("\t", "")}
+
+
+def test_a_code_word_may_be_typed_among_numbers(tmp_path):
+    model = word_strategy().content
+    typed = {"NoHit": "NoHit", "无记录": "无记录", "NA": "NA", "-9": -9, "700": 700}
+    rows = [{"bureau": cell, "lines": 2} for cell in (*typed.values(), "Frozen")]
+    sheets = calculated_sheets([model], [[row[own.name] for own in model.inputs] for row in rows], tmp_path)
+    pds = [next(row[1].value for row in sheet.rows if row[0].value == "PD") for sheet in sheets]
+    expected = word_strategy().score(pl.DataFrame({"bureau": list(typed), "lines": 2}))["pd"]
+    assert pds == [*expected, "A number is needed"]
