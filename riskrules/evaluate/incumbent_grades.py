@@ -17,6 +17,7 @@ from riskrules.core.samples import ROW_STATUSES, Batch
 from riskrules.core.text import number_spelling, spelling_key
 from riskrules.data.sample.levels import MOST_LEVELS, with_levels
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.special import declared_codes
 from riskrules.data.types.numbers import BLANK_MARKERS
 from riskrules.learn.rating import grades_of
 from riskrules.model.incumbent import Incumbent
@@ -38,12 +39,14 @@ class _Order(NamedTuple):
     starts_safest: bool  # False where that is not known
 
 
-def graded_incumbent(loans: Loans, settings: IncumbentSettings, special: Sequence[object]) -> Incumbent:
+def graded_incumbent(loans: Loans, settings: IncumbentSettings) -> Incumbent:
     name = settings.column
     own = loans.config.features.columns.get(name, ColumnSettings())
     master_scale = {code_key(grade): position for position, grade in enumerate(loans.config.grades)}
     listed = () if isinstance(own.order, str) else own.order
     blank_keys = _UNRATED_WORDS.difference(master_scale, map(code_key, listed))
+    # Among numbers, a code word is held as the number that stands in for it.
+    special = (*own.special, *loans.config.features.special, *declared_codes(name, loans.table, loans.config))
     blank_keys |= {code_key(spell(code)) for code in (*special, *loans.config.data.missing)}
 
     rows = loans.batches([name]).reduce(partial(_count_spellings, name=name), add)

@@ -18,6 +18,7 @@ from riskrules.core.samples import ROW_STATUSES, Batch
 from riskrules.core.text import plain_number
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sample.special import declared_codes
 from riskrules.data.sample.special_codes import special_codes
 from riskrules.evaluate.incumbent_edges import band_edges
 from riskrules.evaluate.incumbent_grades import graded_incumbent, no_direction, nothing_rated
@@ -53,11 +54,10 @@ def read_incumbent(loans: Loans) -> Incumbent | None:
             f"column '{name}' is read as categories, not numbers. Remove kind, or give the column type: number in "
             "features.columns, and put any words for a blank in data.missing.",
         )
-    special = (*own.special, *loans.config.features.special)
     if is_graded or settings.kind == "grade":
-        return graded_incumbent(loans, settings, special)
+        return graded_incumbent(loans, settings)
 
-    column = Column(name=name, kind="number", storage="float", special=special)
+    column = Column(name=name, kind="number", storage="float", special=declared_codes(name, loans.table, loans.config))
     counted = pl.concat(loans.batches([name]).reduce(partial(_count_values, column=column), add))
     counted = counted.group_by("value").sum().sort("value")
     if counted.is_empty():
@@ -66,7 +66,7 @@ def read_incumbent(loans: Loans) -> Incumbent | None:
     rows = counted["count"].to_numpy()
     kind = settings.kind or _kind_of(values, settings)
     if kind == "grade":
-        return graded_incumbent(loans, settings, special)
+        return graded_incumbent(loans, settings)
 
     codes = () if kind == "pd" else _suspected_codes(values, rows)
     if kind == "pd":

@@ -122,6 +122,15 @@ def test_special_codes_are_never_ranked_and_unlisted_ones_are_an_alert():
     assert unlisted["status"] == "review" and "9999" in unlisted["message"]
 
 
+@pytest.mark.parametrize("cells", [BOOK["grade"], RANKS, -BOOK["score"]])
+def test_a_word_can_be_a_special_code(cells):
+    frame = pl.DataFrame({"y": BOOK["y"], "old": ["NoHit", " nohit"] * 50 + cells.cast(pl.String).to_list()[100:]})
+    expected = roc_auc_score(BOOK["y"][100:], cells.rank("dense")[100:])
+    for features in ({"special": ["NoHit"]}, {"columns": {"old": {"special": ["NoHit"]}}}):
+        metrics = audited(frame, "old", higher="riskier", features=features).metrics["incumbent"]
+        assert (metrics["unrated"], metrics["auc"]) == (100, pytest.approx(expected))
+
+
 @pytest.mark.parametrize(("column", "code"), [("score", 0), ("score", 999), ("pd", -1)])
 def test_a_code_just_beyond_the_scale_is_an_alert(column, code):
     frame = alone(column).with_columns(pl.when(pl.int_range(4000) >= 40).then(column).otherwise(code))
