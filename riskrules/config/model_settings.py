@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, WithJsonSchema, field_validator, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from riskrules.config.decision_settings import Decision
 from riskrules.config.fields import (
@@ -22,10 +22,14 @@ from riskrules.config.fields import (
     setting,
 )
 
+MAX_FORCED_CUTS = 50
+BLANK_WORD = ""  # stands for the blanks in a group of categories
+
 Algorithm = Annotated[Literal["cart", "guided", "id3", "c45", "oblique"], Choice]
 Criterion = Annotated[Literal["auto", "entropy", "gini", "squared_error", "absolute_error"], Choice]
 PruneMethod = Annotated[Literal["cost_complexity", "reduced_error", "pessimistic", "none"], Choice]
 Metric = Annotated[Literal["auto", "auc", "brier", "log_loss", "accuracy", "squared_error", "absolute_error"], Choice]
+Side = Annotated[Literal["first", "last"], Choice]
 ClassWeight = Annotated[Annotated[Literal["balanced"], Choice] | None, OrNone]
 ColumnDraw = Annotated[Annotated[Literal["sqrt", "log2"], Choice] | Positive | None, OrNone]
 CountOrNone = Annotated[Count | None, OrNone]
@@ -85,8 +89,9 @@ class PruneSettings(Section):
 class Override(Section):
     node: Word | None = setting(None, "A node as the Tree sheet names it: root, 1, 1.2 and so on.")
     split: Word | None = setting(None, "Force the node to split on this column.")
-    at: Number | None = setting(None, "The forced cut; values up to it take the first branch.")
+    at: WordList = setting((), "The forced cut, or a list of them. A value on a cut takes the branch below it.")
     categories: WordList = setting((), "The categories that take the first branch of a forced split.")
+    blanks: Side | None = setting(None, "first or last: the branch of blanks. null: the one with the nearest rate.")
     ban: WordList = setting((), "Columns that may not be used at or below the node.")
     merge: bool = setting(False, "Merge all leaves below the node into one.")
     rule: Word | None = setting(None, "A rule_id or rule_key, in place of node, for decision.")
@@ -101,11 +106,14 @@ class Override(Section):
         names_one_place = (self.node is None) != (self.rule is None)
         if not names_one_place or (self.rule and not self.decision):
             raise ValueError("name a node (such as root or 1.2); a decision may name a rule instead")
-        has_cut = self.at is not None
-        has_both = has_cut and self.categories
-        has_either = has_cut or self.categories
+        has_both = self.at and self.categories
+        has_either = self.at or self.categories
         if has_both or (has_either and not self.split):
             raise ValueError("at and categories go with split, and only one of them")
+        if self.blanks and not self.split:
+            raise ValueError("blanks goes with split")
+        if len(set(self.at)) > MAX_FORCED_CUTS:
+            raise ValueError(f"at takes up to {MAX_FORCED_CUTS} cuts. Split a branch again for more")
         return self
 
 
@@ -113,6 +121,44 @@ class ScalingSettings(Section):
     base: Number = setting(600, "The score at the base odds.")
     odds: Positive = setting(50, "The base odds, good to bad.")
     pdo: Positive = setting(20, "The points that double the odds.")
+
+
+def _blank_for_null(given: object) -> object:
+    return [BLANK_WORD if word is None else word for word in given] if isinstance(given, list | tuple) else given
+
+
+HandGroup = Annotated[WordList, BeforeValidator(_blank_for_null)]
+
+
+class HandBins(Section):
+    cuts: WordList | None = setting(None, "Numbers, or the levels of an ordered column. null: the fit chooses.")
+    groups: Annotated[tuple[HandGroup, ...], Many] | None = setting(
+        None, "Lists of categories, in which null is a blank. Those that are not named form one more group."
+    )
+    blanks: Word | None = setting(None, "The bin that blanks join: first, last, or a value in it. null: their own.")
+    codes: dict[Word, Word] = setting({}, "The same for each special code, as in {-9: first}.")
+
+    @model_validator(mode="after")
+    def _cuts_or_groups(self) -> Self:
+        if self.cuts is not None and self.groups is not None:
+            raise ValueError("give cuts or groups, not both")
+        return self
+
+    @property
+    def sets_bins(self) -> bool:
+        """False where it only places blanks or codes."""
+        return self.cuts is not None or self.groups is not None
+
+
+def _list_as_bins(given: object) -> object:
+    """A list is short for its cuts or, if it holds lists, for its groups."""
+    if isinstance(given, dict | HandBins):
+        return given
+    is_nested = isinstance(given, list | tuple) and any(isinstance(item, list | tuple) for item in given)
+    return {"groups": given} if is_nested else {"cuts": () if given is None else given}
+
+
+HandBinsOrList = Annotated[HandBins, BeforeValidator(_list_as_bins, json_schema_input_type=HandBins | list | Word)]
 
 
 class ScorecardSettings(Section):
@@ -127,8 +173,8 @@ class ScorecardSettings(Section):
     max_columns: Count = setting(20, "The most columns on the card.")
     keep: WordList = setting((), "Columns that stay on the card, however weak they are.")
     exclude: WordList = setting((), "Inputs that the card may not use. The other models still can.")
-    bins: dict[Word, Annotated[tuple[WordList, ...], Many]] = setting(
-        {}, "Bins by hand, per column: cuts such as [20, 35], or groups such as [[Rent, Other], [Own]]."
+    bins: dict[Word, HandBinsOrList] = setting(
+        {}, "Bins by hand, per column: cuts such as [20, 35], groups such as [[Rent, Other], [Own]], or these keys."
     )
 
 

@@ -1,15 +1,16 @@
 """The scorecard itself: its points, its bins, its regression and the columns that it dropped."""
 
+from collections.abc import Collection, Mapping
 from itertools import permutations
 
 import polars as pl
 
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import normal_tail
-from riskrules.core.text import T, listed
+from riskrules.core.text import T, Words, listed
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import NONE_HELD_OUT, Check, Finding, level_of
-from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.rates import rates_by_rule
 from riskrules.evaluate.segment_checks import clearly_reversed
 from riskrules.learn.scorecard.fitting import FittedCard
@@ -21,8 +22,15 @@ SCORECARD = Check(
 )
 
 
-def bin_outcomes(card: Scorecard, evaluation: Evaluation) -> list[pl.DataFrame]:
-    """A frame for each column of the card."""
+KEPT_COLUMNS = Check(
+    "kept_columns",
+    T("Kept columns"),
+    T("See the Scorecard sheet. Bin these columns by hand, exclude those that overlap them, or stop keeping them."),
+)
+
+
+def bin_outcomes(card: Scorecard, evaluation: Evaluation, dropped: Mapping[str, Words]) -> list[pl.DataFrame]:
+    """A frame for each column of the card. One that is among the `dropped` has the reason in place of points."""
     frames = []
     for item, table in zip(card.characteristics, card.tables, strict=True):
         records = [
@@ -31,14 +39,15 @@ def bin_outcomes(card: Scorecard, evaluation: Evaluation) -> list[pl.DataFrame]:
                 "iv": item.iv,
                 "bin": number,
                 "condition": bin_words(card_bin.condition, card.column[item.column]),
-                "points": card_bin.points,
+                "points": None if item.column in dropped else card_bin.points,
                 "woe": card_bin.woe,
                 "too_rare": card_bin.unseen,
                 "thin": card_bin.thin,
+                "dropped": dropped.get(item.column),
             }
             for number, card_bin in enumerate(item.bins, 1)
         ]
-        frames.append(frame_of_records(records).hstack(rates_by_rule(evaluation, table)))
+        frames.append(frame_of_records(records).cast({"points": pl.Int64}).hstack(rates_by_rule(evaluation, table)))
     return frames
 
 
@@ -61,6 +70,13 @@ def points_finding(card: Scorecard, evaluation: Evaluation, limits: Thresholds) 
     return SCORECARD.alert_if(reversed_columns, message, columns=reversed_columns)
 
 
+def kept_finding(fitted: FittedCard) -> Finding:
+    """Does every column that scorecard.keep names move the score?"""
+    titles = [fitted.card.column[name].title for name in fitted.neutral]
+    message = T("Kept columns whose bins all get the same points: {columns}.", columns=listed(titles))
+    return KEPT_COLUMNS.alert_if(list(fitted.neutral), message, columns=fitted.neutral)
+
+
 def regression(card: Scorecard) -> pl.DataFrame:
     """The first row, without a column, is the intercept."""
     records = [_term(coefficient=card.intercept, standard_error=card.intercept_error)]
@@ -80,7 +96,8 @@ def information_values(card: Scorecard) -> pl.DataFrame:
 
 
 def _term(*, coefficient: float | None, standard_error: float | None) -> dict[str, object]:
-    assert coefficient is not None and standard_error is not None, "a guided card has no regression"
+    if coefficient is None or standard_error is None:
+        return {"coefficient": 0.0}  # held there, not estimated
     p = 2 * normal_tail(abs(coefficient / standard_error))
     return {"coefficient": coefficient, "standard_error": standard_error, "p": p}
 
@@ -88,3 +105,9 @@ def _term(*, coefficient: float | None, standard_error: float | None) -> dict[st
 def dropped_columns(fitted: FittedCard) -> pl.DataFrame:
     records = [{"column": name, "reason": reason, "iv": fitted.iv[name]} for name, reason in fitted.dropped.items()]
     return frame_of_records(records, keys=["column", "reason", "iv"])
+
+
+def kept_columns(fitted: FittedCard, keep: Collection[str]) -> pl.DataFrame:
+    """`neutral` says why a column's bins all get the same points, if they do."""
+    spreads = information_values(fitted.card).filter(pl.col("column").is_in(list(keep)))
+    return spreads.hstack(keyed_frame({"neutral": [fitted.neutral.get(name) for name in spreads["column"]]}))

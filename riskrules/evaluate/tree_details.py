@@ -1,16 +1,21 @@
 """The tree itself: its nodes, the sizes that pruning weighed, and the splits that came second."""
 
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from riskrules.core.metrics import ratio
+from riskrules.core.types import Array
+from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.fit_result import FitResult
-from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.rates import outcomes_by_union
+from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.tree.fitting import FittedTree
-from riskrules.learn.tree.runners_up import split_options
+from riskrules.learn.tree.runners_up import SplitOption, branch_stats, split_options
 from riskrules.model.nodes import Trail
 from riskrules.model.tree import TreeModel
 from riskrules.model.wording import condition_words
@@ -65,20 +70,57 @@ def pruning_path(fitted: FittedTree) -> pl.DataFrame:
 
 
 def runners_up(fit: FitResult) -> pl.DataFrame:
-    """At each node, the chosen split and then the best on other columns."""
+    """A row for each branch of each node's chosen split, and then of the best on other columns; on training rows."""
     tree = fit.tree.tree
-    records = []
-    for trail in tree.walk():
-        if not tree.nodes[trail[-1]].children:
-            continue
-        for rank, option in enumerate(split_options(fit.fitted_tree, trail[-1])):
-            record = {
-                "node": tree.address(trail),
-                "chosen": rank == 0,
-                "column": option.column.name,
-                "first_branch": condition_words(option.first_branch, option.column),
-                "relative_gain": option.relative_gain,
-            }
-            records.append(record)
-    frame = frame_of_records(records, keys=["node", "chosen", "column", "first_branch", "relative_gain"])
-    return frame.cast({"chosen": pl.Boolean})
+    addresses = {trail[-1]: tree.address(trail) for trail in tree.walk() if tree.nodes[trail[-1]].children}
+    options = {node: split_options(fit.fitted_tree, node) for node in addresses}
+    records = [
+        {
+            "node": address,
+            "chosen": rank == 0,
+            "column": option.column.name,
+            "relative_gain": option.relative_gain,
+            "branch": branch,
+            "condition": condition_words(condition, option.column),
+        }
+        for node, address in addresses.items()
+        for rank, option in enumerate(options[node])
+        for branch, condition in enumerate(option.branches, 1)
+    ]
+    frame = frame_of_records(records, keys=["node", "chosen", "column", "relative_gain", "branch", "condition"])
+    figures = keyed_frame(_branch_outcomes(fit.fitted_tree, options))
+    return pl.DataFrame([*frame.cast({"chosen": pl.Boolean}), *figures])
+
+
+def _branch_outcomes(fitted: FittedTree, options: Mapping[int, Sequence[SplitOption]]) -> dict[str, Array]:
+    training = fitted.training
+    outcome = plain_statistics(training)
+    stats = branch_stats(fitted, options, outcome, weight_power=1)
+    if training.target.kind == "class":
+        weights = outcome.class_weights(stats).T
+        shares = {
+            f"share_{name}": ratio(own, outcome.weight(stats))
+            for name, own in zip(training.target.classes, weights, strict=True)
+        }
+        return {"n": np.rint(outcome.rows(stats)).astype(np.int64), **shares}
+
+    def outcome_sums(stats: Array) -> Array:
+        return (outcome.rate(stats) + outcome.centre) * outcome.weight(stats)
+
+    unweighted = squared = stats
+    if training.max_weight:
+        unweighted = branch_stats(fitted, options, outcome, weight_power=0)
+        squared = branch_stats(fitted, options, outcome, weight_power=2)
+    square_sums = outcome_sums(stats)
+    if outcome.uses_means:
+        square_sums = outcome.impurity(stats) + square_sums * (outcome.rate(stats) + outcome.centre)
+    counts = Counts(
+        rows=outcome.rows(stats),
+        outcome=outcome_sums(unweighted),
+        weight=outcome.weight(stats),
+        weighted_outcome=outcome_sums(stats),
+        weighted_outcome_square=square_sums,
+        square_weight=outcome.weight(squared),
+        square_weighted_outcome=outcome_sums(squared),
+    )
+    return counts.outcomes(training.target.kind)

@@ -34,7 +34,7 @@ class Characteristic:
     column: str
     bins: tuple[CardBin, ...]
     iv: float
-    coefficient: float | None  # in the regression on WoE; None on a guided card, which has none
+    coefficient: float | None  # in the regression on WoE; None on a guided card, and where all bins get equal points
     standard_error: float | None
     reason: Reason | None = None  # given to an adverse decision where the points stay under `best`
     best: int = 0

@@ -1,6 +1,6 @@
 """Fitting the scorecard: merge each column's bins, select columns by regression or search, and give whole points."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,20 +10,23 @@ from riskrules.config.schema import ScorecardSettings
 from riskrules.core.text import Text
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
-from riskrules.learn.binning.bins import used_columns
+from riskrules.learn.binning.bins import Bins, used_columns
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.learn.rules.calibration import calibrating_points
 from riskrules.learn.score_bands import with_bands
+from riskrules.learn.scorecard.card_regression import Estimate
 from riskrules.learn.scorecard.guided import GuidedSelection, select_by_search
 from riskrules.learn.scorecard.merging import CodeGroups, Grouping, group_column
-from riskrules.learn.scorecard.selection import Candidate, Estimate, select_columns
-from riskrules.learn.target_statistics import TargetStatistics
+from riskrules.learn.scorecard.selection import Candidate, select_columns
+from riskrules.learn.target_statistics import TargetStatistics, plain_statistics
 from riskrules.learn.training import Training, leaf_minimum
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
 from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
 
 REGRESSION_ROWS = 250_000
+
+_Grouper = Callable[[int, CodeGroups | None], Grouping]
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class FittedCard:
     card: Scorecard
     iv: dict[str, float]  # of every column offered
     dropped: dict[str, Text]  # the reason for each column that is not on the card
+    neutral: dict[str, Text]  # why a column that scorecard.keep holds on the card gives all loans the same points
+    dropped_by_hand: list[Candidate]  # the dropped columns that scorecard.bins names
     fitted_rows: int  # that the regression or the search read
     points: BinnedPoints
 
@@ -65,7 +70,7 @@ class FittedCard:
 class _ScoredColumn:
     candidate: Candidate
     points: Array  # [group]
-    coefficient: Estimate | None = None  # of a regression on WoE
+    coefficient: Estimate | None = None  # of a regression on WoE, unless the column is neutral
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +79,7 @@ class _ScoredColumns:
 
     columns: list[_ScoredColumn]
     dropped: dict[str, Text]
+    neutral: dict[str, Text]
     fitted_rows: int
     intercept: Estimate | None = None
 
@@ -93,21 +99,21 @@ def fit_scorecard(
     `is_hasty` lets the guided method search less, for one of many refits.
     """
     group = _grouper(training, histograms, outcome, config)
-    candidates = [
-        Candidate(position=position, binned=binned, grouping=group(position, None))
-        for position, binned in enumerate(training.bins.binned)
-    ]
+    candidates = _candidates(training, group, range(len(training.bins.binned)))
+    significance = config.report.thresholds.significance
     if config.scorecard.method == "guided":
-        selection = select_by_search(training, candidates, config.scorecard, regroup=group, is_hasty=is_hasty)
+        selection = select_by_search(
+            training, candidates, config.scorecard, regroup=group, significance=significance, is_hasty=is_hasty
+        )
         scored = _guided_points(training, selection, scaling)
     else:
-        scored = _regression_points(training, candidates, config.scorecard, scaling)
+        scored = _regression_points(training, candidates, config.scorecard, scaling, significance=significance)
 
     binned_points = _binned_points(scored.columns)
-    kept = [column.candidate for column in scored.columns]
+    chosen = [column.candidate for column in scored.columns]
     card = Scorecard(
         metadata=metadata,
-        columns=used_columns(training.bins, [candidate.position for candidate in kept]),
+        columns=used_columns(training.bins, [candidate.position for candidate in chosen]),
         characteristics=tuple(map(_characteristic, scored.columns)),
         intercept=scored.intercept.value if scored.intercept else None,
         intercept_error=scored.intercept.standard_error if scored.intercept else None,
@@ -115,16 +121,42 @@ def fit_scorecard(
     )
     return FittedCard(
         card=with_bands(card, binned_points, training),
-        iv={candidate.name: candidate.grouping.iv for candidate in (*candidates, *kept)},
+        iv={candidate.name: candidate.grouping.iv for candidate in (*candidates, *chosen)},
         dropped=scored.dropped,
+        neutral=scored.neutral,
+        dropped_by_hand=[own for own in candidates if own.name in scored.dropped and own.name in config.scorecard.bins],
         fitted_rows=scored.fitted_rows,
         points=binned_points,
     )
 
 
-def _grouper(
-    training: Training, histograms: Array, outcome: TargetStatistics, config: Config
-) -> Callable[[int, CodeGroups | None], Grouping]:
+def columns_by_hand(training: Training, *, histograms: Array, config: Config) -> list[Candidate]:
+    """Those that scorecard.bins names, for a report without a card."""
+    group = _grouper(training, histograms, plain_statistics(training), config)
+    return _candidates(training, group, sorted(training.bins.position[name] for name in config.scorecard.bins))
+
+
+def without_points(candidates: Sequence[Candidate], bins: Bins, metadata: Metadata, scaling: Scaling) -> Scorecard:
+    """The columns' bins in the form of a card, so that their loans can be counted as a card's are."""
+    columns = [_ScoredColumn(candidate=own, points=np.zeros(len(own.grouping.groups), int)) for own in candidates]
+    return Scorecard(
+        metadata=metadata,
+        columns=used_columns(bins, [candidate.position for candidate in candidates]),
+        characteristics=tuple(map(_characteristic, columns)),
+        intercept=None,
+        intercept_error=None,
+        scaling=scaling,
+    )
+
+
+def _candidates(training: Training, group: _Grouper, positions: Iterable[int]) -> list[Candidate]:
+    return [
+        Candidate(position=position, binned=training.bins.binned[position], grouping=group(position, None))
+        for position in positions
+    ]
+
+
+def _grouper(training: Training, histograms: Array, outcome: TargetStatistics, config: Config) -> _Grouper:
     """A function that merges the bins of the column at a position, from groups that a search found or from none."""
     rows = histograms[..., :1]
     weights = outcome.class_weights(histograms)
@@ -148,21 +180,31 @@ def _grouper(
 
 
 def _regression_points(
-    training: Training, candidates: Sequence[Candidate], settings: ScorecardSettings, scaling: Scaling
+    training: Training,
+    candidates: Sequence[Candidate],
+    settings: ScorecardSettings,
+    scaling: Scaling,
+    *,
+    significance: float,
 ) -> _ScoredColumns:
     """The columns share the intercept's points equally."""
     block = training.blocks.whole()
     if block is None or training.rows > REGRESSION_ROWS:
         block = training.sample(REGRESSION_ROWS).block
-    selection = select_columns(candidates, block, settings)
-    base_points = (scaling.offset - scaling.factor * selection.intercept.value) / len(selection.kept)
+    selection = select_columns(candidates, block, settings, significance=significance)
+    base_points = (scaling.offset - scaling.factor * selection.intercept.value) / len(selection.columns)
     columns = []
-    for candidate in selection.kept:
-        coefficient = selection.coefficients[candidate.name]
-        points = np.rint(base_points - scaling.factor * coefficient.value * candidate.grouping.woe).astype(int)
+    for candidate in selection.columns:
+        coefficient = selection.coefficients.get(candidate.name)
+        slope = coefficient.value if coefficient else 0.0
+        points = np.rint(base_points - scaling.factor * slope * candidate.grouping.woe).astype(int)
         columns.append(_ScoredColumn(candidate=candidate, points=points, coefficient=coefficient))
     return _ScoredColumns(
-        columns=columns, dropped=selection.dropped, fitted_rows=len(block.y), intercept=selection.intercept
+        columns=columns,
+        dropped=selection.dropped,
+        neutral=selection.neutral,
+        fitted_rows=len(block.y),
+        intercept=selection.intercept,
     )
 
 
@@ -170,7 +212,7 @@ def _guided_points(training: Training, selection: GuidedSelection, scaling: Scal
     """The columns share the points of the average loan, as equally as whole points allow."""
     columns = [
         _ScoredColumn(candidate=column.candidate, points=np.rint(-scaling.factor * column.log_odds).astype(int))
-        for column in selection.kept
+        for column in selection.columns
     ]
     around_zero = _binned_points(columns)
     base = calibrating_points(training, around_zero.above_lowest, scaling) - around_zero.lowest
@@ -181,7 +223,9 @@ def _guided_points(training: Training, selection: GuidedSelection, scaling: Scal
         replace(column, points=column.points + share + (place < left_over))
         for column, place in zip(columns, places, strict=True)
     ]
-    return _ScoredColumns(columns=columns, dropped=selection.dropped, fitted_rows=selection.searched_rows)
+    return _ScoredColumns(
+        columns=columns, dropped=selection.dropped, neutral=selection.neutral, fitted_rows=selection.searched_rows
+    )
 
 
 def _binned_points(columns: Sequence[_ScoredColumn]) -> BinnedPoints:

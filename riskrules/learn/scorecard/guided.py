@@ -5,7 +5,7 @@ are then fitted together, to the labels that the search used.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -14,41 +14,40 @@ import numpy as np
 from riskrules.config.schema import ScorecardSettings
 from riskrules.core.text import NotAssessed, T, Text
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import FIRST_CATEGORY_CODE
+from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE
 from riskrules.learn.rules.additive import AdditiveModel
 from riskrules.learn.rules.beam import Beam
-from riskrules.learn.rules.grid import RARE_CODE, Grid, GridCondition, GridRule
+from riskrules.learn.rules.grid import Grid, GridRule
 from riskrules.learn.rules.guided_search import guided_search, hasty_search
 from riskrules.learn.rules.lesson import lesson_of
 from riskrules.learn.rules.sample import outcomes_of, sorted_sample
 from riskrules.learn.rules.stepwise import Limits
+from riskrules.learn.scorecard.card_regression import CardRegression
+from riskrules.learn.scorecard.guided_bins import GuidedColumn, fitted_columns
 from riskrules.learn.scorecard.merging import CodeGroups, Grouping
-from riskrules.learn.scorecard.selection import NO_COLUMN, Candidate, weak_columns
+from riskrules.learn.scorecard.selection import (
+    NO_COLUMN,
+    ONE_BIN,
+    REVERSED,
+    Candidate,
+    best_first,
+    card_is_full,
+    unfit_columns,
+    weakest_column,
+)
 from riskrules.learn.training import Training
 
 _RULES = 45
-
-
-@dataclass(frozen=True, kw_only=True)
-class GuidedColumn:
-    candidate: Candidate  # with the bins that the search gave it
-    log_odds: Array  # [group]: of default, beyond those of the average loan
+_ADDS_LITTLE = T("it adds too little beside the other columns")
 
 
 @dataclass(frozen=True, kw_only=True)
 class GuidedSelection:
-    kept: list[GuidedColumn]  # in the order of the columns
-    dropped: dict[str, Text]  # the reason for each of the others
+    columns: list[GuidedColumn]  # on the card, in the order of the columns
+    neutral: dict[str, Text]  # why a column that scorecard.keep holds on the card gives all loans the same points
+    dropped: dict[str, Text]  # the reason for each column that is not on the card
     searched_rows: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Term:
-    """A coefficient that some of a column's groups share."""
-
-    column: int  # of the grid
-    groups: Sequence[int]
-    sign: int = 0  # that a monotone setting demands
 
 
 def select_by_search(
@@ -57,18 +56,20 @@ def select_by_search(
     settings: ScorecardSettings,
     *,
     regroup: Callable[[int, CodeGroups], Grouping],
+    significance: float,
     is_hasty: bool,
 ) -> GuidedSelection:
     """`candidates` are all columns, as the other method bins them. `regroup` bins one, by position, in other groups."""
-    dropped = weak_columns(candidates, settings)
+    dropped = unfit_columns(candidates, settings, significance=significance)
     strong = [candidate for candidate in candidates if candidate.name not in dropped]
-    block = sorted_sample(training)
+    block = _without_excluded(sorted_sample(training), candidates, settings)
     outcomes = outcomes_of(block)
     if not (strong and outcomes.has_both):
         raise NotAssessed(NO_COLUMN)
-    by_hand = [candidate for candidate in strong if candidate.name in settings.bins]
-    by_hand = sorted(by_hand, key=lambda candidate: -round(candidate.grouping.iv, 12))[: settings.max_columns]
-    fixed = {candidate.position: candidate.grouping.main_codes for candidate in by_hand}
+    # A kept column takes the other method's bins, since the search may find no cut in it.
+    named = [candidate for candidate in strong if candidate.name in (*settings.bins, *settings.keep)]
+    named = best_first(named, keep=settings.keep)[: settings.max_columns]
+    fixed = {candidate.position: candidate.grouping.main_codes for candidate in named}
     offered = [candidate.position for candidate in strong]
     lesson = lesson_of(
         training,
@@ -80,10 +81,10 @@ def select_by_search(
         min_tail_share=settings.min_bin_share,
     )
     grid = lesson.grid
-    hand_columns = {index for index, column in enumerate(grid.columns) if column.position in fixed}
+    fixed_columns = {index for index, column in enumerate(grid.columns) if column.position in fixed}
 
     def admits(beam: Beam, rule: GridRule, others: Sequence[GridRule]) -> bool:
-        return len(hand_columns | {own[0].column for own in (rule, *others)}) <= settings.max_columns
+        return len(fixed_columns | {own[0].column for own in (rule, *others)}) <= settings.max_columns
 
     # Blanks may be fewer than a range must be, and inner ranges that are too small are merged later.
     min_rows = max(math.ceil(settings.min_bin_share * len(block.y) / 2), 1)
@@ -91,24 +92,85 @@ def select_by_search(
     found = (hasty_search if is_hasty else guided_search)(lesson, limits)
     fit = found.fit
 
-    kept = {}
-    for index in sorted(hand_columns | {rule[0].column for rule in fit.rules}):
+    chosen = {}
+    for index in sorted(fixed_columns | {rule[0].column for rule in fit.rules}):
         candidate = candidates[grid.columns[index].position]
-        if index not in hand_columns:
+        if index not in fixed_columns:
             costs = _costs_by_code(grid, index, fit.rules, fit.coefficients[1:])
             candidate = replace(candidate, grouping=regroup(candidate.position, _equal_costs(candidate, costs)))
-        kept[index] = candidate
-    columns = [column for column in _fitted_columns(found.search.model, kept) if np.ptp(column.log_odds) > 0]
-    if not columns:
-        raise NotAssessed(NO_COLUMN)
+        chosen[index] = candidate
+    columns, left_out = _proven_columns(found.search.model, chosen, block, settings, significance=significance)
 
+    neutral = {name: reason for name, reason in left_out.items() if name in settings.keep}
+    for candidate in named:
+        if candidate.name in neutral:
+            columns.append(GuidedColumn(candidate=candidate, log_odds=np.zeros(len(candidate.grouping.groups))))
     on_card = {column.candidate.name for column in columns}
-    reason = T("it adds too little beside the other columns")
-    if len(columns) == settings.max_columns:
-        reason = T("the card already has {count} stronger columns", count=len(columns))
-    dropped |= {candidate.name: reason for candidate in strong if candidate.name not in on_card}
+    reason = card_is_full(settings) if len(chosen) == settings.max_columns else _ADDS_LITTLE
+    dropped |= {own.name: left_out.get(own.name, reason) for own in strong if own.name not in on_card}
     columns.sort(key=lambda column: column.candidate.position)
-    return GuidedSelection(kept=columns, dropped=dropped, searched_rows=len(block.y))
+    return GuidedSelection(columns=columns, neutral=neutral, dropped=dropped, searched_rows=len(block.y))
+
+
+def _without_excluded(block: BinnedRows, candidates: Sequence[Candidate], settings: ScorecardSettings) -> BinnedRows:
+    """With blanks in the excluded columns, so that not even the teacher learns from them."""
+    if not settings.exclude:
+        return block
+    codes = block.codes.copy()
+    codes[:, [candidate.position for candidate in candidates if candidate.name in settings.exclude]] = BLANK_CODE
+    return replace(block, codes=codes)
+
+
+def _proven_columns(
+    model: AdditiveModel,
+    chosen: dict[int, Candidate],
+    block: BinnedRows,
+    settings: ScorecardSettings,
+    *,
+    significance: float,
+) -> tuple[list[GuidedColumn], dict[str, Text]]:
+    """The fitted columns that the real outcomes bear out, and why each of the others gets no points.
+
+    The outcomes are regressed on the columns' log odds, and the coefficients are tested as those of WoE are.
+    """
+    left_out: dict[str, Text] = {}
+    while True:
+        remaining = {index: candidate for index, candidate in chosen.items() if candidate.name not in left_out}
+        columns = []
+        for column in fitted_columns(model, remaining):
+            name = column.candidate.name
+            if np.ptp(column.candidate.by_row(column.log_odds, block)) == 0:
+                left_out[name] = ONE_BIN if column.candidate.tells_nothing else _ADDS_LITTLE
+            elif name in settings.keep and column.runs_against_woe:
+                left_out[name] = REVERSED
+            else:
+                columns.append(column)
+        if len(columns) == len(remaining):
+            left_out |= _unproven(columns, block, keep=settings.keep, significance=significance)
+        if len(left_out) == len(chosen):
+            raise NotAssessed(NO_COLUMN)
+        if len(left_out) + len(remaining) == len(chosen):
+            return columns, left_out
+
+
+def _unproven(
+    columns: Sequence[GuidedColumn], block: BinnedRows, *, keep: Collection[str], significance: float
+) -> dict[str, Text]:
+    """The columns that backward elimination takes out, each with the reason."""
+    regression = CardRegression(block, capacity=len(columns))
+    for column in columns:
+        regression.add(column.candidate.by_row(-column.log_odds, block))
+    candidates = [column.candidate for column in columns]
+    unproven = {}
+    while candidates:
+        regression.fit()
+        weakest = weakest_column(regression, candidates, keep=keep, significance=significance)
+        if weakest is None:
+            break
+        index, reason = weakest
+        regression.remove(index)
+        unproven[candidates.pop(index).name] = reason
+    return unproven
 
 
 def _costs_by_code(grid: Grid, index: int, rules: Sequence[GridRule], coefficients: Array) -> Array:
@@ -124,73 +186,6 @@ def _equal_costs(candidate: Candidate, costs: Array) -> CodeGroups:
     """The column's neighbouring ranges, or its categories, that the rules do not tell apart."""
     binned = candidate.binned
     codes: Sequence[int] = range(binned.listed, binned.width)
-    if not binned.column.is_number:
+    if not binned.has_ranges:
         codes = sorted(range(FIRST_CATEGORY_CODE, binned.width), key=costs.__getitem__)
     return [list(alike) for _, alike in groupby(codes, key=costs.__getitem__)]
-
-
-def _fitted_columns(model: AdditiveModel, kept: dict[int, Candidate]) -> list[GuidedColumn]:
-    """Fit the log odds of every bin. `kept` is keyed by the column of the grid."""
-    grid = model.beam.grid
-    terms = [term for index, candidate in kept.items() for term in _terms(grid, index, candidate)]
-    start = None
-    while True:
-        fit = model.fit([_rule(grid, term, kept[term.column].grouping) for term in terms], start)
-        agreement = fit.coefficients[1:] * [term.sign for term in terms]
-        if agreement.min(initial=0) >= 0:
-            break
-        reversed_term = int(agreement.argmin())
-        start = fit.coefficients_without(reversed_term)
-        del terms[reversed_term]
-
-    columns = []
-    for index, candidate in kept.items():
-        log_odds = np.zeros(len(candidate.grouping.groups))
-        for term, coefficient in zip(terms, fit.coefficients[1:], strict=True):
-            if term.column == index:
-                log_odds[term.groups] += coefficient
-        columns.append(_cautious(grid, index, candidate, log_odds))
-    return columns
-
-
-def _terms(grid: Grid, index: int, candidate: Candidate) -> list[_Term]:
-    """A step at each cut, away from the range with the middle loan, and a term for each other group."""
-    groups = candidate.grouping.groups
-    ranges = len(candidate.grouping.main_codes) if candidate.binned.column.is_number else 0
-    terms = [_Term(column=index, groups=[group]) for group in range(ranges, len(groups))]
-    if ranges:
-        rows_up_to = np.cumsum([group.rows for group in groups[:ranges]])
-        middle = int(rows_up_to.searchsorted(rows_up_to[-1] / 2))
-        monotone = grid.columns[index].monotone
-        terms += [_Term(column=index, groups=range(low + 1), sign=-monotone) for low in range(middle)]
-        terms += [_Term(column=index, groups=range(high, ranges), sign=monotone) for high in range(middle + 1, ranges)]
-    return terms
-
-
-def _rule(grid: Grid, term: _Term, grouping: Grouping) -> GridRule:
-    taken = np.zeros(grid.layout.widths.max(), bool)
-    for group in term.groups:
-        taken[grid.columns[term.column].grid_code[list(grouping.groups[group].codes)]] = True
-    # The rare values share a code, which only the bins that are too rare to judge may have.
-    taken[RARE_CODE] &= all(grouping.unseen[group] for group in term.groups)
-    return (GridCondition(term.column, taken.tobytes()),)
-
-
-def _cautious(grid: Grid, index: int, candidate: Candidate, log_odds: Array) -> GuidedColumn:
-    """The card's rules: no reward without proof, and the highest risk for what is too rare to judge."""
-    grouping = candidate.grouping
-    column = grid.columns[index]
-    is_rare = np.array([(column.grid_code[list(group.codes)] == RARE_CODE).all() for group in grouping.groups])
-    is_unseen = is_rare | grouping.unseen
-    weights = np.array([group.good + group.bad for group in grouping.groups])
-    log_odds = log_odds - np.average(log_odds, weights=weights)
-
-    is_thin = ~is_unseen & (np.array(grouping.thin) | (~np.array(grouping.proven) & (log_odds < 0)))
-    log_odds[is_thin] = 0
-    if column.monotone and candidate.binned.column.is_number:
-        # A thin range by hand may have left its place in the order.
-        rising = log_odds[: len(grouping.main_codes)][:: column.monotone]
-        rising[:] = np.maximum.accumulate(rising)
-    log_odds[is_unseen] = log_odds[~is_unseen].max() if not is_unseen.all() else 0
-    grouping = replace(grouping, unseen=is_unseen.tolist(), thin=is_thin.tolist())
-    return GuidedColumn(candidate=replace(candidate, grouping=grouping), log_odds=log_odds)

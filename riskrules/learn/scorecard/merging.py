@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import chdtrc
 
+from riskrules.config.model_settings import HandBins
 from riskrules.config.schema import ScorecardSettings
 from riskrules.core.metrics import jeffreys_interval
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, ColumnBins
-from riskrules.learn.scorecard.by_hand import HandBins, check_hand_ranges, hand_cuts, hand_groups
+from riskrules.learn.scorecard.by_hand import check_inside_data, check_monotone, hand_cuts, hand_groups, hand_joins
 from riskrules.learn.scorecard.groups import Group, merge_alike, merge_to_trend
 
 _STARTING_RANGES = 40
@@ -29,22 +31,27 @@ _MANY_EDGES = 8
 _TREND_FREEDOM = 3
 # For sorting, each category gets this many more rows at the overall rate, so that a small one is not an extreme.
 _PRIOR_ROWS = 10
+_NOTHING_BY_HAND = HandBins()
 
 CodeGroups = Sequence[Sequence[int]]  # the bin codes in each range or group of categories
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grouping:
-    """A column's rows on the card: its ranges or category groups, its special codes or "any other", then blanks."""
+    """A column's rows on the card: its ranges or category groups, its special codes or "any other", then blanks.
+
+    Blanks and codes that were joined to another row by hand have none of their own.
+    """
 
     groups: list[Group]
-    main_codes: CodeGroups  # of the ranges or category groups, which come first
+    main_codes: CodeGroups  # of the ranges or category groups, which come first; without what joined them
     proven: list[bool]  # per group: has the evidence that it takes to be called safer than average
     unseen: list[bool]  # per group: too rare for a WoE of its own, so it takes the column's lowest
     thin: list[bool]  # per group: looked safer than average on too little evidence, so its WoE is 0
     woe: Array  # [group]: ln(share of goods / share of bads)
     iv: float
     strength: float  # chi-square beyond what choosing these bins finds by chance
+    p_value: float  # of the test that all bins have one rate, allowing for how they were chosen
 
     @property
     def group_of_code(self) -> Array:
@@ -72,8 +79,8 @@ def group_column(
     """
     everyone = _group(counts, range(binned.width))
     min_rows = max(settings.min_bin_share * everyone.rows, min(_MIN_ROWS, everyone.rows / 10))
-    by_hand = settings.bins.get(binned.column.name)
-    floor = _MIN_ROWS if by_hand is None else _MIN_ROWS_BY_HAND
+    by_hand = settings.bins.get(binned.column.name, _NOTHING_BY_HAND)
+    floor = _MIN_ROWS_BY_HAND if by_hand.sets_bins else _MIN_ROWS
     min_safe_rows = min(max(_EXPECTED_DEFAULTS / max(everyone.rate, 1e-9), floor), everyone.rows / 10)
 
     def is_thin(group: Group) -> bool:
@@ -82,26 +89,27 @@ def group_column(
     def is_small(group: Group) -> bool:
         return group.rows < min_rows or is_thin(group)
 
-    if by_hand is not None and binned.column.is_number:
-        main = _ranges_by_hand(binned, counts, by_hand)
-    elif by_hand is not None:
+    if by_hand.sets_bins and binned.has_ranges:
+        main = _ranges(binned, counts, hand_cuts(binned, by_hand))
+        check_inside_data(binned, main)
+    elif by_hand.sets_bins:
         main = [_group(counts, codes) for codes in hand_groups(binned, by_hand)]
     elif found is not None:
         main = merge_alike([_group(counts, codes) for codes in found], is_small=is_small, max_groups=settings.max_bins)
-    elif binned.column.is_number:
+    elif binned.has_ranges:
         main = _merged_ranges(binned, counts, direction, is_small=is_small, max_groups=settings.max_bins)
     else:
         main = _merged_categories(binned, counts, everyone.rate, is_small=is_small, max_groups=settings.max_bins)
 
-    if binned.column.is_number:
-        codes_apart = [*range(FIRST_SPECIAL_CODE, binned.listed), BLANK_CODE]
-        # Each cut fits two things to the data: its place, and a rate.
-        degrees_of_freedom = 2 * (len(main) - 1)
-        if len(binned.edges) >= _MANY_EDGES:
-            degrees_of_freedom += _TREND_FREEDOM
-    else:
-        codes_apart = [OTHER_CODE, BLANK_CODE]
-        degrees_of_freedom = len(binned.column.categories) - 1
+    joins = hand_joins(binned, by_hand, main)
+    for code, position in joins.items():
+        main[position] += _group(counts, [code])
+    if joins and direction and not by_hand.sets_bins:
+        main = merge_to_trend(main, direction)
+
+    degrees_of_freedom = _freedom_of_main(binned, len(main), is_by_hand=by_hand.sets_bins)
+    others = range(FIRST_SPECIAL_CODE, binned.listed) if binned.column.is_number else [OTHER_CODE]
+    codes_apart = [code for code in (*others, BLANK_CODE) if code not in joins]
 
     groups = list(main)
     unseen = [group.rows == 0 for group in main]
@@ -123,23 +131,34 @@ def group_column(
     is_capped = is_seen & (woe > 0) & ~np.array(is_proven)
     woe[is_capped] = 0
     woe[~is_seen] = woe[is_seen].min(initial=0)
-    if by_hand is not None and binned.column.is_number:
-        check_hand_ranges(binned, by_hand, ranges=main, woe=woe[: len(main)], direction=direction)
+    if (by_hand.sets_bins or joins) and binned.has_ranges:
+        check_monotone(binned, main, woe=woe[: len(main)], direction=direction)
 
     seen = [group for group, is_unseen in zip(groups, unseen, strict=True) if not is_unseen]
-    # By chance alone, a chi-square is about as large as its degrees of freedom.
-    strength = _chi_square(seen) - degrees_of_freedom
+    chi_square = _chi_square(seen)
     iv = float(((good_share - bad_share) * woe)[is_seen].sum())
     return Grouping(
         groups=groups,
-        main_codes=[group.codes for group in main],
+        main_codes=[sorted(set(group.codes).difference(joins)) for group in main],
         proven=is_proven,
         unseen=unseen,
         thin=is_capped.tolist(),
         woe=woe,
         iv=iv,
-        strength=strength,
+        # By chance alone, a chi-square is about as large as its degrees of freedom.
+        strength=chi_square - degrees_of_freedom,
+        p_value=float(chdtrc(max(degrees_of_freedom, 1), max(chi_square, 0))),
     )
+
+
+def _freedom_of_main(binned: ColumnBins, groups: int, *, is_by_hand: bool) -> int:
+    """The degrees of freedom in so many ranges or groups of categories."""
+    if is_by_hand:
+        return groups - 1
+    if not binned.has_ranges:
+        return len(binned.column.categories) - 1
+    # Each cut fits two things to the data: its place, and a rate.
+    return 2 * (groups - 1) + (_TREND_FREEDOM if len(binned.edges) >= _MANY_EDGES else 0)
 
 
 def _group(counts: Array, codes: Sequence[int]) -> Group:
@@ -151,11 +170,6 @@ def _ranges(binned: ColumnBins, counts: Array, last_codes: Iterable[int]) -> lis
     """The ordered codes as groups, cut after each of `last_codes`."""
     starts = [binned.listed, *(code + 1 for code in last_codes)]
     return [_group(counts, range(start, stop)) for start, stop in pairwise([*starts, binned.width])]
-
-
-def _ranges_by_hand(binned: ColumnBins, counts: Array, setting: HandBins) -> list[Group]:
-    last_codes = {binned.code_up_to(cut) for cut in hand_cuts(binned.column.name, setting)}
-    return _ranges(binned, counts, sorted(last_codes))
 
 
 def _merged_ranges(

@@ -17,6 +17,7 @@ from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree import kernels
 
 ROOT_KEY = 0
+SEVERAL_CUTS = -1  # the `cut` of a split whose `routes` hold the branch of every code, the ranges too
 
 
 class Split(NamedTuple):
@@ -41,7 +42,7 @@ class BinnedTree:
     stats: Array  # [node, channel]
     branches: Array  # [node]: how many children; 0 at a leaf
     column: Array  # [node]
-    cut: Array  # [node]: ranges up to this code take branch 0, the others branch 1
+    cut: Array  # [node]: ranges up to this code take branch 0, the others branch 1; or SEVERAL_CUTS
     routes: Array  # [node, code]: the branch of each unordered code
     unseen: Array  # [node, code]: the unordered codes that follow the default branch, being rare here
     gain: Array  # [node]: the fall in weight times impurity
@@ -49,7 +50,9 @@ class BinnedTree:
     rivals: Array  # [node]: a list of the best `Split`s on other columns, or None
 
     @staticmethod
-    def unsplit(*, parent: Array, depth: int, key: Array, stats: Array, layout: Layout) -> "BinnedTree":
+    def unsplit(
+        *, parent: Array, depth: int, key: Array, stats: Array, layout: Layout, route_width: int
+    ) -> "BinnedTree":
         """The nodes of one level, all leaves, for the grower to write its splits into."""
         size = len(parent)
         unordered_codes = layout.listed.max()
@@ -61,7 +64,7 @@ class BinnedTree:
             branches=np.zeros(size, np.int64),
             column=np.zeros(size, np.int64),
             cut=np.zeros(size, np.int64),
-            routes=np.zeros((size, unordered_codes), np.int32),
+            routes=np.zeros((size, route_width), np.int32),
             unseen=np.zeros((size, unordered_codes), bool),
             gain=np.zeros(size),
             forced=np.zeros(size, bool),
@@ -88,6 +91,11 @@ class BinnedTree:
     def leaf_count(self) -> int:
         return int(np.count_nonzero(self.is_leaf))
 
+    @property
+    def holds_forced_split(self) -> Array:
+        """[node]: whether its own split, or one below it, is forced."""
+        return self.subtree_sums((self.forced & self.is_split).astype(int)) > 0
+
     @cached_property
     def first_child(self) -> Array:
         """[node]; 0 at a leaf."""
@@ -101,6 +109,20 @@ class BinnedTree:
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.branches[node])
+
+    def splits_at(self, nodes: Array, *, ids: Array, child_stats: Array, layout: Layout) -> kernels.Splits:
+        """The splits of these nodes of one level, which a source knows by `ids`."""
+        branches = self.branches[nodes]
+        return kernels.Splits(
+            nodes=ids,
+            column=self.column[nodes],
+            listed=routed_codes(layout, self.column[nodes], self.cut[nodes]),
+            cut=self.cut[nodes],
+            routes=self.routes[nodes],
+            branches=branches,
+            first_child=first_children(branches),
+            child_stats=child_stats,
+        )
 
     def splits_bottom_up(self) -> list[int]:
         """The split nodes, each after all that lie below it."""
@@ -139,7 +161,7 @@ class BinnedTree:
         is_split = self.is_split
         steps[:, kernels.FIRST_CHILD] = np.where(is_split, self.first_child, np.arange(len(self)))
         steps[:, kernels.COLUMN] = np.where(is_split, self.column, 0)
-        steps[:, kernels.LISTED] = np.where(is_split, layout.listed[self.column], 0)
+        steps[:, kernels.LISTED] = np.where(is_split, routed_codes(layout, self.column, self.cut), 0)
         steps[:, kernels.CUT] = np.where(is_split, self.cut, np.iinfo(np.uint32).max)
         leaves = np.empty(len(rows), np.int32)
 
@@ -175,16 +197,23 @@ def address_key(address: str) -> int:
     return int(key[0])
 
 
+def routed_codes(layout: Layout, column: Array, cut: Array) -> Array:
+    """Per split: how many of the first codes have their branch in `routes`."""
+    return np.where(cut == SEVERAL_CUTS, layout.widths[column], layout.listed[column])
+
+
 def branch_by_code(cut: int, routes: Array, *, listed: int, width: int) -> Array:
     """[code]: the branch of every code of the split's column."""
+    if cut == SEVERAL_CUTS:
+        return routes[:width]
     range_branches = np.where(np.arange(listed, width) > cut, 1, 0)
     return np.concatenate([routes[:listed], range_branches])
 
 
 def monotone_direction(layout: Layout, column: Array, cut: Array) -> Array:
-    """Per split: 1 if the rate must rise from branch 0 to branch 1, -1 if it must fall, and 0 if it is free.
+    """Per split: 1 if the rate must rise from each branch to the next, -1 if it must fall, and 0 if it is free.
 
     A split that only sets blanks or special codes apart is free, even on a monotone column.
     """
     divides_ranges = (cut >= layout.listed[column]) & (cut < layout.widths[column] - 1)
-    return np.where(divides_ranges, layout.monotone[column], 0)
+    return np.where(divides_ranges | (cut == SEVERAL_CUTS), layout.monotone[column], 0)

@@ -35,6 +35,16 @@ class Nodes(NamedTuple):
         """[code, channel], as a view of the pool."""
         return self.pool[self.slots[node], j, : layout.widths[self.columns[node, j]]]
 
+    def only(self, node: int, j: int) -> "Nodes":
+        """One node, with one column to search and a copy of its histogram."""
+        own = Nodes._make(self.pool if values is self.pool else values[[node]] for values in self)
+        return own._replace(
+            pool=self.pool[self.slots[node], j][np.newaxis, np.newaxis].copy(),
+            slots=np.zeros_like(own.slots),
+            columns=own.columns[:, [j]],
+            searched=np.ones((1, 1), bool),
+        )
+
     def rare_codes(self, node: Array, j: Array, *, layout: Layout, one_row: int) -> Array:
         """[i, code]: which unordered codes of the column j[i] are rare at node[i]."""
         column = self.columns[node, j, np.newaxis]

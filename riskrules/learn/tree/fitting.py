@@ -99,7 +99,10 @@ def fit_tree(training: Training, config: Config, with_folds: bool | None = None)
 
     grown, *grown_folds = algorithm.grow(job)
     overrides = NodeOverrides(config.overrides, grown.training.bins)
-    overrides.check_grown(grown.binned_tree)
+    min_leaf = job.settings.min_leaf
+    overrides.check_grown(
+        grown.binned_tree, training=grown.training, held=grown.held, outcome=job.outcome, min_leaf=min_leaf
+    )
 
     main = _prunable_main(grown, job)
     folds = _prunable_folds(grown_folds, job)
@@ -108,14 +111,16 @@ def fit_tree(training: Training, config: Config, with_folds: bool | None = None)
 
     binned_tree = overrides.merged(main.grown.binned_tree.pruned(main.stays_split(choice.alpha)))
     if _needs_validation(config.prune) or algorithm.uses_fractions:
-        binned_tree = recount(binned_tree, grown.training, job.outcome, min_leaf=job.settings.min_leaf)
+        recounted = recount(binned_tree, grown.training, job.outcome, min_leaf=min_leaf)
+        overrides.check_recounted(recounted, before=binned_tree)
+        binned_tree = recounted
 
     cv, cv_error = selection.mean_and_error([fold.at(choice.fold_alpha).score(config.metric) for fold in folds])
     return FittedTree(
         binned_tree=binned_tree,
         training=grown.training,
         outcome=job.outcome,
-        min_leaf=job.settings.min_leaf,
+        min_leaf=min_leaf,
         shrinkage=selection.choose_shrinkage(folds, choice.fold_alpha),
         sizes=sizes,
         beats_chance=choice.beats_chance,

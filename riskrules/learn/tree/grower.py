@@ -11,10 +11,10 @@ from typing import Protocol
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import Layout
+from riskrules.learn.binning.bins import BLANK_CODE, Layout
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree import kernels
-from riskrules.learn.tree.binned_tree import BinnedTree, first_children
+from riskrules.learn.tree.binned_tree import SEVERAL_CUTS, BinnedTree, first_children, routed_codes
 from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes, Splitter
 from riskrules.learn.tree.column_sampler import draw_columns
 from riskrules.learn.tree.criteria import NEWTON, ROWS
@@ -41,8 +41,20 @@ class GrowerSettings:
 
 
 class SplitOverrides(Protocol):
-    def apply(self, candidates: Candidates, *, nodes: Nodes, level: Level, outcome: TargetStatistics) -> None:
-        """Change the candidates in place, before the winners are chosen."""
+    @property
+    def route_width(self) -> int:
+        """How many codes a split's routes must have room for."""
+
+    @property
+    def forces_splits(self) -> bool: ...
+
+    def apply(
+        self, candidates: Candidates, *, nodes: Nodes, level: Level, outcome: TargetStatistics, splitter: Splitter
+    ) -> None:
+        """Change the candidates in place, before the winners are chosen.
+
+        A candidate has no room for the routes of several cuts, so those are written straight into the level.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,14 +110,16 @@ class Grower:
             min_split=_scaled_rows(self.settings.min_split, shares) * outcome.one_row,
             levels=[],
         )
-        level: Level | None = Level.of_roots(len(shares), self.layout, outcome)
+        route_width = self.overrides.route_width if self.overrides else int(self.layout.listed.max())
+        level: Level | None = Level.of_roots(len(shares), self.layout, outcome, route_width=route_width)
         while level is not None:
             growth.levels.append(level)
             level = self._split_level(growth, level)
         return trees_of(growth.levels)
 
     def _should_count_all_columns(self) -> bool:
-        if self.drawn_count == self.column_count:
+        # A forced split needs its column, drawn or not.
+        if self.drawn_count == self.column_count or (self.overrides and self.overrides.forces_splits):
             return True
         is_shallow = self.settings.max_depth is not None and self.settings.max_depth <= _SHALLOW_DEPTH
         return self.splitter.is_binary and is_shallow and _ONE_COLUMN_IN * self.drawn_count >= self.column_count
@@ -186,7 +200,7 @@ class Grower:
         min_gain = self.settings.min_gain * root_weights[level.tree[nodes.positions]] - nodes.tolerance
         candidates.merit[candidates.gain < min_gain[:, np.newaxis]] = NO_SPLIT
         if self.overrides:
-            self.overrides.apply(candidates, nodes=nodes, level=level, outcome=growth.outcome)
+            self.overrides.apply(candidates, nodes=nodes, level=level, outcome=growth.outcome, splitter=self.splitter)
         return candidates
 
     def _split_nodes(self, growth: _Growth, level: Level, *, nodes: Nodes, candidates: Candidates) -> Array:
@@ -194,10 +208,12 @@ class Grower:
         node, j = candidates.winners(nodes.tolerance)
         column = nodes.columns[node, j]
         cut = candidates.cut[node, j]
-        routes = candidates.routes[node, j]
+        positions = nodes.positions[node]
+        routes = level.nodes.routes[positions]
+        has_one_cut = cut != SEVERAL_CUTS
+        routes[has_one_cut, : candidates.routes.shape[2]] = candidates.routes[node[has_one_cut], j[has_one_cut]]
         branches = np.maximum(routes.max(axis=1) + 1, 2).astype(np.int64)
 
-        positions = nodes.positions[node]
         level.nodes.column[positions] = column
         level.nodes.cut[positions] = cut
         level.nodes.routes[positions] = routes
@@ -207,6 +223,7 @@ class Grower:
             level.nodes.unseen[positions] = nodes.rare_codes(
                 node, j, layout=self.layout, one_row=growth.outcome.one_row
             )
+            level.nodes.unseen[positions, BLANK_CODE] &= ~level.places_blanks[positions]
             for i in np.flatnonzero(level.tree[positions] == 0):
                 level.nodes.rivals[positions[i]] = candidates.rivals(nodes, node[i], winner=j[i], count=_RIVALS)
 
@@ -214,7 +231,7 @@ class Grower:
         kernels.sum_branches(
             histograms=nodes.pool[nodes.slots[node], j],
             widths=self.layout.widths[column],
-            listed=self.layout.listed[column],
+            listed=routed_codes(self.layout, column, cut),
             cut=cut,
             routes=routes,
             first_child=first_children(branches),

@@ -43,10 +43,11 @@ class HistogramPool:
         Yields batches of positions in the level, with their slots. Levels must come in order, from the roots down.
         """
         positions = np.flatnonzero(wanted)
-        if parents is None:
+        # Below a forced split with several cuts, every node is counted, and subtraction starts afresh.
+        if parents is None or parents.nodes.branches.max() > 2:
             self._is_subtracting = self.can_subtract and len(positions) <= self.capacity
             self._used = len(positions)
-            self._slots = positions
+            self._slots = np.cumsum(wanted) - 1
         elif self._is_subtracting:
             parent_slots = self._slots[parents.nodes.is_split]
             self._is_subtracting = self._used + len(parent_slots) <= self.capacity

@@ -26,7 +26,7 @@ class Splits(NamedTuple):
 
     nodes: Array  # [split]: the id of the node
     column: Array  # [split]
-    listed: Array  # [split]: how many of the column's codes have no order
+    listed: Array  # [split]: how many of the column's codes have their branch in `routes`
     cut: Array  # [split]: ranges up to this code take branch 0, the others branch 1
     routes: Array  # [split, code]: the branch of each unordered code
     branches: Array  # [split]

@@ -8,7 +8,7 @@ import numpy as np
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import Layout
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.tree.binned_tree import ROOT_KEY, BinnedTree, child_keys, first_children, monotone_direction
+from riskrules.learn.tree.binned_tree import ROOT_KEY, BinnedTree, child_keys, monotone_direction
 from riskrules.learn.tree.kernels import Splits
 
 
@@ -23,10 +23,11 @@ class Level:
     min_rate: Array  # [node]: monotone splits above the node allow nothing below it a lower rate
     max_rate: Array  # [node]: or a higher one
     banned: Array  # [node, column]: by an override, here or above
+    places_blanks: Array  # [node]: an override names their branch, however rare they are
 
     @staticmethod
-    def of_roots(count: int, layout: Layout, outcome: TargetStatistics) -> "Level":
-        """Their stats are zero until their histograms are counted."""
+    def of_roots(count: int, layout: Layout, outcome: TargetStatistics, *, route_width: int) -> "Level":
+        """Their stats are zero until their histograms are counted. `route_width` is the length of a node's routes."""
         ids = np.arange(count)
         nodes = BinnedTree.unsplit(
             parent=ids,
@@ -34,6 +35,7 @@ class Level:
             key=np.full(count, ROOT_KEY, np.uint64),
             stats=np.zeros((count, outcome.channel_count), np.int64),
             layout=layout,
+            route_width=route_width,
         )
         return Level(
             depth=0,
@@ -43,23 +45,13 @@ class Level:
             min_rate=np.full(count, -np.inf),
             max_rate=np.full(count, np.inf),
             banned=np.zeros((count, len(layout.widths)), bool),
+            places_blanks=np.zeros(count, bool),
         )
 
     def splits(self, child_stats: Array, layout: Layout) -> Splits:
         """The splits that were written into the nodes."""
         split = np.flatnonzero(self.nodes.branches)
-        column = self.nodes.column[split]
-        branches = self.nodes.branches[split]
-        return Splits(
-            nodes=self.ids[split],
-            column=column,
-            listed=layout.listed[column],
-            cut=self.nodes.cut[split],
-            routes=self.nodes.routes[split],
-            branches=branches,
-            first_child=first_children(branches),
-            child_stats=child_stats,
-        )
+        return self.nodes.splits_at(split, ids=self.ids[split], child_stats=child_stats, layout=layout)
 
     def children(self, splits: Splits, *, stats: Array, layout: Layout, outcome: TargetStatistics) -> "Level":
         """The next level, whose nodes have these `stats`."""
@@ -72,6 +64,7 @@ class Level:
             key=child_keys(self.nodes.key[parent], branch),
             stats=stats,
             layout=layout,
+            route_width=self.nodes.routes.shape[1],
         )
         children = Level(
             depth=self.depth + 1,
@@ -81,18 +74,19 @@ class Level:
             min_rate=self.min_rate[parent],
             max_rate=self.max_rate[parent],
             banned=self.banned[parent],
+            places_blanks=np.zeros(len(parent), bool),
         )
         if layout.monotone.any():
             children._bound_rates(splits, layout, outcome)
         return children
 
     def _bound_rates(self, parent_splits: Splits, layout: Layout, outcome: TargetStatistics) -> None:
-        """Keep each side of a monotone split on its side of the midpoint of their rates, however deep it grows."""
-        direction = monotone_direction(layout, parent_splits.column, parent_splits.cut)
-        is_monotone = direction != 0
-        is_rising = direction[is_monotone] > 0
-        left = parent_splits.first_child[is_monotone]
+        """Keep neighbours under a monotone split on their sides of the midpoint of their rates, however they grow."""
+        direction = monotone_direction(layout, parent_splits.column, parent_splits.cut).repeat(parent_splits.branches)
+        has_next_sibling = self.nodes.parent[:-1] == self.nodes.parent[1:]
+        left = np.flatnonzero(has_next_sibling & (direction[:-1] != 0))
         right = left + 1
+        is_rising = direction[left] > 0
         midpoint = (outcome.rate(self.nodes.stats[left]) + outcome.rate(self.nodes.stats[right])) / 2
         safer = np.where(is_rising, left, right)
         riskier = np.where(is_rising, right, left)

@@ -7,14 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskrules.config.schema import Override
-from riskrules.core.errors import SettingError, suggest
+from riskrules.core.blocks import add
+from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import OTHER_CODE, Bins, ColumnBins
+from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.bins import Bins
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.tree.binned_tree import BinnedTree, address_key
-from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes
-from riskrules.learn.tree.criteria import ROWS
+from riskrules.learn.training import HeldOut, Training
+from riskrules.learn.tree import kernels
+from riskrules.learn.tree.binned_tree import SEVERAL_CUTS, BinnedTree, address_key
+from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes, Splitter
+from riskrules.learn.tree.forced_splits import ForcedSplit
 from riskrules.learn.tree.level import Level
+
+_ANY_LIMIT = (
+    "its loans all have one outcome, or the split would break tree.min_samples_leaf, tree.min_samples_split, "
+    "tree.max_depth, a ban or a monotone column. Change the split or the limit."
+)
 
 
 def node_address(index: int, override: Override) -> str:
@@ -42,18 +51,22 @@ class _NodeOverride:
     settings: Override
     key: int  # of its node
 
+    @property
+    def depth(self) -> int:
+        address = node_address(self.index, self.settings)
+        return 0 if address == "root" else len(address.split("."))
+
+    def cannot_split(self, cause: str) -> SettingError:
+        return SettingError(
+            f"overrides.{self.index}.split",
+            f"node {self.settings.node} cannot be split on '{self.settings.split}' like this: {cause}",
+        )
+
     def no_such_node(self) -> SettingError:
         return SettingError(
             f"overrides.{self.index}.node",
             f"the tree has no node {self.settings.node}. The Tree sheet names the nodes.",
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class _ForcedSplit:
-    key: int  # of its node
-    column: int
-    left_codes: Array | None  # the codes that must take the first branch; None leaves that to the splitter
 
 
 class NodeOverrides:
@@ -66,14 +79,33 @@ class NodeOverrides:
             for index, settings in enumerate(overrides)
             if settings.node
         ]
-        self.forced_splits = []
+        self.forced_splits: dict[int, ForcedSplit] = {}  # by the key of their node
         for override in self.overrides:
-            if override.settings.split:
-                column = bins.position[override.settings.split]
-                left_codes = _left_codes(override, bins.binned[column])
-                self.forced_splits.append(_ForcedSplit(key=override.key, column=column, left_codes=left_codes))
+            settings = override.settings
+            if not settings.split:
+                continue
+            key = f"overrides.{override.index}"
+            if override.key in self.forced_splits:
+                raise SettingError(
+                    key, f"node {settings.node} is split twice. List all cuts in one, as in at: [30, 45]."
+                )
+            column = bins.position[settings.split]
+            self.forced_splits[override.key] = ForcedSplit.of(
+                settings, key=key, column=column, binned=bins.binned[column]
+            )
 
-    def apply(self, candidates: Candidates, *, nodes: Nodes, level: Level, outcome: TargetStatistics) -> None:
+    @property
+    def forces_splits(self) -> bool:
+        return bool(self.forced_splits)
+
+    @property
+    def route_width(self) -> int:
+        widths = [forced.binned.width for forced in self.forced_splits.values() if len(forced.cuts) > 1]
+        return max([int(self.bins.layout.listed.max()), *widths])
+
+    def apply(
+        self, candidates: Candidates, *, nodes: Nodes, level: Level, outcome: TargetStatistics, splitter: Splitter
+    ) -> None:
         """Rule out the banned columns, and make each forced split win if it is allowed."""
         for override in self.overrides:
             if override.settings.ban:
@@ -82,53 +114,51 @@ class NodeOverrides:
         is_banned = np.take_along_axis(level.banned[nodes.positions], nodes.columns, axis=1)
         candidates.merit[is_banned] = NO_SPLIT
 
-        for forced in self.forced_splits:
-            is_here = level.nodes.key[nodes.positions] == forced.key
+        for key, forced in self.forced_splits.items():
+            is_here = level.nodes.key[nodes.positions] == key
             for node, j in np.argwhere(is_here[:, np.newaxis] & (nodes.columns == forced.column) & ~is_banned):
-                if forced.left_codes is not None:
-                    self._force(candidates, nodes=nodes, node=node, j=j, left_codes=forced.left_codes, outcome=outcome)
-                if candidates.merit[node, j] > NO_SPLIT:
-                    candidates.merit[node, j] = np.inf
-                    level.nodes.forced[nodes.positions[node]] = True
+                division = forced.best(nodes.only(node, j), layout=self.bins.layout, outcome=outcome, splitter=splitter)
+                if division is None:
+                    continue
+                position = nodes.positions[node]
+                candidates.merit[node, j] = np.inf
+                candidates.gain[node, j] = division.gain(outcome)
+                candidates.cut[node, j] = division.cut
+                if division.cut == SEVERAL_CUTS:
+                    level.nodes.routes[position, : forced.binned.width] = division.branches
+                else:
+                    candidates.routes[node, j, : forced.binned.listed] = division.branches[: forced.binned.listed]
+                level.nodes.forced[position] = True
+                level.places_blanks[position] = forced.blanks is not None
 
-    def _force(
-        self, candidates: Candidates, *, nodes: Nodes, node: int, j: int, left_codes: Array, outcome: TargetStatistics
+    def check_grown(
+        self, binned_tree: BinnedTree, *, training: Training, held: HeldOut, outcome: TargetStatistics, min_leaf: int
     ) -> None:
-        """Put the forced split in place of the splitter's candidate; or none, if it breaks a limit."""
-        layout = self.bins.layout
-        column = nodes.columns[node, j]
-        binned = self.bins.binned[column]
-        histogram = nodes.histogram(node, j, layout)
-        (rare,) = nodes.rare_codes(np.array([node]), np.array([j]), layout=layout, one_row=outcome.one_row)
-        rare_codes = np.setdiff1d(np.flatnonzero(rare), left_codes)
-        branches = _branches(histogram, binned=binned, left_codes=left_codes, rare_codes=rare_codes, outcome=outcome)
-
-        stats = _branch_stats(histogram, branches)
-        rates = outcome.rate(stats)
-        is_allowed = (
-            stats[:, ROWS].min() >= nodes.min_leaf[node]
-            and rates.min() >= nodes.min_rate[node]
-            and rates.max() <= nodes.max_rate[node]
-            and (rates[1] - rates[0]) * layout.monotone[column] >= 0
-        )
-        candidates.merit[node, j] = 0 if is_allowed else NO_SPLIT
-        candidates.gain[node, j] = max(outcome.pooled_impurity(stats) - outcome.impurity(stats).sum(), 0)
-        candidates.cut[node, j] = left_codes.max()
-        candidates.routes[node, j, : binned.listed] = branches[: binned.listed]
-
-    def check_grown(self, binned_tree: BinnedTree) -> None:
-        """Raise unless the unpruned tree has every node that is named, and every forced split."""
-        for override in self.overrides:
-            settings = override.settings
+        """Raise unless the unpruned tree, which did not see the rows `held`, has every named node and forced split."""
+        # From the root down, since a split that fails takes the nodes below it along.
+        for override in sorted(self.overrides, key=lambda override: override.depth):
             is_here = binned_tree.key == override.key
             if not is_here.any():
                 raise override.no_such_node()
-            if settings.split and not binned_tree.forced[is_here].all():
-                raise SettingError(
-                    f"overrides.{override.index}.split",
-                    f"node {settings.node} cannot be split on '{settings.split}' like this: a branch would fall under "
-                    "tree.min_samples_leaf, or break tree.max_depth, a ban or a monotone column. Change the cut or "
-                    "the limit.",
+            if not override.settings.split or binned_tree.forced[is_here].all():
+                continue
+            forced = self.forced_splits[override.key]
+            obstacle = None
+            if forced.is_spelt_out:
+                node = int(is_here.argmax())
+                histogram = _histogram(binned_tree, node, forced.column, training=training, held=held, outcome=outcome)
+                direction = self.bins.layout.monotone[forced.column]
+                obstacle = forced.obstacle(histogram, outcome=outcome, min_leaf=min_leaf, direction=direction)
+            raise override.cannot_split(obstacle or _ANY_LIMIT)
+
+    def check_recounted(self, binned_tree: BinnedTree, *, before: BinnedTree) -> None:
+        """Raise if counting the held-out rows into the tree has cost it a forced split."""
+        lost = np.setdiff1d(before.key[before.forced & before.is_split], binned_tree.key[binned_tree.is_split])
+        for override in self.overrides:
+            if override.settings.split and override.key in lost.tolist():
+                raise override.cannot_split(
+                    "on all training rows, it or a split above it breaks a monotone column or tree.min_samples_leaf. "
+                    "Change the split or the limit."
                 )
 
     def merged(self, binned_tree: BinnedTree) -> BinnedTree:
@@ -149,46 +179,21 @@ class NodeOverrides:
         return binned_tree.pruned(stays_split)
 
 
-def _left_codes(override: _NodeOverride, binned: ColumnBins) -> Array | None:
-    """The codes that a forced split's `at` or `categories` stand for; None if it has neither."""
-    settings = override.settings
-    column = binned.column
-    has_wrong_key = bool(settings.categories) if column.is_number else settings.at is not None
-    if has_wrong_key:
-        needed = "at" if column.is_number else "categories"
-        raise SettingError(
-            f"overrides.{override.index}", f"'{settings.split}' is a {column.kind} column; use {needed}."
-        )
-    if settings.at is not None:
-        return np.arange(binned.listed, binned.code_up_to(settings.at) + 1)
-    codes = []
-    for word in settings.categories:
-        code = binned.code_of(word)
-        if code is None:
-            known = suggest(word, (category.label for category in column.categories))
-            raise SettingError(f"overrides.{override.index}.categories", f"'{word}' is unknown or too rare. {known}")
-        codes.append(code)
-    return np.array(codes) if codes else None
-
-
-def _branches(
-    histogram: Array, *, binned: ColumnBins, left_codes: Array, rare_codes: Array, outcome: TargetStatistics
+def _histogram(
+    binned_tree: BinnedTree, node: int, column: int, *, training: Training, held: HeldOut, outcome: TargetStatistics
 ) -> Array:
-    """[code]: the branch of every code under a forced split, which speaks only of ranges or categories."""
-    codes = np.arange(binned.width)
-    branches = np.where(np.isin(codes, left_codes), 0, 1)
+    """[code, channel]: of one column, over the rows that reached the node."""
+    # `count` may be sent to other processes, so it must not refer to the training rows.
+    layout = training.bins.layout
+    # Nodes are stored level by level, so this keeps the node's number.
+    shallow = binned_tree.pruned(binned_tree.depth < binned_tree.depth[node])
 
-    # Blanks and special codes join the branch whose rate is nearer to theirs.
-    is_open = codes < binned.listed if binned.column.is_number else codes <= OTHER_CODE
-    branch_rates = outcome.rate(_branch_stats(histogram[~is_open], branches[~is_open]))
-    open_rates = outcome.rate(histogram[is_open])
-    branches[is_open] = np.abs(open_rates[:, np.newaxis] - branch_rates).argmin(axis=1)
+    def count(block: BinnedRows) -> Array:
+        rows = held.rows(block)
+        rows = rows[shallow.leaves_of(block.codes, rows, layout) == node]
+        histogram = np.zeros((layout.widths[column], outcome.channel_count), np.int64)
+        codes = block.codes[rows, column].astype(np.int32)
+        kernels.sum_by_leaf(codes, rows=rows, channels=outcome.channels(block), out=histogram)
+        return histogram
 
-    is_common = ~np.isin(codes, rare_codes)
-    branches[rare_codes] = outcome.default_branch(_branch_stats(histogram[is_common], branches[is_common]))
-    return branches
-
-
-def _branch_stats(histogram: Array, branches: Array) -> Array:
-    """[branch, channel], for two branches."""
-    return np.array([histogram[branches == branch].sum(axis=0) for branch in (0, 1)])
+    return training.blocks.reduce(count, add)

@@ -80,7 +80,7 @@ def by_loss(binned_tree: BinnedTree, loss: Array, *, slack: float = 0.0) -> Arra
     """Bottom-up, keep a split only where its best subtree loses less, by `slack`, than the node does as a leaf."""
     best_loss = loss.copy()
     to_beat = loss - _LOSS_TOLERANCE * np.abs(loss)
-    must_stay = _holds_forced_split(binned_tree)
+    must_stay = binned_tree.holds_forced_split
     stays_split = np.zeros(len(binned_tree), bool)
     for node in binned_tree.splits_bottom_up():
         subtree_loss = best_loss[binned_tree.children(node)].sum()
@@ -94,12 +94,7 @@ def by_first_failure(binned_tree: BinnedTree, loss: Array) -> Array:
     """Top-down, stop at the first split whose own children do not lose less."""
     children_loss = np.bincount(binned_tree.parent[1:], weights=loss[1:], minlength=len(binned_tree))
     helps = children_loss < loss - _LOSS_TOLERANCE * np.abs(loss)
-    return binned_tree.is_split & (helps | _holds_forced_split(binned_tree))
-
-
-def _holds_forced_split(binned_tree: BinnedTree) -> Array:
-    """[node]: whether its own split, or one below it, is forced."""
-    return binned_tree.subtree_sums(binned_tree.forced.astype(int)) > 0
+    return binned_tree.is_split & (helps | binned_tree.holds_forced_split)
 
 
 def by_pessimistic_error(binned_tree: BinnedTree, outcome: TargetStatistics, confidence: float) -> Array:

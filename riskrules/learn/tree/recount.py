@@ -45,7 +45,7 @@ def _rerouted(binned_tree: BinnedTree, outcome: TargetStatistics, depth: int) ->
     routes = binned_tree.routes.copy()
     for node in np.flatnonzero(binned_tree.is_split & (binned_tree.depth == depth)).tolist():
         child_stats = binned_tree.stats[binned_tree.children(node)]
-        routes[node, binned_tree.unseen[node]] = outcome.default_branch(child_stats)
+        routes[node, np.flatnonzero(binned_tree.unseen[node])] = outcome.default_branch(child_stats)
     return replace(binned_tree, routes=routes)
 
 
@@ -56,13 +56,22 @@ def _monotone_splits(binned_tree: BinnedTree, is_split: Array, *, layout: Layout
     # The extreme rates among the leaves that remain at or below each node.
     lowest = rates.copy()
     highest = rates.copy()
+    holds_forced = binned_tree.holds_forced_split
+
+    def is_in_order(node: int) -> bool:
+        safest_first = list(binned_tree.children(node))[:: direction[node]]
+        return bool((highest[safest_first[:-1]] <= lowest[safest_first[1:]]).all())
+
     for node in binned_tree.splits_bottom_up():
         children = binned_tree.children(node)
-        if direction[node] != 0:
-            left, right = children
-            safer, riskier = (left, right) if direction[node] > 0 else (right, left)
-            if highest[safer] > lowest[riskier]:
-                stays_split[node] = False
+        if direction[node] != 0 and holds_forced[node] and not is_in_order(node):
+            # The fitted splits below give way to the analyst's.
+            fitted = [child for child in children if not holds_forced[child]]
+            stays_split[fitted] = False
+            lowest[fitted] = rates[fitted]
+            highest[fitted] = rates[fitted]
+        if direction[node] != 0 and not is_in_order(node):
+            stays_split[node] = False
         if stays_split[node]:
             lowest[node] = lowest[children].min()
             highest[node] = highest[children].max()

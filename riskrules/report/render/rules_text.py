@@ -7,6 +7,7 @@ from itertools import groupby
 from riskrules.core.rendering import render
 from riskrules.core.text import T, Words, joined, say, sentences, visible
 from riskrules.model.tree import TreeModel
+from riskrules.model.wording import order_words
 from riskrules.report.headings import HOW_TO_READ, required_words
 from riskrules.report.render.cells import with_intervals
 from riskrules.report.tables import LOW, Col, Table
@@ -22,7 +23,8 @@ def rules_text(model: TreeModel, rules: Table) -> str:
     """The text of rules.txt. `rules` is the tree's table of that name; its figures are written under each rule."""
     language = model.metadata.language
     leaf_words = _leaf_words(model, rules)
-    lines = []
+    # An override calls it root in any language.
+    lines = [_Line(depth=0, text="# " + say(T("node {node}", node="root"), language))]
     for trail in model.tree.walk():
         depth = len(trail) - 1
         if depth:
@@ -30,8 +32,14 @@ def rules_text(model: TreeModel, rules: Table) -> str:
         for words in leaf_words.get(trail, ()):
             lines.append(_Line(depth=depth, text=visible(say(words, language))))
     has_intervals = any(column.heading == LOW for column in rules.columns)
-    note = sentences(HOW_TO_READ, required_words(model), T("Brackets hold 95% intervals.") if has_intervals else None)
-    return render("rules.txt.j2", name=visible(model.metadata.name), note=say(note, language), lines=lines)
+    orders = [
+        T("The order of {name} is {levels}.", name=column.title, levels=order_words(column))
+        for column in model.columns
+        if column.is_ordered
+    ]
+    intervals = T("Brackets hold 95% intervals.") if has_intervals else None
+    note = sentences(HOW_TO_READ, required_words(model), *orders, intervals)
+    return render("rules.txt.j2", name=visible(model.metadata.name), note=visible(say(note, language)), lines=lines)
 
 
 def _branch_words(model: TreeModel, trail: tuple[int, ...]) -> Words:
@@ -39,11 +47,12 @@ def _branch_words(model: TreeModel, trail: tuple[int, ...]) -> Words:
     parent, node = trail[-2:]
     siblings = model.tree.nodes[parent].children
     condition = model.node_words(trail)
+    address = model.tree.address(trail)
     if node == siblings[-1]:
-        return T("else:  # {condition}", condition=condition)
+        return T("else:  # node {node}: {condition}", node=address, condition=condition)
     if node == siblings[0]:
-        return T("if {condition}:", condition=condition)
-    return T("else if {condition}:", condition=condition)
+        return T("if {condition}:  # node {node}", condition=condition, node=address)
+    return T("else if {condition}:  # node {node}", condition=condition, node=address)
 
 
 def _leaf_words(model: TreeModel, rules: Table) -> dict[tuple[int, ...], list[Words]]:

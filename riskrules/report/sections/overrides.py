@@ -3,13 +3,15 @@
 import polars as pl
 
 from riskrules.config.schema import Override
-from riskrules.core.text import T, Words, joined, plain_number, visible
+from riskrules.core.text import T, Words, joined, visible
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.overrides import override_costs, side_effects, trees_by_override
 from riskrules.report.headings import DECISION_WORDS, NODE, sample_words
 from riskrules.report.tables import Heading, Section, Table
+
+_BLANKS_WORDS = {"first": T("blanks in the first branch"), "last": T("blanks in the last branch")}
 
 
 def overrides_section(fit: FitResult) -> Section:
@@ -67,11 +69,12 @@ def _described(override: Override) -> Words:
     where = T("rule {rule}", rule=override.rule) if override.rule else T("node {node}", node=override.node)
     if override.split:
         split = override.split
-        if override.at is not None:
-            split += f" <= {plain_number(override.at)}"
-        elif override.categories:
-            split += f": {', '.join(override.categories)}"
-        return T("Split {where} on {split}", where=where, split=visible(split))
+        if len(override.at) == 1:
+            split += f" <= {override.at[0]}"
+        elif override.at or override.categories:
+            split += f": {', '.join(override.at or override.categories)}"
+        described = T("Split {where} on {split}", where=where, split=visible(split))
+        return joined([described, _BLANKS_WORDS[override.blanks]]) if override.blanks else described
     if override.ban:
         return T("Ban {columns} from {where} down", columns=joined(map(visible, override.ban)), where=where)
     if override.merge:

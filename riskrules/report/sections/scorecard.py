@@ -1,8 +1,6 @@
 """The scorecard: its points, its regression, its score bands and its bins."""
 
-import polars as pl
-
-from riskrules.core.text import T, joined, sentences
+from riskrules.core.text import T, sentences
 from riskrules.evaluate import card_details, rates
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import about
@@ -21,11 +19,12 @@ from riskrules.report.headings import (
     sample_bars,
     sample_headings,
 )
+from riskrules.report.sections.bins import POINTS, bins_tables, dropped_bins_tables
 from riskrules.report.sections.performance import metrics_table
 from riskrules.report.tables import Heading, Section, Table, records_by
 
-_POINTS = Heading("points", T("Points"), "whole")
 _IV = Heading("iv", T("IV"), "decimal")
+_SPREAD = Heading("points_spread", T("Points from worst to best"), "whole")
 
 
 def scorecard_sections(fit: FitResult, fitted: FittedCard, evaluation: Evaluation) -> list[Section]:
@@ -43,20 +42,22 @@ def scorecard_sections(fit: FitResult, fitted: FittedCard, evaluation: Evaluatio
         "dropped": dict(dropped.plain_frame("en").select("column", "reason").rows()),
     }
     method_table = _guided_table if card.intercept is None else _regression_table
+    tables = [points_table(card), metrics, method_table(fit, fitted), dropped]
+    findings = [
+        card_details.points_finding(card, evaluation, fit.limits),
+        *segment_findings(evaluation, fit.limits, siblings=None),
+    ]
+    if fit.config.scorecard.keep:
+        tables.insert(-1, _kept_table(fit, fitted))
+        findings.append(card_details.kept_finding(fitted))
     overview = Section(
         key="scorecard",
         title=T("Scorecard"),
-        tables=[points_table(card), metrics, method_table(fit, fitted), dropped],
-        findings=about(
-            card,
-            [
-                card_details.points_finding(card, evaluation, fit.limits),
-                *segment_findings(evaluation, fit.limits, siblings=None),
-            ],
-        ),
+        tables=tables,
+        findings=about(card, findings),
         summary={"scorecard": summary},
     )
-    bins = [_bins_table(card, evaluation, frame) for frame in card_details.bin_outcomes(card, evaluation)]
+    bins = [*bins_tables(card, evaluation), *dropped_bins_tables(fit, fitted.dropped_by_hand, fitted.dropped)]
     return [
         overview,
         Section(key="bands", title=T("Score bands"), tables=[_bands_table(evaluation)]),
@@ -86,7 +87,7 @@ def points_table(card: Scorecard) -> Table:
         key="scorecard",
         title=T("The points scorecard"),
         frame=frame_of_records(rows),
-        headings=[column, CONDITION, _POINTS],
+        headings=[column, CONDITION, POINTS],
         note=sentences(scale, *cutoff_words(card), required_words(card)),
     )
 
@@ -96,6 +97,7 @@ def _regression_table(fit: FitResult, fitted: FittedCard) -> Table:
         "WoE is ln(share of good loans ÷ share of bad loans), so higher is safer. "
         "The regression is of the log odds of default, so its coefficients are negative."
     )
+    robust = T("The standard errors are robust ones, which allow for weights and for customers with several loans.")
     sampled = T("Bins use all training rows; the regression uses a sample of {rows:,}.", rows=fitted.fitted_rows)
     return Table(
         key="scorecard_regression",
@@ -108,7 +110,11 @@ def _regression_table(fit: FitResult, fitted: FittedCard) -> Table:
             Heading("standard_error", T("Standard error"), "decimal"),
             Heading("p", T("p value"), "decimal"),
         ],
-        note=sentences(signs, sampled if fitted.fitted_rows < fit.training.rows else None),
+        note=sentences(
+            signs,
+            robust if fit.config.data.weight or fit.config.data.customer else None,
+            sampled if fitted.fitted_rows < fit.training.rows else None,
+        ),
     )
 
 
@@ -125,9 +131,27 @@ def _guided_table(fit: FitResult, fitted: FittedCard) -> Table:
         headings=[
             Heading("column", T("Column"), words=fit.titles),
             _IV,
-            Heading("points_spread", T("Points from worst to best"), "whole"),
+            _SPREAD,
         ],
         note=sentences(method, sampled if fitted.fitted_rows < fit.training.rows else None),
+    )
+
+
+def _kept_table(fit: FitResult, fitted: FittedCard) -> Table:
+    return Table(
+        key="scorecard_kept",
+        title=T("Columns kept by hand"),
+        frame=card_details.kept_columns(fitted, fit.config.scorecard.keep),
+        headings=[
+            Heading("column", T("Column"), words=fit.titles),
+            _IV,
+            _SPREAD,
+            Heading("neutral", T("Why all its bins get the same points")),
+        ],
+        note=T(
+            "These stay on the card whatever their IV, correlation or significance. "
+            "One whose bins all get the same points moves no score and gives no reason."
+        ),
     )
 
 
@@ -140,39 +164,5 @@ def _bands_table(evaluation: Evaluation) -> Table:
         frame=rates.outcomes_by_segment(evaluation),
         headings=[*SEGMENT, *sample_headings(target, evaluation.samples)],
         note=T("Each band holds about a tenth of the training rows."),
-        chart_specs=[chart],
-    )
-
-
-def _bins_table(card: Scorecard, evaluation: Evaluation, frame: pl.DataFrame) -> Table:
-    title = card.column[frame["column"][0]].title
-    samples = evaluation.samples[:2]
-    rare_bins = [str(number) for number in frame["bin"].filter(frame["too_rare"])]
-    thin_bins = [str(number) for number in frame["bin"].filter(frame["thin"])]
-    notes = []
-    if rare_bins:
-        notes.append(
-            T("Too rare in training to judge, and so given the fewest points: bin {bins}.", bins=joined(rare_bins))
-        )
-    if thin_bins:
-        notes.append(
-            T(
-                "Safer than average on too little evidence, and so given neutral points: bin {bins}.",
-                bins=joined(thin_bins),
-            )
-        )
-    chart = sample_bars(T("{column}: default rate by bin", column=title), x="bin", target=card.target, samples=samples)
-    return Table(
-        key="bins",
-        title=T("{column} (IV {iv:.3f})", column=title, iv=frame["iv"][0]),
-        frame=frame,
-        headings=[
-            Heading("bin", T("Bin"), "whole"),
-            CONDITION,
-            _POINTS,
-            Heading("woe", T("WoE"), "decimal"),
-            *sample_headings(card.target, samples),
-        ],
-        note=sentences(*notes) if notes else None,
         chart_specs=[chart],
     )

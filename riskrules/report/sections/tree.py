@@ -1,12 +1,24 @@
 """The tree node by node, and the evidence for its size."""
 
+from dataclasses import replace
+
+from riskrules.core.samples import TRAIN
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
-from riskrules.evaluate.tree_details import node_outcomes, pruning_path
+from riskrules.evaluate.tree_details import node_outcomes, pruning_path, runners_up
 from riskrules.model.tree import TreeModel
-from riskrules.report.headings import CONDITION, NODE, RULE, prediction_heading, sample_headings, strong_where
+from riskrules.report.headings import (
+    CONDITION,
+    NODE,
+    RULE,
+    outcome_headings,
+    prediction_heading,
+    sample_headings,
+    sample_words,
+    strong_where,
+)
 from riskrules.report.tables import ChartSpec, Format, Heading, Section, Table, records
 
 
@@ -26,6 +38,34 @@ def tree_section(tree: TreeModel, evaluation: Evaluation) -> Section:
         indents=frame["depth"].to_list(),
     )
     return Section(key="tree", title=T("Tree"), tables=[table])
+
+
+def fitted_tree_section(fit: FitResult, evaluation: Evaluation) -> Section:
+    """With the splits that nearly won, which only a fit knows."""
+    section = tree_section(fit.tree, evaluation)
+    return replace(section, tables=[*section.tables, _runners_up_table(fit)])
+
+
+def _runners_up_table(fit: FitResult) -> Table:
+    frame = runners_up(fit)
+    return Table(
+        key="runners_up",
+        title=T("Runner-up splits"),
+        frame=frame,
+        headings=[
+            replace(NODE, hides_repeats=True),
+            CONDITION,
+            Heading("branch", T("Branch"), "whole"),
+            Heading("chosen", T("Split"), words={True: T("chosen"), False: T("runner-up")}),
+            Heading("relative_gain", T("Gain against the chosen"), "percent"),
+            *outcome_headings(fit.tree.target, group=sample_words(TRAIN)),
+        ],
+        note=T(
+            "A runner-up near 100% could as well have been chosen. "
+            "One above 100% lost to the category penalty, the gain ratio, guided's search or an override."
+        ),
+        tones=strong_where(frame["chosen"]),
+    )
 
 
 def pruning_section(fit: FitResult) -> Section:

@@ -23,7 +23,7 @@ def test_the_options_are_the_best_splits_of_the_best_columns():
     options = split_options(fitted, 0)
     assert [option.column.name for option in options] == sorted(gains, key=gains.get, reverse=True)[:4]
     for option in options:
-        assert option.first_branch == stumps[option.column.name].condition(1)
+        assert option.branches[0] == stumps[option.column.name].condition(1)
         assert option.relative_gain == pytest.approx(gains[option.column.name] / max(gains.values()))
     assert (fitted.leaf_count, fitted.depth) == (2, 1)
     assert split_options(fitted, 1) == []
