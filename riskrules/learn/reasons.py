@@ -215,12 +215,23 @@ def _causes(model: TreeModel, leaf: Leaf) -> list[tuple[str, Side]]:
         # In millionths, so that equal rises tie exactly.
         rise = round((model.tree.nodes[child].value - model.tree.nodes[parent].value) * 1e6)
         rises[condition.column] += rise
-        side: Side = "any"
-        bounds = condition.ordered_part(model.column[condition.column])
-        if bounds.is_bounded:
-            side = "high" if bounds.high is None else "low"
-        steps.setdefault(condition.column, []).append((rise, side))
+        steps.setdefault(condition.column, []).append((rise, _side_of_branch(model, parent, child)))
     return [(name, max(steps[name])[1]) for name, rise in rises.most_common(len(REASONS)) if rise > 0]
+
+
+def _side_of_branch(model: TreeModel, parent: int, child: int) -> Side:
+    condition = model.tree.condition(child)
+    bounds = condition.ordered_part(model.column[condition.column])
+    if not bounds.is_bounded:
+        return "any"
+    if bounds.high is None or bounds.low is None:
+        return "high" if bounds.high is None else "low"
+    # An inner range of a split with several cuts, whose branches run from low to high.
+    nodes = model.tree.nodes
+    safer = [sibling for sibling in nodes[parent].children if nodes[sibling].value < nodes[child].value]
+    if all(sibling < child for sibling in safer):
+        return "high"
+    return "low" if all(sibling > child for sibling in safer) else "between"
 
 
 def _tree_reason(model: TreeModel, values: Condition, wordings: Wordings, *, side: Side) -> Reason:
