@@ -21,6 +21,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.incumbent import Incumbent
 from riskrules.pipeline.run_models import RunModels
 from riskrules.pipeline.side_stages import Stages
+from riskrules.report.sections.bins import bins_without_card_section
 from riskrules.report.sections.challengers import challengers_section
 from riskrules.report.sections.data import data_section
 from riskrules.report.sections.decisions import decisions_section
@@ -37,7 +38,7 @@ from riskrules.report.sections.rules import rates_section, rules_section
 from riskrules.report.sections.scorecard import scorecard_sections
 from riskrules.report.sections.stability import stability_section
 from riskrules.report.sections.strategy import strategy_section
-from riskrules.report.sections.tree import pruning_section, tree_section
+from riskrules.report.sections.tree import fitted_tree_section, pruning_section
 from riskrules.report.sections.variables import variables_sections
 from riskrules.report.tables import Section
 
@@ -148,7 +149,7 @@ def _main_sections(run: RunModels) -> list[Section]:
     sections = [
         performance_section(fit, scoring, causes, of_strategy=run.evaluations.get("strategy")),
         rules_section(fit.tree, of_tree, fit.limits),
-        tree_section(fit.tree, of_tree),
+        fitted_tree_section(fit, of_tree),
         pruning_section(fit),
         importance_section(fit),
         data_section(fit, evaluations),
@@ -163,6 +164,8 @@ def _main_sections(run: RunModels) -> list[Section]:
         sections += [policy_section(of_tree.cube, fit.loans), swaps_section(evaluations, config.policy)]
     if run.card:
         sections += scorecard_sections(fit, run.card, run.evaluations["scorecard"])
+    elif config.scorecard.enabled and config.scorecard.bins:
+        sections.append(bins_without_card_section(fit))
     if run.flags:
         sections.append(flags_section(fit, run.flags, run.evaluations["flags"]))
     if run.strategy:

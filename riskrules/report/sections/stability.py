@@ -1,7 +1,6 @@
 """How much of each model other loans would have given too."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import polars as pl
 
@@ -10,8 +9,7 @@ from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import METRIC_WORDS, about
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.stability import Stability
-from riskrules.evaluate.tree_details import runners_up
-from riskrules.report.headings import MAX_BARS, NODE, RULE, YES_OR_BLANK, key_of, of_model, strong_where
+from riskrules.report.headings import MAX_BARS, RULE, YES_OR_BLANK, key_of, of_model
 from riskrules.report.tables import ChartSpec, Heading, Section, Table
 
 _MAX_COLUMNS = 30
@@ -20,7 +18,7 @@ _MAX_COLUMNS = 30
 def stability_section(
     fit: FitResult, evaluations: Mapping[str, Evaluation], stabilities: Mapping[str, Stability | None]
 ) -> Section:
-    """Both are by model. The runner-up splits need no refits, so they are there without them too."""
+    """Both are by model."""
     tables = []
     findings = []
     summary = {}
@@ -30,7 +28,6 @@ def stability_section(
             tables += of_model(evaluation, _tables(fit, stability))
             findings += about(evaluation.model, [stability.finding])
             summary[key_of(evaluation, "stability")] = _summary(stability)
-    tables.append(_runners_up_table(fit))
     return Section(key="stability", title=T("Stability"), tables=tables, findings=findings, summary=summary)
 
 
@@ -129,24 +126,4 @@ def _spread_table(frame: pl.DataFrame) -> Table:
             Heading("median", T("Median refit"), "amount"),
             Heading("p95", T("95% of refits are below"), "amount"),
         ],
-    )
-
-
-def _runners_up_table(fit: FitResult) -> Table:
-    frame = runners_up(fit)
-    return Table(
-        key="runners_up",
-        title=T("Runner-up splits"),
-        frame=frame,
-        headings=[
-            replace(NODE, hides_repeats=True),
-            Heading("chosen", T("Split"), words={True: T("chosen"), False: T("runner-up")}),
-            Heading("first_branch", T("First branch")),
-            Heading("relative_gain", T("Gain against the chosen"), "percent"),
-        ],
-        note=T(
-            "A runner-up near 100% could as well have been chosen. "
-            "One above 100% lost to the category penalty, the gain ratio, guided's search or an override."
-        ),
-        tones=strong_where(frame["chosen"]),
     )
