@@ -12,13 +12,14 @@ from riskrules.core.blocks import add
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
-from riskrules.data.sample.features import SCREENED_ROWS
 from riskrules.data.sample.screens import is_id_name, screen
+from riskrules.data.sample.special import declared_codes
+from riskrules.data.sources.raw import only
 from riskrules.evaluate.fit_result import BinnedLoans
 from riskrules.evaluate.implausible import Doubt, count_doubted, doubts_about
 from riskrules.learn.binning.binned_rows import bin_batch
 from riskrules.learn.binning.bins import Bins
-from riskrules.model.schema import BLANK, Column, number_values
+from riskrules.model.schema import BLANK, Column
 
 # A run on a few columns of a very large table must not have to read all the others.
 MOST_LEFT_OUT_CELLS = 50_000_000
@@ -68,12 +69,17 @@ class VariableScan:
 
 def scan_variables(fit: BinnedLoans) -> VariableScan:
     loans = fit.loans
-    inputs = fit.training.bins.column
-    names = [*inputs, *_left_out_to_read(fit)]
-    doubts = _doubts(fit, names)
+    left_out = _left_out_to_read(fit)
+    columns = fit.training.bins.column | {
+        name: _number_column(fit, name) for name in left_out if _holds_amounts(fit, name)
+    }
+    numbers = [column for column in columns.values() if column.is_number]
+    doubts = {column.name: _doubts(column, fit.features.number_sample) for column in numbers}
+    names = [*fit.training.bins.column, *left_out]
     count = partial(
         _count_batch,
         names=names,
+        columns=columns,
         doubts=doubts,
         missing=loans.config.data.missing,
         bins=fit.training.bins,
@@ -91,36 +97,33 @@ def _left_out_to_read(fit: BinnedLoans) -> list[str]:
     return [name for name in readable if name in fit.features.compared]
 
 
-def _doubts(fit: BinnedLoans, names: Sequence[str]) -> dict[str, list[Doubt]]:
-    inputs = fit.training.bins.column
-    sample = fit.loans.sample(names, TRAIN, SCREENED_ROWS).frame
-    described = [name for name in names if _holds_amounts(fit, sample[name])]
-
-    def doubts_of(name: str) -> list[Doubt]:
-        return doubts_about(name, _ordinary(_numbers(sample[name], inputs.get(name)), inputs.get(name)))
-
-    return dict(zip(described, parallel.each(doubts_of, described), strict=True))
-
-
-def _holds_amounts(fit: BinnedLoans, cells: pl.Series) -> bool:
-    """Whether the column holds numbers that neither stand for categories nor identify anyone."""
-    name = cells.name
-    if name in fit.training.bins.column:
-        return fit.training.bins.column[name].is_number
+def _holds_amounts(fit: BinnedLoans, name: str) -> bool:
+    """Whether a column that is left out holds numbers that identify no one."""
     own = fit.loans.table.fields[name]
-    if not own.is_number or is_id_name(name):
+    data = fit.config.data
+    if not own.is_number or is_id_name(name) or name in (data.id, data.customer):
         return False
+    cells = _sampled(name, fit.features.number_sample)
     return screen(cells, own, table_rows=int(fit.loans.counts.sum()), is_described=False, has_header=True) is None
 
 
-def _numbers(cells: pl.Series, column: Column | None) -> Array:
-    return column.encode(cells) if column else number_values(cells)
+def _number_column(fit: BinnedLoans, name: str) -> Column:
+    return Column(name=name, kind="number", storage="float", special=declared_codes(name, fit.loans.table, fit.config))
 
 
-def _ordinary(values: Array, column: Column | None) -> Array:
+def _sampled(name: str, sample: pl.DataFrame) -> pl.Series:
+    """Nothing for a column with a role. It has no name, since polars reads some names as patterns."""
+    return sample[name].alias("") if name in sample.columns else pl.Series(dtype=pl.Float64)
+
+
+def _doubts(column: Column, sample: pl.DataFrame) -> list[Doubt]:
+    return doubts_about(column.name, _ordinary(column.encode(_sampled(column.name, sample)), column))
+
+
+def _ordinary(values: Array, column: Column) -> Array:
     """Without blanks and special codes."""
     is_apart = np.isnan(values)
-    for code in column.special if column else ():
+    for code in column.special:
         is_apart |= values == code
     return values[~is_apart] if is_apart.any() else values
 
@@ -129,6 +132,7 @@ def _count_batch(
     batch: Batch,
     *,
     names: Sequence[str],
+    columns: Mapping[str, Column],
     doubts: Mapping[str, list[Doubt]],
     missing: Sequence[str],
     bins: Bins,
@@ -137,20 +141,20 @@ def _count_batch(
     batch = batch.only(TRAIN, TEST, OOT)
 
     def cells_of(name: str) -> Cells:
-        cells = batch.frame[name]
+        cells = batch.frame[name].alias("")
         if name in doubts:
-            return _number_cells(cells, bins.column.get(name), doubts[name])
-        if name in bins.column:
-            return Cells(blanks=int(np.count_nonzero(bins.column[name].encode(cells) == BLANK)))
+            return _number_cells(cells, columns[name], doubts[name])
+        if name in columns:
+            return Cells(blanks=int(np.count_nonzero(columns[name].encode(cells) == BLANK)))
         return Cells(blanks=_blanks(cells, missing))
 
     cells = dict(zip(names, parallel.each(cells_of, names), strict=True))
-    inputs = Batch(batch.frame.select(list(bins.column)), batch.roles)
+    inputs = Batch(only(batch.frame, list(bins.column)), batch.roles)
     return cells, {sample: _held_out_bins(inputs.only(sample), bins) for sample in held_out}
 
 
-def _number_cells(cells: pl.Series, column: Column | None, doubts: list[Doubt]) -> Cells:
-    values = _numbers(cells, column)
+def _number_cells(cells: pl.Series, column: Column, doubts: list[Doubt]) -> Cells:
+    values = column.encode(cells)
     ordinary = _ordinary(values, column)
     is_finite = np.isfinite(ordinary)
     finite = ordinary if is_finite.all() else ordinary[is_finite]

@@ -85,6 +85,8 @@ def _read(source: SklearnTree, x: Any, y: Any, settings: ImportSettings) -> _Row
     if weight is not None and not (isinstance(weight, str) and is_frame(x)):
         raise InputError("`weight` names a column of X, which must be a frame. Add the weights to it as a column.")
     names = feature_names(x, fitted_names=source.names, width=source.width, beside=weight)
+    if "" in names:
+        raise InputError("One of the tree's features has an empty name. Name it, and fit the tree again.")
     check_no_clash(names, mend="SQL cannot tell them apart. Rename one, and fit the tree again.")
     used = {position: names[position] for position in source.used_features}
     _check_lawful(list(used.values()), allowed=settings.allow_protected)

@@ -287,6 +287,8 @@ def test_what_cannot_be_imported_is_refused_with_the_cause(book):
         "'late' of X holds text": (tree, x.assign(late="two"), y),
         "both named 'late'": (tree, pd.concat([x, x["late"]], axis=1), y),
         "'debt' and 'DEBT'": (fitted(clashing, y), clashing, y),
+        "has an empty name": (fitted(x.to_numpy(float), y), x.rename(columns={"late": ""}), y),
+        "rows of y differ": (tree, x, [[0], [0, 1]]),
         "y has 1,999 rows": (tree, x, y[1:]),
         "does not know: '2'": (tree, x, y + 1),
         "y is blank in 1 rows": (tree, x, y.where(y.index > 0)),

@@ -160,6 +160,18 @@ def test_a_long_table_of_bins_is_drawn_in_part_and_given_whole(run, monkeypatch)
     assert (implausible["age"], implausible["income"]) == (3, None)
 
 
+def test_special_codes_and_words_are_neither_in_the_range_nor_implausible(run):
+    frame = loans(600).select("y", "debt")
+    position = pl.int_range(600)
+    score = pl.when(position % 10 == 0).then(pl.lit("NoHit")).when(position % 10 == 1).then(pl.lit("-9"))
+    frame = frame.with_columns(score=score.otherwise((position % 50 + 500).cast(pl.String)))
+    frame = frame.with_columns(unused=pl.col("score"))
+    result = run(frame, features={"special": [-9, "NoHit"], "exclude": ["unused"]}, scorecard={"enabled": False})
+    coded = result.table("variables").filter(pl.col("column").is_in(["score", "unused"]))
+    assert coded.select("lowest", "highest", "implausible").rows() == [(500, 550, 0)] * 2
+    assert result.table("variable_bins")["condition"].str.contains("NoHit").sum() == 1
+
+
 def test_noise_seldom_has_a_direction_and_a_turn_has_none():
     rng = np.random.default_rng(0)
     precision = np.ones(10)

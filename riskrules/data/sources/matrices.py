@@ -38,14 +38,18 @@ def number_columns(x: Any, names: Sequence[str], *, wanted: Sequence[str]) -> tu
 
 
 def _matrix(x: Any, *, width: int) -> Any:
-    try:
-        matrix = x.tocsc() if sparse.issparse(x) else np.asarray(x)
-    except ValueError:
-        raise InputError("The rows of X differ in length. Give a frame, or an array of rows by columns.") from None
+    matrix = x.tocsc() if sparse.issparse(x) else _array("X", x)
     if matrix.ndim != 2:
         raise InputError(f"X must be a frame, or an array of rows by columns, but has {matrix.ndim} dimensions.")
     _check_width(matrix.shape[1], width)
     return matrix
+
+
+def _array(name: str, given: Any) -> np.ndarray:
+    try:
+        return np.asarray(given)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length. Give a frame or an array.") from None
 
 
 def _check_width(columns: int, width: int) -> None:
@@ -85,7 +89,7 @@ def _numbers(cells: pl.Series) -> pl.Series:
 
 def outcome_column(y: Any, *, rows: int) -> pl.Series:
     """By position, under y's own name if it has one. A frame or an array of one column will do."""
-    cells = np.asarray(y)
+    cells = _array("y", y)
     if cells.ndim == 0 or cells.shape[1:] not in ((), (1,)):
         raise InputError(f"y must hold one outcome for each row of X, but has the shape {cells.shape}.")
     if len(cells) != rows:
