@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from code_words import word_answers, word_applicants, word_strategy
 from engines import on_engines, on_every_engine
+from support import tiny
 
 import riskrules
 
@@ -12,19 +13,20 @@ JUNK = {"bureau": "Frozen", "lines": 1}
 
 @on_every_engine
 def test_the_self_test_passes_and_an_unlisted_word_stops_the_query(engine):
-    model = word_strategy()
+    cells = {"bureau": ["NoHit", "无记录", "NA", "1", "9.5"] * 10, "y": [1, 0, 0, 0, 1] * 10}
+    model = tiny(cells, columns={"bureau": {"special": ["NoHit", "无记录"]}})
     assert engine.query(model.export(dialect=engine.name, form="selftest")) == []
     engine.load("worded", pl.DataFrame([JUNK]))
     with pytest.raises(Exception, match=r"Frozen|out of range"):
         engine.query(model.export(dialect=engine.name, table="worded"))
 
 
-@pytest.mark.parametrize("spelling", ["'NOHIT '", "'无记录'", "'NA'"])
-def test_the_self_test_tries_each_spelling(duckdb_engine, spelling):
+def test_the_self_test_tries_each_spelling(duckdb_engine):
     script = word_strategy().export(form="selftest")
-    assert spelling in script
-    with pytest.raises(Exception, match="Could not convert"):
-        duckdb_engine.query(script.replace(spelling, "'other'"))
+    assert duckdb_engine.query(script) == []
+    for spelling in ("'NOHIT '", "'无记录'", "'NA'"):
+        with pytest.raises(Exception, match="Could not convert"):
+            duckdb_engine.query(script.replace(spelling, "'other'"))
 
 
 @on_engines("sqlite")

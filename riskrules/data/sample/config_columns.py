@@ -8,6 +8,7 @@ from riskrules.config.schema import ColumnSettings
 from riskrules.core.errors import SettingError
 from riskrules.core.text import spelling_key
 from riskrules.data.derive.formula import config_formulas
+from riskrules.data.sample.protected import protected_ground
 from riskrules.data.sample.sql_conditions import SqlCondition
 from riskrules.data.sources.landmarks import Landmarks
 from riskrules.data.sources.names import find, matches, resolve
@@ -120,10 +121,13 @@ def declared_types(config: Config, names: Sequence[str]) -> dict[str, DeclaredTy
 def special_words(config: Config, names: Sequence[str]) -> dict[str, SpecialWords]:
     """For each of the table's columns that may hold code words. A role such as the weight has no place for a code."""
     with_a_role = {*role_columns(config, where=None), config.data.id}
+    shared = _words_among(config.features.special)
     found = {}
     for name in names:
         settings = config.features.columns.get(name, ColumnSettings())
-        words = SpecialWords(own=_words_among(settings.special), shared=_words_among(config.features.special))
+        # The fairness tables name a protected column's groups by its cells, so there a word stays a word.
+        is_protected = shared and (name in config.features.protected or protected_ground(name, values=()))
+        words = SpecialWords(own=_words_among(settings.special), shared=[] if is_protected else shared)
         if words.all and name not in with_a_role and settings.declared_type != "category":
             found[name] = words
     return found
