@@ -46,8 +46,8 @@ def _check_classes(classes: Sequence[Any]) -> None:
     keys = {code_key(spell(label)) for label in classes} - {""}
     if len(keys) < len(classes):
         raise InputError(
-            f"Among the tree's classes ({listing(map(spell, classes))}), one is blank, or two differ only in case, zeros or "
-            "spaces. Clean the labels, and fit it again."
+            f"Among the tree's classes ({listing(map(spell, classes))}), one is blank, or two differ only in "
+            "case, zeros or spaces. Clean the labels, and fit it again."
         )
 
 
