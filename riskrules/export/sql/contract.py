@@ -133,7 +133,7 @@ def _word_expectations(column: Column) -> list[Words]:
         if word.stand_in
     ]
     return [
-        T("As text, a number is written as 1234.5 is, and a word exactly as listed. Any other text is an error."),
+        T("As text, a number is written as 1234.5 is, and a word exactly as listed. No other text may occur."),
         T("The exports read {words}, which only stands in for it.", words=joined(read_as, T("; "))),
     ]
 
