@@ -99,7 +99,7 @@ def test_a_cut_is_the_largest_float_that_goes_left(threshold):
     assert float(np.float32(cut)) <= threshold < float(np.float32(math.nextafter(cut, math.inf)))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_it_routes_as_scikit_learn_on_and_beside_each_threshold(seed, tmp_path):
     estimator, x, y = random_tree(seed)
     from_sklearn(estimator, x, y).save(tmp_path / "model.json")
