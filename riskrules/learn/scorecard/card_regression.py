@@ -42,6 +42,7 @@ class CardRegression:
         good = max(self.weight @ (1 - block.y), 0.5)
         self.beta = np.array([math.log(bad / good)])  # [coefficient], the intercept first
         self.errors = np.empty(0)  # [coefficient], once fitted
+        self.spreads: list[float] = []  # [column]: its standard deviation
         self.membership = None  # [customer, row]
         if block.customer is not None:
             _, customer = np.unique(block.customer, return_inverse=True)
@@ -51,7 +52,8 @@ class CardRegression:
         return len(self.beta) - 1
 
     def add(self, woe: Array) -> None:
-        self.standardized[len(self)] = (woe - woe.mean()) / (woe.std() or 1)
+        self.spreads.append(float(woe.std()))
+        self.standardized[len(self)] = (woe - woe.mean()) / (self.spreads[-1] or 1)
         self.woe[len(self)] = woe
         # A first guess. Alone, a column's coefficient is -1; beside others it is nearer to 0.
         self.beta = np.append(self.beta, -0.5 / math.sqrt(len(self) + 1))
@@ -66,6 +68,7 @@ class CardRegression:
         self.woe[index:last] = self.woe[index + 1 : last + 1]
         self.standardized[index:last] = self.standardized[index + 1 : last + 1]
         self.beta = np.delete(self.beta, 1 + index)
+        del self.spreads[index]
 
     def fit(self) -> None:
         design = self.design[: len(self.beta)]
@@ -91,7 +94,7 @@ class CardRegression:
 
         It is Wald's. That fails where a column separates the outcomes, so there it is the likelihood ratio.
         """
-        if self.errors[1 + index] * self.woe[index].std() < _SEPARATING_ERROR:
+        if self.errors[1 + index] * self.spreads[index] < _SEPARATING_ERROR:
             return float(chdtrc(1, self.z_scores[index] ** 2))
         design = self.design[: len(self.beta)]
         others = np.delete(design, 1 + index, axis=0)

@@ -1,13 +1,13 @@
 """Fitting the scorecard: merge each column's bins, select columns by regression or search, and give whole points."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskrules.config import Config
 from riskrules.config.schema import ScorecardSettings
-from riskrules.core.text import Text
+from riskrules.core.text import T, Text
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import Bins, used_columns
@@ -123,7 +123,7 @@ def fit_scorecard(
         card=with_bands(card, binned_points, training),
         iv={candidate.name: candidate.grouping.iv for candidate in (*candidates, *chosen)},
         dropped=scored.dropped,
-        neutral=scored.neutral,
+        neutral=_neutral_columns(scored, keep=config.scorecard.keep),
         dropped_by_hand=[own for own in candidates if own.name in scored.dropped and own.name in config.scorecard.bins],
         fitted_rows=scored.fitted_rows,
         points=binned_points,
@@ -226,6 +226,12 @@ def _guided_points(training: Training, selection: GuidedSelection, scaling: Scal
     return _ScoredColumns(
         columns=columns, dropped=selection.dropped, neutral=selection.neutral, fitted_rows=selection.searched_rows
     )
+
+
+def _neutral_columns(scored: _ScoredColumns, *, keep: Collection[str]) -> dict[str, Text]:
+    """The kept columns that the fit gave no effect, and those whose effect was rounded away."""
+    flat = [column.candidate.name for column in scored.columns if np.ptp(column.points) == 0]
+    return {name: scored.neutral.get(name, T("its effect is under one point")) for name in flat if name in keep}
 
 
 def _binned_points(columns: Sequence[_ScoredColumn]) -> BinnedPoints:

@@ -106,7 +106,7 @@ def select_by_search(
         if candidate.name in neutral:
             columns.append(GuidedColumn(candidate=candidate, log_odds=np.zeros(len(candidate.grouping.groups))))
     on_card = {column.candidate.name for column in columns}
-    reason = card_is_full(settings) if len(chosen) == settings.max_columns else _ADDS_LITTLE
+    reason = card_is_full(settings) if len(columns) == settings.max_columns else _ADDS_LITTLE
     dropped |= {own.name: left_out.get(own.name, reason) for own in strong if own.name not in on_card}
     columns.sort(key=lambda column: column.candidate.position)
     return GuidedSelection(columns=columns, neutral=neutral, dropped=dropped, searched_rows=len(block.y))

@@ -49,11 +49,11 @@ def _bins_table(card: Scorecard, evaluation: Evaluation, frame: pl.DataFrame) ->
     thin_bins = [str(number) for number in frame["bin"].filter(frame["thin"])]
     reason = frame["dropped"][0]
     notes = [] if reason is None else [T("Left off the card: {reason}.", reason=reason)]
-    if rare_bins and reason is None:
+    if rare_bins:
         notes.append(
             T("Too rare in training to judge, and so given the fewest points: bin {bins}.", bins=joined(rare_bins))
         )
-    if thin_bins and reason is None:
+    if thin_bins:
         notes.append(
             T(
                 "Safer than average on too little evidence, and so given neutral points: bin {bins}.",

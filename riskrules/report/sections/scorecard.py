@@ -150,7 +150,7 @@ def _kept_table(fit: FitResult, fitted: FittedCard) -> Table:
         ],
         note=T(
             "These stay on the card whatever their IV, correlation or significance. "
-            "One whose bins all get the same points moves no score and gives no reason."
+            "One whose bins all get the same points moves no score."
         ),
     )
 
