@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from riskrules.api.commands import audit, diff, fit, load, monitor, run, split, verify
     from riskrules.api.importing import from_sklearn
     from riskrules.api.model import Model
-
+    from riskrules.pipeline.demo_book import synthetic_book
 __all__ = [
     "CheckFailed",
     "InputError",
@@ -23,8 +23,12 @@ __all__ = [
     "monitor",
     "run",
     "split",
+    "synthetic_book",
     "verify",
 ]
+
+# The modules of those that are no commands.
+_MODULES = {"from_sklearn": "api.importing", "synthetic_book": "pipeline.demo_book"}
 
 
 def __getattr__(name: str) -> object:
@@ -33,8 +37,8 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("riskrules")
     if name not in __all__:
         raise AttributeError(f"module 'riskrules' has no attribute '{name}'")
-    module = "importing" if name == "from_sklearn" else "commands"
-    return getattr(import_module(f"riskrules.api.{module}"), name)
+    module = _MODULES.get(name, "api.commands")
+    return getattr(import_module(f"riskrules.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,10 @@ from riskrules.model.scaling import logistic
 
 
 def synthetic_book(rows: int = 30_000, seed: int = 7) -> pl.DataFrame:
-    """No row is a real person. The planted segment: a debt ratio above 45% and more than 6 recent inquiries."""
+    """The demo's loans. No row is a real person.
+
+    The planted segment is a debt ratio above 45% with more than 6 recent inquiries.
+    """
     rng = np.random.default_rng(seed)
     debt_ratio = np.round(100 * rng.beta(3.2, 5.2, rows))
     inquiries = rng.negative_binomial(2.5, 0.4, rows)
