@@ -79,6 +79,8 @@ def evaluate_incumbent(incumbent: Incumbent, loans: Loans, all_groups: Sequence[
     batches = loans.batches([incumbent.source.name, *(groups.column for groups in all_groups)])
     rated_parts, volumes = batches.reduce(partial(_count_batch, incumbent=incumbent, all_groups=all_groups), add)
     cube = stacked(rated_parts)
+    # Every AUC sorts by risk, which is several times faster if the cells are in order already.
+    cube = Cube(cube.frame.sort("risk"), cube.keys)
     by_group = {
         groups.column: Cube(cube.frame.with_columns(group=f"group_{position}"), (*cube.keys, "group"))
         for position, groups in enumerate(all_groups)
@@ -100,7 +102,7 @@ def evaluate_incumbent(incumbent: Incumbent, loans: Loans, all_groups: Sequence[
 
 def stacked(parts: Sequence[Cube]) -> Cube:
     """The cubes of all batches as one. The cells of a continuous PD hardly ever coincide, so they are not merged."""
-    return Cube(pl.concat([part.frame for part in parts]), parts[0].keys).with_average_weights()
+    return Cube(pl.concat([part.frame for part in parts], rechunk=True), parts[0].keys).with_average_weights()
 
 
 def _count_batch(batch: Batch, *, incumbent: Incumbent, all_groups: Sequence[Groups]) -> tuple[list[Cube], Cube]:

@@ -1,5 +1,7 @@
 """Bands of a score or PD, with round edges of which none is one applicant's own value."""
 
+import math
+
 import numpy as np
 
 from riskrules.core.types import Array
@@ -9,6 +11,8 @@ _BANDS = 10
 _MOST_SINGLE_VALUES = 30  # up to so many, as where each grade has one PD, each value gets a band
 _LEEWAY = 0.015  # the share of the loans by which an edge may leave its decile, for the sake of a rounder number
 _MOST_DIGITS = 15
+# Places between two values, the middle first. Being uneven, they cannot all fall on the grid of rounded data.
+_SHARES_TRIED = (0.5, 0.5 - math.pi / 25, 0.5 + math.e / 20, 0.5 - math.e / 10, 0.5 + math.pi / 11, 0.1, 0.9, 0.0)
 
 
 def band_edges(values: Array, rows: Array) -> tuple[float, ...]:
@@ -39,7 +43,7 @@ def band_edges(values: Array, rows: Array) -> tuple[float, ...]:
 def _round_edge(values: Array, rows: Array, *, low: float, high: float) -> float | None:
     """The number with the fewest digits in [low, high) that is held by no loan, or by many."""
     for digits in range(1, _MOST_DIGITS + 1):
-        for share in (0.5, 0.25, 0.75, 0.0):
+        for share in _SHARES_TRIED:
             edge = float(f"{low * (1 - share) + high * share:.{digits}g}")
             if not low <= edge < high:
                 continue

@@ -23,7 +23,7 @@ from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.summary import changed_settings, now, resolved
 from riskrules.report.console import report_highlights
 from riskrules.report.sections.data import unfitted_data_section
-from riskrules.report.sections.incumbent import incumbent_section, incumbent_words, metrics_in
+from riskrules.report.sections.incumbent import incumbent_fact, incumbent_section, metrics_in
 from riskrules.report.sections.incumbent_tree import explanation_part
 from riskrules.report.sections.policy import policy_section
 from riskrules.report.sections.record import settings_table
@@ -61,7 +61,7 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
     sections.append(Section(key="record", title=T("Record"), tables=[settings_table(changed_settings(loaded.config))]))
 
     facts = [
-        Fact("incumbent", T("Incumbent"), incumbent_words(incumbent) if incumbent else None),
+        incumbent_fact(sections),
         Fact("policy_rules", T("Policy rules"), str(len(config.policy)) if config.policy else None),
         Fact("owner", T("Owner"), config.report.owner),
         Fact("created", T("Run at"), created),

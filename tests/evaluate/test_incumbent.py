@@ -292,6 +292,14 @@ def test_no_edge_is_one_applicants_value(seed):
     assert not edges or np.bincount(np.searchsorted(edges, cells), minlength=len(edges) + 1).min() >= 10
 
 
+@pytest.mark.parametrize("decimals", [3, 4, 5, 15])
+def test_bands_hold_about_a_tenth_each_however_the_values_are_rounded(decimals):
+    for seed in range(20):
+        cells = rated_book(3000, seed)["pd"].round(decimals).to_numpy()
+        shares = np.bincount(np.searchsorted(band_edges(*np.unique(cells, return_counts=True)), cells)) / 3000
+        assert shares == pytest.approx([0.1] * 10, abs=0.04)
+
+
 def test_the_command_reads_percentages_and_audits_a_policy_too(cli):
     percent = (BOOK["pd"] * 100).round(2)
     written = [f"{value}%".replace(".", ",") for value in percent]

@@ -8,7 +8,7 @@ import polars as pl
 
 from riskrules.config import Config
 from riskrules.config.schema import Thresholds
-from riskrules.core.text import NotAssessed, T, Words, sentences
+from riskrules.core.text import NotAssessed, T, Words, sentences, visible
 from riskrules.evaluate.fairness import FAIRNESS, GroupOutcomes
 from riskrules.evaluate.findings import SAMPLE_WORDS, about
 from riskrules.evaluate.frames import frame_of_records
@@ -21,10 +21,11 @@ from riskrules.evaluate.scopes import Scope
 from riskrules.model.incumbent import Incumbent
 from riskrules.report.headings import MAX_BARS, PERIOD, SAMPLE, STATUS, of_model, rate_headings
 from riskrules.report.sections.fairness import NO_COLUMN, groups_summary, groups_table
-from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by
+from riskrules.report.tables import HIGH, LOW, ChartSpec, Fact, Heading, Section, Table, records_by
 
 BAND = Heading("band", T("Grade or band"), if_blank=T("Unrated"))
 
+_SAMPLE = replace(SAMPLE, words=SAMPLE_WORDS | {ALL_SAMPLES: T("All samples")})
 _KIND_WORDS = {"score": T("score"), "grade": T("grade"), "pd": T("PD")}
 _DIRECTION_WORDS = {"riskier": T("higher is riskier"), "safer": T("higher is safer")}
 _MEAN_PD = Heading("mean_pd", T("Mean PD"), "percent")
@@ -42,7 +43,7 @@ _TESTS = (Heading("jeffreys_p", T("Jeffreys p"), "decimal"), Heading("binomial_p
 _HOW_TO_READ_P = T("A small Jeffreys or binomial p says that the PD is too low. The tests assume independent defaults.")
 
 
-def incumbent_words(incumbent: Incumbent) -> Words:
+def _reading_words(incumbent: Incumbent) -> Words:
     words = T(
         "Column {column}, read as a {kind}: {direction}.",
         column=incumbent.source.title,
@@ -94,6 +95,25 @@ def metrics_in(section: Section, sample: str) -> dict[str, object]:
     return section.tables[0].frame.row(by_predicate=pl.col("sample") == sample, named=True)
 
 
+def incumbent_fact(sections: Sequence[Section]) -> Fact:
+    """For page one; it has no value unless one of the sections is the incumbent's."""
+    summary: Any = next((section.summary for section in sections if section.key == "incumbent"), None)
+    if not summary:
+        return Fact("incumbent", T("Incumbent"), None)
+    metrics = summary["metrics"]["incumbent"]
+    column = visible(summary["incumbent"]["column"])
+    words: Words = column
+    if metrics["auc"] is not None:
+        words = T(
+            "{column} has an AUC of {auc:.3f} and a KS of {ks:.3f} on: {sample}. See the Incumbent sheet.",
+            column=column,
+            auc=metrics["auc"],
+            ks=metrics["ks"],
+            sample=_SAMPLE.words[metrics["sample"]],
+        )
+    return Fact("incumbent", T("Incumbent"), words)
+
+
 def _ranking_part(evaluation: IncumbentEvaluation, limits: Thresholds, *, is_split: bool) -> Section:
     frame = metrics_by_sample(evaluation, is_split=is_split)
     table = Table(
@@ -101,7 +121,7 @@ def _ranking_part(evaluation: IncumbentEvaluation, limits: Thresholds, *, is_spl
         title=T("How the incumbent ranks"),
         frame=frame,
         headings=[
-            replace(SAMPLE, words=SAMPLE_WORDS | {ALL_SAMPLES: T("All")}),
+            _SAMPLE,
             *_OUTCOMES,
             Heading("gini", T("Gini"), "decimal"),
             Heading("ks", T("KS"), "decimal"),
@@ -109,7 +129,7 @@ def _ranking_part(evaluation: IncumbentEvaluation, limits: Thresholds, *, is_spl
             Heading("unrated", T("Unrated"), "count"),
         ],
         note=sentences(
-            incumbent_words(evaluation.model),
+            _reading_words(evaluation.model),
             T("The figures are of the rated loans. The AUC's interval is DeLong's."),
         ),
     )

@@ -8,6 +8,7 @@ from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.report.headings import MODEL, STATUS
+from riskrules.report.sections.incumbent import incumbent_fact
 from riskrules.report.sections.performance import metrics_table
 from riskrules.report.sections.strategy import STEP_WORDS
 from riskrules.report.tables import Fact, Heading, Section, Table, facts_table, findings_of
@@ -53,6 +54,7 @@ def run_summary_section(fit: FitResult, evaluation: Evaluation, sections: Sequen
     facts = [
         Fact("model", T("Model"), described),
         Fact("strategy", T("Strategy"), _strategy_words(fit.config.strategy_steps)),
+        incumbent_fact(sections),
         Fact("outcome", T("Outcome"), fit.config.target.definition or visible(tree.target.column)),
         Fact("owner", T("Owner"), report.owner),
         Fact("purpose", T("Purpose"), report.purpose),
