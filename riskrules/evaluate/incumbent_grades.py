@@ -93,7 +93,9 @@ def _order_of(held: Sequence[str], settings: IncumbentSettings, master_scale: Ma
     if set(keys) <= {"false", "true"}:
         return _Order(sorted(held, key=spelling_key), starts_safest=False)
     if all(map(_AGENCY_GRADE.fullmatch, keys)):
-        return _Order(sorted(held, key=_agency_place), starts_safest=True)
+        # Some call AAA the highest grade and some the first, but to nobody is it the riskiest.
+        ends_safest = settings.higher == "safer" and any(key[:2].isalpha() and len(key) > 1 for key in keys)
+        return _Order(sorted(held, key=_agency_place, reverse=ends_safest), starts_safest=not ends_safest)
     if has_natural_order(held):
         levels = natural_order(held)
         are_letters = all(map(_LETTER_GRADE.fullmatch, keys))

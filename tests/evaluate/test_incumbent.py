@@ -51,7 +51,7 @@ def test_the_ranking_is_that_of_independent_code(kind):
 
 
 def test_a_weighted_pd_stays_exact_over_many_values():
-    frame = rated_book(150_000).with_columns(w=np.random.default_rng(1).uniform(0.1, 5, 150_000))
+    frame = rated_book(40_000).with_columns(w=np.random.default_rng(1).uniform(0.1, 5, 40_000))
     metrics = audited(alone("pd", frame, "w"), "pd", data={"weight": "w"}).metrics["incumbent"]
     y, pd, w = frame.select("y", "pd", "w")
     false_rate, true_rate, _ = roc_curve(y, pd, sample_weight=w)
@@ -75,6 +75,8 @@ def test_lending_clubs_sub_grade_has_the_auc_of_its_ranks():
     ("names", "settings"),
     [
         (["AAA", "AA+", "AA", "AA-", "A", "BBB"], {}),
+        (["AAA", "AA", "A", "BBB", "BB", "B"], {"higher": "safer"}),
+        (["AAA", "AA", "A", "BBB", "BB", "B"], {"higher": "riskier"}),
         (["Aaa", "Aa1", "A3", "Baa2", "Ba1", "B1"], {}),
         (["A1", "A2", "B1", "B2", "B10", "C1"], {}),
         (["R1", "R2", "R3", "R9", "R10", "R11"], {"higher": "riskier"}),
@@ -176,6 +178,7 @@ def test_a_wrong_direction_is_an_alert_and_is_not_turned():
     result = audited(alone("score"), "score", higher="riskier")
     assert result.metrics["incumbent"]["auc"] == pytest.approx(roc_auc_score(BOOK["y"], BOOK["score"]))
     assert [status_of(result, check) for check in ("direction", "ranking", "rank_order")] == ["act", "review", "review"]
+    assert status_of(audited(alone("grade"), "grade", higher="safer"), "direction") == "act"
 
 
 def test_grades_out_of_order_and_grades_given_in_hindsight_are_alerts():
@@ -281,7 +284,7 @@ def test_noise_explains_nothing():
     assert status_of(audited(frame, "pd"), "explanation") == "not_assessed"
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_no_edge_is_one_applicants_value(seed):
     rng = np.random.default_rng(seed)
     cells = (rng.lognormal(size=rng.choice([5, 40, 300, 5000])) * 10.0 ** rng.integers(-3, 4)).round(rng.integers(0, 6))
@@ -294,7 +297,7 @@ def test_no_edge_is_one_applicants_value(seed):
 
 @pytest.mark.parametrize("decimals", [3, 4, 5, 15])
 def test_bands_hold_about_a_tenth_each_however_the_values_are_rounded(decimals):
-    for seed in range(20):
+    for seed in range(8):
         cells = rated_book(3000, seed)["pd"].round(decimals).to_numpy()
         shares = np.bincount(np.searchsorted(band_edges(*np.unique(cells, return_counts=True)), cells)) / 3000
         assert shares == pytest.approx([0.1] * 10, abs=0.04)

@@ -77,7 +77,9 @@ def test_the_matrix_counts_the_held_out_loans(result):
     assert result.table("incumbent_matrix").select("band", "rule_id", "n", "bad").rows() == expected
     grid = result.table("incumbent_grid")
     for grade, rule, n, bad in expected:
-        assert grid.filter(band=grade).select(f"n_{rule}", f"rate_{rule}").row(0) == pytest.approx((n, bad / n))
+        assert grid.filter(band=grade).select(f"rule_{rule}_n", f"rule_{rule}_rate").row(0) == pytest.approx(
+            (n, bad / n)
+        )
 
 
 def test_the_grade_at_the_margin_is_approved_in_part(result):

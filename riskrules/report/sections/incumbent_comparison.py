@@ -127,7 +127,7 @@ def _matrix_tables(pairing: Pairing) -> list[Table]:
     grid = frame.select("band").unique(maintain_order=True)
     headings = [BAND]
     for position, name in enumerate(segments.names):
-        keys = {"n": f"n_{position + 1}", "rate": f"rate_{position + 1}"}
+        keys = {key: f"rule_{position + 1}_{key}" for key in ("n", "rate")}
         column = frame.filter(pl.col(segments.key) == name).select("band", "n", "rate").rename(keys)
         grid = grid.join(column, on="band", how="left", maintain_order="left")
         headings += [
