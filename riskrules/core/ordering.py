@@ -59,9 +59,11 @@ def has_natural_order(words: Iterable[str]) -> bool:
 
 def _bands(words: Sequence[str]) -> dict[str, _Band] | None:
     """Each word's band, if all are bands on one scale."""
+    # Only 1.000 shows that the dot in 1.500 groups thousands. A space or an apostrophe always does.
+    marks = " '." if any(re.search(r"[1-9]0*\.000(?![0-9])", word) for word in words) else " '"
     bands = {}
     for word in words:
-        band = _band(spelling_key(word))
+        band = _band(re.sub(rf"(?<=[0-9])[{marks}](?=[0-9]{{3}}(?![0-9]))", "", spelling_key(word)))
         if band is None:
             return None
         bands[word] = band
@@ -103,10 +105,8 @@ def _band(key: str) -> _Band | None:
 
 
 def _value(digits: str) -> float:
-    has_thousands = re.match(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+(?![0-9])|-?[1-9][0-9]{0,2}\.000$", digits)
-    if has_thousands:
-        return float(re.sub(r",|\.(?=000$)", "", digits))
-    return float(digits.replace(",", "."))
+    has_thousands = re.match(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+(?![0-9])", digits)
+    return float(digits.replace(",", "" if has_thousands else "."))
 
 
 def _unit(text: str, sizes: dict[str, float]) -> tuple[float | None, str]:

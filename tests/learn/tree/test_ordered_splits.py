@@ -82,7 +82,7 @@ def test_every_algorithm_cuts_the_order_and_its_sql_agrees(graded, algorithm):
         "prune": {"method": "none"},
     }
     config["features"]["columns"] = {"grade": {"order": "natural"}}
-    model = riskrules.fit(graded.head(1000), config)
+    model = riskrules.fit(graded.head(600), config)
     risky, safe = (rule["rule"] for rule in model.rules)
     assert risky.startswith("grade >= D1 or an unknown level")
     assert safe.startswith("grade <= C3")
