@@ -110,7 +110,9 @@ def declared_types(config: Config, names: Sequence[str]) -> dict[str, DeclaredTy
         if name := getattr(config.data, role):
             declared[name] = role_type
     for name, column in config.features.columns.items():
-        if column.declared_type:
+        # The incumbent's grades may have special codes too, so only its cells tell what it holds.
+        is_open = config.incumbent and name == config.incumbent.column and not (column.type or column.order)
+        if column.declared_type and not is_open:
             declared[name] = column.declared_type
     declared[config.target.outcome] = _outcome_type(config)
     if config.split.column:
