@@ -87,11 +87,11 @@ features:
   #    label: null
   #    # number or category.
   #    type: null
-  #    # Up to 12 codes that are never ordered as numbers.
+  #    # Up to 12 codes, numbers or words, that are never ordered as numbers.
   #    special: []
   #    # For grades and bands: natural, where B2 comes before B10, or the levels in order.
   #    order: []
-  #    # increasing or decreasing: how the PD may move as the number rises.
+  #    # increasing or decreasing: how the PD may move as the number or level rises.
   #    monotone: null
   #    # Refer where it is blank. null: if under 1% of the training rows are.
   #    required: null
@@ -99,9 +99,9 @@ features:
   #    reason: null
   #    #  # For a known category, or for numbers on the riskier side. One text means this.
   #    #  text: null
-  #    #  # For a number that is too high.
+  #    #  # For a number or level that is too high.
   #    #  high: null
-  #    #  # For a number that is too low.
+  #    #  # For a number or level that is too low.
   #    #  low: null
   #    #  # For a blank.
   #    #  missing: null
@@ -166,10 +166,12 @@ overrides: []
 #    node: null
 #    # Force the node to split on this column.
 #    split: null
-#    # The forced cut; values up to it take the first branch.
-#    at: null
+#    # The forced cut, or a list of them. A value on a cut takes the branch below it.
+#    at: []
 #    # The categories that take the first branch of a forced split.
 #    categories: []
+#    # first or last: the branch of blanks. null: the one with the nearest rate.
+#    blanks: null
 #    # Columns that may not be used at or below the node.
 #    ban: []
 #    # Merge all leaves below the node into one.
@@ -220,8 +222,17 @@ scorecard:
   keep: []
   # Inputs that the card may not use. The other models still can.
   exclude: []
-  # Bins by hand, per column: cuts such as [20, 35], or groups such as [[Rent, Other], [Own]].
+  # Bins by hand, per column: cuts such as [20, 35], groups such as [[Rent, Other], [Own]], or these keys.
   bins: {}
+  #  NAME:
+  #    # Numbers, or the levels of an ordered column. null: the fit chooses.
+  #    cuts: null
+  #    # Lists of categories, in which null is a blank. Those that are not named form one more group.
+  #    groups: null
+  #    # The bin that blanks join: first, last, or a value in it. null: their own.
+  #    blanks: null
+  #    # The same for each special code, as in {-9: first}.
+  #    codes: {}
 
 # A base score, and flags that cost points.
 flags:
@@ -238,6 +249,10 @@ decisions: null
 #  decline_above: null
 #  # Refer where the PD is higher, unless declined.
 #  refer_above: null
+#  # Decline where the score is lower.
+#  decline_below_score: null
+#  # Refer where the score is lower, unless declined.
+#  refer_below_score: null
 #  # Approve the safest rules until at least this share passes.
 #  target_approval_rate: null
 #  # Approve the most rules whose mean PD stays within this rate.
@@ -267,8 +282,12 @@ policy: []
 incumbent: null
 #  # Its score, grade or PD. No model uses it, unless features.include names it.
 #  column: ...
-#  # riskier or safer: what a higher value means.
+#  # riskier or safer: what a higher number or a later grade means. Not needed for a PD, or grades from A.
 #  higher: null
+#  # score, grade or pd. null: words and whole numbers up to 30 are grades, and shares are PDs.
+#  kind: null
+#  # The riskiest score, grade or PD that is approved today.
+#  cutoff: null
 
 # Find short rules that decline. null: none are sought.
 knockouts: null

@@ -10,9 +10,9 @@ from riskrules.core.types import Frame
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.groups import compared_groups
-from riskrules.evaluate.incumbent_counts import ALL_SAMPLES, evaluate_incumbent
-from riskrules.evaluate.incumbent_reading import read_incumbent
-from riskrules.evaluate.incumbent_tree import lawful_inputs
+from riskrules.evaluate.incumbent.counts import ALL_SAMPLES, evaluate_incumbent
+from riskrules.evaluate.incumbent.reading import read_incumbent
+from riskrules.evaluate.incumbent.tree import lawful_inputs
 from riskrules.evaluate.policy_hits import count_policy
 from riskrules.evaluate.row_samples import SAMPLE_ROWS
 from riskrules.model.incumbent import Incumbent

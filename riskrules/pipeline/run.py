@@ -8,7 +8,7 @@ from riskrules.config import LoadedConfig
 from riskrules.core.types import Frame
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import MODEL_WORDS
-from riskrules.evaluate.incumbent_reading import read_incumbent
+from riskrules.evaluate.incumbent.reading import read_incumbent
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.model import store
 from riskrules.model.base import BaseModel

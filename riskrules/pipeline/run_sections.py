@@ -12,7 +12,7 @@ from riskrules.evaluate.evaluation import Evaluation, evaluate
 from riskrules.evaluate.fairness import FAIRNESS
 from riskrules.evaluate.findings import NONE_HELD_OUT, about
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy, Refit
-from riskrules.evaluate.incumbent_counts import evaluate_incumbent
+from riskrules.evaluate.incumbent.counts import evaluate_incumbent
 from riskrules.evaluate.performance_checks import Causes
 from riskrules.evaluate.shifts import moved_inputs
 from riskrules.evaluate.stability import STABILITY, card_stability, flags_stability, knockouts_stability, tree_stability

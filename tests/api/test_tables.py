@@ -28,6 +28,9 @@ FULL = {
     "derive": {"debt_by_month": "debt / months"},
     "knockouts": {"max_rules": 2},
     "strategy": ["policy", "knockouts", "flags"],
+    "calibration": {"default_rate": 0.08},
+    "grades": {"A": 0.05, "B": 0.2, "C": 1},
+    "incumbent": {"column": "old_pd", "cutoff": 0.2},
     "challengers": {"forest": {"trees": 3}, "boosting": {"rounds": 3}},
     "report": {"bootstraps": 2},
 }
@@ -40,15 +43,18 @@ def book(seed):
         amount=rng.integers(1000, 9000, 4000),
         w=rng.integers(1, 3, 4000),
         sex=rng.choice(["F", "M"], 4000),
+        old_pd=(0.02 + 0.05 * pl.col("late") + pl.col("debt").abs() / 500).round(3),
     )
 
 
 def all_results(folder, language):
     config = FULL | {"report": FULL["report"] | {"language": language}}
     full = riskrules.run(config, folder / "full", data=book(0))
+    graded = book(0).with_columns(old_grade=pl.col("late").replace_strict({0: "A", 1: "B"}, default="C"))
     results = [
         full,
         riskrules.audit(config, folder / "audit", data=book(0)),
+        riskrules.audit(config | {"incumbent": {"column": "old_grade"}}, folder / "graded", data=graded),
         riskrules.monitor(full.model, book(1), folder / "tree"),
         riskrules.monitor(full.scorecard, book(1), folder / "card"),
         riskrules.monitor(full.strategy, book(1), folder / "strategy"),
@@ -89,7 +95,9 @@ def documented():
 def general(key, keys):
     """With the docs' placeholders for a sample and a class."""
     key = re.sub(r"(Office|Other|Sales|Self)$", "CLASS", key)
+    key = re.sub(r"^rule_\d+_", "rule_K_", key)
     is_one_figure = key in ("train_mean_pd", "train_share", "train_blank_rate") and "test_share" not in keys
+    is_one_figure |= "log_odds" in keys or "band" in keys
     return key if is_one_figure else re.sub(r"^(train|test|oot)_", "SAMPLE_", key)
 
 

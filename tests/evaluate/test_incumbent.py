@@ -14,7 +14,7 @@ from sklearn.metrics import brier_score_loss, r2_score, roc_auc_score, roc_curve
 from support import alerts, finding, in_months, need
 
 import riskrules
-from riskrules.evaluate.incumbent_edges import band_edges
+from riskrules.evaluate.incumbent.edges import band_edges
 
 BOOK = rated_book(4000)
 RANKS = BOOK["grade"].replace_strict({grade: rank for rank, grade in enumerate(GRADES)})

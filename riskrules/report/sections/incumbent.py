@@ -13,10 +13,10 @@ from riskrules.evaluate.fairness import FAIRNESS, GroupOutcomes
 from riskrules.evaluate.findings import SAMPLE_WORDS, about
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.groups import Groups
-from riskrules.evaluate.incumbent_calibration import calibration_figures, calibration_finding, has_true_rates
-from riskrules.evaluate.incumbent_checks import fairness_findings, ranking_findings, unrated_finding
-from riskrules.evaluate.incumbent_counts import ALL_SAMPLES, IncumbentEvaluation, metrics_by_sample, rates_by_band
-from riskrules.evaluate.incumbent_drift import BAND_DRIFT, RANKING_DRIFT, drift_by_period
+from riskrules.evaluate.incumbent.calibration import calibration_figures, calibration_finding, has_true_rates
+from riskrules.evaluate.incumbent.checks import fairness_findings, ranking_findings, unrated_finding
+from riskrules.evaluate.incumbent.counts import ALL_SAMPLES, IncumbentEvaluation, metrics_by_sample, rates_by_band
+from riskrules.evaluate.incumbent.drift import BAND_DRIFT, RANKING_DRIFT, drift_by_period
 from riskrules.evaluate.scopes import Scope
 from riskrules.model.incumbent import Incumbent
 from riskrules.report.headings import MAX_BARS, PERIOD, SAMPLE, STATUS, of_model, rate_headings

@@ -10,13 +10,13 @@ from riskrules.core.text import T, Words, sentences
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import NONE_HELD_OUT, about
-from riskrules.evaluate.incumbent_comparison import (
+from riskrules.evaluate.incumbent.comparison import (
     AGAINST_INCUMBENT,
     Pairing,
     comparison_finding,
     pair_with_incumbent,
 )
-from riskrules.evaluate.incumbent_counts import IncumbentEvaluation
+from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
 from riskrules.report.headings import MODEL, SAMPLE, SEGMENT, of_model, rate_headings, sample_words
 from riskrules.report.sections.incumbent import BAND, part
 from riskrules.report.sections.policy import SWAP_KEYS, swap_table

@@ -7,7 +7,7 @@ from riskrules.core.text import NotAssessed, T, listed, sentences, visible
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import about
 from riskrules.evaluate.frames import frame_of_records
-from riskrules.evaluate.incumbent_tree import EXPLANATION, Explanation, explain
+from riskrules.evaluate.incumbent.tree import EXPLANATION, Explanation, explain
 from riskrules.model.incumbent import Incumbent
 from riskrules.model.schema import Column
 from riskrules.report.headings import RULE

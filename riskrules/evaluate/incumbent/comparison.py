@@ -19,7 +19,7 @@ from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation, count_loans
 from riskrules.evaluate.findings import ONE_HELD_OUT_OUTCOME, Alert, Check, Finding, level_of
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
-from riskrules.evaluate.incumbent_counts import IncumbentEvaluation, stacked
+from riskrules.evaluate.incumbent.counts import IncumbentEvaluation, stacked
 from riskrules.evaluate.performance import Z_95
 from riskrules.evaluate.scopes import Scope
 from riskrules.evaluate.swaps import safest_first, share_in_base, swap_set

@@ -20,8 +20,8 @@ from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.special import declared_codes
 from riskrules.data.sample.special_codes import special_codes
-from riskrules.evaluate.incumbent_edges import band_edges
-from riskrules.evaluate.incumbent_grades import graded_incumbent, no_direction, nothing_rated
+from riskrules.evaluate.incumbent.edges import band_edges
+from riskrules.evaluate.incumbent.grades import graded_incumbent, no_direction, nothing_rated
 from riskrules.learn.rare import RARE_ROWS
 from riskrules.model.incumbent import Incumbent, rated_values
 from riskrules.model.metadata import Metadata

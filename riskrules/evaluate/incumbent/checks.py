@@ -9,7 +9,7 @@ from riskrules.core.metrics import normal_tail
 from riskrules.core.text import T, listed, plain_number, sentences
 from riskrules.evaluate.fairness import FAIRNESS, GroupOutcomes, fairness_finding, rule_behind
 from riskrules.evaluate.findings import Check, Finding, level_of
-from riskrules.evaluate.incumbent_counts import IncumbentEvaluation
+from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
 from riskrules.evaluate.scopes import latest_months
 from riskrules.evaluate.segment_checks import ORDER, clearly_reversed
 

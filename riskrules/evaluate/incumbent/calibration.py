@@ -12,7 +12,7 @@ from riskrules.core.types import Array
 from riskrules.evaluate.calibration import CALIBRATION, Calibration
 from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.grades import GradeTest, grades_finding
-from riskrules.evaluate.incumbent_counts import IncumbentEvaluation
+from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
 from riskrules.evaluate.scopes import Scope, latest_months
 
 _LEAST_PD = 1e-9  # a PD of 0 or 1 has no variance to test against

@@ -12,7 +12,7 @@ from riskrules.evaluate.backtest import AUC_DROP
 from riskrules.evaluate.cube import month_name
 from riskrules.evaluate.findings import ALERTS, Alert, Check, Finding
 from riskrules.evaluate.frames import frame_of_records
-from riskrules.evaluate.incumbent_counts import IncumbentEvaluation
+from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
 from riskrules.evaluate.performance import Metrics
 from riskrules.evaluate.performance_checks import has_auc_dropped
 from riskrules.evaluate.scopes import Scope
