@@ -91,7 +91,7 @@ def load(path: PathLike) -> Model:
 def audit(
     config: ConfigSource, out: PathLike | None = None, *, data: Frame | None = None, overwrite: bool = False
 ) -> Result:
-    """Validate the config's incumbent and back-test its policy, with no new model. Without `out`, nothing is written."""
+    """Validate the incumbent and back-test the policy, with no new model. Without `out`, nothing is written."""
     from riskrules.pipeline.audit import audit
 
     check_polars_threads()

@@ -153,7 +153,7 @@ def _main_sections(run: RunModels) -> list[Section]:
         pruning_section(fit),
         importance_section(fit),
         data_section(fit, evaluations),
-        *variables_sections(fit, run.models),
+        *variables_sections(fit, run.models, run.card.card if run.card else None),
     ]
     if of_tree.target_kind == "default":
         sections += [rates_section(scoring, fit.limits), decisions_section(fit, run.evaluations, causes)]

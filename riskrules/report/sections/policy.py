@@ -181,7 +181,7 @@ def swap_table(title: Words, frame: pl.DataFrame, *, sample: Words, note: Words 
         caution = T(
             "Rows without an outcome count by the share that would have been held out. Their PDs were learnt on booked "
             "loans, so the estimate is likely too low. The swap stops paying at the default rate of those swap-ins at "
-            "which the new book would default as often as the policy's."
+            "which the new book would default as often as today's."
         )
         note = sentences(note, caution)
     headings.append(Heading("basis", T("Basis"), words=_BASIS_WORDS))

@@ -30,10 +30,9 @@ _TYPE_WORDS = {
 _DIRECTION_WORDS = {"rising": T("rising"), "falling": T("falling"), "neither": T("neither")}
 
 
-def variables_sections(fit: FitResult, models: Mapping[str, BaseModel]) -> list[Section]:
+def variables_sections(fit: FitResult, models: Mapping[str, BaseModel], card: Scorecard | None) -> list[Section]:
     """A sheet for each table, so that its headings stay in view and stand on every printed page."""
-    card = models.get("scorecard")
-    found = profile(fit, models, card if isinstance(card, Scorecard) else None)
+    found = profile(fit, models, card)
     return [
         Section(key="variables", title=T("Variables"), tables=_variables_tables(fit, found, list(models))),
         Section(key="variable_bins", title=T("Variables by bin"), tables=_bins_tables(fit, found, list(models))),
