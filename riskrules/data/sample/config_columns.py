@@ -135,6 +135,14 @@ def special_words(config: Config, names: Sequence[str]) -> dict[str, SpecialWord
     return found
 
 
+def special_numbers(config: Config, names: Sequence[str]) -> dict[str, list[float]]:
+    """For each of the table's columns, the numbers that may be codes in it."""
+    features = config.features
+    own = {name: settings.special for name, settings in features.columns.items()}
+    listed = {name: (*features.special, *own.get(name, ())) for name in names}
+    return {name: [code for code in codes if isinstance(code, float)] for name, codes in listed.items()}
+
+
 def _words_among(codes: Sequence[float | str]) -> list[str]:
     return [code for code in codes if isinstance(code, str)]
 

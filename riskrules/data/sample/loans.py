@@ -16,6 +16,7 @@ from riskrules.data.sample.config_columns import (
     declared_types,
     landmarks_of,
     role_columns,
+    special_numbers,
     special_words,
     with_table_names,
 )
@@ -119,7 +120,14 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     where = SqlCondition.parse("data.where", data.where, names) if data.where else None
     policy = [SqlCondition.parse(f"policy.{index}.when", rule.when, names) for index, rule in enumerate(config.policy)]
     check_special_codes(config)
-    table = read_table(raw, data, declared_types(config, raw.schema.names()), special_words(config, raw.schema.names()))
+    names = raw.schema.names()
+    table = read_table(
+        raw,
+        data,
+        declared_types(config, names),
+        words=special_words(config, names),
+        codes=special_numbers(config, names),
+    )
     where = where.with_words(table.fields) if where else None
     policy = [condition.with_words(table.fields) for condition in policy]
     table = _with_formulas(table, config, policy)

@@ -17,7 +17,14 @@ from riskrules.data.sample.batch_cache import BatchCache
 from riskrules.data.sources.raw import Raw, frame_of, local, only
 from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
 from riskrules.data.types.code_words import SpecialWords, code_words
-from riskrules.data.types.evidence import Evidence, examine, examine_apart, examine_dates, examine_spellings
+from riskrules.data.types.evidence import (
+    Evidence,
+    examine,
+    examine_apart,
+    examine_dates,
+    examine_spellings,
+    without_bare_codes,
+)
 from riskrules.data.types.fields import (
     DATE_TYPES,
     DeclaredType,
@@ -80,11 +87,14 @@ def blanked(frame: pl.DataFrame, codes: Mapping[str, Sequence[str]]) -> pl.DataF
 
 
 def read_table(
-    raw: Raw, data: DataSettings, declared: Mapping[str, DeclaredType], words: Mapping[str, SpecialWords] | None = None
+    raw: Raw,
+    data: DataSettings,
+    declared: Mapping[str, DeclaredType],
+    words: Mapping[str, SpecialWords] = {},
+    codes: Mapping[str, Sequence[float]] = {},
 ) -> Table:
-    """Type the columns from all their cells. `words` are the special codes of each that are no numbers."""
-    words = words or {}
-    examine_frame = partial(_examine_frame, declared=declared, words=words, missing=data.missing)
+    """Type the columns from all their cells. `words` and `codes` are the special codes of each."""
+    examine_frame = partial(_examine_frame, declared=declared, words=words, codes=codes, missing=data.missing)
     untyped = [name for name, dtype in raw.schema.items() if _needs_typing(name, dtype, declared.get(name))]
     if raw.is_text:
         evidence, cache = _parsed_once(raw, examine_frame)
@@ -171,7 +181,12 @@ def _blank_codes(field: Field, dtype: pl.DataType, missing: Sequence[str]) -> tu
 
 
 def _examine_frame(
-    frame: pl.DataFrame, declared: Mapping[str, DeclaredType], words: Mapping[str, SpecialWords], missing: Sequence[str]
+    frame: pl.DataFrame,
+    *,
+    declared: Mapping[str, DeclaredType],
+    words: Mapping[str, SpecialWords],
+    codes: Mapping[str, Sequence[float]],
+    missing: Sequence[str],
 ) -> Examined:
     """The evidence, and the frame with its plainly numeric columns already cast."""
 
@@ -186,6 +201,7 @@ def _examine_frame(
             evidence, values = examine_apart(texts, words[cells.name].all, missing)
         else:
             evidence, values = examine(texts, missing)
+        evidence = without_bare_codes(evidence, texts, codes=codes.get(cells.name, ()), missing=missing)
         if declared.get(cells.name) == "category" and evidence.has_marks:
             evidence += examine_spellings(texts)
         if values is None or declared.get(cells.name) == "text":

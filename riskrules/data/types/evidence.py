@@ -113,6 +113,19 @@ def examine(cells: pl.Series, missing: Sequence[str]) -> tuple[Evidence, pl.Seri
     return evidence + odd, (values if are_blanks else None)
 
 
+def without_bare_codes(
+    evidence: Evidence, cells: pl.Series, *, codes: Sequence[float], missing: Sequence[str]
+) -> Evidence:
+    """A special code among percentages has no % sign, and so does not show a second unit."""
+    if not (codes and "%" in evidence.units and evidence.counts["bare"]):
+        return evidence
+    is_code = cells.str.strip_chars().cast(pl.Float64, strict=False).is_in(list(codes)).fill_null(False)
+    others = _examine_closely(cells.filter(~is_code), missing)
+    counts = evidence.counts.copy()
+    counts["bare"] = others.counts["bare"]
+    return replace(evidence, counts=+counts, examples={**evidence.examples, "bare": others.examples.get("bare", ())})
+
+
 def examine_apart(cells: pl.Series, words: Sequence[str], missing: Sequence[str]) -> tuple[Evidence, pl.Series | None]:
     """The same, with the cells that are one of these code words examined apart from the others."""
     held = spellings_in(cells, [*words, *marker_keys(missing)])

@@ -12,7 +12,7 @@ from riskrules.core.errors import InputError, listing
 from riskrules.core.text import spelling_key
 from riskrules.data.types.cells import as_text
 from riskrules.data.types.code_words import split_off_words, with_stand_ins
-from riskrules.data.types.evidence import CONVINCING_CELLS, Evidence, examine
+from riskrules.data.types.evidence import CONVINCING_CELLS, Evidence, examine, without_bare_codes
 from riskrules.data.types.fields import mark_problem, unit_problem
 from riskrules.data.types.numbers import blank_codes, read_numbers
 from riskrules.data.types.units import are_one_unit
@@ -44,9 +44,14 @@ class NumberReader:
         stand_ins = {}
         for name in texts:
             texts[name], stand_ins[name] = split_off_words(texts[name], self.columns[name].words)
-        examined = dict(
-            zip(texts, parallel.each(lambda cells: examine(cells, self.missing), texts.values()), strict=True)
-        )
+
+        def examine_column(name: str) -> tuple[Evidence, pl.Series | None]:
+            column = self.columns[name]
+            evidence, values = examine(texts[name], self.missing)
+            codes = [*column.special, *map(float, column.blank_codes)]
+            return without_bare_codes(evidence, texts[name], codes=codes, missing=self.missing), values
+
+        examined = dict(zip(texts, parallel.each(examine_column, texts), strict=True))
         self.evidence = add(self.evidence, {name: evidence for name, (evidence, _) in examined.items()})
 
         def read_column(name: str) -> pl.Series:

@@ -148,3 +148,13 @@ def test_init_names_codes_once_unless_one_is_a_number_somewhere(cli, tmp_path):
     for name, lines in {"shared": 1, "own": 3}.items():
         cli("init", f"{name}.csv", "--target", "y", "--out", f"{name}.yaml")
         assert (tmp_path / f"{name}.yaml").read_text().count("special: [-9]") == lines
+
+
+def test_a_code_among_percentages_needs_no_percent_sign():
+    cells = ["10%", "20%", "-9", "80%", "90%", " -9"]
+    model = tiny({"use": cells, "y": [0, 0, 1, 1, 1, 1]}, columns={"use": {"special": [-9]}})
+    as_numbers = model.score(pl.DataFrame({"use": [0.1, 0.2, -9, 0.8, 0.9, -9]}))
+    assert model.score(pl.DataFrame({"use": cells})).equals(as_numbers)
+    assert as_numbers["rule_id"].to_list() == [2, 2, 1, 1, 1, 1]
+    with pytest.raises(riskrules.InputError, match="mixes percentages with plain numbers such as '30'"):
+        model.score(pl.DataFrame({"use": [*cells, "30"]}))
