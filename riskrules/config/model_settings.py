@@ -127,7 +127,9 @@ def _blank_for_null(given: object) -> object:
     return [BLANK_WORD if word is None else word for word in given] if isinstance(given, list | tuple) else given
 
 
-HandGroup = Annotated[WordList, BeforeValidator(_blank_for_null)]
+HandGroup = Annotated[
+    WordList, BeforeValidator(_blank_for_null), WithJsonSchema({"type": ["array", "string", "number", "boolean"]})
+]
 
 
 class HandBins(Section):

@@ -14,6 +14,7 @@ from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree.binned_tree import SEVERAL_CUTS, branch_by_code, monotone_direction
 from riskrules.learn.tree.candidates import NO_SPLIT, Nodes, Splitter
 from riskrules.learn.tree.criteria import ROWS
+from riskrules.learn.tree.splitter import CartSplitter
 
 
 class Division(NamedTuple):
@@ -117,7 +118,11 @@ class ForcedSplit:
         """The splitter's best division and, where blanks have a side, the one that only sets them apart."""
         binned = self.binned
         histogram = node.histogram(0, 0, layout)
-        found = splitter.search(self._without_free_blanks(node, layout) if self.blanks else node, layout, outcome)
+        searched = self._without_free_blanks(node, layout) if self.blanks else node
+        found = splitter.search(searched, layout, outcome)
+        if found.merit[0, 0] == NO_SPLIT:
+            # The analyst wants this column even where it does not earn the penalty for its categories.
+            found = CartSplitter(category_penalty=0).search(searched, layout, outcome)
         options = []
         if found.merit[0, 0] > NO_SPLIT:
             cut = int(found.cut[0, 0])

@@ -21,8 +21,9 @@ from riskrules.learn.tree.forced_splits import ForcedSplit
 from riskrules.learn.tree.level import Level
 
 _ANY_LIMIT = (
-    "its loans all have one outcome, or the split would break tree.min_samples_leaf, tree.min_samples_split, "
-    "tree.max_depth, a ban or a monotone column. Change the split or the limit."
+    "its loans all have one outcome or one value, or the split would break tree.min_samples_leaf, "
+    "tree.min_samples_split, tree.max_depth, a ban or a monotone column. "
+    "Change the split or the limit."
 )
 
 

@@ -164,6 +164,25 @@ def test_monotone_holds_across_all_branches(prune):
     assert all(lower <= upper for lower, upper in zip(ranges["high"][:-1], ranges["low"][1:], strict=True))
 
 
+def test_a_forced_split_is_never_lost_silently_when_held_out_rows_are_counted_in():
+    # The rates fall a little, but may rise in the rows that the tree grows on.
+    frame = pl.DataFrame({"x": np.repeat([0, 1], 150), "y": np.concatenate([np.arange(150) < 46, np.arange(150) < 45])})
+    settings = {"columns": {"x": {"monotone": "increasing"}}, "prune": {"method": "reduced_error"}}
+    errors = []
+    for seed in range(8):
+        with pytest.raises(riskrules.InputError, match="monotone") as raised:
+            fitted([{"node": "root", "split": "x", "at": 0}], frame, split={"test": 0, "seed": seed}, **settings)
+        errors.append(str(raised.value))
+    assert any("on all training rows" in error for error in errors)
+
+
+def test_categories_that_do_not_earn_their_penalty_can_still_be_forced():
+    row = np.arange(600)
+    frame = pl.DataFrame({"x": np.array(list("abcdef"))[row % 6], "y": row < 123})
+    assert list(nodes_of(fitted([], frame))) == ["root"]
+    assert {"1", "2"} <= set(nodes_of(fitted([{"node": "root", "split": "x"}], frame)))
+
+
 @pytest.mark.parametrize(
     ("defaults", "reason"), [((5, 60, 70), "too high"), ((70, 60, 5), "too low"), ((5, 60, 5), "riskier range")]
 )
