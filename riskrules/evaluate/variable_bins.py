@@ -17,7 +17,7 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.rare import RARE_ROWS
-from riskrules.learn.scorecard.fitting import _grouper
+from riskrules.learn.scorecard.fitting import column_grouper
 from riskrules.learn.target_statistics import TargetStatistics, plain_statistics
 from riskrules.learn.tree.criteria import SUM_OF_SQUARES
 from riskrules.learn.tree.histograms import root_histograms
@@ -82,7 +82,7 @@ def _card_binnings(fit: BinnedLoans, card: Scorecard | None) -> list[_Binning]:
     if not config.scorecard.enabled:
         # Bins for a card that is switched off have not been checked, and must not stop the run.
         config = config.model_copy(update={"scorecard": config.scorecard.model_copy(update={"bins": {}})})
-    group = _grouper(fit.training, fit.histograms, plain_statistics(fit.training), config)
+    group = column_grouper(fit.training, fit.histograms, plain_statistics(fit.training), config)
     on_card = {item.column: item for item in card.characteristics} if card else {}
     binnings = []
     for position, binned in enumerate(fit.training.bins.binned):

@@ -26,6 +26,7 @@ FULL = {
     "overrides": [{"node": "root", "split": "debt", "at": 50}],
     "policy": [{"name": "Debt", "when": "debt > 55"}, {"name": "New", "when": "months < 60"}],
     "derive": {"debt_by_month": "debt / months"},
+    "scorecard": {"keep": ["months"], "bins": {"noise": [0]}},
     "knockouts": {"max_rules": 2},
     "strategy": ["policy", "knockouts", "flags"],
     "calibration": {"default_rate": 0.08},

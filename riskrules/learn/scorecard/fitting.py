@@ -98,7 +98,7 @@ def fit_scorecard(
 
     `is_hasty` lets the guided method search less, for one of many refits.
     """
-    group = _grouper(training, histograms, outcome, config)
+    group = column_grouper(training, histograms, outcome, config)
     candidates = _candidates(training, group, range(len(training.bins.binned)))
     significance = config.report.thresholds.significance
     if config.scorecard.method == "guided":
@@ -132,7 +132,7 @@ def fit_scorecard(
 
 def columns_by_hand(training: Training, *, histograms: Array, config: Config) -> list[Candidate]:
     """Those that scorecard.bins names, for a report without a card."""
-    group = _grouper(training, histograms, plain_statistics(training), config)
+    group = column_grouper(training, histograms, plain_statistics(training), config)
     return _candidates(training, group, sorted(training.bins.position[name] for name in config.scorecard.bins))
 
 
@@ -156,7 +156,7 @@ def _candidates(training: Training, group: _Grouper, positions: Iterable[int]) -
     ]
 
 
-def _grouper(training: Training, histograms: Array, outcome: TargetStatistics, config: Config) -> _Grouper:
+def column_grouper(training: Training, histograms: Array, outcome: TargetStatistics, config: Config) -> _Grouper:
     """A function that merges the bins of the column at a position, from groups that a search found or from none."""
     rows = histograms[..., :1]
     weights = outcome.class_weights(histograms)
