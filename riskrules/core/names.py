@@ -7,7 +7,7 @@ from riskrules.core.text import spelling_key
 # These patterns read a name as `name_words` writes it.
 _AGE = re.compile(
     r" (app|applicant|borrower|customer|client|person|cust)?age(in)?(years|yrs|group|grp|band|cat|range)? "
-    r"| years ?old |年[龄齡]|岁数"
+    r"| years ?old |年[龄齡纪紀]|岁数|周岁"
 )
 _ELDERLY_FLAG = re.compile(r" senior (citizen |flag )?$|elderly|pensioner| (over|above) ?6\d | 6\d (plus|or over) ")
 _PERSON = re.compile(

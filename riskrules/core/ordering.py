@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from riskrules.core.text import spelling_key
 # A dash is a minus only where no letter or digit comes before it. 1,000 is a thousand, and 1,5 one and a half.
 _NUMBER = re.compile(
     r"((?:(?<![\w%.+])(?<![\w%] )-|(?<=to )-|(?<=[至到])-)?"
-    r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:[.,][0-9]+)?|(?<![\w.])\.[0-9]+|\binf\b))"
+    r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])(?:\.[0-9]+)?|[0-9]+(?:[.,][0-9]+)?(?:e[+-][0-9]{2})?|"
+    r"(?<![\w.])\.[0-9]+|\binf\b))"
 )
 _INTERVAL = re.compile(r"[(\[]([^,]+),([^,]+)[)\]]")
 _NUMBERED = re.compile(r"([0-9]+|[a-z]) ?(?:[:)_、]|\.(?![0-9])|-(?! ?[0-9])).+")
@@ -69,7 +70,18 @@ def _bands(words: Sequence[str]) -> dict[str, _Band] | None:
         bands[word] = band
     # Zero is the same in every unit.
     wordings = {band.wording for band in bands.values() if (band.place, band.wording) != ((0, 0), ("", False))}
-    return bands if len(wordings) <= 1 else None
+    return bands if len(wordings) <= 1 and _form_a_scale(bands) else None
+
+
+def _form_a_scale(bands: Mapping[str, _Band]) -> bool:
+    """False where the numbers were misread, as shows in bands that run backward, coincide or overlap."""
+    places = sorted({spelling_key(word): band.place for word, band in bands.items()}.values())
+    if any(len(place) > 2 and place[2] < place[0] for place in places):
+        return False
+    if any(lower == higher or (len(lower) > 2 and lower[2] > higher[0]) for lower, higher in pairwise(places)):
+        return False
+    # Beside a 1 and under a 2, 1+ is no band but a notch, which may be the better one or the worse.
+    return not any(lower[1:] == (0,) and higher == (lower[0], 1) for lower, higher in pairwise(places[:-1]))
 
 
 def _band(key: str) -> _Band | None:

@@ -21,6 +21,7 @@ _FEWEST_VALUES = 50  # that show a column's scale
 _MOST_NEGATIVE = 0.2  # where more are, the column has been centred, or counts backward
 _LARGEST_USUAL_RATIO = 2
 _LARGEST_RATIO = 10
+_MANY_PERCENTAGES = 0.15  # of a ratio's values
 _CODE_REACH = 3
 _FEWEST_ROWS_OF_A_CODE = 5  # so that naming it shows no applicant's own value
 
@@ -120,10 +121,12 @@ def _age_scale(name: str, values: Array) -> AgeScale | None:
 def _largest_plausible(sizes: Array, *, is_ratio: bool) -> float:
     usual, large = np.quantile(sizes, (0.5, 0.99), method="lower").tolist()
     if is_ratio:
-        # It is written as a fraction, or as a percentage.
-        for whole in (1, 100):
-            if usual <= _LARGEST_USUAL_RATIO * whole:
-                return _LARGEST_RATIO * whole
+        # It is written as a fraction, or as a percentage. Many idle accounts give the latter a low median too.
+        share_like_percentages = np.mean((sizes > _LARGEST_USUAL_RATIO) & (sizes <= 100))
+        if usual <= _LARGEST_USUAL_RATIO and share_like_percentages < _MANY_PERCENTAGES:
+            return _LARGEST_RATIO
+        if usual <= _LARGEST_USUAL_RATIO * 100:
+            return _LARGEST_RATIO * 100
     _, limit = rounded_outward(0, _FAR_OFF * large)
     return limit
 

@@ -32,7 +32,7 @@ def sample_metrics(evaluation: Evaluation, sample: int) -> Metrics:
     if evaluation.target_kind == "default" and not evaluation.has_pd:
         return _overall_rate(evaluation.by_segment(sample))
     if evaluation.target_kind == "default":
-        return ranking_metrics(evaluation.by_pd(sample), evaluation.pd_levels)
+        return ranking_metrics(evaluation.by_pd(sample), evaluation.shift.undone(evaluation.pd_levels))
     if evaluation.target_kind == "amount":
         return _amount_metrics(evaluation.by_segment(sample).total)
     return _class_metrics(evaluation, sample)

@@ -58,8 +58,7 @@ def input_outcomes(fit: BinnedLoans, card: Scorecard | None) -> dict[str, InputO
         counts = own.merged(members)
         figures = {"share": counts.weight / counts.weight.sum(), **counts.outcomes(target.kind)}
         if target.kind == "amount":
-            # The mean of a few loans would give their amounts away.
-            centre = np.where(counts.n < RARE_ROWS, np.nan, statistics.centre)
+            centre = np.where(_too_few_for_a_mean(counts.n), np.nan, statistics.centre)
             figures |= {key: figures[key] + centre for key in ("mean", "low", "high")}
         if target.kind == "class":
             weights = members @ statistics.class_weights(fit.histograms[position, : binned.width])
@@ -74,6 +73,14 @@ def input_outcomes(fit: BinnedLoans, card: Scorecard | None) -> dict[str, InputO
             direction=_direction(fit, binned, own) if binned.has_ranges and target.kind != "class" else None,
         )
     return found
+
+
+def _too_few_for_a_mean(rows: Array) -> Array:
+    """The mean of a few loans would give their amounts away. So would the other means, unless enough are hidden."""
+    is_hidden = rows < RARE_ROWS
+    if 0 < rows[is_hidden].sum() < RARE_ROWS:
+        is_hidden[np.where(is_hidden, np.inf, rows).argmin()] = True
+    return is_hidden
 
 
 def _card_binnings(fit: BinnedLoans, card: Scorecard | None) -> list[_Binning]:

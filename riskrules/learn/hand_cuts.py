@@ -18,12 +18,12 @@ _NUMBER: TypeAdapter[float] = TypeAdapter(Number)
 def cuts_in_config(column: Column, config: Config) -> list[float]:
     """Of a number column: those of forced splits, and of the card's bins. They must be among its edges."""
     name = column.name
-    cuts = set()
+    cuts: list[float] = []
     for index, override in enumerate(config.overrides):
         if override.split == name:
-            cuts.update(_numbers(override.at, key=f"overrides.{index}.at"))
+            cuts += set(_numbers(override.at, key=f"overrides.{index}.at"))
     if name in config.scorecard.bins:
-        cuts.update(_numbers(cut_words(config.scorecard.bins[name]), key=f"scorecard.bins.{name}"))
+        cuts += set(_numbers(cut_words(config.scorecard.bins[name]), key=f"scorecard.bins.{name}"))
     return sorted(cuts)
 
 

@@ -210,10 +210,12 @@ def _causes(model: TreeModel, leaf: Leaf) -> list[tuple[str, Side]]:
     """The columns whose splits raised the PD in all, the most first; each with the side of its sharpest rise."""
     rises: Counter[str] = Counter()
     steps: dict[str, list[tuple[int, Side]]] = {}
+    # A shift to a low rate would shrink the early steps most, and so change the order.
+    pds = {node: float(model.shift.undone(np.array(model.tree.nodes[node].value))) for node in leaf.trail}
     for parent, child in pairwise(leaf.trail):
         condition = model.tree.condition(child)
         # In millionths, so that equal rises tie exactly.
-        rise = round((model.tree.nodes[child].value - model.tree.nodes[parent].value) * 1e6)
+        rise = round((pds[child] - pds[parent]) * 1e6)
         rises[condition.column] += rise
         steps.setdefault(condition.column, []).append((rise, _side_of_branch(model, parent, child)))
     return [(name, max(steps[name])[1]) for name, rise in rises.most_common(len(REASONS)) if rise > 0]

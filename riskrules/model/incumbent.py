@@ -15,6 +15,8 @@ from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column
 from riskrules.model.segments import Segments
 
+_TOLERANCE = 1e-14
+
 
 @dataclass(frozen=True, kw_only=True)
 class Incumbent(BaseModel):
@@ -73,6 +75,12 @@ class Incumbent(BaseModel):
     @property
     def sign(self) -> int:
         return 1 if self.higher == "riskier" else -1
+
+    @property
+    def riskiest_approved(self) -> float:
+        """The risk up to which today's cut-off approves. It allows for 1.1 / 100, which is a little over 0.011."""
+        assert self.cutoff is not None
+        return self.sign * self.cutoff + _TOLERANCE * abs(self.cutoff)
 
     def values(self, frame: pl.DataFrame) -> Array:
         return rated_values(self.source, frame)

@@ -135,10 +135,15 @@ def rule_key(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -
     for condition in sorted(conditions, key=lambda condition: spelling_key(condition.column)):
         column = columns[condition.column]
         labels = sorted(spelling_key(column.categories[position].label) for position in condition.named(column))
-        codes = [condition.codes_added(column), condition.codes_removed(column)]
+        codes = [_code_keys(column, condition.codes_added(column)), _code_keys(column, condition.codes_removed(column))]
         name = spelling_key(condition.column)
         parts.append([name, condition.missing, condition.rest, condition.low, condition.high, labels, codes])
     return _short_hash(parts)
+
+
+def _code_keys(column: Column, codes: list[float]) -> list[float | str]:
+    """A word counts as itself, since its stand-in depends on the column's other words."""
+    return [spelling_key(column.word_of[code]) if code in column.word_of else code for code in codes]
 
 
 def _short_hash(parts: object) -> str:

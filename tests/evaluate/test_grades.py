@@ -23,7 +23,9 @@ def shifted(tmp_path_factory):
 
 
 def test_observed_rates_stay_and_the_shift_raises_no_alert(shifted, run):
-    plain = run(FRAME).table("rules")
+    unshifted = run(FRAME)
+    assert shifted.metrics["test"]["brier"] == pytest.approx(unshifted.metrics["test"]["brier"], abs=1e-6)
+    plain = unshifted.table("rules")
     rules = shifted.table("rules")
     observed = ["rule_key", "train_n", "train_rate", "test_rate", "test_low"]
     assert rules.select(observed).equals(plain.select(observed))

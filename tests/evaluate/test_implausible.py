@@ -24,6 +24,7 @@ def found(name, usual, odd=()):
     [
         ("age", AGES, [0, 144], "2 with an age that no applicant has"),
         ("age", AGES, [0] * 6000, "6,000 with an age that no applicant has"),
+        ("周岁", AGES, [144], "1 with an age that no applicant has"),
         ("DAYS_BIRTH", -365 * AGES, [-365 * 144], "1 with an age that no applicant has"),
         ("年收入", AMOUNTS, [-5], "1 negative"),
         ("MonthlyIncome", AMOUNTS, [-5, np.inf], "1 infinite; 1 negative"),
@@ -46,6 +47,7 @@ def test_odd_values_are_counted(name, usual, odd, expected):
         ("income", RNG.normal(0, 1, ROWS)),
         ("balance", AMOUNTS - 2000),
         ("NumTradesWHighUtilization", RNG.geometric(0.4, ROWS).astype(float)),
+        ("utilization", np.where(RNG.random(ROWS) < 0.6, 2, 100) * RNG.random(ROWS)),
         ("heavy_tail", RNG.lognormal(0, 1.8, ROWS)),
         ("mostly_zero", np.where(RNG.random(ROWS) < 0.995, 0, AMOUNTS)),
         ("constant", np.ones(ROWS)),

@@ -322,3 +322,35 @@ def test_the_command_reads_percentages_and_audits_a_policy_too(cli):
     assert f"{roc_auc_score(BOOK['y'], percent):.3f}" in shown
     assert summary["policy"][0]["hits"] == (BOOK["dti"] >= 51).sum()
     assert {path.name for path in Path("out").iterdir()} == {"report.html", "report.xlsx", "summary.json"}
+
+
+def test_a_master_scale_sets_the_order_of_notched_grades():
+    names = ["R1+", "R1", "R1-", "R2+", "R2", "R2-", "R3+", "R3", "R3-", "R4"][: len(GRADES)]
+    grades = dict(zip(names, np.linspace(0, 1, len(names) + 1)[1:], strict=True))
+    result = audited(regraded(names), "grade", grades=grades)
+    assert result.metrics["incumbent"]["auc"] == pytest.approx(roc_auc_score(BOOK["y"], RANKS))
+
+    del grades["R1"]
+    listed = {"columns": {"grade": {"order": names}}}
+    result = audited(regraded(names), "grade", higher="riskier", grades=grades, features=listed)
+    assert "the master scale in grades lacks R1" in finding(result, "calibration", "incumbent")["message"]
+
+
+def test_a_pd_in_per_cent_is_no_input_and_a_cutoff_on_it_approves_it(run):
+    frame = pl.DataFrame({"y": BOOK["y"], "percent": np.take([1.1, 2.7, 5.9, 9.0], RANKS * 4 // len(GRADES))})
+    frame = frame.with_columns(other=pl.int_range(pl.len()) % 7, sex=pl.int_range(pl.len()) % 2)
+    sections = {"derive": {"old": "percent / 100"}, "incumbent": {"column": "old", "cutoff": "1.1%"}}
+    result = run(frame, sections, scorecard=False)
+    assert result.table("features")["column"].to_list() == ["other"]
+    groups = result.table("incumbent_fairness")
+    assert groups["n"].dot(groups["approval_rate"]) == pytest.approx((frame["percent"] == 1.1).sum())
+
+
+def test_drift_is_measured_from_the_first_rated_months():
+    month = pl.int_range(pl.len()) % 24
+    shuffled = pl.col("score").shuffle(seed=0)
+    score = pl.when(month >= 18).then(shuffled).when(month >= 8).then("score")
+    frame = in_months(rated_book(20_000), 2020).with_columns(score=score)
+    result = audited(alone("score", frame, "day"), "score", higher="safer", data={"date": "day"})
+    assert status_of(result, "auc_drop") == "act"
+    assert status_of(result, "psi_bands") == "pass"

@@ -179,3 +179,11 @@ def test_noise_seldom_has_a_direction_and_a_turn_has_none():
     assert 925 < found.count("neither") < 975
     assert trend_of(np.arange(10.0), precision, level=0.05) == "rising"
     assert trend_of(np.array([9.0, 6, 3, 0, 0, 3, 6, 9, 12, 15]), precision, level=0.05) == "neither"
+
+
+def test_no_mean_of_a_few_loans_follows_from_the_other_means(run):
+    frame = loans(600).select("late", "job", y="debt")
+    frame = frame.with_columns(late=pl.when(pl.int_range(pl.len()) > 0).then("late"))
+    result = run(frame, target={"column": "y", "kind": "amount"}, split={"test": 0})
+    hidden = result.table("variable_bins").filter(pl.col("column") == "late", pl.col("mean").is_null())
+    assert hidden["n"].min() == 1 and hidden["n"].sum() >= 10

@@ -81,6 +81,14 @@ def test_a_grade_is_the_first_whose_highest_pd_holds_and_decisions_follow_the_sh
     assert in_duckdb(stored.export(), frame)["grade"].to_list() == expected
 
 
+def test_a_shift_changes_no_reason_where_it_changes_no_decision():
+    frame = loans(6000, odds=6)
+    decisions = {"target_approval_rate": 0.6}
+    plain = fit("tree", frame, decisions=decisions).score(frame)
+    shifted = fit("tree", frame, decisions=decisions, calibration={"default_rate": 0.01}).score(frame)
+    assert shifted.drop("pd", "score").equals(plain.drop("pd", "score"))
+
+
 def test_a_pd_on_a_limit_has_the_safer_grade():
     card = fit("scorecard", scaling={"odds": 19}, grades={"A": 0.05, "B": 1})
     assert card.content.grade_step.limits == (600,)

@@ -97,7 +97,7 @@ def _roles(loans: Loans) -> dict[str, Text]:
     data = config.data
     roles: dict[str | None, Text] = {
         data.exposure: T("the exposure"),
-        _incumbent_column(config): T("the incumbent"),
+        **dict.fromkeys(_incumbent_columns(loans), T("the incumbent")),
         data.id: T("the id"),
         data.customer: T("the customer"),
         data.date: T("the date"),
@@ -109,8 +109,13 @@ def _roles(loans: Loans) -> dict[str, Text]:
     return {name: role for name, role in roles.items() if name}
 
 
-def _incumbent_column(config: Config) -> str | None:
-    return config.incumbent.column if config.incumbent else None
+def _incumbent_columns(loans: Loans) -> list[str]:
+    """Its own and, where a formula only restates one column, as in percent / 100, that one and the steps between."""
+    if not loans.config.incumbent:
+        return []
+    name = loans.config.incumbent.column
+    is_restated = len(loans.derivations.needed_for([name]).operands) == 1
+    return [name, *loans.derivations.sources(name)] if is_restated else [name]
 
 
 def _protected(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> dict[str, Text]:
@@ -210,7 +215,7 @@ def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
                 f"'{name}' is a protected column ({protected[name]}). "
                 "Remove it or, if the law lets you use it, list it in features.allow_protected too.",
             )
-        if name in roles and name not in (config.data.exposure, _incumbent_column(config)):
+        if name in roles and name not in (config.data.exposure, *_incumbent_columns(loans)):
             raise SettingError(key, f"'{name}' is {roles[name]}, so it cannot be an input too. Remove it here.")
         if loans.table.fields[name].type in ("date", "other"):
             raise SettingError(key, f"'{name}' holds dates or objects, which no rule can use. Derive a number from it.")

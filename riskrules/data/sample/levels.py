@@ -40,8 +40,11 @@ def with_levels(columns: Sequence[Column], loans: Loans) -> list[Column]:
         return list(columns)
     held = loans.batches(names).reduce(lambda batch: {name: _count(batch, name) for name in names}, add)
     settings = loans.config.features.columns
+    shared_codes = [code_key(spell(code)) for code in loans.config.features.special]
     return [
-        _with_own_levels(column, settings[column.name].order, held[column.name]) if column.is_ordered else column
+        _with_own_levels(column, settings[column.name].order, held[column.name], shared_codes)
+        if column.is_ordered
+        else column
         for column in columns
     ]
 
@@ -59,11 +62,17 @@ def _count(batch: Batch, name: str) -> _Spellings:
     return _Spellings(training=rows_of(status == TRAIN), kept=rows_of(status != _FILTERED))
 
 
-def _with_own_levels(column: Column, order: str | Sequence[str], held: _Spellings) -> Column:
+def _with_own_levels(
+    column: Column, order: str | Sequence[str], held: _Spellings, shared_codes: Sequence[str]
+) -> Column:
     is_natural = isinstance(order, str)
     if is_natural:
-        # As among numbers, a word such as n/a has no place in the order, and means a blank.
-        markers = [spelling for spelling in held.kept if spelling_key(spelling) in BLANK_MARKERS]
+        # As among numbers, a word such as n/a or a special code has no place in the order. It means a blank.
+        markers = [
+            spelling
+            for spelling in held.kept
+            if spelling_key(spelling) in BLANK_MARKERS or code_key(spelling) in shared_codes
+        ]
         column = replace(column, blanks=(*column.blanks, *markers))
     levels = _natural_levels(column, held.training) if is_natural else _listed_levels(column, order)
     if len(levels) > MOST_LEVELS:

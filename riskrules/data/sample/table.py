@@ -95,7 +95,11 @@ def read_table(
 ) -> Table:
     """Type the columns from all their cells. `words` and `codes` are the special codes of each."""
     examine_frame = partial(_examine_frame, declared=declared, words=words, codes=codes, missing=data.missing)
-    untyped = [name for name, dtype in raw.schema.items() if _needs_typing(name, dtype, declared.get(name))]
+    untyped = [
+        name
+        for name, dtype in raw.schema.items()
+        if _needs_typing(name, dtype, declared.get(name), has_words=name in words)
+    ]
     if raw.is_text:
         evidence, cache = _parsed_once(raw, examine_frame)
         fields = _fields(raw, untyped, evidence, declared=declared, words=words, data=data)
@@ -126,12 +130,13 @@ def read_table(
     return replace(table, raw=raw, stored=lambda columns: LocalBlocks.of(only(whole, columns)))
 
 
-def _needs_typing(name: str, dtype: pl.DataType, declared: DeclaredType | None) -> bool:
+def _needs_typing(name: str, dtype: pl.DataType, declared: DeclaredType | None, *, has_words: bool) -> bool:
     """Whether the column's cells decide its type: the source holds it as text, or otherwise than the config says."""
     if dtype in (pl.String, pl.Binary):
         return True
     source_type = typed_field(name, dtype).type
-    return (declared in DATE_TYPES and source_type != "date") or (declared == "number" and source_type == "text")
+    may_be_numbers = declared == "number" or has_words
+    return (declared in DATE_TYPES and source_type != "date") or (may_be_numbers and source_type == "text")
 
 
 def _fields(

@@ -70,6 +70,8 @@ def _from_pandas(name: str, series: "pd.Series") -> pl.Series:
         return _from_categorical(name, series)
     if series.dtype.name.startswith("period["):
         series = series.dt.to_timestamp()  # a month is read as its first day
+    elif series.dtype.name.startswith("interval"):
+        return series_of(name, _objects(series))  # the bands of pandas.cut, as their labels
     elif getattr(series.dtype, "tz", None):
         series = series.dt.tz_localize(None)  # the local time, whose day is the one that a CSV file would show
     elif series.dtype == object and isinstance(_first_filled(series), datetime.datetime | Decimal):

@@ -48,7 +48,8 @@ def code_words(words: Sequence[str], held: Collection[str], missing: Sequence[st
     """The config's `words`, then the texts that mean a blank; each with those of its spellings that the table holds."""
     cells = pl.Series(sorted(held), dtype=pl.String)
     codes = []
-    for position, word in enumerate(words):
+    # Sorted, so that the order in which the config lists them changes no model.
+    for position, word in enumerate(sorted(words, key=spelling_key)):
         spellings = dict.fromkeys([word, *sorted(spellings_in(cells, [word]))])
         codes.append(CodeWord(spellings=tuple(spellings), stand_in=_FIRST_STAND_IN - position))
     blanks = {"", *(word for word in missing if not number_spelling(word)), *spellings_in(cells, marker_keys(missing))}

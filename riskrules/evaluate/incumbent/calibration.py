@@ -1,5 +1,6 @@
 """Do the defaults match the incumbent's PDs, or stay within the highest PDs of its grades?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from riskrules.config import Config
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import binomial_p, hosmer_lemeshow, jeffreys_p
-from riskrules.core.text import T, sentences
+from riskrules.core.text import T, Words, listed, sentences
 from riskrules.core.types import Array
 from riskrules.evaluate.calibration import CALIBRATION, Calibration
 from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.grades import GradeTest, grades_finding
 from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
 from riskrules.evaluate.scopes import Scope, latest_months
+from riskrules.model.spellings import code_key
 
 _LEAST_PD = 1e-9  # a PD of 0 or 1 has no variance to test against
 _PD_CALIBRATION = replace(
@@ -70,7 +72,7 @@ def calibration_finding(evaluation: IncumbentEvaluation, config: Config) -> Find
     if incumbent.kind == "score":
         return CALIBRATION.skipped(T("the incumbent is a score and gives no PD; a PD is written as 0.035 or 3.5%"))
     if incumbent.kind == "grade" and not incumbent.grade_of_band:
-        return CALIBRATION.skipped(T("the incumbent gives no PD, and no master scale in grades names all its grades"))
+        return CALIBRATION.skipped(_without_master_scale(incumbent.segments.names, config))
     if not has_true_rates(config):
         return CALIBRATION.skipped(T("the table holds only a sample of the good loans"))
     if incumbent.kind == "grade":
@@ -84,6 +86,16 @@ def calibration_finding(evaluation: IncumbentEvaluation, config: Config) -> Find
         is_off = latest.is_off(limits) and latest.actual > latest.expected
         alerts.append(latest.alert(is_off=is_off, is_wrong=np.zeros(len(latest.pds), bool)))
     return _PD_CALIBRATION.worst_of(alerts, otherwise=sentences(whole.words, T("No band clearly misses its PD.")))
+
+
+def _without_master_scale(bands: Sequence[object], config: Config) -> Words:
+    named = set(map(code_key, config.grades))
+    unnamed = [str(band) for band in bands if code_key(str(band)) not in named]
+    if len(unnamed) == len(bands):
+        return T("the incumbent gives no PD, and no master scale in grades names all its grades")
+    return T(
+        "the incumbent gives no PD, and the master scale in grades lacks {grades}", grades=listed(unnamed, limit=6)
+    )
 
 
 def _within_the_master_scale(evaluation: IncumbentEvaluation, limits: Thresholds) -> Finding:

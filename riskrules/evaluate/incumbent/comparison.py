@@ -165,7 +165,7 @@ def _count_batch(batch: Batch, *, models: Sequence[BaseModel], incumbent: Incumb
         "is_bad": batch.roles.y == 1,
     }
     if incumbent.cutoff is not None:
-        keys["is_approved_today"] = incumbent.sign * values <= incumbent.sign * incumbent.cutoff
+        keys["is_approved_today"] = incumbent.sign * values <= incumbent.riskiest_approved
     return tuple(
         [count_loans(model, values=encode(model.columns, batch.frame), roles=batch.roles, policy_states=keys).cube]
         for model in models

@@ -64,7 +64,7 @@ class IncumbentEvaluation(Evaluation):
     @cached_property
     def _riskiest_approved(self) -> float:
         if self.model.cutoff is not None:
-            return self.model.sign * self.model.cutoff
+            return self.model.riskiest_approved
         cube = self.scope.of(self.cube)
         ranking = cube.cells.ranking(cube.key("risk"))
         return float(ranking.risk[ranking.gaps.argmax()]) if ranking.has_both else np.inf

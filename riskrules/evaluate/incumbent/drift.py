@@ -50,14 +50,18 @@ def drift_by_period(evaluation: IncumbentEvaluation, limits: Thresholds) -> Drif
     months = [volumes.key("month")[period == position] for position in range(len(names))]
     spans = {name: range(own.min(), own.max() + 1) for name, own in zip(names, months, strict=True)}
     rows = dict(zip(names, volumes.grouped(period, size=len(names)).n.tolist(), strict=True))
-    dated = [name for name in names if spans[name].start >= 0]
+    # The table may go back further than the incumbent does.
+    rated_months = evaluation.cube.key("month")
+    first_month = int(rated_months[rated_months >= 0].min(initial=volumes.key("month").max() + 1))
+    dated = [name for name in names if spans[name].start >= 0 and spans[name].stop > first_month]
     if len(dated) < 2:
         raise NotAssessed(T("it takes data.date, and loans of two months"))
 
     rows_up_to = np.cumsum([rows[name] for name in dated])
     first_later = min(int(np.searchsorted(rows_up_to, _REFERENCE_SHARE * rows_up_to[-1])) + 1, len(dated) - 1)
     later = dated[first_later:]
-    reference = Scope.up_to(spans[dated[first_later - 1]][-1])
+    last_month = spans[dated[first_later - 1]][-1]
+    reference = replace(Scope.up_to(last_month), months=range(first_month, last_month + 1))
     all_later = Scope(
         words=T("the cohorts from {month}", month=month_name(spans[later[0]].start)),
         months=range(spans[later[0]].start, spans[later[-1]].stop),

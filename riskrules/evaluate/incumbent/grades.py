@@ -86,7 +86,24 @@ def _count_spellings(batch: Batch, name: str) -> dict[str, int]:
 
 
 def _order_of(held: Sequence[str], settings: IncumbentSettings, master_scale: Mapping[str, int]) -> _Order:
-    """The order that the grades themselves show, or else that of the master scale."""
+    """The order that the grades themselves show, unless a master scale that names them all has another."""
+    shown = _shown_order(held, settings)
+    if set(map(code_key, held)) <= set(master_scale):
+        safest_first = sorted(held, key=lambda grade: master_scale[code_key(grade)])
+        if not shown or shown.levels not in (safest_first, safest_first[::-1]):
+            # Such words are neither high nor low, so they stand as `higher` describes them.
+            return _Order(safest_first[::-1] if settings.higher == "safer" else safest_first, starts_safest=False)
+    if shown:
+        return shown
+    raise SettingError(
+        "incumbent.column",
+        f"the grades in column '{settings.column}' do not show their order: {listing(natural_order(held), 12)}. List "
+        f"them from the lowest to the highest, as in features.columns: {{'{settings.column}': {{order: [low, medium, "
+        "high]}}. Put any words for an unrated loan in data.missing.",
+    )
+
+
+def _shown_order(held: Sequence[str], settings: IncumbentSettings) -> _Order | None:
     keys = list(map(spelling_key, held))
     if all(map(number_spelling, held)):
         return _Order(sorted(held, key=float), starts_safest=False)
@@ -100,16 +117,7 @@ def _order_of(held: Sequence[str], settings: IncumbentSettings, master_scale: Ma
         levels = natural_order(held)
         are_letters = all(map(_LETTER_GRADE.fullmatch, keys))
         return _Order(levels, starts_safest=are_letters and bool(re.search(r"(^| )a", spelling_key(levels[0]))))
-    if set(map(code_key, held)) <= set(master_scale):
-        # Such words are neither high nor low, so they stand as `higher` describes them.
-        levels = sorted(held, key=lambda grade: master_scale[code_key(grade)], reverse=settings.higher == "safer")
-        return _Order(levels, starts_safest=False)
-    raise SettingError(
-        "incumbent.column",
-        f"the grades in column '{settings.column}' do not show their order: {listing(natural_order(held), 12)}. List "
-        f"them from the lowest to the highest, as in features.columns: {{'{settings.column}': {{order: [low, medium, "
-        "high]}}. Put any words for an unrated loan in data.missing.",
-    )
+    return None
 
 
 def _agency_place(grade: str) -> tuple[str, int, int]:

@@ -100,7 +100,8 @@ def _special_code(binned: ColumnBins, word: str) -> int:
         known = listing([column.code_name(code) for code in column.special]) or "none"
         raise SettingError(
             key,
-            f"is no special code of the column, which has: {known}. Add it to features.columns.{column.name}.special.",
+            f"is no special code of the column, which has: {known}. A code of features.special counts only where the "
+            f"training rows hold it. Remove it here, or add it to features.columns.{column.name}.special.",
         )
     return code
 

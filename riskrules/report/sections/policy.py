@@ -12,6 +12,7 @@ from riskrules.data.sample.near_misses import near_misses
 from riskrules.evaluate import policy
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.evaluation import Evaluation
+from riskrules.evaluate.policy_codes import code_findings
 from riskrules.evaluate.policy_hits import PolicyHits
 from riskrules.evaluate.swaps import swap_sets
 from riskrules.report.headings import DECISION_WORDS, LIFT, PERIOD, key_of, of_model, rate_headings, sample_words
@@ -54,11 +55,12 @@ def policy_section(cube: Cube, loans: Loans) -> Section:
     figures = alone.frame.hstack(in_order).hstack(slips.frame.select("nulls", "null_slips"))
     keys = ["name", "hits", "n", "bad", "rate", "low", "high", "lift"]
     keys += ["waterfall_hits", "waterfall_bad", "only_hits", "nulls", "null_slips"]
+    findings = policy.policy_findings(hits, config.report.thresholds, near_misses(loans.table, loans.policy))
     return Section(
         key="policy",
         title=T("Policy"),
         tables=tables,
-        findings=policy.policy_findings(hits, config.report.thresholds, near_misses(loans.table, loans.policy)),
+        findings=findings + code_findings(loans),
         summary={"policy": records(figures, keys)},
     )
 

@@ -1,8 +1,10 @@
 """The levels of ordered categories, and how rules word them."""
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
-from support import finding, in_duckdb, opened_loans, tiny
+from support import finding, in_duckdb, opened_loans, tiny, tiny_config
 
 import riskrules
 from riskrules.data.sample.features import choose_features
@@ -107,3 +109,20 @@ def test_a_column_derived_from_the_incumbent_is_left_out():
     frame = pl.DataFrame({"score": [500, 600, 700, 650], "x": [1.5, 2, 2, 4], "y": [1, 0, 1, 0]})
     with opened_loans(frame, incumbent={"column": "score"}, derive={"half": "score / 2"}, split={"test": 0}) as loans:
         assert str(choose_features(loans).left_out["half"]) == "derived from score, which is the incumbent"
+
+
+def test_the_bands_of_pandas_cut_are_levels():
+    frame = pd.DataFrame({"x": pd.cut([5, 70, 500, np.nan] * 2, [-np.inf, 9, 100, np.inf]), "y": [0, 1, 1, 1] * 2})
+    model = riskrules.fit(frame, tiny_config(frame, columns={"x": {"order": "natural"}}))
+    assert [category.label for category in model.content.columns[0].categories] == list(
+        map(str, frame["x"].cat.categories)
+    )
+    assert model.score(frame)["rule_id"].tolist() == [2, 1, 1, 1] * 2
+
+
+def test_a_shared_code_is_no_level_of_a_natural_order():
+    frame = pl.DataFrame({"x": [-9, 1, 2, 3] * 2, "y": [0, 1] * 4})
+    features = {"special": [-9], "columns": {"x": {"order": "natural"}}}
+    with opened_loans(frame, features=features, split={"test": 0}) as loans:
+        (column,) = choose_features(loans).columns
+    assert ([category.label for category in column.categories], column.blanks) == (["1", "2", "3"], ("-9",))

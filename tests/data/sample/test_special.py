@@ -4,7 +4,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from code_words import word_answers, word_applicants, word_book, word_strategy
-from support import in_duckdb, opened_loans, tiny
+from support import finding, in_duckdb, opened_loans, tiny
 from training_rows import training_rows
 
 import riskrules
@@ -158,3 +158,51 @@ def test_a_code_among_percentages_needs_no_percent_sign():
     assert as_numbers["rule_id"].to_list() == [2, 2, 1, 1, 1, 1]
     with pytest.raises(riskrules.InputError, match="mixes percentages with plain numbers such as '30'"):
         model.score(pl.DataFrame({"use": [*cells, "30"]}))
+
+
+def scored_book(words):
+    cells = [*words, "500", "700"] * 40
+    return pl.DataFrame(
+        {"bureau": cells, "y": [int(cell in ("Fraud", "500")) ^ (row % 11 == 0) for row, cell in enumerate(cells)]}
+    )
+
+
+def test_neither_the_order_of_the_words_nor_another_word_changes_a_rule_or_its_key():
+    def rules(special):
+        frame = scored_book(["NoHit", "Fraud", "Thin"])
+        config = {"target": {"column": "y"}, "features": {"special": special}, "scorecard": {"min_bin_share": 0.1}}
+        return riskrules.fit(frame, config, model="scorecard").rules
+
+    assert (
+        rules(["NoHit", "Fraud", "Thin"])
+        == rules(["Thin", "Fraud", "NoHit"])
+        == rules(["Absent", "Thin", "NoHit", "Fraud"])
+    )
+
+
+def test_a_shared_word_makes_numbers_of_a_pandas_categorical_too():
+    frame = scored_book(["NoHit"]).with_columns(job=pl.lit("a") + (pl.int_range(pl.len()) % 2).cast(pl.String))
+    frame = frame.to_pandas().astype({"bureau": "category", "job": "category"})
+    with opened_loans(frame, features={"special": ["NoHit"]}) as loans:
+        assert [column.kind for column in choose_features(loans).columns] == ["number", "category"]
+
+
+@pytest.mark.parametrize(
+    ("when", "status"),
+    [
+        ("months < 3", "review"),
+        ("months BETWEEN 0 AND 2", "pass"),
+        ("months < 3 AND months <> -9", "pass"),
+        ("months = -9", "pass"),
+    ],
+)
+def test_the_audit_names_a_policy_rule_that_takes_a_code_for_a_number(when, status):
+    frame = pl.DataFrame({"months": [-9, -9, 1, 5, 9], "y": [0, 0, 1, 0, 1]})
+    config = {
+        "target": {"column": "y"},
+        "features": {"special": [-9, -8]},
+        "policy": [{"name": "Recent", "when": when}],
+    }
+    found = finding(riskrules.audit(config, data=frame), "policy_codes")
+    assert found["status"] == status
+    assert ("Recent (2)" in found["message"]) == (status == "review")
