@@ -172,5 +172,6 @@ def test_a_chinese_report_has_no_english(run):
     text = " ".join([page, (folder / "rules.txt").read_text(), *book.sheetnames, *cells])
     names = (
         "cart|best|alpha|Gini|Brier|DeLong|Jeffreys|Fisher|Holm|Pluto|Tasche|Cram|DuckDB|SELECT|NULL|LIFT|one_se|guided"
+        "|root"  # as overrides name the node
     )
     assert not set(re.findall(r"[A-Za-z]{4,}", re.sub(rf"[a-z_]+\.[a-z_]+|{names}", "", text)))

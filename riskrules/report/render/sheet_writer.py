@@ -1,8 +1,12 @@
 """Fills a sheet from the top down, and breaks its printed pages. Heights are in points."""
 
+from copy import copy
+
 from openpyxl.cell import Cell
 from openpyxl.styles import Alignment, Border, Font
+from openpyxl.styles.cell_style import StyleArray
 from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.worksheet import Worksheet
 
@@ -26,23 +30,39 @@ class SheetWriter:
         self.page_height = layout.page_height
         self.page_used = 0.0
         self._repeated_height = 0.0  # of the heading rows that begin each further page
+        # By the ids of their parts, which are kept so that no other object can get those ids.
+        self._styles: dict[tuple[int, ...], tuple[StyleArray, object]] = {}
         for number, width in enumerate(layout.widths, 1):
             sheet.column_dimensions[get_column_letter(number)].width = width
 
     def put(
         self, span: Span, value: str | float, *, font: Font, alignment: Alignment, border: Border | None = None
     ) -> Cell:
-        if isinstance(value, str):
-            cell = put_text(self.sheet, row=self.row, column=span.first, text=value)
-        else:
-            cell = self.sheet.cell(row=self.row, column=span.first, value=value)
-        cell.font = font
-        cell.alignment = alignment
-        if border:
-            cell.border = border  # before merging, which copies it to the rest of the span
+        style = self._style_of(font=font, alignment=alignment, border=border)
+        for column in range(span.first, span.last + 1):
+            # openpyxl copies styles this way too. The whole span needs one, for its border.
+            self.sheet.cell(row=self.row, column=column)._style = copy(style)
         if span.last > span.first:
-            self.sheet.merge_cells(start_row=self.row, end_row=self.row, start_column=span.first, end_column=span.last)
-        return cell
+            # merge_cells would search all earlier ranges, and work the borders out again.
+            merged = CellRange(min_row=self.row, max_row=self.row, min_col=span.first, max_col=span.last)
+            self.sheet.merged_cells.ranges.add(merged)
+        if isinstance(value, str):
+            return put_text(self.sheet, row=self.row, column=span.first, text=value)
+        return self.sheet.cell(row=self.row, column=span.first, value=value)
+
+    def _style_of(self, *, font: Font, alignment: Alignment, border: Border | None) -> StyleArray:
+        """openpyxl takes long to look a font or a border up, so each combination is looked up once."""
+        parts = (font, alignment, border)
+        key = tuple(map(id, parts))
+        if key not in self._styles:
+            sample = Cell(self.sheet)
+            sample.font = font
+            sample.alignment = alignment
+            if border:
+                sample.border = border
+            self._styles[key] = (sample._style, parts)
+        style, _ = self._styles[key]
+        return style
 
     def end_row(self, height: float) -> None:
         self.sheet.row_dimensions[self.row].height = min(height, _TALLEST_ROW)

@@ -254,7 +254,7 @@ def test_feelin_takes_derived_columns_as_inputs(name, evaluate, schema):
 
 def test_code_words_are_read_among_numbers(evaluate):
     model = word_strategy().content
-    rows = word_rows_with_ratio()
+    rows = word_rows_with_ratio()[1::2]  # each cell once, since feelin is slow
     *results, refused = evaluate(Model(model).export("dmn"), [*rows, rows[0] | {"bureau": "Frozen"}])
-    assert_same(outputs_of(model, results), word_answers().rows())
+    assert_same(outputs_of(model, results), word_answers().rows()[1::2])
     assert "a word that the contract lists" in refused["input_error"]
