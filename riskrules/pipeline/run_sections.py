@@ -59,6 +59,7 @@ _CHAPTERS = (
     "decisions",
     "overrides",
     "incumbent",
+    "incumbent_grid",
     "policy",
     "swaps",
     "scorecard",
@@ -103,21 +104,21 @@ def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> dict
         stages.add(_other_strategy_checks(run, run.strategy, stages))
     if incumbent:
         stages.progress("Comparing with the incumbent")
-        stages.add(_beside_the_incumbent(run, incumbent, stages.sections))
+        stages.add(*_beside_the_incumbent(run, incumbent, stages.sections))
     return saved
 
 
-def _beside_the_incumbent(run: RunModels, incumbent: Incumbent, earlier: Sequence[Section]) -> Section:
+def _beside_the_incumbent(run: RunModels, incumbent: Incumbent, earlier: Sequence[Section]) -> list[Section]:
     loans = run.fit.loans
     evaluation = evaluate_incumbent(incumbent, loans, run.groups)
-    comparison = comparison_parts(
+    comparison, grids = comparison_parts(
         evaluation, loans, scoring=list(run.scoring.values()), of_strategy=run.evaluations.get("strategy")
     )
     section = incumbent_section(evaluation, loans.config, all_groups=run.groups, is_split=True, further=comparison)
     # In summary.json, its figures on the hold-out sample join those of the tree.
     of_tree = next(cast(dict[str, object], own.summary["metrics"]) for own in earlier if "metrics" in own.summary)
     metrics = of_tree | {"incumbent": metrics_in(section, SAMPLES[evaluation.holdout])}
-    return replace(section, summary={**section.summary, "metrics": metrics})
+    return [replace(section, summary={**section.summary, "metrics": metrics}), grids]
 
 
 def _other_strategy_checks(run: RunModels, fitted: FittedStrategy, stages: Stages) -> Section:

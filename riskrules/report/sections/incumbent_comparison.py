@@ -27,19 +27,24 @@ _MOST_GRID_COLUMNS = 40
 
 def comparison_parts(
     of_incumbent: IncumbentEvaluation, loans: Loans, *, scoring: Sequence[Evaluation], of_strategy: Evaluation | None
-) -> list[Section]:
-    """The first of `scoring` is the tree's. A strategy's PD is that of its last step, so it has no lead of its own."""
+) -> tuple[list[Section], Section]:
+    """Parts of the incumbent's section, and a section for the grids, whose width would shrink all else in print.
+
+    The first of `scoring` is the tree's. A strategy's PD is that of its last step, so it has no lead of its own.
+    """
+    grids = Section(key="incumbent_grid", title=T("Incumbent against rules"))
     if not of_incumbent.held_out:
         reason = T("the incumbent rates none of the held-out rows") if scoring[0].held_out else NONE_HELD_OUT
-        return [part(findings=about(own.model, [AGAINST_INCUMBENT.skipped(reason)])) for own in scoring]
+        return [part(findings=about(own.model, [AGAINST_INCUMBENT.skipped(reason)])) for own in scoring], grids
     pairings = pair_with_incumbent([*scoring, *filter(None, [of_strategy])], of_incumbent, loans)
     with_rules = [pairings[0], *pairings[len(scoring) :]]
     matrices = [table for own in with_rules for table in of_model(own.of_model, _matrix_tables(own))]
-    return [
+    parts = [
         _gaps_part(pairings[: len(scoring)], loans.config.report.thresholds),
         _swaps_part(pairings),
-        part(tables=matrices),
+        part(tables=[table for table in matrices if not table.key.endswith(grids.key)]),
     ]
+    return parts, replace(grids, tables=[table for table in matrices if table.key.endswith(grids.key)])
 
 
 def _gaps_part(pairings: Sequence[Pairing], limits: Thresholds) -> Section:
