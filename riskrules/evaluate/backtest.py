@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from riskrules.core.metrics import binomial_p, holm, hosmer_lemeshow, jeffreys_p
+from riskrules.core.metrics import holm, hosmer_lemeshow
 from riskrules.core.samples import ROW_STATUSES, TEST
 from riskrules.core.text import NotAssessed, T, sentences
 from riskrules.evaluate.calibration import MATERIAL_FACTOR, Calibration
@@ -63,20 +63,17 @@ def backtest(data: MonitoringData) -> Backtest:
     counts = evaluation.by_segment(TEST)
     test = Calibration.of(evaluation, Scope.sample(TEST), fitted_on=data.training_rows)
     pds = test.pds
-    n = test.counts.effective_n
-    bad = test.counts.effective_bad
     two_sided = test.segment_p
     segments = {
         **segment_names(evaluation),
         "pd": pds,
         **counts.rates(),
-        "jeffreys_p": np.where(n > 0, jeffreys_p(bad, n, pds), np.nan),
-        "binomial_p": np.where(n > 0, binomial_p(bad, n, pds), np.nan),
+        **test.counts.tests_against(pds),
         "holm_p": holm(np.where(counts.rate > pds, two_sided / 2, 1 - two_sided / 2)),
     }
 
     metrics = sample_metrics(evaluation, TEST)
-    statistic, p = hosmer_lemeshow(bad, n, pds)
+    statistic, p = hosmer_lemeshow(test.counts.effective_bad, test.counts.effective_n, pds)
     record = {**metrics, "first_test_auc": data.model.metadata.test_auc, "hosmer_lemeshow_p": p}
     scopes = _cohorts(data)
     findings = [_level(data, scopes), _auc_drop(data, scopes)]

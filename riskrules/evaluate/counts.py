@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from riskrules.core.metrics import Ranking, fisher_p, jeffreys_interval, ratio
+from riskrules.core.metrics import Ranking, binomial_p, fisher_p, jeffreys_interval, jeffreys_p, ratio
 from riskrules.core.types import Array
 
 
@@ -86,6 +86,16 @@ class Counts:
         """A default rate never stands without its counts and its 95% interval."""
         low, high = jeffreys_interval(np.minimum(self.effective_bad, self.effective_n), self.effective_n)
         return {"n": self.n, "bad": self.bad, "rate": self.rate, "low": low, "high": high}
+
+    def tests_against(self, pds: Array) -> dict[str, Array]:
+        """Per group, the p of so many defaults or more. NaN where a group has no loans or no PD."""
+        n = self.effective_n
+        bad = self.effective_bad
+        is_tested = (n > 0) & ~np.isnan(pds)
+        return {
+            "jeffreys_p": np.where(is_tested, jeffreys_p(bad, n, pds), np.nan),
+            "binomial_p": np.where(is_tested, binomial_p(bad, n, pds), np.nan),
+        }
 
     def means(self) -> dict[str, Array]:
         """A mean amount, with Student's 95% interval."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from riskrules.config.schema import Thresholds
-from riskrules.core.metrics import binomial_p, holm, jeffreys_p, ratio
+from riskrules.core.metrics import binomial_p, holm, ratio
 from riskrules.core.text import T, listed, sentences, visible
 from riskrules.core.types import Array
 from riskrules.evaluate.calibration import MATERIAL_FACTOR, shift_allowance
@@ -52,8 +52,6 @@ class GradeTest:
     def frame(self) -> pl.DataFrame:
         """A row for each grade, even one without loans."""
         counts = self.counts
-        n = counts.effective_n
-        bad = counts.effective_bad
         return keyed_frame(
             {
                 "grade": [grade.name for grade in self.evaluation.model.grades],
@@ -62,8 +60,7 @@ class GradeTest:
                 "mean_pd": counts.mean_pd,
                 **({"fitted_pd": self.expected_rates} if self.evaluation.shift else {}),
                 **counts.rates(),
-                "jeffreys_p": np.where(n > 0, jeffreys_p(bad, n, self.expected_rates), np.nan),
-                "binomial_p": np.where(n > 0, binomial_p(bad, n, self.expected_rates), np.nan),
+                **counts.tests_against(self.expected_rates),
             }
         )
 

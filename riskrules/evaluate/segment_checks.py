@@ -11,7 +11,7 @@ import numpy as np
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import holm, normal_tail
 from riskrules.core.samples import OOT, TEST, TRAIN
-from riskrules.core.text import T, listed
+from riskrules.core.text import T, Text, listed
 from riskrules.core.types import Array
 from riskrules.evaluate.calibration import MATERIAL_FACTOR, misses_by
 from riskrules.evaluate.counts import Counts
@@ -31,7 +31,7 @@ OUT_OF_TIME_RATES = Check(
     T("Find out what changed, and recalibrate before relying on these PDs."),
 )
 
-_NEIGHBOURS = 16  # a segment's rate is set against this many of the next safer ones
+_NEIGHBOURS = 16  # a segment's rate is set against this many of the next ones
 _MATERIAL_SHARE = 0.05  # of the loans
 _FAR_BEYOND = 2.0  # the cut-off, as a factor
 _SEGMENTS_NAMED = 6
@@ -115,8 +115,22 @@ def _moved_rates(check: Check, evaluation: Evaluation, *, sample: int, limits: T
 def _reversals(evaluation: Evaluation, sample: int, limits: Thresholds) -> Alert | None:
     counts = evaluation.by_segment(sample)
     count = len(evaluation.model.segments)
-    near = [(first, second) for first in range(count) for second in range(first + 1, count)[:_NEIGHBOURS]]
-    shown = [
+    shown = reversals_in_words(evaluation, counts, pairs=near_pairs(range(count)), level=level_of(limits) / (count - 1))
+    message = T(
+        "Default rates in {place} clearly reverse the PDs: {pairs}.",
+        place=Scope.sample(sample).words,
+        pairs=listed(shown, limit=3),
+    )
+    return Alert(message=message) if shown else None
+
+
+def near_pairs(segments: Sequence[int]) -> list[tuple[int, int]]:
+    """Each segment, paired with each of those that closely follow it."""
+    return [(first, second) for place, first in enumerate(segments, 1) for second in segments[place:][:_NEIGHBOURS]]
+
+
+def reversals_in_words(evaluation: Evaluation, counts: Counts, *, pairs: Sequence[Pair], level: float) -> list[Text]:
+    return [
         T(
             "{safer} ({a:.1%}) above {riskier} ({b:.1%})",
             safer=evaluation.segment_words(safer),
@@ -124,14 +138,8 @@ def _reversals(evaluation: Evaluation, sample: int, limits: Thresholds) -> Alert
             a=counts.rate[safer],
             b=counts.rate[riskier],
         )
-        for riskier, safer in clearly_reversed(counts, near, level=level_of(limits) / (count - 1))
+        for riskier, safer in clearly_reversed(counts, pairs, level=level)
     ]
-    message = T(
-        "Default rates in {place} clearly reverse the PDs: {pairs}.",
-        place=Scope.sample(sample).words,
-        pairs=listed(shown, limit=3),
-    )
-    return Alert(message=message) if shown else None
 
 
 def clearly_reversed(counts: Counts, pairs: Sequence[Pair], *, level: float) -> list[Pair]:

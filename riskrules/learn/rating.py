@@ -11,7 +11,7 @@ from riskrules.core.types import Array
 from riskrules.learn.rules.calibration import class_weights_by, shift_to_rate
 from riskrules.learn.rules.to_model import FittedFlags, FlagScores
 from riskrules.learn.score_bands import BinnedScores, Model
-from riskrules.learn.scorecard.fitting import BinnedPoints, FittedCard
+from riskrules.learn.scorecard.fitting import BinnedPoints, FittedCard, share_points
 from riskrules.learn.training import NOTHING, Training
 from riskrules.learn.tree.fitting import FittedTree
 from riskrules.model.rating import Grade, PdShift
@@ -58,13 +58,9 @@ def rated_flags(fitted: FittedFlags, training: Training, config: Config) -> Fitt
 
 
 def rated_card(fitted: FittedCard, training: Training, config: Config) -> FittedCard:
-    """The columns share the added points, as equally as whole points allow."""
+    """The columns share the added points."""
     card, added = _rated_points(fitted.card, fitted.points, training, config)
-    share, left_over = divmod(added, len(card.characteristics))
-    # By rank, so that moving a column does not move a point.
-    positions = sorted(fitted.points.by_code, key=training.bins.ranks.__getitem__)
-    added_to = {position: share + (place < left_over) for place, position in enumerate(positions)}
-
+    added_to = share_points(added, positions=fitted.points.by_code, bins=training.bins)
     characteristics = []
     for item in card.characteristics:
         own = added_to[training.bins.position[item.column]]

@@ -11,7 +11,7 @@ from riskrules.evaluate.fairness import FAIRNESS, GroupOutcomes, fairness_findin
 from riskrules.evaluate.findings import Check, Finding, level_of
 from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
 from riskrules.evaluate.scopes import latest_months
-from riskrules.evaluate.segment_checks import ORDER, clearly_reversed
+from riskrules.evaluate.segment_checks import ORDER, near_pairs, reversals_in_words
 
 DIRECTION = Check(
     "direction",
@@ -25,7 +25,6 @@ UNRATED = Check(
 BAND_ORDER = replace(ORDER, advice=T("Merge these bands, or rebuild the incumbent."))
 
 _ONE_OUTCOME = T("the rated loans hold too few of one outcome")
-_NEIGHBOURS = 16  # a band's rate is set against this many of the next riskier ones
 
 
 def ranking_findings(evaluation: IncumbentEvaluation, limits: Thresholds) -> list[Finding]:
@@ -70,17 +69,8 @@ def _order(evaluation: IncumbentEvaluation, limits: Thresholds) -> Finding:
     filled = [band for band in range(len(evaluation.model.segments)) if counts.n[band]]
     if len(filled) < 2:
         return BAND_ORDER.skipped(T("there is only one band"))
-    near = [(riskier, safer) for place, safer in enumerate(filled, 1) for riskier in filled[place:][:_NEIGHBOURS]]
-    shown = [
-        T(
-            "{safer} ({a:.1%}) above {riskier} ({b:.1%})",
-            safer=evaluation.segment_words(safer),
-            riskier=evaluation.segment_words(riskier),
-            a=counts.rate[safer],
-            b=counts.rate[riskier],
-        )
-        for riskier, safer in clearly_reversed(counts, near, level=level_of(limits) / (len(filled) - 1))
-    ]
+    near = [(riskier, safer) for safer, riskier in near_pairs(filled)]  # bands come safest first
+    shown = reversals_in_words(evaluation, counts, pairs=near, level=level_of(limits) / (len(filled) - 1))
     if shown:
         message = T("Safer bands clearly default more than riskier ones: {pairs}.", pairs=listed(shown, limit=3))
         return BAND_ORDER.found("review", message)

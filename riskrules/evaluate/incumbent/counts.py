@@ -9,7 +9,7 @@ import polars as pl
 
 from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
-from riskrules.core.metrics import binomial_p, jeffreys_p, ratio
+from riskrules.core.metrics import ratio
 from riskrules.core.samples import SAMPLES, Batch
 from riskrules.core.text import T
 from riskrules.core.types import Array
@@ -144,9 +144,6 @@ def rates_by_band(evaluation: IncumbentEvaluation, *, tests_pds: bool) -> pl.Dat
         pds = np.append(evaluation.highest_pds, np.nan)
         columns["highest_pd"] = pds
     if pds is not None and tests_pds:
-        n = counts.effective_n
-        is_tested = (n > 0) & ~np.isnan(pds)
-        columns["jeffreys_p"] = np.where(is_tested, jeffreys_p(counts.effective_bad, n, pds), np.nan)
-        columns["binomial_p"] = np.where(is_tested, binomial_p(counts.effective_bad, n, pds), np.nan)
+        columns |= counts.tests_against(pds)
     frame = keyed_frame(columns)
     return frame if counts.n[-1] else frame.head(-1)

@@ -208,21 +208,24 @@ def _regression_points(
     )
 
 
+def share_points(points: int, *, positions: Collection[int], bins: Bins) -> dict[int, int]:
+    """The points of each column, by its position: as equal as whole points allow."""
+    share, left_over = divmod(points, len(positions))
+    # By rank, so that moving a column does not move a point.
+    by_rank = sorted(positions, key=bins.ranks.__getitem__)
+    return {position: share + (place < left_over) for place, position in enumerate(by_rank)}
+
+
 def _guided_points(training: Training, selection: GuidedSelection, scaling: Scaling) -> _ScoredColumns:
-    """The columns share the points of the average loan, as equally as whole points allow."""
+    """The columns share the points of the average loan."""
     columns = [
         _ScoredColumn(candidate=column.candidate, points=np.rint(-scaling.factor * column.log_odds).astype(int))
         for column in selection.columns
     ]
     around_zero = _binned_points(columns)
     base = calibrating_points(training, around_zero.above_lowest, scaling) - around_zero.lowest
-    share, left_over = divmod(base, len(columns))
-    # By rank, so that moving a column does not move a point.
-    places = np.argsort(np.argsort([training.bins.ranks[column.candidate.position] for column in columns]))
-    columns = [
-        replace(column, points=column.points + share + (place < left_over))
-        for column, place in zip(columns, places, strict=True)
-    ]
+    shares = share_points(base, positions=around_zero.by_code, bins=training.bins)
+    columns = [replace(column, points=column.points + shares[column.candidate.position]) for column in columns]
     return _ScoredColumns(
         columns=columns, dropped=selection.dropped, neutral=selection.neutral, fitted_rows=selection.searched_rows
     )
