@@ -28,8 +28,20 @@ class Joined:
         return say(self, "en")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Marked:
+    """Words with a shorter form, which is true only beside its footnote. They are said whole unless `shortened`."""
+
+    whole: "Words"
+    short: "Words"
+    footnote: "Words"
+
+    def __str__(self) -> str:
+        return say(self, "en")
+
+
 # A plain str is the user's own text, and is never translated.
-Words = Text | Joined | str
+Words = Text | Joined | Marked | str
 
 
 class NotAssessed(Exception):
@@ -75,14 +87,29 @@ def catalogue(language: str) -> dict[str, str]:
 def say(words: Words, language: str) -> str:
     if isinstance(words, str):
         return words
+    if isinstance(words, Marked):
+        return say(words.whole, language)
     if isinstance(words, Joined):
         return say(words.separator, language).join(say(part, language) for part in words.parts)
     template = catalogue(language).get(words.template, words.template)
-    values = {
-        name: say(value, language) if isinstance(value, Text | Joined) else value
-        for name, value in words.values.items()
-    }
+    values = {name: say(value, language) if isinstance(value, Words) else value for name, value in words.values.items()}
     return template.format(**values)
+
+
+def shortened(words: Words, footnotes: list[Words]) -> Words:
+    """The words with their marks. Each footnote that they need is added to `footnotes`, unless it is there."""
+    if isinstance(words, str):
+        return words
+    if isinstance(words, Marked):
+        if words.footnote not in footnotes:
+            footnotes.append(words.footnote)
+        return shortened(words.short, footnotes)
+    if isinstance(words, Joined):
+        return Joined(tuple(shortened(part, footnotes) for part in words.parts), words.separator)
+    values = {
+        name: shortened(value, footnotes) if isinstance(value, Words) else value for name, value in words.values.items()
+    }
+    return Text(words.template, values)
 
 
 def plain_number(value: float) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from riskrules.core.text import T, Text, Words, say, visible
+from riskrules.core.text import T, Text, Words, say, shortened, visible
 from riskrules.evaluate.findings import Finding, worst_first
 from riskrules.evaluate.frames import keyed_frame
 
@@ -51,6 +51,7 @@ class Col:
     values: Sequence[Any]
     format: Format = "text"
     group: Words | None = None
+    footnotes: Sequence[Words] = ()
 
     @property
     def is_text(self) -> bool:
@@ -107,6 +108,14 @@ class Table:
         """The columns that are drawn, by their keys."""
         headings = [heading for heading in self.headings if heading.key in self.frame.columns]
         return {heading.key: _drawn(self.frame[heading.key], heading) for heading in headings}
+
+    @cached_property
+    def footnotes(self) -> list[Words]:
+        """What the marks in its cells mean. Whatever draws the table must draw these under it."""
+        footnotes: list[Words] = []
+        for column in self.columns:
+            footnotes += [footnote for footnote in column.footnotes if footnote not in footnotes]
+        return footnotes
 
     @cached_property
     def columns(self) -> list[Col]:
@@ -174,7 +183,10 @@ def _drawn(series: pl.Series, heading: Heading) -> Col:
             shown.append(heading.if_blank)
         else:
             shown.append(heading.words.get(cell, cell) if heading.words else cell)
-    return Col(heading.label, shown, heading.format, heading.group)
+    footnotes: list[Words] = []
+    if series.dtype == pl.Object:
+        shown = [shortened(cell, footnotes) if isinstance(cell, Words) else cell for cell in shown]
+    return Col(heading.label, shown, heading.format, heading.group, footnotes)
 
 
 def _dtype_of(cell_format: Format) -> type[pl.DataType]:

@@ -18,8 +18,8 @@ def table_text(table: Table, language: str = "en", width: int = 120) -> str:
     lines = [visible(say(table.title, language))]
     if table.rows:
         lines += _column_lines(table, language, width)
-    if table.note:
-        note = visible(say(table.note, language))
+    for words in filter(None, [*table.footnotes, table.note]):
+        note = visible(say(words, language))
         lines += [" " * _GAP + line for line in wrapped(note, width - _GAP)]
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
