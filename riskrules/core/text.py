@@ -3,7 +3,7 @@
 import math
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
@@ -40,8 +40,19 @@ class Marked:
         return say(self, "en")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Technical:
+    """Words for a validator, with what a committee is told in their place. They are exact unless said `plainly`."""
+
+    exact: "Words"
+    plain: "Words | None"  # None leaves them out of a list or a run of sentences
+
+    def __str__(self) -> str:
+        return say(self, "en")
+
+
 # A plain str is the user's own text, and is never translated.
-Words = Text | Joined | Marked | str
+Words = Text | Joined | Marked | Technical | str
 
 
 class NotAssessed(Exception):
@@ -89,6 +100,8 @@ def say(words: Words, language: str) -> str:
         return words
     if isinstance(words, Marked):
         return say(words.whole, language)
+    if isinstance(words, Technical):
+        return say(words.exact, language)
     if isinstance(words, Joined):
         return say(words.separator, language).join(say(part, language) for part in words.parts)
     template = catalogue(language).get(words.template, words.template)
@@ -98,18 +111,28 @@ def say(words: Words, language: str) -> str:
 
 def shortened(words: Words, footnotes: list[Words]) -> Words:
     """The words with their marks. Each footnote that they need is added to `footnotes`, unless it is there."""
-    if isinstance(words, str):
-        return words
-    if isinstance(words, Marked):
-        if words.footnote not in footnotes:
-            footnotes.append(words.footnote)
-        return shortened(words.short, footnotes)
+    if not isinstance(words, Marked):
+        return _with_parts(words, lambda part: shortened(part, footnotes))
+    if words.footnote not in footnotes:
+        footnotes.append(words.footnote)
+    return shortened(words.short, footnotes)
+
+
+def plainly(words: Words) -> Words:
+    """The words without a statistician's terms."""
+    if isinstance(words, Technical):
+        return plainly(words.plain or "")
+    return _with_parts(words, plainly)
+
+
+def _with_parts(words: Words, change: Callable[[Words], Words]) -> Words:
+    """The same words, with each of their direct parts changed."""
     if isinstance(words, Joined):
-        return Joined(tuple(shortened(part, footnotes) for part in words.parts), words.separator)
-    values = {
-        name: shortened(value, footnotes) if isinstance(value, Words) else value for name, value in words.values.items()
-    }
-    return Text(words.template, values)
+        return Joined(tuple(filter(None, map(change, words.parts))), words.separator)
+    if isinstance(words, Text) and words.values:
+        values = {name: change(value) if isinstance(value, Words) else value for name, value in words.values.items()}
+        return Text(words.template, values)
+    return words
 
 
 def plain_number(value: float) -> str:

@@ -13,12 +13,13 @@ import polars as pl
 
 from riskrules.core.metrics import holm, hosmer_lemeshow
 from riskrules.core.samples import ROW_STATUSES, TEST
-from riskrules.core.text import NotAssessed, T, sentences
+from riskrules.core.text import NotAssessed, T, Technical, sentences
 from riskrules.evaluate.calibration import MATERIAL_FACTOR, Calibration
 from riskrules.evaluate.decision_checks import DecisionShares
 from riskrules.evaluate.findings import Alert, Check, Finding
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.grades import GRADES, GradeTest, grades_finding
+from riskrules.evaluate.measures import measure_is, measure_value
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.performance import ranking_in, sample_metrics
 from riskrules.evaluate.performance_checks import has_auc_dropped
@@ -29,7 +30,9 @@ from riskrules.evaluate.shifts import moved_inputs
 LEVEL = Check(
     "actual_vs_expected", T("Actual against expected"), T("Recalibrate or refit, and review the cut-offs meanwhile.")
 )
-AUC_DROP = Check("auc_drop", T("Drop in AUC"), T("Refit on recent loans."))
+AUC_DROP = Check(
+    "auc_drop", Technical(exact=T("Drop in AUC"), plain=T("Drop in ranking power")), T("Refit on recent loans.")
+)
 
 _MAY_BE_IMMATURE = T(
     "Not assessed: young cohorts may not show all their defaults yet. Give --window-months and --as-of."
@@ -187,17 +190,17 @@ def _auc_drop(data: MonitoringData, scopes: Sequence[Scope]) -> Finding:
         basis = T("Many loans that the model stops have no outcome, so both are among the loans that it approves.")
     by_scope = [ranking_in(scope.of(cube)) for scope in scopes]
     if auc is None or variance is None or math.isnan(by_scope[0]["auc_variance"]):
-        return AUC_DROP.skipped(T("an AUC of like loans is needed both at the first test and now"))
+        return AUC_DROP.skipped(T("a ranking of like loans is needed both at the first test and now"))
 
     first = {"auc": auc, "auc_variance": variance}
     alerts = []
     evidence = []
     for scope, now in zip(scopes, by_scope, strict=True):
         message = T(
-            "AUC is {after:.3f} in {place}, against {before:.3f} at the first test.",
-            after=now["auc"],
+            "{figure} in {place}, against {before} at the first test.",
+            figure=measure_is("auc", now["auc"]),
             place=scope.words,
-            before=first["auc"],
+            before=measure_value("auc", first["auc"]),
         )
         if not math.isnan(now["auc"]):
             evidence.append(message)

@@ -11,7 +11,6 @@ from riskrules.core.metrics import Ranking, auc_gap, effective_size
 from riskrules.core.text import NotAssessed, T
 from riskrules.core.types import Array
 from riskrules.evaluate.findings import (
-    METRIC_WORDS,
     MODEL_WORDS,
     ONE_HELD_OUT_OUTCOME,
     TOO_FEW_ROWS,
@@ -21,6 +20,7 @@ from riskrules.evaluate.findings import (
 )
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
+from riskrules.evaluate.measures import measure_is, measure_value
 from riskrules.evaluate.performance import Z_95
 from riskrules.learn.ensemble.fitting import BinnedEnsemble, fit_boosting, fit_forest
 from riskrules.model.base import BaseModel
@@ -29,7 +29,7 @@ from riskrules.model.schema import with_sums
 CHALLENGERS = Check(
     "challengers",
     T("Cost of simplicity"),
-    T("Use the model that leads, allow more leaves, or try tree.algorithm: guided."),
+    T("Use the model that leads, allow more rules, or try tree.algorithm: guided."),
 )
 _FEWEST_CUSTOMERS = 50
 _FEWEST_OF_EACH_OUTCOME = 5
@@ -96,11 +96,10 @@ def compare_models(fit: FitResult, models: Mapping[str, BaseModel], challengers:
     for position, (name, model) in enumerate(models.items()):
         gap, error = measure_gap(predictions[best], predictions[name], y, weight)
         message = T(
-            "{measure} is {own:.3f}, against {best:.3f} for the best model ({model}).",
+            "{figure}, against {best} for the best model ({model}).",
+            figure=measure_is(metric, values[position]),
+            best=measure_value(metric, values.max()),
             model=MODEL_WORDS[best],
-            measure=METRIC_WORDS[metric],
-            best=values.max(),
-            own=values[position],
         )
         # A few rules are known to trail. It takes twice the gap to alert where the run offers a better model beside.
         is_best_on_offer = values[position] == values[: len(models)].max()

@@ -77,6 +77,10 @@ class Cube:
         """The same cells, with other PDs and the defaults that those expect."""
         return Cube(self.frame.with_columns(pd=pds, expected_bad=self.key("weight") * pds), self.keys)
 
+    def with_expected(self, predictions: Array) -> "Cube":
+        """The same cells, with the sums that these predictions of an amount expect."""
+        return Cube(self.frame.with_columns(expected_bad=self.key("weight") * predictions), self.keys)
+
     def filter(self, is_taken: Array) -> "Cube":
         return Cube(self.frame.filter(pl.Series(is_taken, dtype=pl.Boolean)), self.keys)
 

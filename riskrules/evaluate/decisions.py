@@ -58,7 +58,7 @@ def decision_rates(cube: Cube, group: Array, size: int) -> dict[str, Array]:
 def trade_off(evaluation: Evaluation, sample: int, profit: ProfitSettings | None) -> pl.DataFrame:
     """Each row approves all complete applications up to one PD. `chosen` marks the one that the decisions equal."""
     levels = evaluation.pd_levels
-    chosen = _chosen_cutoff(evaluation)
+    chosen = chosen_cutoff(evaluation)
     spread_evenly = np.linspace(0, len(levels) - 1, _MAX_CUTOFFS).round().astype(int)
     cutoffs = np.union1d(levels[spread_evenly], [] if chosen is None else [chosen])
 
@@ -79,7 +79,7 @@ def trade_off(evaluation: Evaluation, sample: int, profit: ProfitSettings | None
     )
 
 
-def _chosen_cutoff(evaluation: Evaluation) -> float | None:
+def chosen_cutoff(evaluation: Evaluation) -> float | None:
     """The highest PD that is approved, if every lower one is too."""
     if not evaluation.model.has_decisions:
         return None

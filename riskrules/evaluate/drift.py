@@ -3,11 +3,10 @@
 from dataclasses import asdict, replace
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from riskrules.core.samples import TEST
-from riskrules.core.text import T, Words, joined, listed, sentences
+from riskrules.core.text import T, Technical, Words, joined, listed, sentences
 from riskrules.evaluate.decision_checks import DecisionShares, share_alert
 from riskrules.evaluate.decisions import decision_rates
 from riskrules.evaluate.findings import ALERTS, NO_DECISIONS, Alert, Check, Finding, about
@@ -15,7 +14,7 @@ from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.rates import segment_names
 from riskrules.evaluate.scopes import ALL_ROWS, Scope
-from riskrules.evaluate.shifts import Mix, Shift, input_shifts_in, moved_inputs
+from riskrules.evaluate.shifts import Mix, Shift, input_shifts_in, mix_words, moved_inputs, moves_words
 from riskrules.model.metadata import Distribution
 from riskrules.model.wording import bin_words
 
@@ -125,17 +124,8 @@ def _segments_finding(data: MonitoringData) -> Finding:
         shift = segment_shift(data, scope)
         evidence.append(T("The PSI is {psi:.3f} in {place}.", psi=shift.psi, place=scope.words))
         if shift.status in ALERTS:
-            mix = _segment_mix(data, scope)
-            position = int(np.abs(mix.shares_now - mix.shares_then).argmax())
-            what = T(
-                "The mix moved by a PSI of {psi:.2f} in {place}: {segment} went from {before:.1%} of the loans to "
-                "{after:.1%}.",
-                psi=shift.psi,
-                place=scope.words,
-                segment=data.evaluation.segment_words(position),
-                before=mix.shares_then[position],
-                after=mix.shares_now[position],
-            )
+            names = [data.evaluation.segment_words(position) for position in range(len(data.model.segments))]
+            what = mix_words(_segment_mix(data, scope), shift, names=names, place=scope.words)
             cause, columns = moved_inputs(scope, data.volumes, data.limits)
             alerts.append(Alert(message=sentences(what, cause), status=shift.status, columns=columns))
     return SEGMENT_DRIFT.worst_of(alerts, otherwise=sentences(*evidence))
@@ -147,7 +137,17 @@ def _inputs_alert(data: MonitoringData, scope: Scope) -> Alert | None:
     if not moved:
         return None
     shown = listed(f"{data.model.column[name].title} ({shifts[name].psi:.2f})" for name in moved)
-    message = T("These inputs moved in {place}, by PSI: {columns}.", place=scope.words, columns=shown)
+    message = Technical(
+        exact=T("These inputs moved in {place}, by PSI: {columns}.", place=scope.words, columns=shown),
+        plain=sentences(
+            T(
+                "These inputs moved in {place}: {columns}.",
+                place=scope.words,
+                columns=listed(data.model.column[name].title for name in moved),
+            ),
+            moves_words(scope, data.volumes, moved),
+        ),
+    )
     return Alert(message=message, status=shifts[moved[0]].status, columns=moved)
 
 
@@ -158,9 +158,8 @@ def _approval_finding(data: MonitoringData) -> Finding:
     cube = data.volumes.cube
     scopes = data.scopes
     earlier = Scope.up_to(min((scope.months.start for scope in data.latest if scope.months), default=0) - 1)
-    shares = data.volumes.applicants.by_decision if data.volumes.applicants else model.metadata.decision_shares
-    if shares:
-        reference = DecisionShares(shares=shares, n=data.training_rows.sum())
+    if data.reference_shares:
+        reference = DecisionShares(shares=data.reference_shares, n=data.training_rows.sum())
     elif data.latest and len(earlier.of(cube)):
         # A card of format 1 has kept no shares, so the earlier months stand in.
         scopes = data.latest

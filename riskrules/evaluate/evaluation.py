@@ -153,6 +153,22 @@ class Evaluation:
         size = len(self.model.segments)
         return 2 * cube.filter(~self.is_approved(cube)).by("segment", size).rows > cube.by("segment", size).rows
 
+    @property
+    def segment_decisions(self) -> list[str | None]:
+        """The decision that all of a segment's complete applications get, where they get just one."""
+        if not self.model.has_decisions:
+            return []
+        cube = self.cube.filter(self.is_complete(self.cube))
+        is_approved = self.is_approved(cube)
+        is_referred = cube.key("decision") == "refer" if "decision" in cube.keys else np.zeros(len(cube), bool)
+        decision = np.select(
+            [is_approved, is_referred],
+            [DECISIONS.index("approve"), DECISIONS.index("refer")],
+            DECISIONS.index("decline"),
+        )
+        occurs = cube.crossed(cube.key("segment"), decision, (len(self.model.segments), len(DECISIONS))).rows > 0
+        return [DECISIONS[row.argmax()] if row.sum() == 1 else None for row in occurs]
+
     def segment_words(self, position: int) -> Words:
         return self.model.segments.words(position)
 

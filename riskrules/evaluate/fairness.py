@@ -10,7 +10,7 @@ import polars as pl
 
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import normal_tail, ratio
-from riskrules.core.text import T, Words, sentences, visible
+from riskrules.core.text import T, Technical, Words, sentences, visible
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
@@ -150,7 +150,14 @@ class GroupOutcomes:
                 ratio=impact.ratio[worst],
                 gap=float(np.nan_to_num(self.pd_gap[worst])),
             )
-        return sentences(approvals, measures)
+        # Where approvals are alike, the alert would make no sense without its cause.
+        has_gap = abs(self.pd_gap[worst]) >= self.limits.mean_difference
+        risks = T(
+            "Their mean predicted default rates are {pd:.1%} and {reference:.1%}.",
+            pd=self.mean_pd[worst],
+            reference=self.mean_pd[impact.reference],
+        )
+        return sentences(approvals, Technical(exact=measures, plain=risks if has_gap else None))
 
 
 def fairness_finding(by_scope: Sequence[GroupOutcomes], cause: Callable[[GroupOutcomes], Words | None]) -> Finding:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from riskrules.config.schema import Thresholds
 from riskrules.core.errors import InputError
-from riskrules.core.text import T, Text, Words
+from riskrules.core.text import T, Words
 from riskrules.model.base import BaseModel
 
 Status = Literal["act", "review", "not_assessed", "pass"]
@@ -15,15 +15,6 @@ ALERTS: tuple[Status, ...] = ("act", "review")
 
 # Words that findings share with the report.
 SAMPLE_WORDS = {"train": T("Training"), "test": T("Test"), "oot": T("Out of time")}
-METRIC_WORDS = {
-    "auc": T("AUC"),
-    "r2": T("R²"),
-    "brier": T("Brier score"),
-    "log_loss": T("Log loss"),
-    "accuracy": T("Accuracy"),
-    "squared_error": T("Mean squared error"),
-    "absolute_error": T("Mean absolute error"),
-}
 
 MODEL_WORDS = {
     "tree": T("The rules"),
@@ -79,7 +70,7 @@ class Check:
     """One named check, which ends in one finding. The advice is given only with an alert."""
 
     name: str
-    title: Text
+    title: Words
     advice: Words = ""
 
     def found(self, status: Status, message: Words, *, columns: Iterable[str] = ()) -> Finding:

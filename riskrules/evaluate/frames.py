@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from riskrules.core.text import Joined, Marked, Text
+from riskrules.core.text import Words
 from riskrules.core.types import Array
 
 
@@ -30,7 +30,7 @@ def _series(key: str, values: Iterable[object]) -> pl.Series:
         finite = np.where(np.isfinite(values), values, np.nan) if values.dtype.kind == "f" else values
         return pl.Series(key, finite, nan_to_null=True)
     cells = [value.item() if isinstance(value, np.generic) else value for value in values]
-    if any(isinstance(cell, Text | Joined | Marked) for cell in cells):
+    if any(isinstance(cell, Words) and not isinstance(cell, str) for cell in cells):
         return pl.Series(key, cells, dtype=pl.Object)
     if any(isinstance(cell, float) for cell in cells):
         return _series(key, np.array(cells, float))  # None becomes NaN

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskrules.core.text import T, Words, listed
+from riskrules.core.text import T, Technical, Words, listed
 from riskrules.data.sample.late_names import sounds_late
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Check, Finding
 from riskrules.evaluate.fit_result import FitResult
-from riskrules.evaluate.performance_checks import main_metric, main_metric_words
+from riskrules.evaluate.measures import (
+    MAIN_METRICS,
+    METRIC_WORDS,
+    measure_is,
+)
+from riskrules.evaluate.performance_checks import main_metric
 from riskrules.model.base import BaseModel
 
 LEAK = Check(
@@ -20,7 +25,7 @@ LEAK = Check(
 def _suspects(fit: FitResult) -> dict[str, Words]:
     """Each suspect feature, with its strongest evidence."""
     screen = fit.leak_screen
-    measure = "R²" if fit.tree.target.kind == "amount" else "AUC"
+    measure = METRIC_WORDS["r2" if fit.tree.target.kind == "amount" else "auc"]
     offered = [column.name for column in (*fit.features.columns, *fit.loans.policy_tests)]
     operands = fit.metadata.derivations.needed_for(offered).operands
     evidence: dict[str, Words] = {
@@ -31,8 +36,9 @@ def _suspects(fit: FitResult) -> dict[str, Words]:
     for name, share in screen.pure_columns.items():
         evidence[name] = T("values that nearly always default hold {share:.0%} of all defaults", share=share)
     for name, strength in screen.telling_columns.items():
-        evidence[name] = T(
-            "alone it reaches a cross-validated {measure} of {value:.3f}", measure=measure, value=strength
+        evidence[name] = Technical(
+            exact=T("alone it reaches a cross-validated {measure} of {value:.3f}", measure=measure, value=strength),
+            plain=T("alone it nearly gives the outcome away"),
         )
     return {name: T("{name} ({reason})", name=fit.titles[name], reason=words) for name, words in evidence.items()}
 
@@ -50,9 +56,8 @@ def leak_finding(fit: FitResult, evaluation: Evaluation, *, strength: float = np
     best = np.fmax(main_metric(evaluation, evaluation.holdout), strength) if can_rank else np.nan
     if best >= limit:
         message = T(
-            "{measure} is {value:.3f}, which is rare without a leak. The inputs are {columns}.",
-            measure=main_metric_words(evaluation),
-            value=best,
+            "{figure}, which is rare without a leak. The inputs are {columns}.",
+            figure=measure_is(MAIN_METRICS[evaluation.target_kind], best),
             columns=listed(fit.titles[name] for name in inputs),
         )
         return LEAK.found("act", message, columns=inputs)

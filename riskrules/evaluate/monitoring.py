@@ -67,6 +67,17 @@ class MonitoringData:
         return latest_months(self.evaluation.cube)
 
     @property
+    def last_full_period(self) -> Scope:
+        """A month that has only begun would make a poor headline. Without months, it is all rows."""
+        return self.latest[-1] if self.latest else ALL_ROWS
+
+    @property
+    def reference_shares(self) -> dict[str, float]:
+        """Of each decision, when the model was built. A card of format 1 has kept none."""
+        applicants = self.volumes.applicants
+        return applicants.by_decision if applicants else self.model.metadata.decision_shares
+
+    @property
     def undated_rows(self) -> int:
         """Beside others that have a date."""
         rows = int(UNDATED_ROWS.of(self.evaluation.cube).cells.n.sum())

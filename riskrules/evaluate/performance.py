@@ -10,6 +10,7 @@ from riskrules.core.samples import SAMPLES
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
+from riskrules.evaluate.decisions import chosen_cutoff
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.rates import segment_names
@@ -155,6 +156,9 @@ def curves(evaluation: Evaluation) -> pl.DataFrame:
     bad = np.cumsum([0, *np.flip(ranking.bad)])
     good_share = ratio(good, good[-1])
     bad_share = ratio(bad, bad[-1])
+    # The last row that stops no PD which the decisions approve.
+    highest_approved = chosen_cutoff(evaluation)
+    cutoff_rows = [] if highest_approved is None else [np.count_nonzero(ranking.risk > highest_approved)]
     frame = keyed_frame(
         {
             "from_pd": [None, *np.flip(ranking.risk)],
@@ -163,13 +167,14 @@ def curves(evaluation: Evaluation) -> pl.DataFrame:
             "bad_share": bad_share,
             "by_chance": good_share,
             "gap": bad_share - good_share,
+            "is_cutoff": np.isin(np.arange(len(good)), cutoff_rows),
         }
     )
     if evaluation.model.segments.predictions or len(frame) <= _CURVE_POINTS:
         return frame
-    # A score has hundreds of levels. These are spread evenly over the loans, and include the KS point.
+    # A score has hundreds of levels. These are spread evenly over the loans, and include the two that are marked.
     spread = np.searchsorted(frame["share"].to_numpy(), np.linspace(0, 1, _CURVE_POINTS)).clip(max=len(frame) - 1)
-    return frame[np.unique([*spread, np.nan_to_num(bad_share - good_share).argmax()])]
+    return frame[np.unique([*spread, *cutoff_rows, np.nan_to_num(bad_share - good_share).argmax()])]
 
 
 def calibration(evaluation: Evaluation) -> pl.DataFrame:

@@ -8,16 +8,22 @@ import numpy as np
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import better_sign, normal_tail
 from riskrules.core.samples import OOT, TEST, TRAIN
-from riskrules.core.text import T, Words, sentences
+from riskrules.core.text import T, Technical, Words, sentences
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import (
-    METRIC_WORDS,
     NO_SUCH_SAMPLE,
     NONE_HELD_OUT,
     ONE_HELD_OUT_OUTCOME,
     Check,
     Finding,
     level_of,
+)
+from riskrules.evaluate.measures import (
+    MAIN_METRICS,
+    measure_is,
+    measure_name,
+    measure_value,
+    weakness_words,
 )
 from riskrules.evaluate.performance import Metrics, sample_metrics
 from riskrules.evaluate.scopes import Scope
@@ -29,30 +35,28 @@ VALIDATION = Check(
 )
 OVERFITTING = Check(
     "overfitting",
-    T("Overfitting"),
+    Technical(exact=T("Overfitting"), plain=T("Worse on new loans")),
     T("Fit a smaller model: lower tree.max_leaves, or scorecard.max_bins and scorecard.max_columns."),
 )
-UNDERFITTING = Check("underfitting", T("Underfitting"), T("Look for stronger inputs or more loans."))
+UNDERFITTING = Check(
+    "underfitting",
+    Technical(exact=T("Underfitting"), plain=T("Weak rules")),
+    T("Look for stronger inputs or more loans."),
+)
 OUT_OF_TIME = Check(
     "out_of_time",
-    T("Ranking and mix out of time"),
+    Technical(exact=T("Ranking and mix out of time"), plain=T("Later loans differ")),
     T("Find out what changed in the applicants or the process, and refit."),
 )
 
 # A sentence on the inputs that moved in some loans, if any did, and their names.
 Causes = Callable[[Scope], tuple[Words | None, list[str]]]
 
-# By the kind of outcome, the measure that the checks go by.
-_MAIN_METRICS = {"default": "auc", "class": "accuracy", "amount": "r2"}
 _MATERIAL_AUC_DROP = 0.025  # 0.05 in Gini
 
 
 def main_metric(evaluation: Evaluation, sample: int) -> float:
-    return sample_metrics(evaluation, sample)[_MAIN_METRICS[evaluation.target_kind]]
-
-
-def main_metric_words(evaluation: Evaluation) -> Words:
-    return METRIC_WORDS[_MAIN_METRICS[evaluation.target_kind]]
+    return sample_metrics(evaluation, sample)[MAIN_METRICS[evaluation.target_kind]]
 
 
 def _main_variance(evaluation: Evaluation, sample: int) -> float:
@@ -96,16 +100,19 @@ def overfitting(evaluation: Evaluation, limits: Thresholds, better_leaves: int |
         return OVERFITTING.skipped(T("the training rows have only one outcome"))
     error = math.sqrt(_main_variance(evaluation, TRAIN) + _main_variance(evaluation, evaluation.holdout))
     excess = on_training - on_holdout - limits.overfit_gap
+    metric = MAIN_METRICS[evaluation.target_kind]
     message = T(
-        "{measure} is {held:z.3f} on held-out rows, against {train:z.3f} on training rows.",
-        measure=main_metric_words(evaluation),
-        train=on_training,
-        held=on_holdout,
+        "{figure} on held-out rows, against {train} on training rows.",
+        figure=measure_is(metric, on_holdout),
+        train=measure_value(metric, on_training),
     )
     if excess <= 0:
         return OVERFITTING.found("pass", message)
     if better_leaves:
-        smaller = T("In cross-validation, a tree of {count} rules does better.", count=better_leaves)
+        smaller = Technical(
+            exact=T("In cross-validation, a tree of {count} rules does better.", count=better_leaves),
+            plain=T("A tree of {count} rules does better on loans that it has not seen.", count=better_leaves),
+        )
         return OVERFITTING.found("review", sentences(message, smaller))
     is_clear = not error or normal_tail(excess / error) < level_of(limits)
     # A model that has learnt noise shows it in every held-out sample, and not just in an unlucky one.
@@ -128,7 +135,7 @@ def underfitting(evaluation: Evaluation, limits: Thresholds) -> Finding:
     auc = main_metric(evaluation, evaluation.holdout)
     if np.isnan(auc):
         return UNDERFITTING.skipped(ONE_HELD_OUT_OUTCOME)
-    message = T("AUC is {auc:.3f}; under {limit:.2f} counts as weak.", auc=auc, limit=limits.weak_auc)
+    message = weakness_words(auc, limit=limits.weak_auc)
     error = math.sqrt(_main_variance(evaluation, evaluation.holdout))
     if auc < limits.weak_auc and error and normal_tail((limits.weak_auc - auc) / error) >= limits.significance:
         doubt = T("Too few rows are held out to tell whether the model is weak.")
@@ -153,11 +160,21 @@ def out_of_time(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> F
     after = no_auc | sample_metrics(evaluation, OOT)
     has_auc = not math.isnan(before["auc"] + after["auc"])
     shift = Shift.of(Mix.of_segments(evaluation, evaluation.cube.only(OOT)), evaluation.model, limits)
-    ranking = T("AUC {before:.3f} became {after:.3f}.", before=before["auc"], after=after["auc"]) if has_auc else None
-    mix = T(
-        "The mix of the rules or bands moved by a PSI of {psi:.3f} (review from {limit:.2f}).",
-        psi=shift.psi,
-        limit=limits.psi_review,
+    ranking = None
+    if has_auc:
+        ranking = T(
+            "{measure} {before} became {after}.",
+            measure=measure_name("auc"),
+            before=measure_value("auc", before["auc"]),
+            after=measure_value("auc", after["auc"]),
+        )
+    mix = Technical(
+        exact=T(
+            "The mix of the rules or bands moved by a PSI of {psi:.3f} (review from {limit:.2f}).",
+            psi=shift.psi,
+            limit=limits.psi_review,
+        ),
+        plain=None if shift.status == "pass" else T("Later loans fall under other rules than the training loans did."),
     )
     if shift.status != "pass":
         cause, columns = causes(Scope.sample(OOT))

@@ -10,7 +10,7 @@ from riskrules.config.schema import Thresholds
 from riskrules.core.hashing import shuffled_order
 from riskrules.core.metrics import cramers_v, crosstab, effective_size, ratio
 from riskrules.core.samples import TRAIN
-from riskrules.core.text import T, Words, listed, sentences, visible
+from riskrules.core.text import T, Technical, Words, listed, sentences, visible
 from riskrules.core.types import Array
 from riskrules.data.sample.protected import is_postcode
 from riskrules.evaluate.cube import Cube
@@ -68,10 +68,15 @@ def proxy_finding(model: BaseModel, ties: pl.DataFrame, limits: Thresholds) -> F
         T("{input} for {column} ({value:.2f})", input=model.column[name].title, column=visible(protected), value=value)
         for protected, name, value in strong
     ]
-    by_ties = T(
-        "Inputs tied to a protected column by a Cramér's V of {limit:.2f} or more: {inputs}.",
-        limit=limits.proxy,
-        inputs=listed(shown),
+    by_ties = Technical(
+        exact=T(
+            "Inputs tied to a protected column by a Cramér's V of {limit:.2f} or more: {inputs}.",
+            limit=limits.proxy,
+            inputs=listed(shown),
+        ),
+        plain=T(
+            "Inputs that can stand in for a protected column (1 is a perfect tie): {inputs}.", inputs=listed(shown)
+        ),
     )
     by_place = T(
         "A postcode can stand in for race or origin, and the model uses {columns}.",

@@ -1,12 +1,13 @@
 """How far the mix of some loans has moved from the training rows: by segment, and input by input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import psi, psi_critical
-from riskrules.core.text import T, Words, listed
+from riskrules.core.text import T, Technical, Words, joined, listed
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube
@@ -14,10 +15,13 @@ from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Status, level_of
 from riskrules.evaluate.scopes import Scope
 from riskrules.model.base import BaseModel
+from riskrules.model.condition import Condition
 from riskrules.model.metadata import Distribution
+from riskrules.model.wording import rule_words
 
 _NOTABLE_PSI = 0.02
 _CAUSES_NAMED = 3
+_MOVES_TOLD = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,4 +101,66 @@ def moved_inputs(scope: Scope, evaluation: Evaluation, limits: Thresholds) -> tu
     if not names:
         return None, []
     shown = listed(f"{evaluation.model.column[name].title} ({shifts[name].psi:.2f})" for name in names)
-    return T("The inputs that moved most, by PSI: {columns}.", columns=shown), names
+    by_psi = T("The inputs that moved most, by PSI: {columns}.", columns=shown)
+    return Technical(exact=by_psi, plain=moves_words(scope, evaluation, names)), names
+
+
+def mix_words(mix: Mix, shift: Shift, *, names: Sequence[Words], place: Words) -> Words:
+    """A sentence on a mix that has moved. `names` are those of its segments."""
+    position = int(np.abs(mix.shares_now - mix.shares_then).argmax())
+    move = T(
+        "{segment} went from {before:.1%} of the loans to {after:.1%}",
+        segment=names[position],
+        before=mix.shares_then[position],
+        after=mix.shares_now[position],
+    )
+    return Technical(
+        exact=T("The mix moved by a PSI of {psi:.2f} in {place}: {move}.", psi=shift.psi, place=place, move=move),
+        plain=T("The mix moved in {place}: {move}.", place=place, move=move),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Move:
+    """Some values of one input, and their share of the loans."""
+
+    words: Words
+    share_then: float
+    share_now: float
+
+
+def largest_move(scope: Scope, evaluation: Evaluation, name: str) -> Move:
+    """Of one bin of an input, or of all its values above a cut. `evaluation` must have `by_input_bin`."""
+    model = evaluation.model
+    distribution = next(own for own in model.metadata.distributions if own.column == name)
+    bins = distribution.bins
+    mix = Mix.of_input(evaluation, distribution, scope.of(evaluation.by_input_bin[name]))
+    changes = mix.shares_now - mix.shares_then
+
+    ranges = [position for position, condition in enumerate(bins) if condition.is_bounded]
+    groups = [ranges[start:] for start in range(1, len(ranges))] + [[position] for position in range(len(bins))]
+    # Of two that mirror each other, the first is told, whatever the rounding.
+    members = max(groups, key=lambda group: round(abs(changes[group].sum()), 12))
+    condition = Condition(
+        name,
+        listed=tuple(sorted(code for position in members for code in bins[position].listed)),
+        missing=any(bins[position].missing for position in members),
+        rest=bins[members[0]].rest,
+        low=bins[members[0]].low,
+        high=bins[members[-1]].high,
+    )
+    return Move(
+        words=rule_words((condition,), model.column),
+        share_then=float(mix.shares_then[members].sum()),
+        share_now=float(mix.shares_now[members].sum()),
+    )
+
+
+def moves_words(scope: Scope, evaluation: Evaluation, names: Sequence[str]) -> Words:
+    """A sentence on how the first of these inputs moved."""
+    moves = [largest_move(scope, evaluation, name) for name in names[:_MOVES_TOLD]]
+    told = [
+        T("{values} from {before:.1%} to {after:.1%}", values=own.words, before=own.share_then, after=own.share_now)
+        for own in moves
+    ]
+    return T("Shares of loans that moved: {moves}.", moves=joined(told, T("; ")))

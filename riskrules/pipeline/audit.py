@@ -10,35 +10,26 @@ from riskrules.core.types import Frame
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.groups import compared_groups
-from riskrules.evaluate.incumbent.counts import ALL_SAMPLES, evaluate_incumbent
+from riskrules.evaluate.incumbent.counts import ALL_SAMPLES, IncumbentEvaluation, evaluate_incumbent
 from riskrules.evaluate.incumbent.reading import read_incumbent
 from riskrules.evaluate.incumbent.tree import lawful_inputs
-from riskrules.evaluate.policy_hits import count_policy
+from riskrules.evaluate.policy_hits import PolicyHits, count_policy
 from riskrules.evaluate.row_samples import SAMPLE_ROWS
 from riskrules.model.incumbent import Incumbent
 from riskrules.pipeline.opening import input_files, opened, without_held_out
 from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.reporting import write_report
 from riskrules.pipeline.results import Result, is_polars
-from riskrules.pipeline.summary import changed_settings, now, resolved
-from riskrules.report.console import report_highlights
-from riskrules.report.sections.data import unfitted_data_section
+from riskrules.pipeline.summary import changed_settings, file_hashes, now, resolved, shown_hashes
+from riskrules.report.console import highlights
+from riskrules.report.paper.audit_paper import Audited, audit_paper
+from riskrules.report.sections.data import rows_words, unfitted_data_section
+from riskrules.report.sections.findings import findings_section
 from riskrules.report.sections.incumbent import incumbent_fact, incumbent_section, metrics_in
 from riskrules.report.sections.incumbent_tree import explanation_part
 from riskrules.report.sections.policy import policy_section
-from riskrules.report.sections.record import settings_table
-from riskrules.report.sections.summary import summary_section
+from riskrules.report.sections.record import hashes_table, settings_table
 from riskrules.report.tables import Document, Fact, Section
-
-_SHOWN_AT_ONCE = (
-    "incumbent",
-    "incumbent_bands",
-    "incumbent_calibration",
-    "incumbent_tree",
-    "incumbent_fidelity",
-    "policy",
-    "policy_waterfall",
-)
 
 
 def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination | None) -> Result:
@@ -51,14 +42,22 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
     folder = destination.folder("audit", loaded.config.name) if destination else None
     created = now()
     sections = []
+    of_incumbent = None
+    policy = None
     with opened(without_held_out(loaded), frame, for_fitting=False) as loans:
+        config = loans.config
         if incumbent := read_incumbent(loans):
-            sections.append(_validated(incumbent, loans))
-        if loans.config.policy:
-            sections.append(policy_section(count_policy(loans), loans))
+            of_incumbent, section = _validated(incumbent, loans)
+            sections.append(section)
+        if config.policy:
+            cube = count_policy(loans)
+            policy = PolicyHits(cube.unfiltered(), config.policy)
+            sections.append(policy_section(cube, loans))
         sections.append(unfitted_data_section(loans))
-    config = loans.config
-    sections.append(Section(key="record", title=T("Record"), tables=[settings_table(changed_settings(loaded.config))]))
+    audited = Audited(config=config, policy=policy, incumbent=of_incumbent)
+    input_hashes = file_hashes(input_files(loaded, loans))
+    record = [settings_table(changed_settings(loaded.config)), hashes_table(shown_hashes(input_hashes))]
+    sections = [audited.figures_section(), *sections, Section(key="record", title=T("Record"), tables=record)]
 
     facts = [
         incumbent_fact(sections),
@@ -69,15 +68,20 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
     document = Document(
         _title(config),
         config.report.language,
-        [summary_section(facts, sections), *sections],
+        [findings_section(facts, sections), *sections],
         is_weighted=bool(config.data.weight),
     )
     head = {"command": "audit", "name": config.name, "created": created}
-    inputs = input_files(loaded, loans)
-    summary = write_report(document, folder, head=head, inputs=inputs, tail={"config": resolved(config)})
+    paper = audit_paper(audited, document, created=created)
+    tail = {"config": resolved(config)}
     path = folder.path if folder else None
-    highlights = report_highlights(document, keys=_SHOWN_AT_ONCE, notes=summary["reading"], folder=path)
-    return Result(folder=path, summary=summary, document=document, highlights=highlights, gives_polars=is_polars(frame))
+    return Result(
+        folder=path,
+        summary=write_report(document, folder, head=head, paper=paper, input_hashes=input_hashes, tail=tail),
+        document=document,
+        highlights=highlights(paper, notes=[rows_words(loans)], folder=path),
+        gives_polars=is_polars(frame),
+    )
 
 
 def _title(config: Config) -> Words:
@@ -88,7 +92,7 @@ def _title(config: Config) -> Words:
     return T("{name}: audit of the incumbent and the policy", name=config.name)
 
 
-def _validated(incumbent: Incumbent, loans: Loans) -> Section:
+def _validated(incumbent: Incumbent, loans: Loans) -> tuple[IncumbentEvaluation, Section]:
     features = _readable_features(loans)
     inputs = lawful_inputs(incumbent, loans, features)
     names = [incumbent.source.name, *features.compared, *(column.name for column in inputs)]
@@ -97,7 +101,8 @@ def _validated(incumbent: Incumbent, loans: Loans) -> Section:
     evaluation = evaluate_incumbent(incumbent, loans, all_groups)
     explanation = explanation_part(incumbent, loans, rows=rows, inputs=inputs)
     section = incumbent_section(evaluation, loans.config, all_groups=all_groups, is_split=False, further=[explanation])
-    return replace(section, summary={"metrics": {"incumbent": metrics_in(section, ALL_SAMPLES)}, **section.summary})
+    metrics = {"incumbent": metrics_in(section, ALL_SAMPLES)}
+    return evaluation, replace(section, summary={"metrics": metrics, **section.summary})
 
 
 def _readable_features(loans: Loans) -> Features:

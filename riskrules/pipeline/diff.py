@@ -14,7 +14,7 @@ from riskrules.pipeline.new_data import NewData
 from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.reporting import write_report
 from riskrules.pipeline.results import Result, is_polars
-from riskrules.pipeline.summary import now
+from riskrules.pipeline.summary import file_hashes, now
 from riskrules.report.sections.changes import changes_section
 from riskrules.report.tables import Document
 
@@ -39,7 +39,7 @@ def diff(
     head = {"command": "diff", "name": name, "created": now(), "old": model_hash(old), "new": model_hash(new)}
     return Result(
         folder=folder.path if folder else None,
-        summary=write_report(document, folder, head=head, inputs=table.raw.files if table else ()),
+        summary=write_report(document, folder, head=head, input_hashes=file_hashes(table.raw.files if table else ())),
         document=document,
         highlights=[part for part in section.tables if part.rows or part.note],
         gives_polars=is_polars(source),

@@ -12,9 +12,9 @@ from riskrules.core.samples import OOT, TEST, TRAIN
 from riskrules.data.sample.checks import check_ids, check_samples
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
-from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen
 from riskrules.evaluate.importance import impurity_shares
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.decisions import with_cutoffs

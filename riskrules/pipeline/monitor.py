@@ -16,6 +16,7 @@ from riskrules.core.text import T, Words, joined, listed, plain_number, sentence
 from riskrules.core.types import Frame
 from riskrules.data.sample.new_loans import NewLoans, OutcomeWindow
 from riskrules.evaluate.evaluation import Evaluation, count_loans
+from riskrules.evaluate.latest import latest_figures
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.new_groups import ComparedColumns
 from riskrules.model.base import BaseModel
@@ -24,14 +25,15 @@ from riskrules.pipeline.new_data import NewData
 from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.reporting import write_report
 from riskrules.pipeline.results import Result, is_polars
-from riskrules.pipeline.summary import now
-from riskrules.report.console import report_highlights
+from riskrules.pipeline.summary import file_hashes, now, shown_hashes
+from riskrules.report.console import highlights
+from riskrules.report.paper.monitor_paper import monitor_paper
 from riskrules.report.sections.fairness import new_fairness_section
-from riskrules.report.sections.monitoring import drift_section, outcomes_section, periods_section
-from riskrules.report.sections.summary import summary_section
-from riskrules.report.tables import Document, Fact
+from riskrules.report.sections.findings import findings_section
+from riskrules.report.sections.monitoring import drift_section, latest_section, outcomes_section, periods_section
+from riskrules.report.sections.record import hashes_table
+from riskrules.report.tables import Document, Fact, Section
 
-_HIGHLIGHTS = ("drift", "input_drift", "backtest", "ranking")
 _LONGEST_WINDOW = 1200  # months
 
 
@@ -60,8 +62,19 @@ def monitor(
 
     created = now()
     notes = _reading_notes(table, loans, data)
-    sections = [drift_section(data), outcomes_section(data), periods_section(data), new_fairness_section(data)]
-    first = summary_section(_facts(data, loans, notes=notes, created=created), sections)
+    figures = latest_figures(data)
+    input_hashes = file_hashes(table.raw.files)
+    hashes = hashes_table(shown_hashes(input_hashes) | {f"{name} ({model.type_name})": model_hash(model)})
+    sections = [
+        latest_section(data, figures),
+        drift_section(data),
+        outcomes_section(data),
+        periods_section(data),
+        new_fairness_section(data),
+        Section(key="record", title=T("Record"), tables=[hashes]),
+    ]
+    facts = _facts(data, loans, notes=notes, created=created)
+    first = findings_section(facts, sections)
     document = Document(
         T("{name}: monitoring", name=name),
         language or model.metadata.language,
@@ -76,14 +89,16 @@ def monitor(
         "exclusions": {"filtered": loans.filtered_rows} if loans.filtered_rows else {},
         "reading": [str(note) for note in notes],
     }
-    summary = write_report(document, folder, head=head, inputs=table.raw.files)
-    path = folder.path if folder else None
-    caution = None
+    paper = monitor_paper(data, figures, document, facts=facts)
     if TEST in data.evaluation.samples and not data.is_mature:
-        caution = T("The outcomes cannot pass until you give --window-months and --as-of.")
-    highlights = report_highlights(document, keys=_HIGHLIGHTS, notes=summary["reading"], folder=path, caution=caution)
+        notes.append(T("The outcomes cannot pass until you give --window-months and --as-of."))
+    path = folder.path if folder else None
     return Result(
-        folder=path, summary=summary, document=document, highlights=highlights, gives_polars=is_polars(source)
+        folder=path,
+        summary=write_report(document, folder, head=head, paper=paper, input_hashes=input_hashes),
+        document=document,
+        highlights=highlights(paper, notes=notes, folder=path),
+        gives_polars=is_polars(source),
     )
 
 

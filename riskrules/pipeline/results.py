@@ -11,7 +11,9 @@ from riskrules.core.errors import CheckFailed, InputError, listing, suggest
 from riskrules.core.types import Frame
 from riskrules.data.sources.frames import is_frame, library_of
 from riskrules.evaluate.findings import statuses_from
-from riskrules.report.console import Part, parts_html, parts_text
+from riskrules.report.console import blocks_text
+from riskrules.report.paper.blocks import Block
+from riskrules.report.render.page import blocks_html
 from riskrules.report.tables import Document
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ class Result:
     folder: Path | None  # None where nothing was written
     summary: dict[str, Any]  # summary.json
     document: Document
-    highlights: Sequence[Part]  # what a terminal or a notebook shows
+    highlights: Sequence[Block]  # what a terminal or a notebook shows
     gives_polars: bool = False
 
     @property
@@ -57,7 +59,7 @@ class Result:
 
     def text(self, width: int = 120) -> str:
         """What the command prints."""
-        return parts_text(self.highlights, self.document, width)
+        return blocks_text(self.highlights, self.document, width)
 
     def __str__(self) -> str:
         return self.text()
@@ -67,7 +69,7 @@ class Result:
         return f"<riskrules {self.summary['command']}{place}>"
 
     def _repr_html_(self) -> str:
-        return parts_html(self.highlights, self.document)
+        return blocks_html(self.highlights, self.document)
 
 
 def is_polars(data: Frame | Path | None) -> bool:

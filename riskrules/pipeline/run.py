@@ -27,22 +27,23 @@ from riskrules.pipeline.summary import (
     now,
     resolved,
     sha256,
+    shown_hashes,
     summary_file,
     versions,
 )
+from riskrules.report.console import highlights
+from riskrules.report.paper.blocks import Paper
+from riskrules.report.paper.run_paper import run_paper
 from riskrules.report.render.csv_cells import csv_bytes
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import page
 from riskrules.report.render.rules_text import rules_text
-from riskrules.report.render.try_it import add_try_it
 from riskrules.report.render.workbook import build_workbook, workbook_bytes
-from riskrules.report.sections.highlights import run_highlights
+from riskrules.report.sections.data import rows_words
+from riskrules.report.sections.findings import run_findings_section
 from riskrules.report.sections.record import record_section
 from riskrules.report.sections.sql import sql_section
-from riskrules.report.sections.summary import run_summary_section
 from riskrules.report.tables import Document, Section
-
-_MAX_INPUTS_SHOWN = 10  # a Parquet folder may hold thousands of files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,7 @@ def prepare_run(
         # Before the fit, so that a slip in its settings shows at once.
         incumbent = read_incumbent(loans)
         fitted = fit_and_evaluate(loans, stages)
-        challengers = analyse(fitted, stages, incumbent)
+        signed, challengers = analyse(fitted, stages, incumbent)
 
     progress("Writing the reports")
     files = _model_files(fitted.models) | fitted.sql | _model_files(challengers)
@@ -89,7 +90,8 @@ def prepare_run(
         input_hashes = {str(folder.resolve() / Path(path).name): digest for path, digest in input_hashes.items()}
     stages.add(_sql_section(fitted))
     document = _document(fitted, stages.sections, hashes=_shown_hashes(fitted, input_hashes, files), created=created)
-    files |= _report_files(fitted, document)
+    paper = run_paper(signed, document, file_name=file_name(signed.name), created=created)
+    files |= _report_files(fitted, document, paper)
 
     config = loans.config
     of_tree = fitted.evaluations["tree"]
@@ -112,7 +114,7 @@ def prepare_run(
         folder=folder,
         summary=summary,
         document=document,
-        highlights=run_highlights(fitted.fit, of_tree, document=document, folder=folder),
+        highlights=highlights(paper, notes=[rows_words(loans, fitted.fit.features.left_out)], folder=folder),
         gives_polars=is_polars(frame),
     )
     return Run(result=result, models=fitted.models, files=files | summary_file(summary), inputs=inputs)
@@ -144,16 +146,13 @@ def _sql_section(fitted: RunModels) -> Section:
 
 def _shown_hashes(fitted: RunModels, input_hashes: Mapping[str, str], files: Files) -> dict[str, str]:
     """Those that the report prints: of the inputs, the models and the main SELECT."""
-    last_inputs = list(input_hashes)[-_MAX_INPUTS_SHOWN:]
     outputs = [*map(file_name, fitted.models), f"sql/{_main_dialect(fitted)}.sql"]
-    return {Path(path).name: input_hashes[path] for path in last_inputs} | {
-        name: sha256(files[name]) for name in outputs
-    }
+    return shown_hashes(input_hashes) | {name: sha256(files[name]) for name in outputs}
 
 
 def _document(fitted: RunModels, sections: list[Section], *, hashes: Mapping[str, str], created: str) -> Document:
     config = fitted.fit.config
-    first = run_summary_section(fitted.fit, fitted.evaluations["tree"], sections)
+    first = run_findings_section(fitted.fit, sections)
     last = record_section(
         config, settings=changed_settings(config), hashes=hashes, versions=versions(), created=created
     )
@@ -165,15 +164,14 @@ def _document(fitted: RunModels, sections: list[Section], *, hashes: Mapping[str
     )
 
 
-def _report_files(fitted: RunModels, document: Document) -> Files:
+def _report_files(fitted: RunModels, document: Document, paper: Paper) -> Files:
     tree = fitted.fit.tree
     rules = document.table("rules")
-    book = build_workbook(document)
-    add_try_it(book, document, [(MODEL_WORDS[name], model) for name, model in fitted.models.items()])
+    book = build_workbook(document, paper, to_try=[(MODEL_WORDS[name], model) for name, model in fitted.models.items()])
     return {
         "rules.txt": rules_text(tree, rules).encode(),
         "rules.csv": csv_bytes(rules.plain_frame(document.language)),
         "tree.svg": tree_svg(tree, standalone=True).encode(),
         "report.xlsx": workbook_bytes(book),
-        "report.html": page(document, {"tree": tree_svg(tree)}).encode(),
+        "report.html": page(document, paper, drawings={"tree": tree_svg(tree)}).encode(),
     }

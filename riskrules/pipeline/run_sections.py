@@ -12,7 +12,7 @@ from riskrules.evaluate.evaluation import Evaluation, evaluate
 from riskrules.evaluate.fairness import FAIRNESS
 from riskrules.evaluate.findings import NONE_HELD_OUT, about
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy, Refit
-from riskrules.evaluate.incumbent.counts import evaluate_incumbent
+from riskrules.evaluate.incumbent.counts import IncumbentEvaluation, evaluate_incumbent
 from riskrules.evaluate.performance_checks import Causes
 from riskrules.evaluate.shifts import moved_inputs
 from riskrules.evaluate.stability import STABILITY, card_stability, flags_stability, knockouts_stability, tree_stability
@@ -21,6 +21,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.incumbent import Incumbent
 from riskrules.pipeline.run_models import RunModels
 from riskrules.pipeline.side_stages import Stages
+from riskrules.report.paper.run_paper import SignedModel
 from riskrules.report.sections.bins import bins_without_card_section
 from riskrules.report.sections.challengers import challengers_section
 from riskrules.report.sections.data import data_section
@@ -44,7 +45,8 @@ from riskrules.report.tables import Section
 
 # The keys of the sections, in the order of the report.
 _CHAPTERS = (
-    "summary",
+    "findings",
+    "key_figures",
     "strategy",
     "rules",
     "tree",
@@ -79,8 +81,8 @@ def in_report_order(sections: Sequence[Section]) -> list[Section]:
     return sorted(sections, key=lambda section: _CHAPTERS.index(section.key))
 
 
-def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> dict[str, BaseModel]:
-    """Adds the sections to `stages`. Returns the challengers that the config asks to save."""
+def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> tuple[SignedModel, dict[str, BaseModel]]:
+    """Adds the sections to `stages`. Returns what the paper is about, and the challengers that are to be saved."""
     stages.progress("Measuring rates and importance")
     stages.add(*_main_sections(run))
     saved = _challenge(run, stages)
@@ -102,15 +104,18 @@ def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> dict
     stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness", models=list(run.models)))
     if run.strategy:
         stages.add(_other_strategy_checks(run, run.strategy, stages))
+    of_incumbent = None
     if incumbent:
         stages.progress("Comparing with the incumbent")
-        stages.add(*_beside_the_incumbent(run, incumbent, stages.sections))
-    return saved
+        of_incumbent = evaluate_incumbent(incumbent, fit.loans, run.groups)
+        stages.add(*_beside_the_incumbent(run, of_incumbent, stages.sections))
+    signed = SignedModel(fit=fit, evaluations=run.evaluations, incumbent=of_incumbent)
+    stages.add(signed.figures_section(stages.sections))
+    return signed, saved
 
 
-def _beside_the_incumbent(run: RunModels, incumbent: Incumbent, earlier: Sequence[Section]) -> list[Section]:
+def _beside_the_incumbent(run: RunModels, evaluation: IncumbentEvaluation, earlier: Sequence[Section]) -> list[Section]:
     loans = run.fit.loans
-    evaluation = evaluate_incumbent(incumbent, loans, run.groups)
     comparison, grids = comparison_parts(
         evaluation, loans, scoring=list(run.scoring.values()), of_strategy=run.evaluations.get("strategy")
     )

@@ -50,4 +50,4 @@ class Stages:
 
     def skip(self, check: Check, reason: Words, *, models: Sequence[str]) -> None:
         findings = [replace(check.skipped(reason), model=name) for name in models]
-        self.add(Section(key="skipped", title=check.title, findings=findings))
+        self.add(Section(key="skipped", title=T("Not assessed"), findings=findings))

@@ -21,6 +21,8 @@ from riskrules.report.tables import Section, findings_of
 # The content of each file to write, by its name in the folder.
 Files = dict[str, bytes]
 
+_MAX_INPUTS_SHOWN = 10  # a Parquet folder may hold thousands of files
+
 
 def build_summary(
     *, head: Mapping[str, object], sections: Sequence[Section], language: str, files: Files, tail: Mapping[str, object]
@@ -132,3 +134,8 @@ def file_hashes(paths: Iterable[Path]) -> dict[str, str]:
         with path.open("rb") as stream:
             hashes[str(path.resolve())] = hashlib.file_digest(stream, "sha256").hexdigest()
     return hashes
+
+
+def shown_hashes(hashes: Mapping[str, str]) -> dict[str, str]:
+    """Those of `file_hashes` that a report prints, by the files' names."""
+    return {Path(path).name: hashes[path] for path in list(hashes)[-_MAX_INPUTS_SHOWN:]}

@@ -1,64 +1,71 @@
-"""What a command shows at once, in a terminal or a notebook: its main tables, its alerts, and where to read on."""
+"""What a command shows at once, in a terminal or a notebook: page one, how the data were read, and where to read on."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-import polars as pl
-from markupsafe import escape
-
-from riskrules.core.text import T, Words
-from riskrules.evaluate.findings import ALERTS
-from riskrules.report.render.page import fragment
+from riskrules.core.text import T, Words, sentences
+from riskrules.evaluate.frames import frame_of_records
+from riskrules.report.headings import STATUS_WORDS
+from riskrules.report.paper.blocks import Alerts, Beside, Block, Headline, Masthead, Paper, Paragraph, Tiles
+from riskrules.report.render.cells import wrapped
 from riskrules.report.render.plain import table_text
-from riskrules.report.tables import Document, Table
+from riskrules.report.tables import Document, Heading, Table
 
-Part = Table | Words
-
-
-def report_highlights(
-    document: Document,
-    *,
-    keys: Collection[str],
-    notes: Sequence[str],
-    folder: Path | None,
-    caution: Words | None = None,
-) -> list[Part]:
-    """The notes on how the data were read, the tables with these keys, any caution, and the closing."""
-    parts: list[Part] = [" ".join(notes)] if notes else []
-    parts += [table for table in document.tables if table.key in keys and table.rows]
-    parts += [caution] if caution else []
-    return parts + closing(document, folder)
+_WIDEST_PROSE = 120
+_INDENT = "  "
 
 
-def closing(document: Document, folder: Path | None) -> list[Part]:
-    findings = document.table("findings")
-    alerts = findings.frame.filter(pl.col("status").is_in(ALERTS)).drop("advice")
-    parts: list[Part] = [T("No check asks for a review.")]
-    if len(alerts):
-        parts = [replace(findings, frame=alerts, note=None, tones=alerts["status"].to_list())]
+def highlights(paper: Paper, *, notes: Sequence[Words], folder: Path | None) -> list[Block]:
+    blocks = list(paper[0].blocks)
+    if notes:
+        blocks.append(Paragraph(sentences(*notes)))
     if folder:
-        parts.append(T("Written to {folder}. Start with report.html or report.xlsx.", folder=str(folder)))
-    return parts
+        blocks.append(Paragraph(T("Written to {folder}. Start with report.html or report.xlsx.", folder=str(folder))))
+    return blocks
 
 
-def parts_text(parts: Sequence[Part], document: Document, width: int) -> str:
-    return "\n".join(
-        table_text(part, document.language, width) if isinstance(part, Table) else document.say(part) + "\n"
-        for part in parts
+def blocks_text(blocks: Sequence[Block], document: Document, width: int) -> str:
+    return "\n".join(filter(None, (_block_text(block, document, width) for block in blocks)))
+
+
+def _block_text(block: Block | None, document: Document, width: int) -> str:
+    """Charts are left out."""
+
+    def prose(*paragraphs: Words | None, indent: str = "") -> str:
+        room = min(width, _WIDEST_PROSE) - len(indent)
+        return "".join(f"{indent}{line}\n" for own in paragraphs if own for line in wrapped(document.say(own), room))
+
+    match block:
+        case Masthead():
+            return prose(block.title, block.subject, block.facts)
+        case Headline():
+            return prose(block.warning, block.claim, block.evidence)
+        case Tiles():
+            return table_text(_tiles_table(block), document.language, width)
+        case Table():
+            return table_text(block, document.language, width)
+        case Beside():
+            return _block_text(block.right, document, width)
+        case Alerts():
+            alerts = [
+                prose(T("{label}: {meaning}", label=STATUS_WORDS[own.status], meaning=own.title), indent=_INDENT)
+                + prose(own.message, own.advice, indent=2 * _INDENT)
+                for own in block.findings
+            ]
+            return "".join([prose(block.title), *alerts, prose(block.closing, indent=_INDENT)])
+        case Paragraph():
+            # Unbroken, so that a path or an option can be copied.
+            return document.say(block.words) + "\n"
+    return ""
+
+
+def _tiles_table(block: Tiles) -> Table:
+    records = [{"label": tile.label, "value": tile.value, "caption": tile.caption} for tile in block.tiles]
+    frame = frame_of_records(records)
+    return Table(
+        key="tiles",
+        title=T("Key figures"),
+        frame=frame,
+        headings=[Heading(key, "") for key in frame.columns],
+        has_headings=False,
     )
-
-
-def parts_html(parts: Sequence[Part], document: Document) -> str:
-    def element(tag: str, words: Words) -> str:
-        return f"<{tag}>{escape(document.say(words))}</{tag}>"
-
-    blocks = [element("h3", document.title)]
-    for part in parts:
-        if not isinstance(part, Table):
-            blocks.append(element("p", part))
-            continue
-        blocks += [element("h4", part.title), fragment(part, document.language)]
-        if part.note:
-            blocks.append(element("p", part.note))
-    return "\n".join(blocks)

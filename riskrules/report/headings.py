@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from riskrules.core.samples import SAMPLES
 from riskrules.core.text import T, Words, joined, visible
 from riskrules.core.types import Scalar
@@ -15,7 +17,7 @@ from riskrules.model.points import PointsModel
 from riskrules.model.schema import class_values
 from riskrules.model.segments import Segments
 from riskrules.model.spec import Target
-from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Table
+from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Mark, Table
 
 STATUS_WORDS = {"act": T("Act"), "review": T("Review"), "not_assessed": T("Not assessed"), "pass": T("Pass")}
 DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
@@ -80,7 +82,7 @@ DECISION_RATES = (
     Heading("referral_rate", T("Referred"), "percent"),
     Heading("decline_rate", T("Declined"), "percent"),
 )
-DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS)
+DECISION = Heading("decision", T("Decision"), words=DECISION_WORDS, has_tones=True)
 RULE = Heading("rule_id", T("Rule"), "whole")
 # A frame by segment has the key of one of these.
 SEGMENT = (RULE, Heading("score_band", T("Score")), Heading("segment", T("Rule or band")))
@@ -169,7 +171,31 @@ def outcome_measure(target: Target) -> tuple[str, Words]:
     return ("rate", T("Default rate")) if target.kind == "default" else ("mean", T("Mean"))
 
 
-def sample_bars(title: Words, *, x: str, target: Target, samples: Sequence[int]) -> ChartSpec:
+def decision_marks(decisions: Sequence[str | None] | pl.Series) -> list[Mark]:
+    """For a chart with a row per rule or band: those that lie beyond the cut-off."""
+    labels = {"decline": T("Declined"), "refer": T("Referred")}
+    return [
+        Mark(rows=[row for row, own in enumerate(decisions) if own == decision], label=label, tone=decision)
+        for decision, label in labels.items()
+    ]
+
+
+def status_marks(statuses: Sequence[str | None] | pl.Series) -> list[Mark]:
+    """For a chart with a row per period or input: those that breach a limit."""
+    labels = {"act": T("Moved: act"), "review": T("Moved: review")}
+    return [
+        Mark(rows=[row for row, own in enumerate(statuses) if own == status], label=label, tone=status)
+        for status, label in labels.items()
+    ]
+
+
+def chosen_mark(is_chosen: pl.Series, label: Words) -> Mark:
+    return Mark(rows=is_chosen.arg_true().to_list(), label=label)
+
+
+def sample_bars(
+    title: Words, *, x: str, target: Target, samples: Sequence[int], marks: Sequence[Mark] = ()
+) -> ChartSpec:
     """For the columns of `sample_headings`: a bar for each sample, with its interval."""
     key, y_title = outcome_measure(target)
     names = [SAMPLES[sample] for sample in samples]
@@ -180,5 +206,6 @@ def sample_bars(title: Words, *, x: str, target: Target, samples: Sequence[int])
         series=[f"{name}_{key}" for name in names],
         y_title=y_title,
         intervals=[(f"{name}_low", f"{name}_high") for name in names],
+        marks=marks,
         limit=MAX_BARS,
     )

@@ -13,7 +13,7 @@ from riskrules.core.text import T, Text, Words, say, shortened, visible
 from riskrules.evaluate.findings import Finding, worst_first
 from riskrules.evaluate.frames import keyed_frame
 
-Format = Literal["text", "code", "count", "whole", "percent", "decimal", "amount", "tiny"]
+Format = Literal["text", "code", "count", "whole", "percent", "short_percent", "decimal", "amount", "tiny"]
 ChartKind = Literal["bars", "rows", "line", "xy"]
 
 # The labels of an interval. It belongs to the column before it.
@@ -41,6 +41,8 @@ class Heading:
     words: Mapping[Any, Words | None] = field(default_factory=dict, kw_only=True)
     if_blank: Words | None = field(default=None, kw_only=True)
     hides_repeats: bool = field(default=False, kw_only=True)
+    has_tones: bool = field(default=False, kw_only=True)  # its codes, such as decline, colour their cells
+    is_for_charts: bool = field(default=False, kw_only=True)  # only a chart shows it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,41 +54,76 @@ class Col:
     format: Format = "text"
     group: Words | None = None
     footnotes: Sequence[Words] = ()
+    tones: Sequence[str | None] = ()  # per row
 
     @property
     def is_text(self) -> bool:
         return self.format in _TEXT_FORMATS
 
+    @property
+    def is_percent(self) -> bool:
+        return self.format in ("percent", "short_percent")
+
 
 @dataclass(frozen=True, kw_only=True)
-class ChartSpec:
-    """A chart of a table's columns, by their keys. `xy` has a numeric x; the other kinds have a place per row."""
+class Mark:
+    """Rows that a chart points out, under a label in its legend."""
 
-    kind: ChartKind
+    rows: Sequence[int]
+    label: Words
+    tone: str = "chosen"  # or a status, or a decision
+    series: Sequence[int] = ()  # by position; the main one by default. Between two, the gap is marked
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ChartSettings:
+    kind: ChartKind  # `xy` has a numeric x; the other kinds have a place per row
     title: Words
+    y_title: Words
+    main: int = 1  # the position of the series that stands out, where there are several
+    marks: Sequence[Mark] = ()
+    limit: int = _MAX_POINTS  # only the first rows are drawn
+    is_zoomed: bool = False  # the axes of an `xy` chart need not begin at 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChartSpec(_ChartSettings):
+    """A chart of a table's columns, by their keys."""
+
     x: str
     series: Sequence[str]
-    y_title: Words
     intervals: Sequence[tuple[str, str]] = ()  # of the first series, the second and so on
-    marked: int | None = None  # a row
-    limit: int = _MAX_POINTS  # only the first rows are drawn
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chart:
+class Chart(_ChartSettings):
     """A `ChartSpec` with the columns in place of their keys."""
 
-    kind: ChartKind
-    title: Words
     x: Col
     series: Sequence[Col]
-    y_title: Words
     intervals: Sequence[tuple[Col, Col]] = ()
-    marked: int | None = None
-    limit: int = _MAX_POINTS
 
     def name(self, series: Col) -> Words:
         return series.group or series.heading
+
+    @property
+    def row_count(self) -> int:
+        return min(self.limit, len(self.x.values))
+
+    @property
+    def main_position(self) -> int:
+        return min(self.main, len(self.series) - 1)
+
+    @property
+    def drawn_marks(self) -> list[Mark]:
+        """Each with its series, and with only those rows that are drawn."""
+        marks = []
+        for mark in self.marks:
+            series = mark.series or [self.main_position]
+            rows = [row for row in mark.rows if row < self.row_count and self.series[series[0]].values[row] is not None]
+            if rows:
+                marks.append(replace(mark, rows=rows, series=series))
+        return marks
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -106,7 +143,7 @@ class Table:
     @cached_property
     def column(self) -> dict[str, Col]:
         """The columns that are drawn, by their keys."""
-        headings = [heading for heading in self.headings if heading.key in self.frame.columns]
+        headings = [heading for heading in self.headings if heading.key in self.frame and not heading.is_for_charts]
         return {heading.key: _drawn(self.frame[heading.key], heading) for heading in headings}
 
     @cached_property
@@ -127,20 +164,17 @@ class Table:
 
     @cached_property
     def charts(self) -> list[Chart]:
-        column = self.column
-        return [
-            Chart(
-                kind=spec.kind,
-                title=spec.title,
-                x=column[spec.x],
-                series=[column[key] for key in spec.series],
-                y_title=spec.y_title,
-                intervals=[(column[low], column[high]) for low, high in spec.intervals],
-                marked=spec.marked,
-                limit=spec.limit,
-            )
-            for spec in self.chart_specs
-        ]
+        return [self.chart(spec) for spec in self.chart_specs]
+
+    def chart(self, spec: ChartSpec) -> Chart:
+        for_charts = [heading for heading in self.headings if heading.is_for_charts]
+        column = self.column | {heading.key: _drawn(self.frame[heading.key], heading) for heading in for_charts}
+        return Chart(
+            **{item.name: getattr(spec, item.name) for item in fields(_ChartSettings)},
+            x=column[spec.x],
+            series=[column[key] for key in spec.series],
+            intervals=[(column[low], column[high]) for low, high in spec.intervals],
+        )
 
     def weighted(self) -> "Table":
         """With a word beside each figure that is weighted, since the counts beside it are not."""
@@ -151,6 +185,20 @@ class Table:
             for heading in self.headings
         ]
         return replace(self, headings=headings)
+
+    def where(self, is_kept: pl.Series) -> "Table":
+        """Some of the rows, without the charts."""
+        rows = is_kept.arg_true().to_list()
+        return replace(
+            self,
+            frame=self.frame.filter(is_kept),
+            chart_specs=(),
+            tones=[self.tones[row] for row in rows] if self.tones else (),
+            indents=[self.indents[row] for row in rows] if self.indents else (),
+        )
+
+    def head(self, count: int) -> "Table":
+        return self.where(pl.int_range(len(self.frame), eager=True) < count)
 
     def __getstate__(self) -> dict[str, object]:
         # polars cannot pickle a column of words.
@@ -186,7 +234,7 @@ def _drawn(series: pl.Series, heading: Heading) -> Col:
     footnotes: list[Words] = []
     if series.dtype == pl.Object:
         shown = [shortened(cell, footnotes) if isinstance(cell, Words) else cell for cell in shown]
-    return Col(heading.label, shown, heading.format, heading.group, footnotes)
+    return Col(heading.label, shown, heading.format, heading.group, footnotes, tones=cells if heading.has_tones else ())
 
 
 def _dtype_of(cell_format: Format) -> type[pl.DataType]:
@@ -252,6 +300,10 @@ class Document:
     def table(self, key: str) -> Table:
         """The first with this key."""
         return next(table for table in self.tables if table.key == key)
+
+    def find(self, key: str) -> Table | None:
+        """Likewise, for a table that not every report has."""
+        return next((table for table in self.tables if table.key == key and table.rows), None)
 
     def say(self, words: Words | None) -> str:
         """The words in the report's language, with control characters other than line breaks shown as escapes."""

@@ -10,6 +10,7 @@ from riskrules.core.text import T, listed, plain_number, sentences
 from riskrules.evaluate.fairness import FAIRNESS, GroupOutcomes, fairness_finding, rule_behind
 from riskrules.evaluate.findings import Check, Finding, level_of
 from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
+from riskrules.evaluate.measures import measure_is, measure_value, weakness_words
 from riskrules.evaluate.scopes import latest_months
 from riskrules.evaluate.segment_checks import ORDER, near_pairs, reversals_in_words
 
@@ -44,9 +45,9 @@ def _direction(evaluation: IncumbentEvaluation, limits: Thresholds) -> Finding:
     if auc >= 0.5:
         return DIRECTION.found("pass", sentences(reading, T("The outcomes do not contradict that.")), columns=columns)
     contradiction = T(
-        "The outcomes run the other way: AUC is {auc:.3f}, and would be {turned:.3f} if the direction were turned.",
-        auc=auc,
-        turned=1 - auc,
+        "The outcomes run the other way: {figure}, and would be {turned} if the direction were turned.",
+        figure=measure_is("auc", auc),
+        turned=measure_value("auc", 1 - auc),
     )
     is_clear = not error or normal_tail((0.5 - auc) / error) < limits.significance
     return DIRECTION.found("act" if is_clear else "review", sentences(contradiction, reading), columns=columns)
@@ -56,9 +57,11 @@ def _strength(evaluation: IncumbentEvaluation, limits: Thresholds) -> Finding:
     metrics = evaluation.metrics
     auc = metrics["auc"]
     if auc >= limits.leak_auc:
-        message = T("AUC is {auc:.3f}, as high as if loans had been rated again after their outcome.", auc=auc)
-        return RANKING.found("review", message)
-    message = T("AUC is {auc:.3f}; under {limit:.2f} counts as weak.", auc=auc, limit=limits.weak_auc)
+        too_good = T(
+            "{figure}, as high as if loans had been rated again after their outcome.", figure=measure_is("auc", auc)
+        )
+        return RANKING.found("review", too_good)
+    message = weakness_words(auc, limit=limits.weak_auc)
     if auc < limits.weak_auc <= metrics["auc_high"]:
         return RANKING.found("not_assessed", sentences(T("The loans are too few to tell whether it is weak."), message))
     return RANKING.alert_if(auc < limits.weak_auc, message)

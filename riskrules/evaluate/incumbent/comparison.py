@@ -12,7 +12,7 @@ from riskrules.config.schema import Thresholds
 from riskrules.core.blocks import add
 from riskrules.core.metrics import auc_gap, normal_tail
 from riskrules.core.samples import SAMPLES, TRAIN, WITHOUT_OUTCOME, Batch
-from riskrules.core.text import T, sentences
+from riskrules.core.text import T, Technical, sentences
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.cube import Cube
@@ -20,6 +20,7 @@ from riskrules.evaluate.evaluation import Evaluation, count_loans
 from riskrules.evaluate.findings import ONE_HELD_OUT_OUTCOME, Alert, Check, Finding, level_of
 from riskrules.evaluate.frames import frame_of_records, keyed_frame
 from riskrules.evaluate.incumbent.counts import IncumbentEvaluation, stacked
+from riskrules.evaluate.measures import measure_is, measure_value
 from riskrules.evaluate.performance import Z_95
 from riskrules.evaluate.scopes import Scope
 from riskrules.evaluate.swaps import safest_first, share_in_base, swap_set
@@ -179,15 +180,18 @@ def comparison_finding(gaps: pl.DataFrame, limits: Thresholds) -> Finding:
     evidence = []
     alerts = []
     for row in gaps.iter_rows(named=True):
-        message = T(
-            "AUC is {auc:.3f} in {place}, against the incumbent's {incumbent:.3f}; the paired 95% interval of the lead "
-            "is {low:+.3f} to {high:+.3f}.",
-            auc=row["auc"],
+        both = T(
+            "{figure} in {place}, against the incumbent's {incumbent}.",
+            figure=measure_is("auc", row["auc"]),
             place=Scope.sample(SAMPLES.index(row["sample"])).words,
-            incumbent=row["incumbent_auc"],
+            incumbent=measure_value("auc", row["incumbent_auc"]),
+        )
+        interval = T(
+            "The paired 95% interval of the lead is {low:+.3f} to {high:+.3f}.",
             low=row["gap_low"],
             high=row["gap_high"],
         )
+        message = sentences(both, Technical(exact=interval, plain=None))
         evidence.append(message)
         if row["gap"] <= -_MATERIAL_GAP and (row["p"] or 0) / 2 < level_of(limits):
             alerts.append(Alert(message=message))

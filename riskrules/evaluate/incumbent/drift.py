@@ -13,10 +13,11 @@ from riskrules.evaluate.cube import month_name
 from riskrules.evaluate.findings import ALERTS, Alert, Check, Finding
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.incumbent.counts import IncumbentEvaluation
+from riskrules.evaluate.measures import measure_is, measure_value
 from riskrules.evaluate.performance import Metrics
 from riskrules.evaluate.performance_checks import has_auc_dropped
 from riskrules.evaluate.scopes import Scope
-from riskrules.evaluate.shifts import Mix, Shift
+from riskrules.evaluate.shifts import Mix, Shift, mix_words
 
 BAND_DRIFT = Check(
     "psi_bands", T("Drift of the bands"), T("Find out whether the applicants or the incumbent changed at that time.")
@@ -93,22 +94,12 @@ def drift_by_period(evaluation: IncumbentEvaluation, limits: Thresholds) -> Drif
 
 
 def _mix_finding(evaluation: IncumbentEvaluation, tested: list[_Period], reference: Scope) -> Finding:
-    names = [*map(str, evaluation.model.segments.names), T("Unrated")]
+    names: list[Words] = [*map(str, evaluation.model.segments.names), T("Unrated")]
     alerts = []
     for period in tested:
         if period.shift.status not in ALERTS:
             continue
-        mix = period.mix
-        band = int(np.abs(mix.shares_now - mix.shares_then).argmax())
-        message = T(
-            "The mix moved by a PSI of {psi:.2f} in {place}: {segment} went from {before:.1%} of the loans to "
-            "{after:.1%}.",
-            psi=period.shift.psi,
-            place=period.scope.words,
-            segment=names[band],
-            before=mix.shares_then[band],
-            after=mix.shares_now[band],
-        )
+        message = mix_words(period.mix, period.shift, names=names, place=period.scope.words)
         alerts.append(Alert(message=sentences(message, _against(reference)), status=period.shift.status))
     evidence = sentences(
         T("The PSI is {psi:.3f} in {place}.", psi=tested[0].shift.psi, place=tested[0].scope.words),
@@ -129,10 +120,10 @@ def _auc_finding(tested: list[_Period], reference: _Period, limits: Thresholds) 
 
     def words(period: _Period) -> Words:
         return T(
-            "AUC is {after:.3f} in {place}, against {before:.3f} in {reference}.",
-            after=period.metrics["auc"],
+            "{figure} in {place}, against {before} in {reference}.",
+            figure=measure_is("auc", period.metrics["auc"]),
             place=period.scope.words,
-            before=before["auc"],
+            before=measure_value("auc", before["auc"]),
             reference=reference.scope.words,
         )
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from riskrules.core.text import Words, display_width, say, visible
-from riskrules.report.tables import HIGH, LOW, Col
+from riskrules.report.render.colours import TONE_COLOURS
+from riskrules.report.tables import HIGH, LOW, Col, Table
 
 INDENTED_COLUMN = 1  # the position of the column that a table's indents apply to
 
-_FIXED_DECIMALS = {"percent": 2, "decimal": 3}
+_FIXED_DECIMALS = {"percent": 2, "short_percent": 1, "decimal": 3}
 
 
 def decimals(column: Col) -> int:
@@ -25,14 +26,18 @@ def number_format(column: Col) -> str:
     """The column's format, as a spreadsheet names it."""
     places = decimals(column)
     fraction = "." + "0" * places if places else ""
-    special = {"percent": f"0{fraction}%", "tiny": "0.00E+00", "whole": "0"}
+    if column.is_percent:
+        return f"0{fraction}%"
+    special = {"tiny": "0.00E+00", "whole": "0"}
     return special.get(column.format, f"#,##0{fraction}")
 
 
 def _format_spec(column: Col) -> str:
     """The column's format, as Python names it. The z drops the sign of a figure that rounds to zero."""
     places = decimals(column)
-    special = {"percent": f"z.{places}%", "tiny": ".2e", "whole": ".0f"}
+    if column.is_percent:
+        return f"z.{places}%"
+    special = {"tiny": ".2e", "whole": ".0f"}
     return special.get(column.format, f"z,.{places}f")
 
 
@@ -76,6 +81,17 @@ def with_intervals(columns: Sequence[Col], language: str) -> list[ShownColumn]:
         intervals = [f"{earlier} – {end}" if earlier else end for earlier, end in ends]
         shown.append(replace(owner, intervals=intervals))
     return shown
+
+
+def is_bold(table: Table, *, row: int, position: int) -> bool:
+    names_a_fact = position == 0 and not table.has_headings
+    return names_a_fact or bool(table.tones and table.tones[row] == "strong")
+
+
+def cell_colour(table: Table, *, row: int, position: int) -> str | None:
+    """A row's tone colours its first cell, and a column's own tones colour theirs."""
+    tones = table.columns[position].tones or (table.tones if position == 0 else ())
+    return TONE_COLOURS.get(tones[row] or "") if tones else None
 
 
 def wrapped(text: str, width: int) -> list[str]:

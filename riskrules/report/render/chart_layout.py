@@ -5,27 +5,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from riskrules.core.text import display_width
-from riskrules.report.render.geometry import Axis, Rect
+from riskrules.report.render.cells import wrapped
+from riskrules.report.render.geometry import Axis, Point, Rect, round_ticks
 from riskrules.report.tables import Chart
 
-CANVAS_WIDTH = 540
+# A narrow chart fills half a printed page, or a phone, with its letters at full size.
+WIDE = 540
+NARROW = 336
+
+LINE_HEIGHT = 13
+LETTER_WIDTH = 6.1
+_CAPITALS_FACTOR = 1.2
+_TOP_MARGIN = 8
+_RIGHT_MARGIN = 18
+
+_LEGEND_LINE = 16
+_LEGEND_ENTRY_WIDTH = 26  # without its name
 
 # Upright charts, whose values run up the side.
-UPRIGHT_HEIGHT = 320
-UPRIGHT_PLOT = Rect(x=66, y=50, width=454, height=220)
+_PLOT_HEIGHTS = {WIDE: 210, NARROW: 135}
+_Y_TITLE_ROOM = 28
 _BARS_SHARE = 0.8  # of a category's band; the rest parts it from its neighbours
-_SMALL_LETTER_WIDTH = 5.6
-
+_MOST_LABEL_LINES = 3
+_MOST_DOTS = 16
 # Row charts, with a named bar on each row.
-LINE_HEIGHT = 13
-_ROWS_TOP = 30
-_ROWS_RIGHT = 515
-_ROWS_FOOT = 42  # for the ticks and the axis title
-_ROW_PADDING = 9
-_ROW_BAR_HEIGHT = 14
-_NAME_MARGINS = 20
-_LETTER_WIDTH = 6.3
-_CAPITALS_FACTOR = 1.2
+_ROWS_FOOT = 38  # for the ticks and the axis title
+_ROW_PADDING = 7
+_ROW_BAR_HEIGHT = 13
+_NAME_MARGINS = 14
+_NAMES_SHARE = 0.4  # of the width, at most
 
 
 def is_scatter(chart: Chart, index: int) -> bool:
@@ -33,24 +41,74 @@ def is_scatter(chart: Chart, index: int) -> bool:
     return chart.kind == "xy" and index < len(chart.intervals)
 
 
+def has_dots(chart: Chart) -> bool:
+    """Whether a line shows its points. A curve of many is better without."""
+    return chart.kind == "line" or chart.row_count <= _MOST_DOTS
+
+
+def value_ticks(chart: Chart) -> list[float]:
+    plotted = [*chart.series, *(end for interval in chart.intervals for end in interval)]
+    values = [value for column in plotted for value in column.values[: chart.limit]]
+    return round_ticks(values, from_zero=chart.kind != "line" and not chart.is_zoomed)
+
+
+def x_ticks(chart: Chart) -> list[float]:
+    """Of an xy chart."""
+    return round_ticks(chart.x.values, from_zero=not chart.is_zoomed)
+
+
+def text_width(text: str) -> float:
+    return LETTER_WIDTH * display_width(text) * (_CAPITALS_FACTOR if text.isupper() else 1)
+
+
+def legend_places(names: Sequence[str], *, width: int) -> list[Point]:
+    """The top left corner of each entry. They run on over as many lines as they need."""
+    places = []
+    x = 0.0
+    y = 2.0
+    for name in names:
+        entry_width = _LEGEND_ENTRY_WIDTH + text_width(name)
+        if x and x + entry_width > width:
+            x = 0
+            y += _LEGEND_LINE
+        places.append((x, y))
+        x += entry_width
+    return places
+
+
+def plot_top(legend: Sequence[Point]) -> float:
+    return _TOP_MARGIN + (legend[-1][1] + _LEGEND_LINE if legend else 0)
+
+
+def upright_plot(*, width: int, top: float, tick_labels: Sequence[str]) -> Rect:
+    left = _Y_TITLE_ROOM + max(map(text_width, tick_labels))
+    return Rect(x=left, y=top, width=width - left - _RIGHT_MARGIN, height=_PLOT_HEIGHTS[width])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bands:
     """The width of an upright chart, shared evenly between its categories."""
 
+    plot: Rect
     count: int
 
     @property
     def width(self) -> float:
-        return UPRIGHT_PLOT.width / self.count
+        return self.plot.width / self.count
 
     @property
     def centres(self) -> list[float]:
-        return [UPRIGHT_PLOT.x + self.width * (index + 0.5) for index in range(self.count)]
+        return [self.plot.x + self.width * (index + 0.5) for index in range(self.count)]
 
-    def label_step(self, labels: Sequence[str]) -> int:
-        """Labels do not touch if only one in this many is written."""
-        letters = max(map(display_width, labels)) + 1
-        return math.ceil(letters * _SMALL_LETTER_WIDTH / self.width)
+    def label_lines(self, labels: Sequence[str]) -> dict[int, list[str]]:
+        """By row, the lines of those labels that can be written without touching: all, or one in so many."""
+        longest_word = max(text_width(word) for label in labels for word in label.split() or [""])
+        for step in range(math.ceil((longest_word + LETTER_WIDTH) / self.width), self.count + 1):
+            letters = int(step * self.width / LETTER_WIDTH) - 1
+            lines = {row: wrapped(labels[row], max(letters, 1)) for row in range(0, self.count, step)}
+            if max(map(len, lines.values())) <= _MOST_LABEL_LINES:
+                return lines
+        return {}
 
     def bar_width(self, series_count: int) -> float:
         return self.width * _BARS_SHARE / series_count
@@ -59,6 +117,9 @@ class Bands:
         """The x of one series' bar in each band, where the series stand side by side."""
         shift = self.bar_width(series_count) * (series_index + 0.5) - self.width * _BARS_SHARE / 2
         return [centre + shift for centre in self.centres]
+
+    def band(self, row: int) -> Rect:
+        return Rect(x=self.plot.x + self.width * row, y=self.plot.y, width=self.width, height=self.plot.height)
 
 
 def upright_bar(axis: Axis, value: float, *, centre: float, width: float) -> Rect:
@@ -73,6 +134,7 @@ class RowsLayout:
     """A row chart: names on the left, and bars along an axis on the right."""
 
     axis: Axis
+    names: Sequence[Sequence[str]]  # the lines of each
     rows: Sequence[Rect]  # the strip of the plot beside each name
     top: float
     bottom: float
@@ -89,17 +151,15 @@ class RowsLayout:
         return Rect(x=min(zero, end), y=top, width=abs(end - zero), height=_ROW_BAR_HEIGHT)
 
 
-def rows_layout(names: Sequence[Sequence[str]], ticks: Sequence[float]) -> RowsLayout:
-    """`names` holds the lines of each row's name. The plot takes the width that the longest line leaves."""
-    left = _NAME_MARGINS + _LETTER_WIDTH * max(_letters(line) for lines in names for line in lines)
+def rows_layout(labels: Sequence[str], ticks: Sequence[float], *, width: int, top: float) -> RowsLayout:
+    """The plot takes the width that the longest line of a name leaves."""
+    names = [wrapped(label, int(_NAMES_SHARE * width / LETTER_WIDTH)) for label in labels]
+    left = _NAME_MARGINS + max(text_width(line) for lines in names for line in lines)
+    right = width - _RIGHT_MARGIN
     rows = []
-    bottom = _ROWS_TOP
+    bottom = top
     for lines in names:
         height = LINE_HEIGHT * len(lines) + _ROW_PADDING
-        rows.append(Rect(x=left, y=bottom, width=_ROWS_RIGHT - left, height=height))
+        rows.append(Rect(x=left, y=bottom, width=right - left, height=height))
         bottom += height
-    return RowsLayout(axis=Axis(ticks=ticks, start=left, stop=_ROWS_RIGHT), rows=rows, top=_ROWS_TOP, bottom=bottom)
-
-
-def _letters(line: str) -> float:
-    return display_width(line) * _CAPITALS_FACTOR if line.isupper() else display_width(line)
+    return RowsLayout(axis=Axis(ticks=ticks, start=left, stop=right), names=names, rows=rows, top=top, bottom=bottom)

@@ -1,15 +1,14 @@
 """The tree diagram: what each box says, drawn where diagram_layout.py places it. Sizes are in pixels."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from riskrules.core.text import T, Words, say, visible
-from riskrules.model.nodes import Node
+from riskrules.core.text import T, Words, say, shortened, visible
 from riskrules.model.tree import Leaf, TreeModel
 from riskrules.report.headings import DECISION_WORDS, prediction_heading
 from riskrules.report.render.cells import texts, wrapped
-from riskrules.report.render.colours import risk_colour
+from riskrules.report.render.chart_layout import LETTER_WIDTH
+from riskrules.report.render.colours import MARK_COLOURS, risk_colours
 from riskrules.report.render.diagram_layout import LINE_HEIGHT, SIDE_MARGIN, connector, diagram_layout
 from riskrules.report.render.geometry import Rect
 from riskrules.report.render.svg import Canvas
@@ -34,6 +33,7 @@ _FIGURES_COLOUR = "444"
 _CONNECTOR_COLOUR = "888888"
 _SPLIT_EDGE = "bbb"
 _LEAF_EDGE = "333"
+_DECISION_EDGE_WIDTH = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +62,18 @@ def _too_large_notice(language: str) -> Canvas:
 def _diagram(model: TreeModel) -> Canvas:
     language = model.metadata.language
     nodes = model.tree.nodes
-    lines = _box_lines(model)
-    colours = _box_colours(nodes)
+    footnotes: list[Words] = []
+    lines = _box_lines(model, footnotes)
+    colours = risk_colours([node.value for node in nodes], of_rules=[leaf.node.value for leaf in model.leaves])
     layout = diagram_layout([node.children for node in nodes], [len(own) for own in lines])
-    canvas = Canvas(title=say(T("Tree"), language), width=layout.width, height=layout.height)
+    notes = [
+        line for words in footnotes for line in wrapped(visible(say(words, language)), int(layout.width / LETTER_WIDTH))
+    ]
+    canvas = Canvas(title=say(T("Tree"), language), width=layout.width, height=layout.height + LINE_HEIGHT * len(notes))
+    for number, note in enumerate(notes, 1):
+        canvas.text(
+            note, x=SIDE_MARGIN, y=layout.height + LINE_HEIGHT * number - _TEXT_INSET / 2, colour=_CAPTION_COLOUR
+        )
     canvas.text(say(_caption(model), language), x=SIDE_MARGIN, y=_FIRST_BASELINE, colour=_CAPTION_COLOUR)
     for trail in model.tree.walk():
         index = trail[-1]
@@ -74,7 +82,14 @@ def _diagram(model: TreeModel) -> Canvas:
             parent_box = layout.boxes[trail[-2]]
             canvas.line(connector(parent_box, box), colour=_CONNECTOR_COLOUR)
         edge = _SPLIT_EDGE if nodes[index].children else _LEAF_EDGE
-        canvas.rect(box, colour=colours[index], edge=edge, corner_radius=_CORNER_RADIUS)
+        decision_edge = MARK_COLOURS.get(nodes[index].decision or "")
+        canvas.rect(
+            box,
+            colour=colours[index],
+            edge=decision_edge or edge,
+            edge_width=_DECISION_EDGE_WIDTH if decision_edge else None,
+            corner_radius=_CORNER_RADIUS,
+        )
         _draw_lines(canvas, box, lines[index])
     return canvas
 
@@ -90,16 +105,8 @@ def _draw_lines(canvas: Canvas, box: Rect, lines: Sequence[_Line]) -> None:
         canvas.text(line.text, x=box.x + _TEXT_INSET, y=y, colour=line.colour, size=line.size, is_bold=line.is_bold)
 
 
-def _box_colours(nodes: Sequence[Node]) -> list[str]:
-    """Per node. The square root spreads the low values, where most PDs lie, over more of the colours."""
-    values = [node.value for node in nodes]
-    lowest = min(values)
-    span = max(values) - lowest or 1
-    return [risk_colour(math.sqrt((value - lowest) / span)) for value in values]
-
-
-def _box_lines(model: TreeModel) -> list[list[_Line]]:
-    """Per node: its condition, its figures and, for a leaf, its rule."""
+def _box_lines(model: TreeModel, footnotes: list[Words]) -> list[list[_Line]]:
+    """Per node: its condition, its figures and, for a leaf, its rule. What their marks mean is added to `footnotes`."""
     language = model.metadata.language
     nodes = model.tree.nodes
     heading = prediction_heading(model.target)
@@ -113,7 +120,7 @@ def _box_lines(model: TreeModel) -> list[list[_Line]]:
     boxes: list[list[_Line]] = [[] for _ in nodes]
     for trail in model.tree.walk():
         index = trail[-1]
-        condition = said(model.node_words(trail))
+        condition = said(shortened(model.node_words(trail), footnotes))
         prediction = T("PD {value}", value=predictions[index]) if model.target.kind == "default" else predictions[index]
         figures = said(T("{value} · {rows:,} loans", value=prediction, rows=nodes[index].rows))
         lines = boxes[index]

@@ -1,135 +1,57 @@
-"""The HTML report: one file, with no scripts and no requests. The records here are what its templates read."""
+"""The HTML report: one file, with no scripts and no requests."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
 
 from markupsafe import Markup
 
 from riskrules.core.rendering import render
-from riskrules.core.text import T, display_width
-from riskrules.report.render.cells import INDENTED_COLUMN, ShownColumn, shown_column, with_intervals
+from riskrules.core.text import T
+from riskrules.report.headings import STATUS_WORDS
+from riskrules.report.paper.blocks import Block, Paper
+from riskrules.report.render.chart_layout import NARROW, WIDE
+from riskrules.report.render.page_tables import table_view
 from riskrules.report.render.svg_charts import chart_svg
-from riskrules.report.tables import Document, Table
+from riskrules.report.tables import Chart, Document, Table
 
-_MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
-_LONG_TEXT = 40  # letters; a column with longer text wraps
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Cell:
-    text: str
-    below: str  # small print under the text
-    css_class: str
-    indent: int = 0
+_WORDS = {
+    "contents": T("Contents"),
+    "appendix": T("Appendix"),
+    "how_to_open": T("Every table behind the paper. Open a part to read it; only open parts are printed."),
+}
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Row:
-    cells: Sequence[_Cell]
-    tone: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Group:
-    """A heading over `span` neighbouring columns."""
-
-    name: str
-    span: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _TableView:
-    title: str
-    note: str
-    is_wide: bool
-    groups: Sequence[_Group]
-    headings: Sequence[_Cell]
-    rows: Sequence[_Row]
-    charts: Sequence[Markup]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Chapter:
-    key: str
-    title: str
-    drawing: Markup
-    tables: Sequence[_TableView]
-
-
-def page(document: Document, drawings: Mapping[str, str] | None = None) -> str:
+def page(document: Document, paper: Paper = (), drawings: Mapping[str, str] = {}) -> str:
     """The whole report. `drawings` are SVG pictures that open the sections with their keys."""
-    drawings = drawings or {}
-    chapters = [
-        _Chapter(
-            key=section.key,
-            title=document.say(section.title),
-            drawing=Markup(drawings.get(section.key, "")),
-            tables=[_table_view(table, document) for table in section.tables if table.rows],
-        )
-        for section in document.chapters
-    ]
-    return render("report.html.j2", title=document.say(document.title), language=document.language, chapters=chapters)
+    pictures = {key: Markup(drawing) for key, drawing in drawings.items()}
+    return _render("report.html.j2", document, paper=paper, drawings=pictures)
+
+
+def blocks_html(blocks: Sequence[Block], document: Document) -> str:
+    """For a notebook."""
+    return _render("fragment.html.j2", document, blocks=blocks, drawing="")
 
 
 def fragment(table: Table, language: str, drawing: str = "") -> str:
     """One table and an SVG picture, for a notebook."""
     document = Document(title="", language=language, sections=())
-    return render("fragment.html.j2", table=_table_view(table, document), drawing=Markup(drawing))
+    return _render("fragment.html.j2", document, blocks=[table], drawing=Markup(drawing))
 
 
-def _table_view(table: Table, document: Document) -> _TableView:
-    is_wide = len(table.columns) > _MANY_COLUMNS
-    if is_wide:
-        columns = with_intervals(table.columns, document.language)
-    else:
-        columns = [shown_column(column, document.language) for column in table.columns]
-    return _TableView(
-        title=document.say(table.title),
-        note=document.say(table.note),
-        is_wide=is_wide,
-        groups=_groups(columns, document),
-        headings=[_heading(shown, document) for shown in columns] if table.has_headings else [],
-        rows=_rows(table, columns),
-        charts=[Markup(chart_svg(chart, document)) for chart in table.charts],
+def _render(template: str, document: Document, **values: object) -> str:
+    """With what every template needs to put words, tables and charts on the page."""
+
+    def drawn(chart: Chart, is_narrow: bool = False) -> Markup:
+        return Markup(chart_svg(chart, document, width=NARROW if is_narrow else WIDE))
+
+    return render(
+        template,
+        document=document,
+        say=document.say,
+        words=_WORDS,
+        status_words=STATUS_WORDS,
+        view_of=partial(table_view, document=document),
+        drawn=drawn,
+        kind_of=lambda block: type(block).__name__,
+        **values,
     )
-
-
-def _groups(columns: Sequence[ShownColumn], document: Document) -> list[_Group]:
-    names = [document.say(shown.column.group) for shown in columns]
-    if not any(names):
-        return []
-    return [_Group(name=name, span=len(list(members))) for name, members in groupby(names)]
-
-
-def _heading(shown: ShownColumn, document: Document) -> _Cell:
-    return _Cell(
-        text=document.say(shown.column.heading),
-        below=document.say(T("95% interval")) if any(shown.intervals) else "",
-        css_class="" if shown.column.is_text else "right",
-    )
-
-
-def _rows(table: Table, columns: Sequence[ShownColumn]) -> list[_Row]:
-    cells_by_column = []
-    for position, shown in enumerate(columns):
-        css_class = _css_class(shown)
-        indents = table.indents if table.indents and position == INDENTED_COLUMN else [0] * len(shown.texts)
-        cells = [
-            _Cell(text=text, below=interval, css_class=css_class, indent=indent)
-            for text, interval, indent in zip(shown.texts, shown.intervals, indents, strict=True)
-        ]
-        cells_by_column.append(cells)
-    return [
-        _Row(cells=row_cells, tone=table.tones[index] if table.tones else None)
-        for index, row_cells in enumerate(zip(*cells_by_column, strict=True))
-    ]
-
-
-def _css_class(shown: ShownColumn) -> str:
-    """The class in report.css of a column's cells."""
-    if not shown.column.is_text:
-        return "number"
-    if shown.column.format == "code":
-        return "code"
-    return "long" if max(map(display_width, shown.texts), default=0) > _LONG_TEXT else "short"

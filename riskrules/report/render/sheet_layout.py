@@ -4,27 +4,31 @@ As in a spreadsheet, widths are in characters and heights in points.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from riskrules.core.text import display_width
 from riskrules.report.render.cells import INDENTED_COLUMN, texts, wrapped
+from riskrules.report.render.sheet_style import LANDSCAPE_WIDTH, SMALLEST_SCALE
 from riskrules.report.tables import Col, Document, Table
 
 POINTS_PER_CHARACTER = 5.25
-CHART_WIDTH = 470  # points
+CHART_WIDTH = 400  # points
 CHART_HEIGHT = 235
+CHARTS_ABREAST = 2
 _CHART_GAP = 10
-_CHART_ROOM = 1.05  # times its width
+_CHART_ROOM = (CHART_WIDTH + 2 * _CHART_GAP) / POINTS_PER_CHARACTER
 
 # The sheet.
-_GRID_WIDTH = 11.0
+_GRID_WIDTH = 10.0
 _LEAST_SHEET_WIDTH = 120
-_PAGE_WIDTH = 785  # printable points of A4 in landscape
-_PAGE_HEIGHT = 515
+WIDEST_SHEET = LANDSCAPE_WIDTH / SMALLEST_SCALE / POINTS_PER_CHARACTER
 # A column wider than this may get a little less than it needs, since its text wraps anyway.
 _WIDE_COLUMN = 40
 _WIDE_COLUMN_SHARE = 0.93
+_NARROWEST_SQUEEZED = 30  # a column of long text, in a table that would be too wide
+_WIDEST_REPEATED = 20  # a second column that names the rows
 
 # A column of a table.
 _CELL_PADDING = 2
@@ -32,12 +36,11 @@ _TEXT_PADDING = 3  # text is indented by one
 _NARROWEST_COLUMN = 5
 _WIDEST_TEXT = 64
 _WIDEST_FACT = 105  # in a table without headings
-_WIDEST_CODE = 130  # in a listing, which has at most _LISTING_COLUMNS
+_WIDEST_CODE = 160  # in a listing, which has at most _LISTING_COLUMNS
 _WIDEST_CODE_AMONG_OTHERS = 40
 _LISTING_COLUMNS = 2
-_CODE_LETTER = 1.2  # characters
+_CODE_LETTER = 1.3  # characters
 _INDENT_ROOM = 2  # per level
-_HANDWRITING_WIDTH = 24  # the cells of "tall" rows are filled in by pen
 _HEADING_LINES = 3
 _WIDEST_FOR_HEADING = 30
 _CHINESE_HEADING_WIDTH = 10
@@ -45,12 +48,11 @@ _CHINESE_HEADING_WIDTH = 10
 # A row of a table.
 LINE_HEIGHT = 13.5
 ROW_PADDING = 2
-_HANDWRITING_HEIGHT = 36
 _MAX_LINES = 30  # a row cannot be taller than 409 points
 _MAX_INDENT = 20
 # What a letter and a level of indent take when text wraps, in characters.
 _WRAPPED_LETTER = 0.97
-_WRAPPED_CODE_LETTER = 1.19
+_WRAPPED_CODE_LETTER = 1.25
 _WRAPPED_INDENT = 1.5
 _FEWEST_LETTERS = 4
 
@@ -64,23 +66,38 @@ class Span:
     width: float
 
 
+# Some columns of a table, each under its position in the table, with its place on the sheet.
+Band = Mapping[int, Span]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableLayout:
+    """A table that is too wide to print goes on in further bands, which repeat the columns that name its rows."""
+
+    bands: Sequence[Band]
+    has_chart_beside: bool
+
+    @property
+    def whole_row(self) -> Span:
+        spans = list(self.bands[0].values())
+        return Span(first=1, last=spans[-1].last, width=sum(span.width for span in spans))
+
+
 @dataclass(frozen=True, kw_only=True)
 class SheetLayout:
     widths: Sequence[float]  # per column of the sheet
-    spans: Sequence[Sequence[Span]]  # per table, per column of the table
+    tables: Sequence[TableLayout]
 
     @property
     def whole_row(self) -> Span:
         return Span(first=1, last=len(self.widths), width=sum(self.widths))
 
-    @property
-    def page_height(self) -> float:
-        """The height of the rows that fit a page. A wide sheet is scaled down to print, so more of it fits."""
-        return _PAGE_HEIGHT * max(1, sum(self.widths) * POINTS_PER_CHARACTER / _PAGE_WIDTH)
+    def chart_left(self, number: int, *, after: float = 0) -> tuple[int, float]:
+        """Where the `number`th of a row of charts begins, `after` so many characters: a column, and points into it.
 
-    def chart_left(self, number: int) -> tuple[int, float]:
-        """Where the `number`th of a row of charts begins: a column, and points into it. All count from 0."""
-        offset = float(number * (CHART_WIDTH + _CHART_GAP))
+        All count from 0.
+        """
+        offset = after * POINTS_PER_CHARACTER + (_CHART_GAP if after else 0) + number * (CHART_WIDTH + _CHART_GAP)
         column = 0
         while offset >= self.widths[column] * POINTS_PER_CHARACTER:
             offset -= self.widths[column] * POINTS_PER_CHARACTER
@@ -92,32 +109,72 @@ def sheet_layout(tables: Sequence[Table], document: Document) -> SheetLayout:
     """Tables of one shape get columns that fit. Mixed tables share an even grid, and wide cells span it."""
     needs = [needed_widths(table, document) for table in tables]
     shapes = {tuple(column.is_text for column in table.columns) for table in tables}
-    widths: list[float]
-    if len(shapes) == 1:
-        widths = [max(column_needs) for column_needs in zip(*needs, strict=True)]
-        fitted = [Span(first=number, last=number, width=width) for number, width in enumerate(widths, 1)]
-        spans = [fitted for _ in tables]
+    widths = _squeezed([max(own) for own in zip(*needs, strict=True)], step=1) if len(shapes) == 1 else []
+    bands: list[list[Band]]
+    if widths and sum(widths) <= WIDEST_SHEET:
+        fitted = {
+            position: Span(first=position + 1, last=position + 1, width=width) for position, width in enumerate(widths)
+        }
+        bands = [[fitted] for _ in tables]
     else:
-        spans = [_grid_spans(table_needs) for table_needs in needs]
-        widths = [_GRID_WIDTH] * max(table_spans[-1].last for table_spans in spans)
+        bands = [_grid_bands(table, own) for table, own in zip(tables, needs, strict=True)]
+        widths = [_GRID_WIDTH] * max(span.last for own in bands for band in own for span in band.values())
 
-    most_charts = max(len(table.charts) for table in tables)
-    least_width = max(_LEAST_SHEET_WIDTH, most_charts * _CHART_ROOM * CHART_WIDTH / POINTS_PER_CHARACTER)
-    while sum(widths) < least_width:
-        widths.append(_GRID_WIDTH)
-    return SheetLayout(widths=widths, spans=spans)
+    layouts = []
+    least_width: float = _LEAST_SHEET_WIDTH
+    for table, own in zip(tables, bands, strict=True):
+        with_chart = sum(span.width for span in own[0].values()) + _CHART_ROOM
+        has_chart_beside = len(table.charts) == 1 and len(own) == 1 and with_chart <= WIDEST_SHEET
+        layouts.append(TableLayout(bands=own, has_chart_beside=has_chart_beside))
+        charts_below = min(len(table.charts), CHARTS_ABREAST) * _CHART_ROOM
+        least_width = max(least_width, with_chart if has_chart_beside else charts_below)
+    while sum(widths) < least_width - 1e-6:
+        widths.append(min(_GRID_WIDTH, WIDEST_SHEET - sum(widths)))
+    return SheetLayout(widths=widths, tables=layouts)
 
 
-def _grid_spans(needs: Sequence[float]) -> list[Span]:
-    """For each width, the fewest further columns of the grid that hold it."""
-    spans = []
-    first = 1
-    for need in needs:
-        least_width = need * _WIDE_COLUMN_SHARE if need > _WIDE_COLUMN else need
-        count = math.ceil(least_width / _GRID_WIDTH)
-        spans.append(Span(first=first, last=first + count - 1, width=count * _GRID_WIDTH))
-        first += count
-    return spans
+def _squeezed(needs: Sequence[float], *, step: float) -> list[float]:
+    """The widest columns give way until all fit a page, or none can. Only text is ever that wide."""
+    widths = list(needs)
+    while sum(widths) > WIDEST_SHEET and max(widths) - step >= _NARROWEST_SQUEEZED:
+        widths[widths.index(max(widths))] -= step
+    return widths
+
+
+def _grid_bands(table: Table, needs: Sequence[float]) -> list[Band]:
+    least = [need * _WIDE_COLUMN_SHARE if need > _WIDE_COLUMN else need for need in needs]
+    widths = [math.ceil(need / _GRID_WIDTH) * _GRID_WIDTH for need in least]
+    narrowest = _squeezed(widths, step=_GRID_WIDTH)
+    bands: list[Band] = []
+    for positions in _positions_by_band(table, narrowest):
+        band = {}
+        first = 1
+        for position, width in zip(
+            positions, _squeezed([widths[own] for own in positions], step=_GRID_WIDTH), strict=True
+        ):
+            band[position] = Span(first=first, last=first + round(width / _GRID_WIDTH) - 1, width=width)
+            first = band[position].last + 1
+        bands.append(band)
+    return bands
+
+
+def _positions_by_band(table: Table, widths: Sequence[float]) -> list[list[int]]:
+    """The columns of a group stay together, unless they alone are too wide."""
+    columns = table.columns
+    repeats_second = len(columns) > 1 and columns[0].is_text and not columns[1].group and widths[1] <= _WIDEST_REPEATED
+    repeated = [0, 1] if repeats_second else [0]
+
+    def fits(positions: Sequence[int]) -> bool:
+        return sum(widths[position] for position in positions) <= WIDEST_SHEET
+
+    bands = [list(repeated)]
+    for _, members in groupby(range(len(repeated), len(columns)), key=lambda position: columns[position].group):
+        group = list(members)
+        for part in [group] if fits([*repeated, *group]) else [[position] for position in group]:
+            if not fits([*bands[-1], *part]):
+                bands.append(list(repeated))
+            bands[-1] += part
+    return bands
 
 
 def needed_widths(table: Table, document: Document) -> list[float]:
@@ -133,8 +190,6 @@ def _needed_width(table: Table, position: int, document: Document) -> float:
         return min(longest * _CODE_LETTER, widest) + _TEXT_PADDING
     if table.indents and position == INDENTED_COLUMN:
         longest += _INDENT_ROOM * max(table.indents)
-    elif "tall" in table.tones:
-        longest = _HANDWRITING_WIDTH
     for_cells = min(longest, _WIDEST_TEXT if table.has_headings else _WIDEST_FACT)
     for_heading = _heading_width(document.say(column.heading))
     padding = _TEXT_PADDING if column.is_text else _CELL_PADDING
@@ -171,23 +226,23 @@ class SheetRow:
     height: float
 
 
-def sheet_rows(cells: Sequence[str], lines: Sequence[Sequence[str]], *, tone: str | None) -> list[SheetRow]:
+def sheet_rows(cells: Sequence[str], lines: Sequence[Sequence[str]]) -> list[SheetRow]:
     """The rows of the sheet that one row of a table takes, given each cell's text and its `cell_lines`.
 
     That is one row, unless a text is too long for it, and goes on in the next rather than being cut.
     """
-    tallest = max(_lines_tall(text, own_lines) for text, own_lines in zip(cells, lines, strict=True))
+    tallest = max(lines_tall(text, own_lines) for text, own_lines in zip(cells, lines, strict=True))
     rows = []
     for start in range(0, max(map(len, lines)), _MAX_LINES):
         parts = [_part(text, own_lines, start) for text, own_lines in zip(cells, lines, strict=True)]
         text_height = LINE_HEIGHT * min(tallest - start, _MAX_LINES) + ROW_PADDING
-        rows.append(SheetRow(texts=parts, height=_HANDWRITING_HEIGHT if tone == "tall" else text_height))
+        rows.append(SheetRow(texts=parts, height=text_height))
     return rows
 
 
-def _lines_tall(text: str, lines: Sequence[str]) -> int:
+def lines_tall(text: str, lines: Sequence[str]) -> int:
     # Chinese lines stand taller, and break less evenly.
-    return len(lines) if text.isascii() else len(lines) + len(lines) // 2
+    return len(lines) if display_width(text) == len(text) else len(lines) + len(lines) // 2
 
 
 def _part(text: str, lines: Sequence[str], start: int) -> str:

@@ -41,17 +41,26 @@ class Canvas:
         weight = "bold" if is_bold else None
         self._add("text", text, x=x, y=y, text_anchor=anchor, fill=_css(colour), font_weight=weight, font_size=size)
 
-    def upward_text(self, text: str, *, x: float, y: float) -> None:
+    def upward_text(self, text: str, *, x: float, y: float, colour: str) -> None:
         """One line that reads from the bottom up, with its middle at the point."""
-        self._add("text", text, x=0, y=0, text_anchor="middle", transform=f"translate({x} {y}) rotate(-90)")
+        turned = f"translate({x} {y}) rotate(-90)"
+        self._add("text", text, x=0, y=0, text_anchor="middle", fill=_css(colour), transform=turned)
 
     def line(self, points: Sequence[Point], *, colour: str, width: float = 1) -> None:
         path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
         self._add("polyline", points=path, fill="none", stroke=_css(colour), stroke_width=width)
 
-    def rect(self, rect: Rect, *, colour: str, edge: str | None = None, corner_radius: float | None = None) -> None:
+    def rect(
+        self,
+        rect: Rect,
+        *,
+        colour: str,
+        edge: str | None = None,
+        edge_width: float | None = None,
+        corner_radius: float | None = None,
+    ) -> None:
         place = {"x": rect.x, "y": rect.y, "width": rect.width, "height": rect.height}
-        self._add("rect", "", **place, rx=corner_radius, fill=_css(colour), stroke=_css(edge))
+        self._add("rect", "", **place, rx=corner_radius, fill=_css(colour), stroke=_css(edge), stroke_width=edge_width)
 
     def dot(self, centre: Point, *, radius: float, colour: str) -> None:
         x, y = centre

@@ -4,7 +4,7 @@ import polars as pl
 
 from riskrules.config import Config
 from riskrules.core.text import T
-from riskrules.evaluate.findings import METRIC_WORDS
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.report.tables import Heading, Table
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from riskrules.core.text import T
 from riskrules.evaluate.challengers import Challengers, compare_models
-from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.model.base import BaseModel
 from riskrules.report.headings import MODEL, sample_words
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from riskrules.config.schema import TargetSettings
 from riskrules.core.samples import EXCLUSIONS, ROW_STATUSES, SAMPLES
-from riskrules.core.text import T, Words, joined, sentences, visible
+from riskrules.core.text import T, Words, joined, listed, sentences, visible
 from riskrules.data.sample.features import SCREENED_ROWS
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate import data_checks, rates
@@ -77,6 +77,26 @@ def unfitted_data_section(loans: Loans) -> Section:
         tables=tables,
         findings=[*data_checks.filter_findings(loans), *data_checks.formula_findings(loans)],
         summary=_row_summary(loans),
+    )
+
+
+def rows_words(loans: Loans, left_out: Mapping[str, Words] = {}) -> Words:
+    """For a terminal: how the file was read, and which rows and columns were left out."""
+    steps = data_checks.row_waterfall(loans)
+    exclusions = [
+        T("{name} ({reason})", name=_STEP_WORDS[step], reason=f"{abs(rows):,}")
+        for step, rows in steps.filter(steps["step"].is_in(EXCLUSIONS)).select("step", "rows").rows()
+    ]
+    columns = [
+        T("{name} ({reason})", name=name, reason=reason)
+        for name, reason in left_out.items()
+        if name != loans.target.column
+    ]
+    return sentences(
+        T("Rows read: {rows:,}.", rows=int(loans.counts.sum())),
+        T("Rows left out: {steps}.", steps=joined(exclusions)) if exclusions else None,
+        *data_checks.reading_notes(loans),
+        T("Columns left out: {columns}.", columns=listed(columns, limit=8)) if columns else None,
     )
 
 

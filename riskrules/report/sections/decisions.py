@@ -27,6 +27,7 @@ from riskrules.report.headings import (
     RULE,
     SAMPLE,
     YES_OR_BLANK,
+    chosen_mark,
     key_of,
     of_model,
     rate_headings,
@@ -130,7 +131,12 @@ def _periods_table(evaluation: Evaluation) -> Table:
     title = T("Decisions by period, all samples")
     group = T("Declined or referred")
     chart = ChartSpec(
-        kind="line", title=title, x="period", series=["decline_rate", "referral_rate"], y_title=T("Share of loans")
+        kind="line",
+        title=title,
+        x="period",
+        series=["decline_rate", "referral_rate"],
+        y_title=T("Share of loans"),
+        main=0,
     )
     return Table(
         key="decision_periods",
@@ -170,8 +176,8 @@ def _outages_table(fit: FitResult, frame: pl.DataFrame) -> Table:
 def _trade_off_table(evaluation: Evaluation, sample: int, profit: ProfitSettings | None) -> Table:
     frame = trade_off(evaluation, sample, profit)
     title = T("Approvals against default rate: {sample}", sample=sample_words(sample))
-    chosen = frame["chosen"].index_of(True)
-    charts = [ChartSpec(kind="xy", title=title, x="share", series=["rate"], y_title=T("Default rate"), marked=chosen)]
+    cutoff = [chosen_mark(frame["chosen"], T("Cut-off"))]
+    charts = [ChartSpec(kind="xy", title=title, x="share", series=["rate"], y_title=T("Default rate"), marks=cutoff)]
     if "amount_rate" in frame.columns:
         by_amount = ChartSpec(
             kind="xy",
@@ -179,6 +185,7 @@ def _trade_off_table(evaluation: Evaluation, sample: int, profit: ProfitSettings
             x="exposure_share",
             series=["amount_rate"],
             y_title=T("Default rate by amount"),
+            marks=cutoff,
         )
         charts.append(by_amount)
     return Table(

@@ -114,6 +114,7 @@ def grades_table(evaluation: Evaluation, frame: pl.DataFrame, *, chart_title: Wo
         x="grade",
         series=["rate", "fitted_pd" if evaluation.shift else "mean_pd"],
         y_title=T("Default rate"),
+        main=0,
         intervals=[("low", "high")],
         limit=len(evaluation.model.grades),
     )

@@ -2,9 +2,9 @@
 
 from riskrules.core.text import T, Words, listed, sentences
 from riskrules.evaluate.correlation import CORRELATION_ROWS
-from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.importance import REPEATS, Importance, column_importance
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.evaluate.row_samples import SAMPLE_ROWS
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records_by
 

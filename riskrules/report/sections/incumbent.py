@@ -19,7 +19,16 @@ from riskrules.evaluate.incumbent.counts import ALL_SAMPLES, IncumbentEvaluation
 from riskrules.evaluate.incumbent.drift import BAND_DRIFT, RANKING_DRIFT, drift_by_period
 from riskrules.evaluate.scopes import Scope
 from riskrules.model.incumbent import Incumbent
-from riskrules.report.headings import MAX_BARS, PERIOD, SAMPLE, STATUS, of_model, rate_headings
+from riskrules.report.headings import (
+    MAX_BARS,
+    PERIOD,
+    SAMPLE,
+    STATUS,
+    decision_marks,
+    of_model,
+    rate_headings,
+    status_marks,
+)
 from riskrules.report.sections.fairness import NO_COLUMN, groups_summary, groups_table
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Fact, Heading, Section, Table, records_by
 
@@ -43,7 +52,7 @@ _TESTS = (Heading("jeffreys_p", T("Jeffreys p"), "decimal"), Heading("binomial_p
 _HOW_TO_READ_P = T("A small Jeffreys or binomial p says that the PD is too low. The tests assume independent defaults.")
 
 
-def _reading_words(incumbent: Incumbent) -> Words:
+def reading_words(incumbent: Incumbent) -> Words:
     words = T(
         "Column {column}, read as a {kind}: {direction}.",
         column=incumbent.source.title,
@@ -129,7 +138,7 @@ def _ranking_part(evaluation: IncumbentEvaluation, limits: Thresholds, *, is_spl
             Heading("unrated", T("Unrated"), "count"),
         ],
         note=sentences(
-            _reading_words(evaluation.model),
+            reading_words(evaluation.model),
             T("The figures are of the rated loans. The AUC's interval is DeLong's."),
         ),
     )
@@ -145,6 +154,8 @@ def _bands_part(evaluation: IncumbentEvaluation, config: Config) -> Section:
         x="band",
         series=["rate", "mean_pd"] if evaluation.has_pd else ["rate"],
         y_title=T("Default rate"),
+        main=0,
+        marks=decision_marks(evaluation.segment_decisions),
         intervals=[("low", "high")],
         limit=MAX_BARS,
     )
@@ -201,7 +212,14 @@ def _drift_part(evaluation: IncumbentEvaluation, limits: Thresholds) -> Section:
     except NotAssessed as error:
         return part(findings=[check.skipped(error.reason) for check in (BAND_DRIFT, RANKING_DRIFT)])
     charts = [
-        ChartSpec(kind="line", title=T("{measure} by period", measure=name), x="period", series=[key], y_title=name)
+        ChartSpec(
+            kind="line",
+            title=T("{measure} by period", measure=name),
+            x="period",
+            series=[key],
+            y_title=name,
+            marks=status_marks(drift.frame["status"]),
+        )
         for key, name in (("psi", T("PSI")), ("auc", T("AUC")))
         if drift.frame[key].count()
     ]

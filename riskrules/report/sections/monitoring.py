@@ -1,16 +1,20 @@
 """After launch: drift, outcomes, and both by period."""
 
+from dataclasses import asdict
+
 import polars as pl
 
 from riskrules.core.text import NotAssessed, T, sentences
 from riskrules.evaluate import drift
 from riskrules.evaluate.backtest import AUC_DROP, LEVEL, Backtest, backtest
 from riskrules.evaluate.findings import about
+from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.grades import GRADES
+from riskrules.evaluate.latest import LatestFigures, latest_moves
 from riskrules.evaluate.monitoring import MonitoringData
 from riskrules.evaluate.shifts import Shift
 from riskrules.model.schema import titles_of
-from riskrules.report.headings import DECISION_RATES, MAX_BARS, PD, PERIOD, SEGMENT, STATUS, rate_headings
+from riskrules.report.headings import DECISION_RATES, MAX_BARS, PD, PERIOD, SEGMENT, STATUS, rate_headings, status_marks
 from riskrules.report.sections.grades import grades_table
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
@@ -22,6 +26,24 @@ _NEW_CATEGORY = Heading("new_category_rate", T("New category"), "percent")
 
 def _column_heading(data: MonitoringData) -> Heading:
     return Heading("column", T("Column"), words=titles_of(data.model.columns))
+
+
+def latest_section(data: MonitoringData, figures: LatestFigures) -> Section:
+    frame = frame_of_records([asdict(figures)])
+    moves = latest_moves(data)
+    table = Table(
+        key="latest_moves",
+        title=T("What moved in {place}", place=data.last_full_period.words),
+        frame=moves,
+        headings=[STATUS, _column_heading(data), Heading("values", T("The values that moved most")), *_SHARES],
+        tones=moves["status"].to_list(),
+    )
+    return Section(
+        key="key_figures",
+        title=T("Figures of the paper"),
+        tables=[Table(key="latest", title=T("Key figures"), frame=frame, headings=()), table],
+        summary={"latest": frame.row(0, named=True)},
+    )
 
 
 def drift_section(data: MonitoringData) -> Section:
@@ -87,7 +109,16 @@ def _inputs_table(data: MonitoringData, inputs: pl.DataFrame) -> Table:
             T("The status also judges the latest month alone.") if data.latest else None,
             T("Routed by default: the value was too rare in training to have learnt its branch."),
         ),
-        chart_specs=[ChartSpec(kind="rows", title=T("PSI by input"), x="column", series=["psi"], y_title=T("PSI"))],
+        chart_specs=[
+            ChartSpec(
+                kind="rows",
+                title=T("PSI by input"),
+                x="column",
+                series=["psi"],
+                y_title=T("PSI"),
+                marks=status_marks(inputs["status"]),
+            )
+        ],
         tones=inputs["status"].to_list(),
     )
 
@@ -132,6 +163,7 @@ def _backtest_table(data: MonitoringData, tested: Backtest) -> Table:
         x=data.model.segments.key,
         series=["rate", "pd"],
         y_title=T("Default rate"),
+        main=0,
         intervals=[("low", "high")],
         limit=MAX_BARS,
     )
@@ -162,11 +194,14 @@ def periods_section(data: MonitoringData) -> Section:
         return Section(key="periods", title=T("Periods"))
     frame = drift.drift_by_period(data)
     psi_title = T("{measure} by period", measure=T("PSI"))
-    charts = [ChartSpec(kind="line", title=psi_title, x="period", series=["psi"], y_title=T("PSI"))]
+    marks = status_marks(frame["status"])
+    charts = [ChartSpec(kind="line", title=psi_title, x="period", series=["psi"], y_title=T("PSI"), marks=marks)]
     if "approval_rate" in frame.columns:
         title = T("{measure} by period", measure=T("Approval rate"))
         charts.append(
-            ChartSpec(kind="line", title=title, x="period", series=["approval_rate"], y_title=T("Approval rate"))
+            ChartSpec(
+                kind="line", title=title, x="period", series=["approval_rate"], y_title=T("Approval rate"), marks=marks
+            )
         )
     if "rate" in frame.columns:
         outcomes = ChartSpec(
@@ -175,6 +210,7 @@ def periods_section(data: MonitoringData) -> Section:
             x="period",
             series=["rate", "mean_pd"] if data.evaluation.has_pd else ["rate"],
             y_title=T("Default rate"),
+            main=0,
             intervals=[("low", "high")],
         )
         charts.append(outcomes)

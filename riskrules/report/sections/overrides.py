@@ -4,9 +4,9 @@ import polars as pl
 
 from riskrules.config.schema import Override
 from riskrules.core.text import T, Words, joined, visible
-from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.evaluate.overrides import override_costs, side_effects, trees_by_override
 from riskrules.report.headings import DECISION_WORDS, NODE, sample_words
 from riskrules.report.tables import Heading, Section, Table

@@ -19,8 +19,18 @@ from riskrules.evaluate.performance_checks import (
     underfitting,
     validation,
 )
-from riskrules.report.headings import FITTED_PD, PD, SAMPLE, SEGMENT, class_names, of_model, rate_headings, sample_words
-from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Section, Table, records_by
+from riskrules.report.headings import (
+    FITTED_PD,
+    PD,
+    SAMPLE,
+    SEGMENT,
+    chosen_mark,
+    class_names,
+    of_model,
+    rate_headings,
+    sample_words,
+)
+from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Mark, Section, Table, records_by
 
 # Each kind of outcome has some of these.
 _METRIC_HEADINGS = (
@@ -63,9 +73,10 @@ def metrics_table(key: str, title: Words, evaluation: Evaluation) -> Table:
 def performance_section(
     fit: FitResult, evaluations: Sequence[Evaluation], causes: Mapping[str, Causes], *, of_strategy: Evaluation | None
 ) -> Section:
-    """The first evaluation is the tree's, whose metrics stand on page one. A strategy's curves are its model's."""
+    """The first evaluation is the tree's. A strategy's curves are its model's."""
     of_tree = evaluations[0]
-    metrics = performance.metrics_by_sample(of_tree)  # for summary.json
+    overall = metrics_table("performance", T("Performance"), of_tree)
+    metrics = overall.frame  # for summary.json
     tables = []
     if of_tree.target_kind == "default":
         for evaluation in evaluations:
@@ -94,7 +105,7 @@ def performance_section(
     return Section(
         key="performance",
         title=T("Performance"),
-        tables=tables,
+        tables=[overall, *tables],
         findings=findings,
         summary={"metrics": records_by(metrics, "sample")},
     )
@@ -140,12 +151,21 @@ def _cutoff_table(evaluation: Evaluation) -> Table:
 
 def _curves_table(evaluation: Evaluation) -> Table:
     sample = sample_words(evaluation.holdout)
+    frame = performance.curves(evaluation)
+    widest = frame["gap"].arg_max()
+    ks_marks = (
+        []
+        if widest is None
+        else [Mark(rows=[widest], label=T("KS {value:.3f}", value=frame["gap"][widest]), series=(0, 1))]
+    )
+    cutoff = [chosen_mark(frame["is_cutoff"], T("Cut-off"))]
     roc = ChartSpec(
         kind="xy",
         title=T("ROC curve: {sample}", sample=sample),
         x="good_share",
         series=["by_chance", "bad_share"],
         y_title=T("Share of defaults stopped"),
+        marks=cutoff,
         limit=_WHOLE_CURVE,
     )
     ks = ChartSpec(
@@ -154,12 +174,13 @@ def _curves_table(evaluation: Evaluation) -> Table:
         x="share",
         series=["good_share", "bad_share"],
         y_title=T("Share stopped"),
+        marks=ks_marks,
         limit=_WHOLE_CURVE,
     )
     return Table(
         key="curves",
         title=T("Stopping the riskiest loans first: {sample}", sample=sample),
-        frame=performance.curves(evaluation),
+        frame=frame,
         headings=[
             Heading("from_pd", T("Stop from PD"), "percent"),
             Heading("share", T("Share of loans stopped"), "percent"),
@@ -180,6 +201,7 @@ def _calibration_table(evaluation: Evaluation) -> Table:
         x=expected,
         series=["rate", expected],
         y_title=T("Default rate"),
+        main=0,
         intervals=[("low", "high")],
     )
     return Table(

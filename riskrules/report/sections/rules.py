@@ -27,6 +27,7 @@ from riskrules.report.headings import (
     SAMPLE,
     SEGMENT,
     YES_OR_BLANK,
+    decision_marks,
     of_model,
     prediction_heading,
     rate_headings,
@@ -77,7 +78,15 @@ def rules_section(tree: TreeModel, evaluation: Evaluation, limits: Thresholds) -
         findings = about(tree, segment_findings(evaluation, limits, siblings=sibling_rules(tree)))
     if target.kind != "class":
         title = T("Default rate by rule") if target.kind == "default" else T("Mean by rule")
-        charts.append(sample_bars(title, x="rule_id", target=target, samples=evaluation.samples))
+        charts.append(
+            sample_bars(
+                title,
+                x="rule_id",
+                target=target,
+                samples=evaluation.samples,
+                marks=decision_marks(evaluation.segment_decisions),
+            )
+        )
     table = Table(
         key="rules",
         title=T("Rules"),

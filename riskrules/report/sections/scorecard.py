@@ -15,6 +15,7 @@ from riskrules.report.headings import (
     CONDITION,
     SEGMENT,
     cutoff_words,
+    decision_marks,
     required_words,
     sample_bars,
     sample_headings,
@@ -157,7 +158,13 @@ def _kept_table(fit: FitResult, fitted: FittedCard) -> Table:
 
 def _bands_table(evaluation: Evaluation) -> Table:
     target = evaluation.model.target
-    chart = sample_bars(T("Default rate by score band"), x="score_band", target=target, samples=evaluation.samples)
+    chart = sample_bars(
+        T("Default rate by score band"),
+        x="score_band",
+        target=target,
+        samples=evaluation.samples,
+        marks=decision_marks(evaluation.segment_decisions),
+    )
     return Table(
         key="score_bands",
         title=T("Score bands"),

@@ -6,8 +6,9 @@ import polars as pl
 
 from riskrules.core.text import T, plain_number
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.findings import METRIC_WORDS, about
+from riskrules.evaluate.findings import about
 from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.evaluate.stability import Stability
 from riskrules.report.headings import MAX_BARS, RULE, YES_OR_BLANK, key_of, of_model
 from riskrules.report.tables import ChartSpec, Heading, Section, Table

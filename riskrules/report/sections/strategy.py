@@ -8,6 +8,7 @@ from riskrules.evaluate import strategy_details
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import MODEL_NOUNS, MODEL_WORDS, about
 from riskrules.evaluate.fit_result import FitResult, FittedStrategy
+from riskrules.evaluate.reliance import RELIANCE_ROWS, decisions_changed
 from riskrules.evaluate.strategy_counts import StrategyCounts, count_strategy
 from riskrules.model.strategy import REQUIRED_INPUTS, Strategy
 from riskrules.report.headings import (
@@ -15,6 +16,7 @@ from riskrules.report.headings import (
     LIFT,
     PERIOD,
     SAMPLE,
+    chosen_mark,
     hit_headings,
     rate_headings,
     required_words,
@@ -41,7 +43,7 @@ def strategy_section(fit: FitResult, fitted: FittedStrategy, evaluation: Evaluat
     # The sample that judges the strategy comes first.
     samples = [*evaluation.held_out, TRAIN]
     waterfalls = [_waterfall_table(strategy, counts, evaluation, sample) for sample in samples]
-    tables = [steps_table(strategy), *waterfalls]
+    tables = [steps_table(strategy), *waterfalls, _reliance_table(fit, evaluation)]
     findings = []
     if fitted.knockouts:
         tables += _knockout_tables(fit, fitted, counts, evaluation)
@@ -106,6 +108,23 @@ def _waterfall_table(strategy: Strategy, counts: StrategyCounts, evaluation: Eva
     )
 
 
+def _reliance_table(fit: FitResult, evaluation: Evaluation) -> Table:
+    return Table(
+        key="strategy_reliance",
+        title=T("What the decisions rest on"),
+        frame=decisions_changed(fit, evaluation),
+        headings=[
+            Heading("column", T("Input"), words=fit.titles),
+            Heading("changed_share", T("Share of decisions that change"), "percent"),
+        ],
+        note=T(
+            "One input is shuffled among at most {rows:,} training rows, and what is derived from it follows. "
+            "A decision changes if the loan is approved in one case and not in the other.",
+            rows=RELIANCE_ROWS,
+        ),
+    )
+
+
 def _knockout_tables(
     fit: FitResult, fitted: FittedStrategy, counts: StrategyCounts, evaluation: Evaluation
 ) -> list[Table]:
@@ -164,7 +183,7 @@ def _budgets_table(fitted: FittedStrategy, counts: StrategyCounts, evaluation: E
         x=f"{SAMPLES[evaluation.holdout]}_share",
         series=[f"{SAMPLES[evaluation.holdout]}_bad_share"],
         y_title=T("Defaults caught"),
-        marked=frame["chosen"].index_of(True),
+        marks=[chosen_mark(frame["chosen"], T("chosen"))],
     )
     return Table(
         key="knockouts_budgets",

@@ -5,14 +5,15 @@ from dataclasses import replace
 from riskrules.core.samples import TRAIN
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.evaluation import Evaluation
-from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.evaluate.fit_result import FitResult
+from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.evaluate.tree_details import node_outcomes, pruning_path, runners_up
 from riskrules.model.tree import TreeModel
 from riskrules.report.headings import (
     CONDITION,
     NODE,
     RULE,
+    chosen_mark,
     outcome_headings,
     prediction_heading,
     sample_headings,
@@ -89,7 +90,7 @@ def pruning_section(fit: FitResult) -> Section:
         x="alpha",
         series=["train", "cv"] if fitted.folds else ["train"],
         y_title=metric,
-        marked=frame["chosen"].index_of(True),
+        marks=[chosen_mark(frame["chosen"], T("chosen"))],
     )
     table = Table(
         key="pruning",

@@ -1,15 +1,13 @@
-"""Page one: the facts, the main figures and the findings."""
+"""The appendix's first section: the facts, and every finding."""
 
 from collections.abc import Iterable, Sequence
 
 from riskrules.core.text import T, Words, joined, sentences, visible
-from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import Finding
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.report.headings import MODEL, STATUS
 from riskrules.report.sections.incumbent import incumbent_fact
-from riskrules.report.sections.performance import metrics_table
 from riskrules.report.sections.strategy import STEP_WORDS
 from riskrules.report.tables import Fact, Heading, Section, Table, facts_table, findings_of
 
@@ -35,13 +33,13 @@ def _findings_table(findings: Sequence[Finding]) -> Table:
     )
 
 
-def summary_section(facts: Iterable[Fact], sections: Sequence[Section], figures: Sequence[Table] = ()) -> Section:
+def findings_section(facts: Iterable[Fact], sections: Sequence[Section]) -> Section:
     """With the findings of all these sections."""
-    tables = [facts_table("at_a_glance", T("At a glance"), facts), *figures, _findings_table(findings_of(sections))]
-    return Section(key="summary", title=T("Summary"), tables=tables)
+    tables = [facts_table("at_a_glance", T("At a glance"), facts), _findings_table(findings_of(sections))]
+    return Section(key="findings", title=T("Findings"), tables=tables)
 
 
-def run_summary_section(fit: FitResult, evaluation: Evaluation, sections: Sequence[Section]) -> Section:
+def run_findings_section(fit: FitResult, sections: Sequence[Section]) -> Section:
     report = fit.config.report
     tree = fit.tree
     described = T(
@@ -60,7 +58,7 @@ def run_summary_section(fit: FitResult, evaluation: Evaluation, sections: Sequen
         Fact("purpose", T("Purpose"), report.purpose),
         Fact("limitations", T("Limitations"), sentences(*report.limitations, T("All rates are among booked loans."))),
     ]
-    return summary_section(facts, sections, [metrics_table("performance", T("Performance"), evaluation)])
+    return findings_section(facts, sections)
 
 
 def _strategy_words(steps: Sequence[str]) -> Words | None:

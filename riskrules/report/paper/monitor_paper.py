@@ -1,0 +1,242 @@
+"""The paper of a monitoring report: the latest period against the reference, the approval rate, and what moved."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from riskrules.core.text import T, Words, joined, listed, sentences, visible
+from riskrules.evaluate.findings import ALERTS
+from riskrules.evaluate.frames import keyed_frame
+from riskrules.evaluate.latest import LatestFigures
+from riskrules.evaluate.monitoring import MonitoringData
+from riskrules.report.headings import STATUS
+from riskrules.report.paper import trust
+from riskrules.report.paper.blocks import Block, Chapter, Exhibit, Headline, Masthead, Paper, Tile, in_pairs
+from riskrules.report.paper.checks import Checks
+from riskrules.report.paper.model_blocks import model_blocks, model_words
+from riskrules.report.paper.page_one import TITLE_LETTERS, on_the_page, page_one
+from riskrules.report.paper.short_tables import first_rows, outcomes_table, share_heading
+from riskrules.report.paper.sign_off import sign_off_chapter
+from riskrules.report.paper.words import clipped, month_words, noun_of, percent, period_words
+from riskrules.report.tables import Chart, Document, Fact, Heading, Table
+
+_INPUTS_NAMED = 3
+_PERIOD_LINES = 40
+_NAME_LETTERS = 30
+
+
+def monitor_paper(data: MonitoringData, figures: LatestFigures, document: Document, *, facts: Sequence[Fact]) -> Paper:
+    writer = _Writer(data, figures, document)
+    return [
+        writer.page_one(),
+        Chapter(key="signed", title=T("What is in use"), blocks=model_blocks(data.model, document=document)),
+        Chapter(key="effects", title=T("What it does"), blocks=writer.effect_blocks()),
+        Chapter(key="trust", title=T("Why to trust it"), blocks=writer.trust_blocks()),
+        sign_off_chapter(document, facts),
+    ]
+
+
+class _Writer:
+    def __init__(self, data: MonitoringData, figures: LatestFigures, document: Document) -> None:
+        self.data = data
+        self.figures = figures
+        self.document = document
+        self.model = data.model
+        self.checks = Checks.of(document, [data.model.type_name])
+        self.moves = document.table("latest_moves")
+        self.moved = self.moves.frame.filter(self.moves.frame["status"].is_in(ALERTS))["column"].to_list()
+        periods = document.find("drift_periods")
+        self.periods = periods if periods and len(periods.frame) > 1 else None
+        months = data.last_full_period.months
+        self.place: Words = month_words(months.start) if months else T("this file")
+
+    def page_one(self) -> Chapter:
+        size: Words = T("{n:,} applications", n=self.data.rows)
+        if period := period_words(self.data.evaluation.cube):
+            size = joined([size, period])
+        masthead = Masthead(
+            title=clipped(self.model.metadata.name, TITLE_LETTERS),
+            subject=T("Monitored: {model}", model=model_words(self.model)),
+            facts=sentences(T("{facts}.", facts=size), T("The reference is the loans on which it was built.")),
+        )
+        shares = [share_heading("train_share", T("Reference")), share_heading("share", T("Now"))]
+        moves = replace(
+            self.moves,
+            title=T("What moved in {place}", place=self.place),
+            headings=[replace(STATUS, words={**STATUS.words, "pass": T("Steady")}), self.moves.headings[2], *shares],
+            note=T("For each input, the values whose share of the applications moved most."),
+        )
+        return page_one(
+            masthead=masthead,
+            headline=self._headline(),
+            tiles=self._tiles(),
+            table=on_the_page(moves, document=self.document, sheet=T("Figures of the paper")) if moves.rows else None,
+            exhibit=self._approvals_exhibit() or self._mix_exhibit(),
+            checks=self.checks,
+            alerts_title=T("What needs attention"),
+        )
+
+    def _headline(self) -> Headline:
+        figures = self.figures
+        names = listed((clipped(self.model.column[name].title, _NAME_LETTERS) for name in self.moved), _INPUTS_NAMED)
+        inputs = (
+            T("These inputs have moved: {columns}.", columns=names) if self.moved else T("No input has clearly moved.")
+        )
+        claim: Words = T(
+            "In {place}, the {subject} scored {n:,} applications.",
+            place=self.place,
+            subject=noun_of(self.model),
+            n=figures.rows,
+        )
+        if self.model.has_decisions:
+            before = T(", against {share} when it was built", share=percent(figures.train_approval_rate))
+            claim = T(
+                "In {place}, the {subject} approved {share} of applications{before}.",
+                place=self.place,
+                subject=noun_of(self.model),
+                share=percent(figures.approval_rate),
+                before="" if math.isnan(figures.train_approval_rate) else before,
+            )
+        warning = None
+        if self.data.is_own_table:
+            warning = T("These are the loans that the model was built from, so they say nothing of what came later.")
+        elif figures.rows < self.data.limits.min_group:
+            warning = T("There are too few applications to judge.")
+        return Headline(
+            claim=claim,
+            evidence=sentences(inputs, self._outcome_words(), self._weight_words()),
+            warning=warning,
+            is_bad_news=bool(self.checks.count("act")),
+        )
+
+    def _outcome_words(self) -> Words:
+        figures = self.figures
+        if not figures.n:
+            return T("No defaults were compared with predictions.")
+        known = T(
+            "Of {n:,} loans with an outcome, {actual} defaulted, where {predicted} was predicted.",
+            n=figures.n,
+            actual=percent(figures.rate),
+            predicted=percent(figures.mean_pd),
+        )
+        return sentences(
+            known,
+            T("Loans that a rule stops are left out.") if self.model.segments.stopping_rules else None,
+            None if self.data.is_mature else T("Young loans may not show all their defaults yet."),
+        )
+
+    def _weight_words(self) -> Words | None:
+        if not self.document.is_weighted:
+            return None
+        return T("Rates are weighted by {column}; counts are rows.", column=visible(self.model.spec.weight or ""))
+
+    def _tiles(self) -> list[Tile]:
+        figures = self.figures
+        first = Tile(label=T("Applications"), value=f"{figures.rows:,}", caption=self.place)
+        if self.model.has_decisions:
+            rates = [rate for rate in (figures.train_approval_rate, figures.approval_rate) if not math.isnan(rate)]
+            caption = T("{n:,} applications in {place}", n=figures.rows, place=self.place)
+            first = Tile(label=T("Approved"), value=" → ".join(map(percent, rates)), caption=caption)
+        inputs = Tile(
+            label=T("Inputs that moved"),
+            value=T("{moved} of {count}", moved=len(self.moved), count=len(self.moves.frame)),
+            caption=self.place,
+        )
+        outcomes = Tile(label=T("Default rate"), value="–", caption=T("No outcomes to judge"))
+        if figures.n:
+            outcomes = Tile(
+                label=T("Predicted to actual"),
+                value=f"{percent(figures.mean_pd)} → {percent(figures.rate)}",
+                caption=T("{bad:,} defaults in {n:,} loans", bad=figures.bad, n=figures.n),
+            )
+        return [first, inputs, outcomes]
+
+    def _period_chart(self, key: str) -> Chart | None:
+        """The appendix's chart of this column, if it has one."""
+        if not self.periods:
+            return None
+        spec = next((spec for spec in self.periods.chart_specs if spec.series[0] == key), None)
+        return _renamed(self.periods).chart(spec) if spec else None
+
+    def _approvals_exhibit(self) -> Exhibit | None:
+        chart = self._period_chart("approval_rate")
+        if not chart:
+            return None
+        rates = [rate for rate in chart.series[0].values if rate is not None]
+        sentence = sentences(
+            T("It lies between {low} and {high}.", low=percent(min(rates)), high=percent(max(rates))),
+            T("Marked periods differ clearly from the training loans.") if chart.drawn_marks else None,
+        )
+        return Exhibit(title=chart.title, sentence=sentence, chart=chart)
+
+    def _mix_exhibit(self) -> Exhibit:
+        shares = self.document.table("drift")
+        gaps = (shares.frame["share"] - shares.frame["train_share"]).abs().to_list()
+        position = gaps.index(max(gaps))
+        sentence = T(
+            "Over all applications, {segment} moved most: from {before} to {after}.",
+            segment=self.data.evaluation.segment_words(position),
+            before=percent(shares.frame["train_share"][position]),
+            after=percent(shares.frame["share"][position]),
+        )
+        return Exhibit(title=shares.title, sentence=sentence, chart=shares.charts[0])
+
+    def effect_blocks(self) -> list[Block]:
+        document = self.document
+        source = self.periods or document.table("drift")
+        headings = [
+            *(heading for heading in source.headings if heading.key in ("period", "rows", self.model.segments.key)),
+            share_heading("train_share", T("Reference")),
+            share_heading("share", T("Now")),
+            share_heading("approval_rate", T("Approval rate")),
+            share_heading("mean_pd", T("Predicted rate")),
+        ]
+        table = outcomes_table(source.title, source.frame, headings, document=document)
+        sheet = T("Periods") if self.periods else T("Drift")
+        blocks: list[Block] = [
+            first_rows(table, lines=_PERIOD_LINES, letters=_NAME_LETTERS, document=document, sheet=sheet)
+        ]
+        if chart := self._period_chart("rate"):
+            sentence = T("The default rate of each period's loans, with its 95% interval, beside the predicted rate.")
+            blocks += in_pairs([Exhibit(title=chart.title, sentence=sentence, chart=chart)])
+        return blocks
+
+    def trust_blocks(self) -> list[Block]:
+        checks = self.checks
+        mix = self._mix_exhibit()
+        backtest = self.document.find("backtest")
+        exhibits = [
+            trust.checked(T("Stability"), mix.sentence, mix.chart, checks=checks, topic="later_stability"),
+            trust.checked(
+                T("Calibration"),
+                self._outcome_words(),
+                _renamed(backtest).charts[0] if backtest else None,
+                checks=checks,
+                topic="later_calibration",
+            ),
+            self._ranking_exhibit(),
+            trust.fairness_exhibit("fairness", self.document, checks),
+        ]
+        return [*in_pairs(exhibits), *checks.after_page_one()]
+
+    def _ranking_exhibit(self) -> Exhibit:
+        """The finding knows whether the two figures are of like loans."""
+        finding = self.checks.worst("auc_drop")
+        assert finding
+        ranking = self.document.find("ranking")
+        chart = None
+        if ranking and None not in (aucs := ranking.frame.select("first_test_auc", "auc").row(0)):
+            names = [T("At the first test"), T("Now, all loans")]
+            frame, measure = trust.in_plain_units(keyed_frame({"name": names, "auc": aucs}), "auc")
+            chart = trust.named_bars(frame, names=Heading("name", ""), values=measure)
+        status, _ = self.checks.on_topic("auc_drop")
+        return Exhibit(title=T("Ranking"), sentence=finding.message, chart=chart, status=status)
+
+
+def _renamed(table: Table) -> Table:
+    """With a plain name for the PD."""
+    headings = [
+        replace(heading, label=T("Predicted rate")) if heading.key in ("pd", "mean_pd") else heading
+        for heading in table.headings
+    ]
+    return replace(table, headings=headings)

@@ -1,0 +1,107 @@
+"""A table as the records that table.html.j2 reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from riskrules.core.text import T, display_width
+from riskrules.report.render.cells import INDENTED_COLUMN, ShownColumn, shown_column, with_intervals
+from riskrules.report.tables import Document, Table
+
+_MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
+_LONG_TEXT = 40  # letters; a column with longer text wraps
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Cell:
+    text: str
+    below: str  # small print under the text
+    css_class: str
+    indent: int = 0
+    tone: str | None = None
+    label: str = ""  # its heading, for a screen too narrow for columns
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Row:
+    cells: Sequence[_Cell]
+    tone: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Group:
+    """A heading over `span` neighbouring columns."""
+
+    name: str
+    span: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableView:
+    title: str
+    note: str
+    is_wide: bool
+    groups: Sequence[_Group]
+    headings: Sequence[_Cell]
+    rows: Sequence[_Row]
+    footnotes: Sequence[str]
+
+
+def table_view(table: Table, document: Document, has_labels: bool = False) -> TableView:
+    """With `has_labels`, each cell carries its heading."""
+    is_wide = len(table.columns) > _MANY_COLUMNS
+    if is_wide:
+        columns = with_intervals(table.columns, document.language)
+    else:
+        columns = [shown_column(column, document.language) for column in table.columns]
+    return TableView(
+        title=document.say(table.title),
+        note=document.say(table.note),
+        is_wide=is_wide,
+        groups=_groups(columns, document),
+        headings=[_heading(shown, document) for shown in columns] if table.has_headings else [],
+        rows=_rows(table, columns, document, has_labels=has_labels),
+        footnotes=[document.say(footnote) for footnote in table.footnotes],
+    )
+
+
+def _groups(columns: Sequence[ShownColumn], document: Document) -> list[_Group]:
+    names = [document.say(shown.column.group) for shown in columns]
+    if not any(names):
+        return []
+    return [_Group(name=name, span=len(list(members))) for name, members in groupby(names)]
+
+
+def _heading(shown: ShownColumn, document: Document) -> _Cell:
+    return _Cell(
+        text=document.say(shown.column.heading),
+        below=document.say(T("95% interval")) if any(shown.intervals) else "",
+        css_class="" if shown.column.is_text else "right",
+    )
+
+
+def _rows(table: Table, columns: Sequence[ShownColumn], document: Document, *, has_labels: bool) -> list[_Row]:
+    cells_by_column = []
+    for position, shown in enumerate(columns):
+        css_class = _css_class(shown)
+        indents = table.indents if table.indents and position == INDENTED_COLUMN else [0] * len(shown.texts)
+        tones = shown.column.tones or [None] * len(shown.texts)
+        label = document.say(shown.column.heading) if has_labels else ""
+        cells = [
+            _Cell(text=text, below=interval, css_class=css_class, indent=indent, tone=tone, label=label)
+            for text, interval, indent, tone in zip(shown.texts, shown.intervals, indents, tones, strict=True)
+        ]
+        cells_by_column.append(cells)
+    return [
+        _Row(cells=row_cells, tone=table.tones[index] if table.tones else None)
+        for index, row_cells in enumerate(zip(*cells_by_column, strict=True))
+    ]
+
+
+def _css_class(shown: ShownColumn) -> str:
+    """The class in report.css of a column's cells."""
+    if not shown.column.is_text:
+        return "number"
+    if shown.column.format == "code":
+        return "code"
+    return "long" if max(map(display_width, shown.texts), default=0) > _LONG_TEXT else "short"

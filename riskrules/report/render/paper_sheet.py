@@ -1,0 +1,95 @@
+"""Chapters of the paper as a sheet, from the boxes of paper_layout.py. A row ends wherever a box does."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+
+from openpyxl.styles import Alignment, Border, Font, Side
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.worksheet import Worksheet
+
+from riskrules.report.paper.blocks import Chapter
+from riskrules.report.render.colours import NAVY, WHITE
+from riskrules.report.render.pagination import NEVER
+from riskrules.report.render.paper_layout import CHART_HEIGHT, COLUMN_WIDTH, COLUMNS, Style, paper_layout
+from riskrules.report.render.sheet_layout import POINTS_PER_CHARACTER
+from riskrules.report.render.sheet_style import (
+    CODE,
+    FONT,
+    HEADING_BORDER,
+    PORTRAIT_HEIGHT,
+    ROW_BORDER,
+    CellStyle,
+    CellWriter,
+    break_pages,
+    fill_of,
+    set_up_page,
+)
+from riskrules.report.render.workbook_charts import ChartData, chart_anchor, native_chart
+from riskrules.report.tables import Chart, Document
+
+_CHART_FONT_SIZE = 8.5
+_CHART_MARGIN = 6  # points
+_ZOOM = 130  # percent; the fonts are sized for paper
+
+_GAP = Side("medium", color=WHITE)
+_BORDERS = {
+    "row": ROW_BORDER,
+    "heading": HEADING_BORDER,
+    "chapter": Border(bottom=Side("medium", color=NAVY)),
+    "gap": Border(left=_GAP, right=_GAP, top=_GAP, bottom=_GAP),
+}
+
+
+def write_chapters(
+    sheet: Worksheet,
+    chapters: Sequence[Chapter],
+    *,
+    document: Document,
+    chart_data: ChartData,
+    is_page_one: bool = False,
+) -> None:
+    layout = paper_layout(chapters, document, has_titles=not is_page_one)
+    edges = sorted({edge for box in layout.boxes for edge in (box.top, box.bottom)})
+    rows_above = {edge: count for count, edge in enumerate(edges)}
+    for row, (top, bottom) in enumerate(pairwise(edges), 1):
+        sheet.row_dimensions[row].height = bottom - top
+    for column in range(1, COLUMNS + 1):
+        sheet.column_dimensions[get_column_letter(column)].width = COLUMN_WIDTH / POINTS_PER_CHARACTER
+
+    cells = CellWriter(sheet)
+    for box in layout.boxes:
+        rows = range(rows_above[box.top] + 1, rows_above[box.bottom] + 1)
+        if isinstance(box.value, Chart):
+            drawn = native_chart(box.value, chart_data, document, font_size=_CHART_FONT_SIZE, has_title=False)
+            width = len(box.columns) * COLUMN_WIDTH
+            drawn.anchor = chart_anchor(
+                row=rows.start, column=box.columns.start, offset=0, width=width, height=CHART_HEIGHT - _CHART_MARGIN
+            )
+            sheet.add_chart(drawn)
+        else:
+            columns = range(box.columns.start + 1, box.columns.stop + 1)
+            cells.put(box.value, _cell_style(box.style), rows=rows, columns=columns)
+
+    set_up_page(sheet, is_portrait=True)
+    sheet.sheet_view.zoomScale = _ZOOM
+    sheet.print_area = f"A1:{get_column_letter(COLUMNS)}{len(edges) - 1}"
+    if is_page_one:
+        sheet.page_setup.fitToHeight = 1
+    else:
+        break_pages(sheet, [layout.break_costs.get(edge, NEVER) for edge in edges[1:]], page_height=PORTRAIT_HEIGHT)
+
+
+@cache
+def _cell_style(style: Style) -> CellStyle:
+    return CellStyle(
+        font=Font(
+            name=CODE.name if style.is_code else FONT.name, size=style.size, bold=style.is_bold, color=style.colour
+        ),
+        alignment=Alignment(
+            horizontal=style.align, vertical=style.vertical, wrap_text=True, indent=int(style.is_indented)
+        ),
+        border=_BORDERS[style.border] if style.border else None,
+        fill=fill_of(style.fill) if style.fill else None,
+        number_format=style.number_format,
+    )

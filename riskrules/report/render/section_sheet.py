@@ -1,0 +1,226 @@
+"""A section of the appendix as a sheet: real numbers with formats, and native charts. Heights are in points."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
+
+from openpyxl.styles import Alignment, Border, Side
+from openpyxl.worksheet.worksheet import Worksheet
+
+from riskrules.core.text import T
+from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
+from riskrules.report.render.colours import PALE_BLUE, WHITE
+from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, NEVER
+from riskrules.report.render.sheet_layout import (
+    CHART_HEIGHT,
+    CHART_WIDTH,
+    CHARTS_ABREAST,
+    LINE_HEIGHT,
+    ROW_PADDING,
+    Band,
+    Span,
+    TableLayout,
+    cell_indent,
+    cell_lines,
+    lines_tall,
+    sheet_layout,
+    sheet_rows,
+)
+from riskrules.report.render.sheet_style import (
+    BOLD,
+    CODE,
+    FONT,
+    HEADING,
+    HEADING_BORDER,
+    NOTE,
+    ROW_BORDER,
+    SUBTITLE,
+    TITLE,
+    CellStyle,
+    fill_of,
+)
+from riskrules.report.render.sheet_writer import SheetWriter
+from riskrules.report.render.workbook_charts import ChartData, chart_anchor, native_chart
+from riskrules.report.tables import Chart, Document, Section, Table
+
+_TITLE_LINE = 24
+_SUBTITLE_LINE = 17
+_NOTE_LINE = 13.5
+_HEADING_PADDING = 4
+_GAP_ABOVE_TABLE = 10
+_GAP_ABOVE_CHARTS = 8
+_ROW_BEHIND_CHARTS = 15
+
+_ROWS_KEPT_TOGETHER = 2  # at either end of a table
+
+_GROUP_STYLE = CellStyle(
+    font=HEADING,
+    alignment=Alignment(horizontal="center", wrap_text=True),
+    border=Border(left=Side("thick", color=WHITE), right=Side("thick", color=WHITE)),
+    fill=fill_of(PALE_BLUE),
+)
+_FIGURE_ALIGNMENT = Alignment(horizontal="right", vertical="center")
+_FIGURE_HEADING_ALIGNMENT = Alignment(horizontal="right", vertical="center", wrap_text=True)
+
+
+def write_section(sheet: Worksheet, section: Section, *, document: Document, chart_data: ChartData) -> None:
+    tables = [table for table in section.tables if table.rows]
+    layout = sheet_layout(tables, document)
+    writer = SheetWriter(sheet, layout)
+    title = f"{document.say(section.title)} · {document.say(document.title)}"
+    writer.paragraph(title, font=TITLE, line_height=_TITLE_LINE)
+    writer.freeze_rows_above()
+    for table, table_layout in zip(tables, layout.tables, strict=True):
+        table_writer = _TableWriter(writer, table, layout=table_layout, document=document, chart_data=chart_data)
+        is_alone = len(tables) == 1 and len(table_layout.bands) == 1
+        table_writer.write(shows_title=table.title != section.title, is_alone=is_alone)
+    writer.finish()
+
+
+class _TableWriter:
+    """Writes one table with its charts, from the current row of its sheet down."""
+
+    def __init__(
+        self, writer: SheetWriter, table: Table, *, layout: TableLayout, document: Document, chart_data: ChartData
+    ) -> None:
+        self.writer = writer
+        self.table = table
+        self.layout = layout
+        self.document = document
+        self.chart_data = chart_data
+        self.row_count = len(table.columns[0].values)
+        self.texts = [texts(column, document.language) for column in table.columns]  # [column][row]
+        self.number_formats = [number_format(column) for column in table.columns]
+
+    def write(self, *, shows_title: bool, is_alone: bool) -> None:
+        """The headings of a table that `is_alone` on its sheet stay in view, and stand on each printed page."""
+        writer = self.writer
+        table = self.table
+        say = self.document.say
+        writer.end_row(_GAP_ABOVE_TABLE)
+        if shows_title:
+            writer.paragraph(say(table.title), font=SUBTITLE, line_height=_SUBTITLE_LINE)
+        if table.note:
+            writer.paragraph(say(table.note), font=NOTE, line_height=_NOTE_LINE)
+        first_row = self._write_band(self.layout.bands[0], is_alone=is_alone)
+        for footnote in table.footnotes:
+            writer.paragraph(say(footnote), font=NOTE, line_height=_NOTE_LINE, span=self.layout.whole_row)
+        for band in self.layout.bands[1:]:
+            self._allow_break(FREE)
+            writer.end_row(_GAP_ABOVE_TABLE)
+            writer.paragraph(say(T("{title}, continued", title=table.title)), font=BOLD, line_height=_NOTE_LINE)
+            self._write_band(band, is_alone=False)
+
+        if self.layout.has_chart_beside:
+            self._add_charts(table.charts, first_row=first_row, after=self.layout.whole_row.width)
+        else:
+            for start in range(0, len(table.charts), CHARTS_ABREAST):
+                self._allow_break(AWKWARD)
+                writer.end_row(_GAP_ABOVE_CHARTS)
+                self._add_charts(table.charts[start : start + CHARTS_ABREAST], first_row=writer.row)
+        self._allow_break(FREE)
+
+    def _allow_break(self, cost: float) -> None:
+        """After the last row."""
+        self.writer.set_break_cost(cost, rows=range(self.writer.row - 1, self.writer.row))
+
+    def _write_band(self, band: Band, *, is_alone: bool) -> int:
+        """Returns the row of its first values."""
+        writer = self.writer
+        if self.table.has_headings:
+            self._write_headings(band, stay_in_view=is_alone)
+        first_row = writer.row
+        for row in range(self.row_count):
+            is_near_end = not _ROWS_KEPT_TOGETHER <= row + 1 <= self.row_count - _ROWS_KEPT_TOGETHER
+            self._write_row(row, band, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
+        self._allow_break(NEVER)
+        # A chart reads a run of cells, which text that goes on over further rows would break.
+        if self.table.charts and writer.row - first_row == self.row_count:
+            for position, span in band.items():
+                self.chart_data.note_place(self.table.columns[position], writer.sheet, row=first_row, column=span.first)
+        return first_row
+
+    def _write_headings(self, band: Band, *, stay_in_view: bool) -> None:
+        writer = self.writer
+        columns = self.table.columns
+        first_row = writer.row
+        if any(columns[position].group for position in band):
+            self._write_groups(band)
+        most_lines = 1
+        for position, span in band.items():
+            heading = self.document.say(columns[position].heading)
+            alignment = _text_alignment(indent=0) if columns[position].is_text else _FIGURE_HEADING_ALIGNMENT
+            writer.put(span, heading, CellStyle(font=HEADING, alignment=alignment, border=HEADING_BORDER))
+            most_lines = max(most_lines, lines_tall(heading, wrapped(heading, int(span.width - 1))))
+        writer.end_row(LINE_HEIGHT * most_lines + _HEADING_PADDING)
+        if stay_in_view:
+            writer.freeze_rows_above()
+            # Over a page that holds only the charts, the headings would mislead.
+            if self.layout.has_chart_beside or not self.table.charts:
+                writer.repeat_on_each_page(first_row=first_row)
+
+    def _write_groups(self, band: Band) -> None:
+        """A row with one heading over each run of columns of the same group."""
+        most_lines = 1
+        for name, positions in groupby(
+            band, key=lambda position: self.document.say(self.table.columns[position].group)
+        ):
+            spans = [band[position] for position in positions]
+            if name:
+                whole = Span(first=spans[0].first, last=spans[-1].last, width=sum(span.width for span in spans))
+                self.writer.put(whole, name, _GROUP_STYLE)
+                most_lines = max(most_lines, len(wrapped(name, int(whole.width - 1))))
+        self.writer.end_row(LINE_HEIGHT * most_lines + ROW_PADDING)
+
+    def _write_row(self, row: int, band: Band, *, break_cost: float) -> None:
+        columns = self.table.columns
+        cells = [self.texts[position][row] for position in band]
+        lines = [
+            cell_lines(
+                text, columns[position], width=span.width, indent=cell_indent(self.table, row=row, position=position)
+            )
+            for text, (position, span) in zip(cells, band.items(), strict=True)
+        ]
+        for part, sheet_row in enumerate(sheet_rows(cells, lines)):
+            for (position, span), text in zip(band.items(), sheet_row.texts, strict=True):
+                value = columns[position].values[row]
+                holds_number = part == 0 and isinstance(value, int | float)
+                self._write_cell(value if holds_number else text, span, row=row, position=position)
+            self.writer.end_row(sheet_row.height, break_cost=break_cost)
+
+    def _write_cell(self, value: str | float, span: Span, *, row: int, position: int) -> None:
+        column = self.table.columns[position]
+        text_font = BOLD if is_bold(self.table, row=row, position=position) else FONT
+        indent = cell_indent(self.table, row=row, position=position)
+        colour = cell_colour(self.table, row=row, position=position)
+        style = CellStyle(
+            font=CODE if column.format == "code" else text_font,
+            alignment=_text_alignment(indent=indent) if column.is_text else _FIGURE_ALIGNMENT,
+            border=ROW_BORDER,
+            fill=fill_of(colour) if colour else None,
+            number_format=None if isinstance(value, str) else self.number_formats[position],
+        )
+        self.writer.put(span, value, style)
+
+    def _add_charts(self, charts: Sequence[Chart], *, first_row: int, after: float = 0) -> None:
+        """Side by side from this row down, `after` so many characters. They float over rows that no page may divide."""
+        writer = self.writer
+        for number, chart in enumerate(charts):
+            drawn = native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True)
+            column, offset = writer.layout.chart_left(number, after=after)
+            drawn.anchor = chart_anchor(
+                row=first_row, column=column, offset=offset, width=CHART_WIDTH, height=CHART_HEIGHT
+            )
+            writer.sheet.add_chart(drawn)
+        last_row = first_row
+        while writer.height_of(range(first_row, last_row)) < CHART_HEIGHT + _GAP_ABOVE_CHARTS:
+            if last_row == writer.row:
+                writer.end_row(_ROW_BEHIND_CHARTS)
+            last_row += 1
+        writer.set_break_cost(NEVER, rows=range(first_row, last_row - 1))
+
+
+@cache
+def _text_alignment(*, indent: int) -> Alignment:
+    """All text is set in by one level more, to part it from a figure on its left."""
+    return Alignment(horizontal="left", vertical="center", wrap_text=True, indent=1 + indent)

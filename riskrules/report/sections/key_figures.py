@@ -1,0 +1,184 @@
+"""The figures of the paper: those of page one, and those behind its charts."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+import polars as pl
+
+from riskrules.core.text import T, Words
+from riskrules.evaluate.findings import MODEL_WORDS
+from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.judged_loans import JudgedLoans
+from riskrules.evaluate.key_figures import KeyFigures, approval_curves
+from riskrules.report.headings import DECISION, PERIOD, chosen_mark, rate_headings, strong_where
+from riskrules.report.tables import HIGH, LOW, ChartSpec, Format, Heading, Section, Table
+
+_CURVE_NAMES = MODEL_WORDS | {"tree": T("Decision tree"), "policy": T("Policy")}
+
+
+def key_figures_section(
+    figures: KeyFigures,
+    by_model: Mapping[str, JudgedLoans],
+    *,
+    stopped: pl.DataFrame | None,
+    ranked: JudgedLoans | None,
+    predicted: JudgedLoans | None,
+    dated: JudgedLoans | None,
+) -> Section:
+    """The first of `by_model` is the subject of the paper. The other loans are those that a score ranks, those
+    whose prediction is used, and those of all samples; each is None where there are none to show."""
+    frame = frame_of_records([asdict(figures)])
+    tables = [Table(key="key_figures", title=T("Key figures"), frame=frame, headings=())]
+    loans = next(iter(by_model.values()))
+    if stopped is not None:
+        tables.append(_stopped_table(stopped))
+    if loans.target_kind == "default":
+        tables.append(_curves_table(by_model, figures))
+    if predicted and predicted.risks is not None and len(predicted.cube):
+        tables.append(_fifths_table(predicted))
+    if ranked:
+        tables.append(_gains_table(ranked))
+    if dated and loans.target_kind != "class":
+        tables.append(_periods_table(dated))
+    return Section(
+        key="key_figures",
+        title=T("Figures of the paper"),
+        tables=tables,
+        summary={"key_figures": frame.row(0, named=True)},
+    )
+
+
+def _stopped_table(frame: pl.DataFrame) -> Table:
+    return Table(
+        key="stopped",
+        title=T("Who is declined or referred"),
+        frame=frame,
+        headings=[
+            Heading("name", T("Rule")),
+            Heading("rule", T("Condition")),
+            DECISION,
+            Heading("share", T("Share of loans"), "percent"),
+            *rate_headings(),
+        ],
+        note=T("Each loan counts once, under the first rule that gives its decision."),
+    )
+
+
+def _curves_table(by_model: Mapping[str, JudgedLoans], figures: KeyFigures) -> Table:
+    frame = approval_curves(by_model, figures)
+    title = T("Default rate against approval rate")
+    rates = [Heading(f"{name}_rate", _CURVE_NAMES[name], "percent") for name in by_model]
+    chart = ChartSpec(
+        kind="xy",
+        title=title,
+        x="approval_rate",
+        series=[heading.key for heading in rates],
+        y_title=T("Default rate"),
+        main=0,
+        marks=[chosen_mark(frame["chosen"], T("Cut-off"))],
+        is_zoomed=True,
+    )
+    return Table(
+        key="approval_curves",
+        title=title,
+        frame=frame,
+        headings=[
+            Heading("approval_rate", T("Approval rate"), "percent"),
+            *rates,
+            Heading("avoided_share", T("Defaults stopped by the first"), "percent"),
+        ],
+        note=T(
+            "Each model approves its approved loans, the safest first, and then the others. "
+            "Loans that tie at a margin are approved in part, as by lot."
+        ),
+        chart_specs=[chart],
+        tones=strong_where(frame["chosen"]),
+    )
+
+
+def _outcome_headings(target_kind: str, label: Words) -> list[Heading]:
+    form: Format = "amount" if target_kind == "amount" else "percent"
+    loans, defaults, *_ = rate_headings()
+    key = "mean" if target_kind == "amount" else "rate"
+    return [loans, defaults, Heading(key, label, form), Heading("low", LOW, form), Heading("high", HIGH, form)]
+
+
+def _fifths_table(loans: JudgedLoans) -> Table:
+    frame = loans.fifths_frame()
+    is_amount = loans.target_kind == "amount"
+    measure = T("Mean") if is_amount else T("Default rate")
+    ends = {1: T("Highest"), 5: T("Lowest")} if is_amount else {1: T("Riskiest"), 5: T("Safest")}
+    outcomes = _outcome_headings(loans.target_kind, T("Actual"))
+    actual = outcomes[2]
+    chart = ChartSpec(
+        kind="bars",
+        title=T("{measure} by fifth", measure=measure),
+        x="fifth",
+        series=[actual.key, "predicted"] if "predicted" in frame else [actual.key],
+        y_title=measure,
+        main=0,
+        intervals=[("low", "high")],
+    )
+    return Table(
+        key="risk_fifths",
+        title=chart.title,
+        frame=frame,
+        headings=[
+            Heading("fifth", T("Fifth of the loans"), words=ends),
+            *outcomes,
+            replace(actual, key="predicted", label=T("Predicted")),
+        ],
+        note=T("Loans that tie at a margin count in part on each side, so counts are rounded."),
+        chart_specs=[chart],
+    )
+
+
+def _gains_table(loans: JudgedLoans) -> Table:
+    title = T("Defaults among the riskiest loans")
+    chart = ChartSpec(
+        kind="xy", title=title, x="share", series=["by_chance", "bad_share"], y_title=T("Share of defaults")
+    )
+    return Table(
+        key="gains",
+        title=title,
+        frame=loans.gains_frame(),
+        headings=[
+            Heading("share", T("Share of loans, the riskiest first"), "percent"),
+            Heading("bad_share", T("By the ranking"), "percent"),
+            Heading("by_chance", T("By chance"), "percent"),
+        ],
+        chart_specs=[chart],
+    )
+
+
+def _periods_table(loans: JudgedLoans) -> Table:
+    frame = loans.periods_frame()
+    measure = T("Mean") if loans.target_kind == "amount" else T("Default rate")
+    everyone = [replace(own, group=T("All loans")) for own in _outcome_headings(loans.target_kind, measure)]
+    has_decisions = loans.decisions is not None
+    outcomes = ChartSpec(
+        kind="line",
+        title=T("{measure} by period", measure=measure),
+        x="period",
+        series=[everyone[2].key, *(["approved_rate"] if has_decisions else [])],
+        y_title=measure,
+    )
+    approvals = ChartSpec(
+        kind="line",
+        title=T("{measure} by period", measure=T("Approval rate")),
+        x="period",
+        series=["approval_rate"],
+        y_title=T("Approval rate"),
+    )
+    return Table(
+        key="results_by_period",
+        title=T("By period, all samples"),
+        frame=frame,
+        headings=[
+            PERIOD,
+            Heading("approval_rate", T("Approval rate"), "percent"),
+            *everyone,
+            *rate_headings("approved_", group=T("Approved loans")),
+        ],
+        chart_specs=[outcomes, approvals] if has_decisions else [outcomes],
+    )
