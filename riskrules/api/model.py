@@ -54,7 +54,7 @@ class Model:
         return woe
 
     def oddities(self, frame: Frame) -> dict[str, dict[str, int]]:
-        """Per column, the rows that are blank, a new category, a near miss, out of range or routed by default."""
+        """Per column, the odd rows: blank, new category, near miss, out of range, fraction or routed by default."""
         check_polars_threads()
         _, oddities = read_frame(self.content, frame, counts=True)
         return oddities.by_column()

@@ -1,17 +1,34 @@
 """What changed between two models, and who moves."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from riskrules.core.text import T, Words, joined
+from riskrules.core.text import T, Words, joined, say
+from riskrules.core.types import Scalar
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.model.base import BaseModel
+from riskrules.model.decisions import DECISION_WORDS, REASONS
 from riskrules.model.rule_table import Rule, RuleTable
-from riskrules.model.schema import Values, spell
-from riskrules.model.wording import order_words
+from riskrules.model.schema import Column, Values, spell
+from riskrules.model.wording import code_words, order_words
+
+_NONE = T("none")
+# A tree's and a strategy's outputs. Those of a card and of flags hold points, under names of their own.
+_OUTPUT_WORDS: dict[str, Words] = {
+    "pd": T("PD"),
+    "score": T("score"),
+    "grade": T("grade"),
+    "prediction": T("prediction"),
+    "decision": T("decision"),
+    "decided_by": T("name"),
+    "position": T("position"),
+    "flags": T("flags"),
+    **{name: T("reason {number}", number=number) for number, name in enumerate(REASONS, 1)},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,16 +38,22 @@ class Changes:
 
 
 @dataclass(frozen=True, kw_only=True)
+class _Setting:
+    name: Words
+    value: Words
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Entry:
     condition: Words
-    outputs: str  # what is compared; a rule's number is not, since it follows from the other rules
+    outputs: dict[str, str]  # what is compared; a rule's number is not, since it follows from the other rules
     shown: Words
 
 
 def changed_rules(old: BaseModel, new: BaseModel) -> Changes:
     before = _entries(old)
     after = _entries(new)
-    records: list[dict[str, object]] = []
+    records: list[dict[str, Words]] = []
     unchanged = 0
     for key, entry in (before | after).items():
         if key not in after:
@@ -45,11 +68,24 @@ def changed_rules(old: BaseModel, new: BaseModel) -> Changes:
             unchanged += 1
 
     new_settings = _settings(new)
-    for name, setting in _settings(old).items():
-        if new_settings.get(name, setting) != setting:
-            records.append({"change": "changed", "condition": name, "before": setting, "after": new_settings[name]})
+    for setting, was in _settings(old).items():
+        now = new_settings.get(setting, was)
+        if now.value != was.value:
+            records.append({"change": "changed", "condition": now.name, "before": was.value, "after": now.value})
+    if not _can_share_footnotes(old, new):
+        for record in records:
+            record["condition"] = say(record["condition"], new.metadata.language)
     frame = frame_of_records(records, keys=["change", "condition", "before", "after"])
     return Changes(unchanged_rules=unchanged, frame=frame)
+
+
+def _can_share_footnotes(old: BaseModel, new: BaseModel) -> bool:
+    """A footnote may list a column's categories or codes. Two lists for one column would contradict each other."""
+
+    def lists_of(column: Column) -> object:
+        return [category.label for category in column.categories], column.blank_codes, column.special
+
+    return all(lists_of(own) == lists_of(new.column[own.name]) for own in old.columns if own.name in new.column)
 
 
 def _entries(model: BaseModel) -> dict[tuple[str, str, int], _Entry]:
@@ -70,30 +106,56 @@ def _entry(table: RuleTable, rule: Rule, position: int) -> _Entry:
     values = {name: value for name, value in rule.values.items() if name != table.id_output and value is not None}
     if table.hit_policy == "first":
         values["position"] = position  # here the order decides too
-    outputs = ", ".join(f"{name} {spell(value)}" for name, value in values.items())
-    shown: Words = outputs
+    shown: Words = joined(_output_words(name, value) for name, value in values.items())
     if table.id_output:
-        shown = joined([T("rule {rule}", rule=rule.values[table.id_output]), outputs], T(": "))
+        shown = joined([T("rule {rule}", rule=rule.values[table.id_output]), shown], T(": "))
+    outputs = {name: spell(value) for name, value in values.items()}
     return _Entry(condition=rule.words(table.columns), outputs=outputs, shown=shown)
 
 
-def _settings(model: BaseModel) -> dict[str, str]:
-    """What moves loans although it shows in no condition."""
-    settings = {
-        f"{column.title}: {category.label}": ", ".join(map(repr, category.spellings))
-        for column in model.inputs
-        for category in column.categories
-    }
-    settings |= {f"order of {own.title}": str(order_words(own)) for own in model.features if own.is_ordered}
-    settings |= {f"formula of {own.name}": own.text for own in model.derivations.derived if not own.is_policy_test}
+def _output_words(name: str, value: Scalar) -> Words:
+    is_points = name.startswith("points_") or name.endswith("_points")
+    label = T("points") if is_points else _OUTPUT_WORDS.get(name, name)
+    return T("{name} {value}", name=label, value=DECISION_WORDS[str(value)] if name == "decision" else spell(value))
+
+
+def _settings(model: BaseModel) -> dict[object, _Setting]:
+    """What moves loans although it shows in no condition. A key holds no label, since a label moves nobody."""
+    settings: dict[object, _Setting] = {}
+    for column in model.inputs:
+        for category in column.categories:
+            settings["spellings", column.name, category.label] = _Setting(
+                name=joined([column.title, category.label], T(": ")), value=joined(map(repr, category.spellings))
+            )
+        if column.is_number:
+            settings["blank codes", column.name] = _Setting(
+                name=T("blank codes of {name}", name=column.title), value=_codes(column, sorted(column.blank_codes))
+            )
+    for column in model.features:
+        if column.is_ordered:
+            settings["order", column.name] = _Setting(
+                name=T("order of {name}", name=column.title), value=order_words(column)
+            )
+    for derived in model.derivations.derived:
+        if not derived.is_policy_test:
+            settings["formula", derived.name] = _Setting(
+                name=T("formula of {name}", name=derived.name), value=derived.text
+            )
     for column in model.derivations.operands:
-        settings[f"special codes of {column.title}"] = ", ".join(map(column.code_name, column.special)) or "None"
-    settings["required inputs"] = ", ".join(sorted(model.column[name].title for name in model.required)) or "None"
+        settings["special codes", column.name] = _Setting(
+            name=T("special codes of {name}", name=column.title), value=_codes(column, column.special)
+        )
+
+    general: dict[Words, Words] = {T("required inputs"): joined(sorted(model.required)) if model.required else _NONE}
     if "score" in model.output_types:
-        settings["cut-offs"] = "None"  # unless a step below has them
+        general[T("cut-offs")] = _NONE  # unless a step below has them
     for step in model.steps:
-        settings |= step.settings()
-    return settings
+        general |= step.settings()
+    return settings | {name: _Setting(name=name, value=value) for name, value in general.items()}
+
+
+def _codes(column: Column, codes: Sequence[float]) -> Words:
+    return code_words(column, codes) if codes else _NONE
 
 
 class Move(NamedTuple):

@@ -18,7 +18,7 @@ from riskrules.learn.tree.overrides import node_address
 from riskrules.model.condition import Condition
 from riskrules.model.schema import with_sums
 from riskrules.model.tree import TreeModel
-from riskrules.model.wording import condition_words
+from riskrules.model.wording import rule_words
 
 # The tree without overrides, and then with one more each time. None where it needs an override that is listed later.
 Trees = Sequence[TreeModel | None]
@@ -91,4 +91,4 @@ def _splits_lacking(tree: TreeModel, other: TreeModel) -> Iterator[tuple[str, Wo
             continue
         moved[condition] -= 1
         if moved[condition] < 0:
-            yield node, condition_words(condition, tree.column[condition.column])
+            yield node, rule_words((condition,), tree.column)

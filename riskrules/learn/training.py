@@ -248,7 +248,7 @@ def _bin_training_rows(
 
 
 def with_observed_values(binned: Sequence[ColumnBins], seen: ObservedValues) -> tuple[ColumnBins, ...]:
-    """Note each column's range, and ban the edges that a value outside the binning sample made unsafe.
+    """Note what each column held, and ban the edges that a value outside the binning sample made unsafe.
 
     An edge is unsafe if a value lies on it and float32 changes it: a database could put that value on the other side.
     """
@@ -261,5 +261,7 @@ def with_observed_values(binned: Sequence[ColumnBins], seen: ObservedValues) -> 
         low = high = None
         if math.isfinite(seen.highest[position]):
             low, high = rounded_outward(float(seen.lowest[position]), float(seen.highest[position]))
-        checked.append(replace(item, column=replace(item.column, low=low, high=high), roundness=roundness))
+        is_count = bool(seen.only_counts[position]) and high is not None and item.column.unit != "%"
+        column = replace(item.column, low=low, high=high, never_blank=not seen.has_blank[position], is_count=is_count)
+        checked.append(replace(item, column=column, roundness=roundness))
     return tuple(checked)

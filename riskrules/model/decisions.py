@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from riskrules.core.text import T
+
 Decision = Literal["approve", "refer", "decline"]
 DECISIONS: tuple[Decision, ...] = ("approve", "refer", "decline")  # from the best to the worst
+DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
 REASONS = ("reason_1", "reason_2", "reason_3", "reason_4")
 
 

@@ -7,6 +7,7 @@ from typing import Self
 
 import polars as pl
 
+from riskrules.core.text import Words
 from riskrules.model.condition import Condition
 from riskrules.model.formulas import Binary, Choice, Constant, Formula, Name
 from riskrules.model.rule_table import Rule, RuleTable
@@ -88,7 +89,7 @@ class UnlessIncomplete(Step):
     def notes(self) -> dict[str, str]:
         return self.step.notes() | {MISSING_INPUT: "The number of the first required input that is blank, or 0."}
 
-    def settings(self) -> dict[str, str]:
+    def settings(self) -> dict[Words, Words]:
         return self.step.settings()
 
 

@@ -46,11 +46,14 @@ class Column:
     categories: tuple[Category, ...] = ()
     is_ordered: bool = False  # the categories are levels, such as grades, and stand in their order
     blanks: tuple[str, ...] = ()  # the spellings of values that count as a blank, such as '' or '-999'
+    unseen_codes: tuple[float, ...] = ()  # special codes that training lacked; they are among the blanks too
     unit: str = ""  # the % or currency sign that the training file wrote
     decimal: str | None = None  # its decimal mark, where it showed one
     date_format: str | None = None  # how it wrote a date
     low: float | None = None  # the training range, rounded outward so that it is no applicant's value
     high: float | None = None
+    never_blank: bool = False  # training is known to have had no blank
+    is_count: bool = False  # training had only whole numbers from 0, besides its codes and blanks
     terms: tuple[Term, ...] = ()  # set for an oblique sum, which is blank where any term is blank or special
 
     @property

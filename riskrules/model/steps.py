@@ -5,14 +5,15 @@ confirms that the two agree.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from riskrules.core.text import T, Words, joined, plain_number
 from riskrules.core.types import Array
-from riskrules.model.decisions import DECISIONS, Cutoffs, Decision
+from riskrules.model.decisions import DECISION_WORDS, DECISIONS, Cutoffs, Decision
 from riskrules.model.formulas import AsFloat, Binary, Choice, Constant, Exp, Formula, Name, OneOf, Sum
 from riskrules.model.rule_table import RuleTable
 from riskrules.model.scaling import Scaling
@@ -51,7 +52,7 @@ class Step(ABC):
         """What a reader of an export must know of some working values, by their names. It holds no user's text."""
         return {}
 
-    def settings(self) -> dict[str, str]:
+    def settings(self) -> dict[Words, Words]:
         """What moves loans although no rule shows it, for comparing two models."""
         return {}
 
@@ -88,8 +89,8 @@ class AddPoints(Step):
         base = [Constant(self.base)] if self.base else []
         return {"score": Sum([*base, *(Name(name) for name in self.points)])}
 
-    def settings(self) -> dict[str, str]:
-        return {"base score": str(self.base)} if self.base else {}
+    def settings(self) -> dict[Words, Words]:
+        return {T("base score"): str(self.base)} if self.base else {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,8 +109,15 @@ class ScoreToPd(Step):
         odds = Exp(Binary(above_offset, "/", Constant(self.scaling.factor)))
         return {"pd": Binary(_ONE, "/", Binary(_ONE, "+", odds))}
 
-    def settings(self) -> dict[str, str]:
-        return {"scaling": str({key: value for key, value in asdict(self.scaling).items() if value})}
+    def settings(self) -> dict[Words, Words]:
+        scaling = self.scaling
+        words = T(
+            "{base} points at odds of {odds} to 1, and {pdo} points to double the odds",
+            base=plain_number(scaling.base + scaling.remainder),
+            odds=plain_number(scaling.odds),
+            pdo=plain_number(scaling.pdo),
+        )
+        return {T("scaling"): words}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,9 +143,13 @@ class GradeByScore(Step):
         safest = Constant(self.names[-1])
         return {"grade": Choice(cases, otherwise=safest) if cases else safest}
 
-    def settings(self) -> dict[str, str]:
-        bounded = [f"{name} under {limit}" for name, limit in zip(self.names, self.limits, strict=False)]
-        return {"grades": ", ".join([*bounded, self.names[-1]])}
+    def settings(self) -> dict[Words, Words]:
+        bounded = [_under(name, limit) for name, limit in zip(self.names, self.limits, strict=False)]
+        return {T("grades"): joined([*bounded, self.names[-1]])}
+
+
+def _under(name: Words, limit: int) -> Words:
+    return T("{name} under {limit}", name=name, limit=limit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,8 +173,9 @@ class DecideByScore(DecisionStep):
         cases = [(Binary(_SCORE, "<", Constant(limit)), Constant(decision)) for decision, limit in limits.items()]
         return {f"{self.prefix}decision": Choice(cases, otherwise=Constant("approve"))}
 
-    def settings(self) -> dict[str, str]:
-        return {"cut-offs": ", ".join(f"{name} under {limit}" for name, limit in self.cutoffs.limits.items())}
+    def settings(self) -> dict[Words, Words]:
+        limits = self.cutoffs.limits
+        return {T("cut-offs"): joined(_under(DECISION_WORDS[name], limit) for name, limit in limits.items())}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,18 +4,20 @@ from dataclasses import replace
 
 from riskrules.config import Config, LoadedConfig
 from riskrules.core.errors import SettingError
+from riskrules.core.text import T, say
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.learn.training import Training
 from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
 from riskrules.pipeline.fitting import training_of
 from riskrules.pipeline.opening import check_conflicts, opened
 from riskrules.pipeline.progress import Progress
-from riskrules.report.sections.algorithms import algorithms_table
+from riskrules.report.sections.algorithms import algorithms_table, why_not_applicable
 from riskrules.report.tables import Table
 
 
 def compare(loaded: LoadedConfig, progress: Progress) -> Table:
-    progress("Reading the data")
+    language = loaded.config.report.language
+    progress(say(T("Reading the data"), language))
     with opened(loaded) as loans:
         config = loans.config.model_copy(update={"overrides": ()})
         # The rows are binned once for all algorithms. Those that need the raw numbers do not run on Spark.
@@ -23,7 +25,7 @@ def compare(loaded: LoadedConfig, progress: Progress) -> Table:
 
         records = []
         for name in ALGORITHMS:
-            progress(f"Fitting {name}")
+            progress(say(T("Fitting {name}", name=name), language))
             records.append({"algorithm": name, **_figures(training, _with_algorithm(config, name))})
     frame = frame_of_records(records, keys=["algorithm", "leaves", "depth", "cv", "cv_error", "note"])
     return algorithms_table(frame, config, rows=training.rows)
@@ -41,6 +43,5 @@ def _figures(training: Training, config: Config) -> dict[str, object]:
         # CART applies to everything, so its error is the config's.
         if config.tree.algorithm == "cart":
             raise
-        cause = error.problem.split(". ")[0].split("; ")[0]
-        return {"note": f"Does not apply. {error.key}: {cause}"}
+        return {"note": why_not_applicable(config, key=error.key)}
     return {"leaves": fitted.leaf_count, "depth": fitted.depth, "cv": fitted.cv, "cv_error": fitted.cv_error}

@@ -19,6 +19,7 @@ from riskrules.pipeline.scoring import named_outputs, passed_columns, with_passe
 _ADVICE = {
     "routed by default": "Routed by default: training saw too little of the value, so it took the riskier (or larger) "
     "side.",
+    "fraction": "Fraction: training had only whole numbers there. Where a rule says = 1, it takes 0.5 too.",
     "respelled": "Respelled: read as a known category. A database must hold the spellings that the contract lists.",
 }
 

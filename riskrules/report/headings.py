@@ -22,7 +22,7 @@ DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("de
 YES_OR_BLANK = {True: T("yes"), False: None}
 REASON_WORDS = {name: T("Reason {number}", number=number) for number, name in enumerate(REASONS, 1)}
 
-HOW_TO_READ = T("Every loan meets exactly one rule. A blank meets a condition only where it says 'missing'.")
+HOW_TO_READ = T("Every loan meets exactly one rule. A blank meets a condition only where it says 'missing' or has a †.")
 
 MAX_BARS = 40
 

@@ -1,8 +1,12 @@
 """Two stored models side by side."""
 
+import re
+from dataclasses import replace
+
 from support import loans
 
 import riskrules
+from riskrules.evaluate.changes import changed_rules
 
 TARGET = {"target": {"column": "y"}}
 
@@ -33,3 +37,24 @@ def test_a_card_changes_with_its_points_and_cutoffs_but_not_with_a_label():
     rescaled = changes(scaling={"base": 900})
     assert len(rescaled) == len(card.rules) + 1
     assert set(rescaled["change"]) == {"changed"}
+
+
+def test_other_words_for_the_same_conditions_are_no_change():
+    model = riskrules.fit(loans(1500), TARGET | {"decisions": {"decline_above": 0.12}}).content
+    columns = [replace(own, never_blank=False, is_count=False, label=f"The {own.name}") for own in model.columns]
+    assert not len(changed_rules(model, replace(model, columns=tuple(columns))).frame)
+
+
+def test_a_chinese_diff_has_no_english():
+    frame = loans(1500).select(负债="debt", 逾期="late", y="y")
+    chinese = TARGET | {"report": {"language": "zh"}, "prune": {"method": "none"}}
+    other = {
+        "decisions": {"decline_above": 0.1},
+        "scaling": {"base": 700},
+        "grades": {"甲": 0.05, "乙": 1},
+        "data": {"missing": [-999]},
+    }
+    for kind in ("tree", "scorecard"):
+        old = riskrules.fit(frame, chinese | {"decisions": {"decline_above": 0.2}}, model=kind)
+        printed = str(riskrules.diff(old, riskrules.fit(frame, chinese | other, model=kind), frame))
+        assert "-999" in printed and not re.findall("[A-Za-z]+", printed)

@@ -104,8 +104,8 @@ def _with_codes(column: Column, declared: Sequence[float], held: _Held) -> Colum
             f"with its own, column '{column.name}' has {len(special)} special codes, and the limit is "
             f"{MOST_SPECIAL_CODES}. Move those that only mean a blank to data.missing.",
         )
-    # Nothing is known of a code that training lacks, so it is a blank, which no rule need name. But amid the column's
-    # other numbers it is one of them.
+    # Nothing is known of a code that training lacks, so it is a blank. But amid the column's other numbers it is one
+    # of them.
     unseen = [code for code in declared if code not in special and not held.lowest < code < held.highest]
     blanks = {*column.blanks, *map(plain_number, unseen)}
-    return replace(column, special=special, blanks=tuple(sorted(blanks)))
+    return replace(column, special=special, blanks=tuple(sorted(blanks)), unseen_codes=tuple(unseen))

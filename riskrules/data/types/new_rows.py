@@ -20,6 +20,7 @@ from riskrules.model.base import BaseModel
 from riskrules.model.expression_values import operand_cells
 from riskrules.model.schema import BLANK, OTHER, Column, Values, factorize, with_sums, without_codes
 from riskrules.model.spellings import match_spellings, value_key
+from riskrules.model.wording import single_count
 
 # If none of this many filled cells is a known category, the column is coded otherwise, or is another column.
 MANY_CELLS = 20
@@ -167,6 +168,8 @@ class InputReader:
                 found[column.name, "new category"] = cells == OTHER
             elif column.low is not None:
                 found[column.name, "out of range"] = _is_out_of_range(cells, column)
+            if _is_said_as_count(column, self.model):
+                found[column.name, "fraction"] = (np.floor(cells) < cells) & ~np.isin(cells, column.special)
         self._oddities.counts.update({key: int(np.count_nonzero(mask)) for key, mask in found.items()})
 
     def _count_operands(self, operands: pl.DataFrame) -> None:
@@ -183,6 +186,14 @@ class InputReader:
 
 def _is_out_of_range(values: Array, column: Column) -> Array:
     return ((values < column.low) | (values > column.high)) & ~np.isin(values, column.special)
+
+
+def _is_said_as_count(column: Column, model: BaseModel) -> bool:
+    """Whether a printed rule reads `= 1` or the like. Elsewhere, as in an income, a fraction surprises nobody."""
+    conditions = (condition for table in model.tables for rule in table.rules for condition in rule.conditions)
+    return column.is_count and any(
+        single_count(condition, column) is not None for condition in conditions if condition.column == column.name
+    )
 
 
 def _refuse_merged_codes(column: Column, spellings: Sequence[str]) -> None:

@@ -98,6 +98,8 @@ def expectation(column: Column, models: Sequence[BaseModel]) -> Words:
         low = plain_number(column.low)
         high = plain_number(column.high)
         sentences.append(T("Training values lay within {low} to {high}.", low=low, high=high))
+    if column.is_count:
+        sentences.append(T("Whole numbers from 0, as in training. Any other number is still compared with the cuts."))
     if column.special:
         sentences.append(T("Special codes, kept as they are: {codes}.", codes=code_words(column, column.special)))
     if column.words:

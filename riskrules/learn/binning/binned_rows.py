@@ -16,17 +16,21 @@ from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, OTHER_
 
 @dataclass(frozen=True, kw_only=True)
 class ObservedValues:
-    """What the second pass saw in each number column. The first pass, which samples, may have missed it."""
+    """What the second pass saw in each column. The first pass, which samples, may have missed it."""
 
     lowest: Array  # [column]: inf without a finite value
     highest: Array  # [column]: -inf without a finite value
     on_edge: Array  # [column, edge]: a value lies exactly there
+    has_blank: Array  # [column]
+    only_counts: Array  # [column]: each number that is no special code is whole, and not negative
 
     def __add__(self, other: "ObservedValues") -> "ObservedValues":
         return ObservedValues(
             lowest=np.minimum(self.lowest, other.lowest),
             highest=np.maximum(self.highest, other.highest),
             on_edge=self.on_edge | other.on_edge,
+            has_blank=self.has_blank | other.has_blank,
+            only_counts=self.only_counts & other.only_counts,
         )
 
 
@@ -123,6 +127,8 @@ def bin_values(
         lowest=np.full(columns, np.inf),
         highest=np.full(columns, -np.inf),
         on_edge=np.zeros((columns, max(map(len, edges))), bool),
+        has_blank=np.zeros(columns, bool),
+        only_counts=np.zeros(columns, bool),
     )
     by_column: Array = np.empty((columns, rows), dtype)
 
@@ -131,13 +137,14 @@ def bin_values(
         values = values_of(item.column.name)
         if item.column.is_number:
             special = np.array(item.column.special, float)
-            seen.lowest[position], seen.highest[position] = kernels.bin_column(
+            seen.lowest[position], seen.highest[position], seen.only_counts[position] = kernels.bin_column(
                 kernels.read_only(values), edges[position], special, by_column[position], seen.on_edge[position]
             )
         else:
             # Any other category is encoded as -2 and a blank as -1, which index from the end.
             code_of_value = [*range(FIRST_CATEGORY_CODE, item.width), OTHER_CODE, BLANK_CODE]
             by_column[position] = np.array(code_of_value, dtype).take(values)
+        seen.has_blank[position] = (by_column[position] == BLANK_CODE).any()
 
     parallel.each(bin_column, range(columns))
     codes: Array = np.empty((rows, columns), dtype)

@@ -24,13 +24,15 @@ def padded_edges(edges: Array) -> Array:
 
 
 @kernel
-def bin_column(values: Array, edges: Array, special: Array, codes: Array, on_edge: Array) -> tuple[float, float]:
+def bin_column(values: Array, edges: Array, special: Array, codes: Array, on_edge: Array) -> tuple[float, float, bool]:
     """Fill `codes` [row] with the bin codes of a number column, and set `on_edge` [edge] where a value equals the edge.
 
-    `edges` come from `padded_edges`. Returns the lowest and highest finite value that is no special code.
+    `edges` come from `padded_edges`. Of the values that are no special code, it returns the lowest and the highest
+    finite one, and whether all are whole numbers from 0.
     """
     lowest = np.inf
     highest = -np.inf
+    has_other_numbers = False
     edges_below = np.empty(_CHUNK_ROWS, np.uint64)
     for start in range(0, len(values), _CHUNK_ROWS):
         chunk = values[start : start + _CHUNK_ROWS]
@@ -60,7 +62,8 @@ def bin_column(values: Array, edges: Array, special: Array, codes: Array, on_edg
                 lowest = value
             if value > highest and value < np.inf:
                 highest = value
-    return lowest, highest
+            has_other_numbers |= (np.floor(value) < value) | (value < 0) | (value == np.inf)
+    return lowest, highest, not has_other_numbers
 
 
 @hot

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from riskrules.core.rendering import render
-from riskrules.core.text import T, Words, joined, say, sentences, visible
+from riskrules.core.text import T, Words, joined, say, sentences, shortened, visible
 from riskrules.model.tree import TreeModel
-from riskrules.model.wording import order_words
 from riskrules.report.headings import HOW_TO_READ, required_words
 from riskrules.report.render.cells import with_intervals
 from riskrules.report.tables import LOW, Col, Table
@@ -25,21 +24,19 @@ def rules_text(model: TreeModel, rules: Table) -> str:
     leaf_words = _leaf_words(model, rules)
     # An override calls it root in any language.
     lines = [_Line(depth=0, text="# " + say(T("node {node}", node="root"), language))]
+    footnotes: list[Words] = []
     for trail in model.tree.walk():
         depth = len(trail) - 1
         if depth:
-            lines.append(_Line(depth=depth - 1, text=visible(say(_branch_words(model, trail), language))))
+            branch = shortened(_branch_words(model, trail), footnotes)
+            lines.append(_Line(depth=depth - 1, text=visible(say(branch, language))))
         for words in leaf_words.get(trail, ()):
             lines.append(_Line(depth=depth, text=visible(say(words, language))))
     has_intervals = any(column.heading == LOW for column in rules.columns)
-    orders = [
-        T("The order of {name} is {levels}.", name=column.title, levels=order_words(column))
-        for column in model.columns
-        if column.is_ordered
-    ]
     intervals = T("Brackets hold 95% intervals.") if has_intervals else None
-    note = sentences(HOW_TO_READ, required_words(model), *orders, intervals)
-    return render("rules.txt.j2", name=visible(model.metadata.name), note=visible(say(note, language)), lines=lines)
+    note = sentences(HOW_TO_READ, required_words(model), intervals)
+    notes = [visible(say(words, language)) for words in (note, *footnotes)]
+    return render("rules.txt.j2", name=visible(model.metadata.name), notes=notes, lines=lines)
 
 
 def _branch_words(model: TreeModel, trail: tuple[int, ...]) -> Words:

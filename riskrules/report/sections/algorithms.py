@@ -3,7 +3,8 @@
 import polars as pl
 
 from riskrules.config import Config
-from riskrules.core.text import T
+from riskrules.config.conflicts import ALGORITHMS
+from riskrules.core.text import T, Words
 from riskrules.evaluate.findings import METRIC_WORDS
 from riskrules.report.tables import Heading, Table
 
@@ -29,3 +30,21 @@ def algorithms_table(frame: pl.DataFrame, config: Config, *, rows: int) -> Table
             rows=rows,
         ),
     )
+
+
+def why_not_applicable(config: Config, *, key: str) -> Words:
+    """The note on the config's algorithm, which has refused the setting with this key."""
+    algorithm = config.tree.algorithm
+    supports = ALGORITHMS[algorithm]
+    kind = config.target.kind
+    if kind == "amount" and not supports.amounts:
+        cause = T("It does not predict amounts.")
+    elif kind == "class" and not supports.classes:
+        cause = T("It needs a good-or-bad outcome.")
+    elif key == "tree.algorithm" and algorithm == "id3":
+        cause = T("It splits only on categories, and some inputs are numbers.")
+    elif key == "tree.algorithm" and algorithm == "oblique":
+        cause = T("It needs two number columns that are not monotone.")
+    else:
+        cause = T("It cannot work with the setting {key}.", key=key)
+    return T("Does not apply. {cause}", cause=cause)
