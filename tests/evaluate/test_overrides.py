@@ -18,7 +18,7 @@ def test_overrides_are_recounted_and_priced(run):
     ]
     result = run(frame, split={"test": 0}, overrides=overrides, decisions={"decline_above": 0.2})
     rules = {rule["rule"]: rule for rule in result.model.rules}
-    merged = rules['job is one of ["Office", "Other", "Sales"] and debt <= 33.3']
+    merged = rules['(job is Office, "Other" or Sales) and debt <= 33.3']
     assert merged["train_n"] == len(frame.filter(pl.col("job") != "Self", pl.col("debt") <= 33.3))
     below_the_ban = [text for text in rules if "none of" in text]
     assert below_the_ban

@@ -64,7 +64,7 @@ def rows_in(frame, condition):
     if condition.endswith("has a value"):
         return frame[frame[name].notna()]
     if name == "job":
-        return frame[frame[name].isin(re.findall(r'"(\w+)"', condition))]
+        return frame[frame[name].isin(re.findall(r"[A-Z]\w+", condition))]
     if name == "grade":
         condition = re.sub(
             r'(?: is )?"?\b([A-D])\b"?', lambda own: f"{' == ' * (' is ' in own[0])}'{own[1]}'", condition

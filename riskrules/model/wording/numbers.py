@@ -114,7 +114,8 @@ def _phrase(
     """The range, then the codes, then the blanks. Only the first of them names the column."""
     alternatives: list[Words] = [in_range] if condition.rest else []
     if added and alternatives:
-        alternatives.append(T("code {codes}", codes=either(code_names(column, added))))
+        # Each is called a code, or the 0 in "x > 3 or code -9 or 0" might be taken for a cut.
+        alternatives += [T("code {codes}", codes=name) for name in code_names(column, added)]
     elif added:
         alternatives.append(_is_code(column, added))
     if says_missing:

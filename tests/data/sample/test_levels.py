@@ -93,7 +93,7 @@ def test_a_level_of_held_out_rows_changes_no_model_and_is_reported(run):
         ({"listed": (1, 2)}, "B <= x <= C"),
         ({"listed": (2, 3), "missing": True}, "x >= C or missing"),
         ({"listed": (3,), "rest": True}, 'x is "D or worse" or an unknown level'),
-        ({"listed": (0, 2)}, 'x is one of ["A", "C"]'),
+        ({"listed": (0, 2)}, "x is A or C"),
         ({"listed": (0, 1, 2, 3)}, 'A <= x <= "D or worse"'),
         ({"listed": (0, 1, 2, 3), "rest": True}, "x has a value"),
         ({"rest": True, "missing": True}, "x is an unknown level or missing"),

@@ -36,11 +36,12 @@ def test_a_shared_code_is_special_where_training_holds_it_and_else_a_blank_or_a_
     assert columns["kind"].kind == columns["job"].kind == "category"
 
 
-def test_a_code_that_training_lacks_is_no_low_number_and_no_rule_names_it():
+def test_a_code_that_training_lacks_is_no_low_number_and_the_rules_say_so():
     frame = pl.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": [0, 0, 0, 1, 1, 1]})
     config = {"target": {"column": "y"}, "split": {"test": 0}, "prune": {"method": "none"}}
     model = riskrules.fit(frame, config | {"features": {"include": ["x"], "special": [-9]}})
-    assert [rule["rule"] for rule in model.rules] == ["x > 5 or missing", "x <= 5"]
+    assert [rule["rule"] for rule in model.rules] == ["x > 5 or code -9 or missing", "x <= 5 (except code -9)"]
+    assert "In x, these codes are blanks, since training did not have them: -9." in str(model)
     later = pl.DataFrame({"x": [-9, -10]})
     assert model.score(later)["rule_id"].to_list() == in_duckdb(model.export(), later)["rule_id"].to_list() == [1, 2]
 
@@ -93,8 +94,8 @@ def test_a_word_has_a_bin_and_a_branch_apart_from_blanks():
     columns = {"x": {"special": [-9, "NoHit"]}}
     model = tiny(cells, columns=columns, decisions={"decline_above": 0.5})
     risky, safe = (rule["rule"] for rule in model.rules)
-    assert risky == 'x > 5 or x is in codes [-9, "NoHit"]'
-    assert safe == "x <= 5 except codes [-9] or missing"
+    assert risky == 'x > 5 or code -9 or code "NoHit"'
+    assert safe == "x <= 5 (except code -9) or missing"
     assert model.score(pl.DataFrame({"x": ["NoHit"]}))["reason_1"].item() == "x has the code NoHit"
 
     training, _ = training_rows(pl.DataFrame(cells), columns=columns)
@@ -135,7 +136,7 @@ def test_a_file_and_both_kinds_of_frame_score_alike(cli, tmp_path):
 def test_monitoring_counts_a_word_in_its_own_bin():
     book = word_book()
     bins = riskrules.monitor(word_strategy(), book).table("input_bins")
-    share = bins.filter(pl.col("bin") == 'bureau is in codes ["NoHit"]')["share"].item()
+    share = bins.filter(pl.col("bin") == 'bureau is code "NoHit"')["share"].item()
     assert share == pytest.approx(book["bureau"].is_in(["NoHit", "NOHIT "]).mean())
 
 
@@ -173,11 +174,10 @@ def test_neither_the_order_of_the_words_nor_another_word_changes_a_rule_or_its_k
         config = {"target": {"column": "y"}, "features": {"special": special}, "scorecard": {"min_bin_share": 0.1}}
         return riskrules.fit(frame, config, model="scorecard").rules
 
-    assert (
-        rules(["NoHit", "Fraud", "Thin"])
-        == rules(["Thin", "Fraud", "NoHit"])
-        == rules(["Absent", "Thin", "NoHit", "Fraud"])
-    )
+    *filled, blank = rules(["NoHit", "Fraud", "Thin"])
+    assert rules(["Thin", "Fraud", "NoHit"]) == [*filled, blank]
+    also_absent = blank | {"rule": 'bureau is code "Absent" or missing'}
+    assert rules(["Absent", "Thin", "NoHit", "Fraud"]) == [*filled, also_absent]
 
 
 def test_a_shared_word_makes_numbers_of_a_pandas_categorical_too():

@@ -78,7 +78,7 @@ def test_text_that_parquet_stores_as_binary_is_text(cli, model_on):
     cli("score", "run", "new.parquet", "--out", "scores.csv", "--keep", "x")
     assert pl.read_csv("scores.csv").select("x", "rule_id").rows()[:2] == [("Propriété", 1), ("Rent", 2)]
     assert model.score(frame)["rule_id"].to_list()[:2] == [1, 2]
-    assert 'x is "Rent"' in str(riskrules.fit(frame, tiny_config(frame)))
+    assert "x is Rent" in str(riskrules.fit(frame, tiny_config(frame)))
     with pytest.raises(riskrules.InputError, match="no UTF-8 text"):
         model.score(pl.DataFrame({"x": ["Propriété".encode("cp1252")]}))
 

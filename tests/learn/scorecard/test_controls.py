@@ -82,10 +82,8 @@ def test_blanks_and_codes_join_the_bins_that_are_named(method):
     months = bins_of(card, "months")
     assert list(months) == ["months <= 60", "60 < months <= 150", "months > 150 or missing"]
     assert months["months > 150 or missing"].woe == woe_of(pl.col("months").fill_null(999) > 150)
-    assert bins_of(card, "late")["0 < late <= 1 or late is in codes [-9]"].woe == woe_of(pl.col("late").is_in([1, -9]))
-    assert bins_of(card, "job")['job is "Sales" or is missing'].woe == woe_of(
-        pl.col("job").fill_null("Sales") == "Sales"
-    )
+    assert bins_of(card, "late")["0 < late <= 1 or code -9"].woe == woe_of(pl.col("late").is_in([1, -9]))
+    assert bins_of(card, "job")["job is Sales or missing"].woe == woe_of(pl.col("job").fill_null("Sales") == "Sales")
 
     new = pl.DataFrame(
         {"months": [None, 200] * 2, "late": [-9, 1, None, 0], "job": [None, "Sales"] * 2, "debt": [None, 45] * 2}

@@ -58,8 +58,8 @@ def test_blanks_and_special_codes_have_their_own_rows(run):
     card = run(frame, tiny_config(frame, columns={"x": {"special": [-999, 0]}})).scorecard
     rows = rows_of(card, "x")
     ordinary, *apart = rows
-    assert apart == ["x is in codes [-999]", "x is in codes [0]", "x is missing"]
-    assert np.isfinite(rows["x is in codes [-999]"].woe)
+    assert apart == ["x is code -999", "x is code 0", "x is missing"]
+    assert np.isfinite(rows["x is code -999"].woe)
     scores = card.score(pl.DataFrame({"x": [-999, 0, None, 7]}))["score"]
     assert scores.to_list() == [rows[words].points for words in (*apart, ordinary)]
 
@@ -83,7 +83,7 @@ def test_a_full_card_keeps_the_strongest_columns(run):
 def test_bins_by_hand(run):
     card = run(loans(), scorecard={"bins": {"DEBT": [30.5, 50], "job": [["self", "Other"]]}}).scorecard
     assert list(rows_of(card, "debt"))[:3] == ["debt <= 30.5", "30.5 < debt <= 50", "debt > 50"]
-    assert list(rows_of(card, "job"))[:2] == ['job is one of ["Other", "Self"]', 'job is one of ["Office", "Sales"]']
+    assert list(rows_of(card, "job"))[:2] == ['job is "Other" or Self', "job is Office or Sales"]
 
 
 def test_words_are_no_cuts(run):

@@ -244,14 +244,14 @@ def test_special_codes_are_never_ordered_as_numbers():
     x = [-999, 1, 2, 5, 6, 98, 0] * 10
     model = tiny({"x": x, "y": [1, 0, 0, 1, 1, 0, 1] * 10}, columns={"x": {"special": [-999, 0, 98]}})
     assert [rule["rule"] for rule in model.rules] == [
-        "x > 3 except codes [98] or x is in codes [-999, 0] or missing",
-        "x <= 3 except codes [-999, 0] or x is in codes [98]",
+        "x > 3 (except code 98) or code -999 or code 0 or missing",
+        "x <= 3 (except codes -999, 0) or code 98",
     ]
 
 
 def test_spellings_are_one_category_and_near_misses_are_counted():
     model = tiny({"x": ["Rent", "RENT ", "Rent", "ｒｅｎｔ", "Own", "own"], "y": [0, 0, 0, 0, 1, 1]})
-    assert model.rules[1]["rule"] == 'x is "Rent"' and "IN ('RENT ', 'Rent', 'ｒｅｎｔ')" in model.export()
+    assert model.rules[1]["rule"] == "x is Rent" and "IN ('RENT ', 'Rent', 'ｒｅｎｔ')" in model.export()
     with pytest.warns(UserWarning, match="x: 1"):
         assert model.score(pl.DataFrame({"x": ["RENT ", "rENT"]}))["rule_id"].to_list() == [2, 1]
 
