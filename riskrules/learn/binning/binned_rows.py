@@ -144,7 +144,7 @@ def bin_values(
             # Any other category is encoded as -2 and a blank as -1, which index from the end.
             code_of_value = [*range(FIRST_CATEGORY_CODE, item.width), OTHER_CODE, BLANK_CODE]
             by_column[position] = np.array(code_of_value, dtype).take(values)
-        seen.has_blank[position] = (by_column[position] == BLANK_CODE).any()
+        seen.has_blank[position] = by_column[position].min(initial=OTHER_CODE) == BLANK_CODE
 
     parallel.each(bin_column, range(columns))
     codes: Array = np.empty((rows, columns), dtype)

@@ -62,7 +62,12 @@ def bin_column(values: Array, edges: Array, special: Array, codes: Array, on_edg
                 lowest = value
             if value > highest and value < np.inf:
                 highest = value
-            has_other_numbers |= (np.floor(value) < value) | (value < 0) | (value == np.inf)
+
+        # A loop of its own, so that most columns pay for it in their first chunk alone.
+        if not has_other_numbers:
+            for i in range(len(chunk)):
+                is_no_count = (np.floor(chunk[i]) < chunk[i]) | (chunk[i] < 0) | (chunk[i] == np.inf)
+                has_other_numbers |= is_no_count & (chunk_codes[i] > len(special))
     return lowest, highest, not has_other_numbers
 
 
