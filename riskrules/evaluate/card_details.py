@@ -15,7 +15,7 @@ from riskrules.evaluate.rates import rates_by_rule
 from riskrules.evaluate.segment_checks import clearly_reversed
 from riskrules.learn.scorecard.fitting import FittedCard
 from riskrules.model.scorecard import Scorecard
-from riskrules.model.wording import bin_words
+from riskrules.model.wording import bin_words, range_label
 
 SCORECARD = Check(
     "scorecard", T("Scorecard"), T("See the Bins sheet. Bin these columns by hand, set monotone, or exclude them.")
@@ -39,6 +39,7 @@ def bin_outcomes(card: Scorecard, evaluation: Evaluation, dropped: Mapping[str, 
                 "iv": item.iv,
                 "bin": number,
                 "condition": bin_words(card_bin.condition, card.column[item.column]),
+                "label": range_label(card_bin.condition, card.column[item.column]),
                 "points": None if item.column in dropped else card_bin.points,
                 "woe": card_bin.woe,
                 "too_rare": card_bin.unseen,

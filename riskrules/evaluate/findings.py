@@ -26,6 +26,9 @@ MODEL_WORDS = {
     "boosting": T("Gradient boosting"),
 }
 
+# For a reader who does not know that "the rules" are the tree's.
+MODEL_NAMES = MODEL_WORDS | {"tree": T("Decision tree"), "policy": T("Policy")}
+
 # Inside a sentence.
 MODEL_NOUNS = {"tree": T("tree"), "scorecard": T("scorecard"), "flags": T("set of flags"), "strategy": T("strategy")}
 

@@ -174,7 +174,7 @@ def out_of_time(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> F
             psi=shift.psi,
             limit=limits.psi_review,
         ),
-        plain=None if shift.status == "pass" else T("Later loans fall under other rules than the training loans did."),
+        plain=None if shift.status == "pass" else T("The mix of the later loans is not that of the training loans."),
     )
     if shift.status != "pass":
         cause, columns = causes(Scope.sample(OOT))

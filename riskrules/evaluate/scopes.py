@@ -6,13 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskrules.core.samples import OOT, TEST, TRAIN
-from riskrules.core.text import T, Words
+from riskrules.core.text import T, Technical, Words
 from riskrules.evaluate.cube import Cube, month_name
 
 # A month is full with this share of the median rows of the last few.
 _FULL_MONTH = 0.85
 _USUAL_MONTHS = 6
-_SAMPLE_PLACES = {TRAIN: T("the training rows"), TEST: T("the test rows"), OOT: T("the rows out of time")}
+_SAMPLE_PLACES = {
+    TRAIN: Technical(exact=T("the training rows"), plain=T("the training loans")),
+    TEST: Technical(exact=T("the test rows"), plain=T("the test loans")),
+    OOT: Technical(exact=T("the rows out of time"), plain=T("the later loans")),
+}
 
 
 @dataclass(frozen=True, kw_only=True)

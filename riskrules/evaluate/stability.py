@@ -143,7 +143,7 @@ def knockouts_stability(fit: FitResult, fitted: FittedStrategy) -> Finding:
 
     refits = _refits(training, refit, min(fit.config.report.bootstraps, _KNOCKOUT_REFITS))
     is_stable, message = _agreement(declines(fitted.knockouts), map(declines, refits), weights=block.weights)
-    return STABILITY.alert_if(not is_stable, sentences(T("This is for the knock-outs alone."), message))
+    return STABILITY.alert_if(not is_stable, T("For the knock-outs alone: {message}", message=message))
 
 
 def _points_stability(fit: FitResult, evaluation: Evaluation, *, refit: Refit, most_refits: int) -> Stability:

@@ -8,6 +8,7 @@ import polars as pl
 from riskrules.core.metrics import ratio
 from riskrules.core.text import T, Words, joined, visible
 from riskrules.evaluate.counts import Counts
+from riskrules.evaluate.findings import MODEL_NAMES
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.judged_loans import JudgedLoans
 from riskrules.evaluate.policy_hits import PolicyHits
@@ -18,7 +19,6 @@ from riskrules.model.wording import rule_words
 
 _INCOMPLETE = T("Incomplete")
 _LACKS_INPUT = T("a required input is blank")
-_MODEL_NAMES = {"tree": T("Decision tree"), "scorecard": T("Scorecard"), "flags": T("Flags")}
 
 
 def stopped_by_tree(tree: TreeModel, loans: JudgedLoans) -> pl.DataFrame:
@@ -62,25 +62,32 @@ def stopped_by_strategy(strategy: Strategy, waterfall: pl.DataFrame) -> pl.DataF
     """From the strategy's waterfall on one sample."""
     rows = waterfall.filter(pl.col("decision") != "approve")
     conditions = {record["name"]: record["rule"] for record in strategy.rule_records()[: len(strategy.rules)]}
+    cutoffs = strategy.scorer.adverse_words if strategy.scorer else {}
+    titles = rule_titles(strategy)
     names: list[Words] = []
     rules: list[object] = []
     for step, name, decision in rows.select("step", "name", "decision").rows():
-        if step == REQUIRED_INPUTS:
+        if step in ("policy", "knockouts"):
+            names.append(titles[name])
+            rules.append(conditions[name])
+        elif step != REQUIRED_INPUTS and decision in cutoffs:
+            # The model's referrals include incomplete applications.
+            refers_incomplete = decision == "refer" and strategy.scorer and strategy.scorer.required
+            names.append(MODEL_NAMES[step])
+            rules.append(joined([cutoffs[decision], *([_LACKS_INPUT] if refers_incomplete else [])], T("; or ")))
+        else:
             names.append(_INCOMPLETE)
             rules.append(_LACKS_INPUT)
-        elif step in _MODEL_NAMES:
-            names.append(_MODEL_NAMES[step])
-            rules.append(_cutoff_words(strategy, decision))
-        else:
-            names.append(visible(name))
-            rules.append(conditions[name])
     figures = rows.select("decision", "share", "n", "bad", "rate", "low", "high")
     return keyed_frame({"name": names, "rule": rules}).hstack(figures)
 
 
-def _cutoff_words(strategy: Strategy, decision: str) -> Words:
-    """The model refers incomplete applications, whether or not its cut-off refers any."""
-    assert strategy.scorer
-    cutoff = strategy.scorer.adverse_words.get(decision)
-    incomplete = _LACKS_INPUT if decision == "refer" and strategy.scorer.required else None
-    return joined(filter(None, [cutoff, incomplete]), T("; or "))
+def rule_titles(strategy: Strategy) -> dict[str, Words]:
+    """By name. A policy rule has the user's own, and a knock-out only a number."""
+    titles: dict[str, Words] = {}
+    for own in strategy.rule_lists:
+        for number, rule in enumerate(own.rules, 1):
+            titles[rule.name] = (
+                T("Knock-out {number}", number=number) if own.step == "knockouts" else visible(rule.name)
+            )
+    return titles

@@ -145,8 +145,10 @@ def _sql_section(fitted: RunModels) -> Section:
 
 
 def _shown_hashes(fitted: RunModels, input_hashes: Mapping[str, str], files: Files) -> dict[str, str]:
-    """Those that the report prints: of the inputs, the models and the main SELECT."""
+    """Those that the report prints: of the inputs, the models and the main SELECTs."""
     outputs = [*map(file_name, fitted.models), f"sql/{_main_dialect(fitted)}.sql"]
+    if fitted.strategy:
+        outputs.append(f"sql/strategy.{_main_dialect(fitted)}.sql")
     return shown_hashes(input_hashes) | {name: sha256(files[name]) for name in outputs}
 
 

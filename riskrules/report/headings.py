@@ -12,7 +12,7 @@ from riskrules.evaluate.cube import NO_DATE
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import MODEL_WORDS, SAMPLE_WORDS
 from riskrules.model.base import BaseModel
-from riskrules.model.decisions import REASONS
+from riskrules.model.decisions import DECISION_WORDS, REASONS
 from riskrules.model.points import PointsModel
 from riskrules.model.schema import class_values
 from riskrules.model.segments import Segments
@@ -20,7 +20,6 @@ from riskrules.model.spec import Target
 from riskrules.report.tables import HIGH, LOW, ChartSpec, Heading, Mark, Table
 
 STATUS_WORDS = {"act": T("Act"), "review": T("Review"), "not_assessed": T("Not assessed"), "pass": T("Pass")}
-DECISION_WORDS = {"approve": T("approve"), "refer": T("refer"), "decline": T("decline")}
 YES_OR_BLANK = {True: T("yes"), False: None}
 REASON_WORDS = {name: T("Reason {number}", number=number) for number, name in enumerate(REASONS, 1)}
 
@@ -166,9 +165,9 @@ def _grade_words(model: PointsModel) -> Words | None:
     return T("Grades by score: {grades}.", grades=joined(grades[::-1]))
 
 
-def outcome_measure(target: Target) -> tuple[str, Words]:
+def outcome_measure(target_kind: str) -> tuple[str, Words]:
     """The key and the name of what a chart of outcomes shows."""
-    return ("rate", T("Default rate")) if target.kind == "default" else ("mean", T("Mean"))
+    return ("rate", T("Default rate")) if target_kind == "default" else ("mean", T("Mean"))
 
 
 def decision_marks(decisions: Sequence[str | None] | pl.Series) -> list[Mark]:
@@ -182,7 +181,7 @@ def decision_marks(decisions: Sequence[str | None] | pl.Series) -> list[Mark]:
 
 def status_marks(statuses: Sequence[str | None] | pl.Series) -> list[Mark]:
     """For a chart with a row per period or input: those that breach a limit."""
-    labels = {"act": T("Moved: act"), "review": T("Moved: review")}
+    labels = {"act": T("Large shift"), "review": T("Shift")}
     return [
         Mark(rows=[row for row, own in enumerate(statuses) if own == status], label=label, tone=status)
         for status, label in labels.items()
@@ -197,7 +196,7 @@ def sample_bars(
     title: Words, *, x: str, target: Target, samples: Sequence[int], marks: Sequence[Mark] = ()
 ) -> ChartSpec:
     """For the columns of `sample_headings`: a bar for each sample, with its interval."""
-    key, y_title = outcome_measure(target)
+    key, y_title = outcome_measure(target.kind)
     names = [SAMPLES[sample] for sample in samples]
     return ChartSpec(
         kind="bars",

@@ -135,6 +135,7 @@ class Table:
     frame: pl.DataFrame
     headings: Sequence[Heading]  # one whose key the frame lacks is left out; a column without one is not drawn
     note: Words | None = None
+    sentence: Words | None = None  # what it shows; the paper says that above it
     chart_specs: Sequence[ChartSpec] = ()
     tones: Sequence[str | None] = ()  # per row: a status, "strong" or "tall"
     indents: Sequence[int] = ()  # per row, of the second column

@@ -1,5 +1,4 @@
-"""A model on its own, as a terminal or a notebook shows it. Only here, and in the sections on them, does the report
-tell a tree from a card: each is drawn in its own way."""
+"""A model on its own, as a terminal or a notebook shows it. Each kind is drawn in its own way."""
 
 from dataclasses import replace
 
@@ -29,11 +28,11 @@ def model_text(model: BaseModel) -> str | None:
     """None for a model without rules."""
     if isinstance(model, TreeModel):
         return rules_text(model, _tree_table(model))
-    return table_text(_table(model), model.metadata.language) if model.tables else None
+    return table_text(model_table(model), model.metadata.language) if model.tables else None
 
 
 def model_html(model: BaseModel) -> str | None:
-    return fragment(_table(model), model.metadata.language, model_drawing(model)) if model.tables else None
+    return fragment(model_table(model), model.metadata.language, model_drawing(model)) if model.tables else None
 
 
 def model_drawing(model: BaseModel) -> str:
@@ -51,7 +50,7 @@ def _tree_table(tree: TreeModel) -> Table:
     return replace(table, frame=table.frame.hstack(keyed_frame(figures)), headings=headings)
 
 
-def _table(model: BaseModel) -> Table:
+def model_table(model: BaseModel) -> Table:
     if isinstance(model, TreeModel):
         return _tree_table(model)
     if isinstance(model, Scorecard):

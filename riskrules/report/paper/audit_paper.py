@@ -1,7 +1,7 @@
 """The paper of an audit. Page one is about the policy in force or, where there is none, the incumbent."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from riskrules.config import Config
 from riskrules.core.text import T, Words, joined, sentences
@@ -18,21 +18,19 @@ from riskrules.report.paper.checks import Checks
 from riskrules.report.paper.headline import Subject, figure_tiles, headline, ranking_tile
 from riskrules.report.paper.page_one import (
     TITLE_LETTERS,
+    PageOne,
     book_words,
-    on_the_page,
     page_one,
     weights_words,
     who_is_stopped,
 )
-from riskrules.report.paper.short_tables import first_rows, outcomes_table, share_heading
+from riskrules.report.paper.short_tables import fitted_to, outcomes_table, share_heading, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter, stated_facts
 from riskrules.report.paper.words import NOUNS, clipped, gini, percent, rules_words
 from riskrules.report.sections.incumbent import BAND, reading_words
 from riskrules.report.sections.key_figures import key_figures_section
 from riskrules.report.tables import ChartSpec, Document, Fact, Heading, Section, Table
 
-_LINES = 66
-_LETTERS = 48
 _COLUMN_LETTERS = 30
 
 
@@ -84,15 +82,16 @@ class Audited:
 
 def audit_paper(audited: Audited, document: Document, *, created: str) -> Paper:
     writer = _Writer(audited, document)
+    first = writer.page_one()
     facts = [
         Fact("model", T("Under review"), writer.subject_words),
         *stated_facts(audited.config.report, created=created),
     ]
     return [
-        writer.page_one(),
+        first.chapter,
         Chapter(key="signed", title=T("What is in use"), blocks=writer.subject_blocks()),
         Chapter(key="effects", title=T("What it does"), blocks=writer.effect_blocks()),
-        Chapter(key="trust", title=T("Why to trust it"), blocks=writer.trust_blocks()),
+        Chapter(key="trust", title=T("Why to trust it"), blocks=[*writer.trust_blocks(), *first.later_alerts]),
         sign_off_chapter(document, facts),
     ]
 
@@ -149,7 +148,7 @@ class _Writer:
         headings = [BAND, share_heading("share", T("Share of loans")), share_heading("mean_pd", T("Predicted rate"))]
         return outcomes_table(T("The incumbent by grade or band"), frame, headings, document=self.document)
 
-    def page_one(self) -> Chapter:
+    def page_one(self) -> PageOne:
         document = self.document
         subject = self.subject
         tiles = figure_tiles(subject)
@@ -157,7 +156,7 @@ class _Writer:
             table = who_is_stopped(document)
             exhibit = effects.stopped_exhibit(subject, document)
         else:
-            table = on_the_page(self.bands, document=document, sheet=T("Incumbent"))
+            table = partial(with_first_rows, self.bands, sheet=T("Incumbent"))
             exhibit = effects.fifths_exhibit(subject, document)
         if len(self.subjects) > 1:
             of_incumbent = ranking_tile(self.audited.figures["incumbent"])
@@ -175,6 +174,7 @@ class _Writer:
             exhibit=exhibit,
             checks=self.checks,
             alerts_title=T("Before you sign"),
+            document=self.document,
         )
 
     def subject_blocks(self) -> list[Block]:
@@ -184,7 +184,7 @@ class _Writer:
             headings = [Heading("name", T("Rule")), Heading("when", T("Condition")), replace(DECISION, key="action")]
             order = T("In order: the first rule that hits a row decides it.")
             rules = replace(policy, title=T("The policy"), headings=headings, note=order, chart_specs=())
-            blocks.append(first_rows(rules, lines=_LINES, letters=_LETTERS, document=document, sheet=T("Policy")))
+            blocks.append(fitted_to(rules, pages=1, document=document, sheet=T("Policy")))
         if self.audited.incumbent:
             blocks.append(Paragraph(T("The incumbent: {reading}", reading=reading_words(self.audited.incumbent.model))))
         if tree := document.find("incumbent_tree"):
@@ -193,16 +193,14 @@ class _Writer:
                 T("It imitates the incumbent, and is not its formula."), fidelity.message if fidelity else None
             )
             rules = replace(tree, headings=[RULE, Heading("rule", T("Condition")), BAND], note=note)
-            blocks.append(first_rows(rules, lines=_LINES, letters=_LETTERS, document=document, sheet=T("Incumbent")))
+            blocks.append(fitted_to(rules, pages=1, document=document, sheet=T("Incumbent")))
         return blocks
 
     def effect_blocks(self) -> list[Block]:
         document = self.document
         blocks = effects.beside_cutoffs(effects.curves_exhibit(self.subject, document), document)
         if len(self.subjects) > 1:
-            blocks.append(
-                first_rows(self.bands, lines=_LINES, letters=_LETTERS, document=document, sheet=T("Incumbent"))
-            )
+            blocks.append(fitted_to(self.bands, pages=1, document=document, sheet=T("Incumbent")))
         return [*blocks, *in_pairs(effects.period_exhibits(self.subject, document))]
 
     def trust_blocks(self) -> list[Block]:
@@ -218,7 +216,7 @@ class _Writer:
                 self._stability_exhibit(),
                 trust.fairness_exhibit("incumbent_fairness", document, checks),
             ]
-        return [*in_pairs(exhibits), *checks.after_page_one()]
+        return in_pairs(exhibits)
 
     def _stability_exhibit(self) -> Exhibit:
         periods = self.document.find("incumbent_periods")

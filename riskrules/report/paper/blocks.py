@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from riskrules.core.text import Words
 from riskrules.evaluate.findings import Finding, Status
@@ -103,8 +104,6 @@ Paper = Sequence[Chapter]
 
 
 def in_pairs(exhibits: Sequence[Exhibit]) -> list[Block]:
-    """Those with a chart, two abreast; then the others."""
-    charted = [exhibit for exhibit in exhibits if exhibit.chart]
-    partners = [*charted[1::2], None]
-    pairs = [Beside(left, right) for left, right in zip(charted[::2], partners, strict=False)]
-    return [*pairs, *(exhibit for exhibit in exhibits if not exhibit.chart)]
+    """Two abreast; those with a chart first."""
+    ordered = sorted(exhibits, key=lambda exhibit: not exhibit.chart)
+    return [Beside(left, right) for left, right in zip_longest(ordered[::2], ordered[1::2])]

@@ -3,15 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from riskrules.core.text import Joined, T, Words, joined, listed, plainly, say, sentences
+from riskrules.core.text import Joined, T, Words, listed, plainly, sentences
 from riskrules.evaluate.findings import Finding, Status
 from riskrules.report.paper.blocks import Alerts, Tile
-from riskrules.report.render.cells import wrapped
 from riskrules.report.tables import Document, findings_of
 
-# The room for alerts on page one.
-_LINES = 21
-_LETTERS = 56
 _TITLES_LISTED = 3
 _MOST_ALERTS_TOLD = 12  # in a later chapter
 
@@ -20,7 +16,6 @@ _MOST_ALERTS_TOLD = 12  # in a later chapter
 class Checks:
     own: Sequence[Finding]  # on the subject of the paper and on the data, the worst first
     other_alerts: int  # on models that are not its subject
-    language: str
 
     @staticmethod
     def of(document: Document, models: Collection[str]) -> "Checks":
@@ -29,7 +24,6 @@ class Checks:
         return Checks(
             own=[replace(finding, title=plainly(finding.title), message=plainly(finding.message)) for finding in own],
             other_alerts=sum(finding.is_alert for finding in findings) - sum(finding.is_alert for finding in own),
-            language=document.language,
         )
 
     def count(self, status: Status) -> int:
@@ -60,10 +54,9 @@ class Checks:
             return Tile(label=T("Findings"), value=caption, caption=T("None to act on"), status="review")
         return Tile(label=T("Findings"), value=T("No alerts"), caption=T("None to act on or to review"))
 
-    def on_page_one(self, title: Words) -> Alerts:
-        """As many alerts as there is room for, and a count of all other findings."""
-        shown = self._fitting_alerts()
-        later = self.alerts[len(shown) :]
+    def first_alerts(self, count: int, *, title: Words) -> Alerts:
+        """For page one: so many alerts, and a count of all other findings."""
+        later = self.alerts[count:]
         closing = sentences(
             None if self.alerts else T("No check asks for a review."),
             T(
@@ -80,32 +73,27 @@ class Checks:
             T("Alerts on other models: {count}.", count=self.other_alerts) if self.other_alerts else None,
             T("The appendix has them all."),
         )
-        return Alerts(title=title, findings=shown, closing=closing)
+        return Alerts(title=title, findings=_told_once(self.alerts[:count]), closing=closing)
 
-    def after_page_one(self) -> list[Alerts]:
-        """The alerts for which page one had no room, if there are any."""
-        later = self.alerts[len(self._fitting_alerts()) :]
+    def later_alerts(self, count: int) -> list[Alerts]:
+        """Those after the first so many, if there are any."""
+        later = self.alerts[count:]
         if not later:
             return []
         untold = len(later) - _MOST_ALERTS_TOLD
         closing = T("Further alerts, in the appendix: {count}.", count=untold) if untold > 0 else None
         return [Alerts(title=T("Further findings"), findings=later[:_MOST_ALERTS_TOLD], closing=closing)]
 
-    def _fitting_alerts(self) -> list[Finding]:
-        """Several alerts often have one cause, which is told once."""
-        shown: list[Finding] = []
-        told: list[Words] = []
-        lines = 0.0
-        for finding in self.alerts:
-            parts = _sentences_of(finding.message)
-            message = sentences(parts[0], *(part for part in parts[1:] if part not in told))
-            told += parts
-            text = say(joined([finding.title, message, finding.advice], T(" ")), self.language)
-            lines += len(wrapped(text, _LETTERS)) + 1.5
-            if lines > _LINES:
-                break
-            shown.append(replace(finding, message=message))
-        return shown
+
+def _told_once(alerts: Sequence[Finding]) -> list[Finding]:
+    """Several alerts often have one cause, which only the first tells."""
+    shortened = []
+    told: list[Words] = []
+    for finding in alerts:
+        first, *others = _sentences_of(finding.message)
+        shortened.append(replace(finding, message=sentences(first, *(own for own in others if own not in told))))
+        told += others
+    return shortened
 
 
 def _sentences_of(words: Words) -> list[Words]:

@@ -1,18 +1,26 @@
 """What it does: approvals against defaults, the swap set, and the results by period."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.findings import Status
-from riskrules.report.headings import DECISION, MAX_BARS, RULE, decision_marks, status_marks
+from riskrules.report.headings import (
+    DECISION,
+    MAX_BARS,
+    RULE,
+    chosen_mark,
+    decision_marks,
+    outcome_measure,
+    status_marks,
+)
 from riskrules.report.paper.blocks import Beside, Block, Exhibit
 from riskrules.report.paper.headline import Subject
 from riskrules.report.paper.short_tables import outcomes_table, share_heading
 from riskrules.report.paper.words import NOUNS, SAMPLE_PLACES, outcome, percent
-from riskrules.report.tables import ChartSpec, Document, Heading, Table
+from riskrules.report.tables import Chart, ChartSpec, Document, Heading, Table
 
 _ROUND_APPROVAL_RATES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
 _MOST_NAMED_BARS = 10
@@ -24,41 +32,58 @@ _SWAP_WORDS = {
 }
 
 
+def _curve_models(curves: Table) -> list[str]:
+    """The subject is the first."""
+    return [name for key in curves.frame.columns if (name := key.removesuffix("_rate")) in NOUNS]
+
+
 def curves_exhibit(subject: Subject, document: Document) -> Exhibit:
     curves = document.table("approval_curves")
-    sentence: Words = T(
-        "The default rate at each approval rate, if the safest loans are approved first. Lower is better."
+    models = _curve_models(curves)
+    spec = ChartSpec(
+        kind="xy",
+        title=T("Approvals against defaults"),
+        x="approval_rate",
+        series=[f"{name}_rate" for name in models],
+        y_title=T("Default rate"),
+        main=0,
+        marks=[chosen_mark(curves.frame["chosen"], T("Cut-off"))],
+        is_zoomed=True,
     )
+    rival = None
     chosen = curves.frame.filter("chosen")
-    if len(chosen):
-        sentence = sentences(T("The lower a line, the fewer defaults at that approval rate."), _rival_words(chosen))
+    if len(chosen) and len(models) > 1:
+        rates = {name: chosen[f"{name}_rate"].item() for name in models[1:]}
+        best = min(rates, key=lambda name: rates[name])
+        rival = T(
+            "At this cut-off, the best of the others is the {model}, with {rate}.",
+            model=NOUNS[best],
+            rate=percent(rates[best]),
+        )
+    sentence = sentences(T("The lower a line, the fewer defaults at that approval rate."), rival)
     has_chart = subject.figures.verdict != "one_outcome"
-    return Exhibit(
-        title=T("Approvals against defaults"), sentence=sentence, chart=curves.charts[0] if has_chart else None
-    )
+    return Exhibit(title=spec.title, sentence=sentence, chart=curves.chart(spec) if has_chart else None)
 
 
-def _rival_words(chosen: pl.DataFrame) -> Words | None:
-    """The first rate is the subject's."""
-    row = chosen.row(0, named=True)
-    rates = {name: row[f"{name}_rate"] for key in row if (name := key.removesuffix("_rate")) in NOUNS}
-    _, *rivals = rates
-    if not rivals:
-        return None
-    best = min(rivals, key=lambda name: rates[name])
-    return T(
-        "At this cut-off, the best of the others is the {model}, with {rate}.",
-        model=NOUNS[best],
-        rate=percent(rates[best]),
+def fifths_chart(fifths: Table, target_kind: str, *, with_predicted: bool) -> Chart:
+    key, measure = outcome_measure(target_kind)
+    spec = ChartSpec(
+        kind="bars",
+        title=fifths.title,
+        x="fifth",
+        series=[key, "predicted"] if with_predicted else [key],
+        y_title=measure,
+        main=0,
+        intervals=[("low", "high")],
     )
+    return fifths.chart(spec)
 
 
 def fifths_exhibit(subject: Subject, document: Document) -> Exhibit:
     fifths = document.table("risk_fifths")
-    key = "mean" if subject.target_kind == "amount" else "rate"
-    spec = replace(fifths.chart_specs[0], series=[key], intervals=[("low", "high")])
     sentence = T("The more the bars differ, the better the loans are told apart. The thin lines are 95% intervals.")
-    return Exhibit(title=fifths.title, sentence=sentence, chart=fifths.chart(spec))
+    chart = fifths_chart(fifths, subject.target_kind, with_predicted=False)
+    return Exhibit(title=fifths.title, sentence=sentence, chart=chart)
 
 
 def cutoffs_table(document: Document) -> Table:
@@ -71,7 +96,7 @@ def cutoffs_table(document: Document) -> Table:
         frame=frame,
         headings=[
             share_heading("approval_rate", T("Approval rate")),
-            share_heading(curves.chart_specs[0].series[0], T("Default rate")),
+            share_heading(f"{_curve_models(curves)[0]}_rate", T("Default rate")),
             share_heading("avoided_share", T("Defaults stopped")),
         ],
         note=sentences(
@@ -98,7 +123,7 @@ def decisions_table(frame: pl.DataFrame, subject: Subject, document: Document) -
 
 def by_rule_exhibit(rules: Table, subject: Subject) -> Exhibit:
     """`rules` is the paper's table of a tree's rules."""
-    key, measure = ("mean", T("Mean")) if subject.target_kind == "amount" else ("rate", T("Default rate"))
+    key, measure = outcome_measure(subject.target_kind)
     form = rules.column[key].format
     spec = ChartSpec(
         kind="bars",
@@ -162,22 +187,21 @@ def swap_blocks(key: str, subject: Subject, *, today: str, sample: str, document
     frame = frames.get("decisions", frames.get("equal_approval"))
     assert frame is not None
     share = dict(frame.select("cell", "share").rows())
-    sentence = T(
-        "Against the {today}, the {subject} newly approves {gained} of applicants and newly stops {lost}.",
-        today=NOUNS[today],
+    changes = T(
+        "The {subject} newly approves {gained} of applicants, and newly stops {lost}.",
         subject=subject.noun,
         gained=percent(share["swap_in"]),
         lost=percent(share["swap_out"]),
     )
-    note = sentences(
-        sentence,
+    sentence = sentences(
+        changes,
         None if "decisions" in frames else T("It is set to approve as many as are approved today."),
         T("Measured on {place}.", place=SAMPLE_PLACES[sample]),
         T("The shares include applicants without an outcome.") if frame["without_outcome"].sum() else None,
     )
     headings = [Heading("cell", "", words=_SWAP_WORDS), share_heading("share", T("Share of applicants"))]
-    title = T("Who changes sides against the {today}", today=NOUNS[today])
-    return [outcomes_table(title, frame, headings, document=document, note=note)]
+    title = T("Against the {today} in use today", today=NOUNS[today])
+    return [replace(outcomes_table(title, frame, headings, document=document), sentence=sentence)]
 
 
 def period_exhibits(
@@ -188,32 +212,48 @@ def period_exhibits(
     if not periods or len(periods.frame) < 2:
         return []
     frame = periods.frame
-    outcomes = periods.chart_specs[0]
+    key, measure = outcome_measure(subject.target_kind)
     if not subject.figures.has_decisions:
-        values = frame[outcomes.series[0]].to_list()
-        sentence = T(
-            "It lies between {low} and {high}.",
-            low=outcome(min(values), subject.target_kind),
-            high=outcome(max(values), subject.target_kind),
-        )
-        return [Exhibit(title=outcomes.title, sentence=sentence, chart=periods.chart(outcomes))]
+        chart = periods.chart(_by_period(measure, series=[key]))
+        return [Exhibit(title=chart.title, sentence=_range_words(chart, subject.target_kind), chart=chart)]
 
     sentence = T(
         "Approved loans default less than all loans in {better} of {count} periods.",
         better=(frame["approved_rate"] < frame["rate"] - 1e-12).sum(),
         count=len(frame),
     )
-    marks = status_marks([statuses.get(period) for period in frame["period"]])
-    approvals = replace(periods.chart_specs[1], marks=marks)
-    rates = frame["approval_rate"].to_list()
-    spread = sentences(
-        T("It lies between {low} and {high}.", low=percent(min(rates)), high=percent(max(rates))),
-        T("Marked periods differ clearly from the training loans.") if any(mark.rows for mark in marks) else None,
-    )
+    outcomes = periods.chart(_by_period(measure, series=[key, "approved_rate"]))
     return [
-        Exhibit(title=outcomes.title, sentence=sentences(sentence, caution), chart=periods.chart(outcomes)),
-        Exhibit(title=approvals.title, sentence=spread, chart=periods.chart(approvals)),
+        Exhibit(title=outcomes.title, sentence=sentences(sentence, caution), chart=outcomes),
+        approvals_exhibit(periods, [statuses.get(period) for period in frame["period"]]),
     ]
+
+
+def _by_period(measure: Words, *, series: Sequence[str]) -> ChartSpec:
+    return ChartSpec(
+        kind="line", title=T("{measure} by period", measure=measure), x="period", series=series, y_title=measure
+    )
+
+
+def _range_words(chart: Chart, target_kind: str) -> Words:
+    values = [value for value in chart.series[0].values if value is not None]
+    return T(
+        "It lies between {low} and {high}, and is {last} in the last period.",
+        low=outcome(min(values), target_kind),
+        high=outcome(max(values), target_kind),
+        last=outcome(values[-1], target_kind),
+    )
+
+
+def approvals_exhibit(periods: Table, statuses: Sequence[str | None]) -> Exhibit:
+    chart = periods.chart(
+        replace(_by_period(T("Approval rate"), series=["approval_rate"]), marks=status_marks(statuses))
+    )
+    sentence = sentences(
+        _range_words(chart, "default"),
+        T("In the marked periods, the mix of loans differs clearly from training.") if chart.drawn_marks else None,
+    )
+    return Exhibit(title=chart.title, sentence=sentence, chart=chart)
 
 
 def beside_cutoffs(exhibit: Exhibit, document: Document) -> list[Block]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.evaluate.frames import frame_of_records
+from riskrules.evaluate.stopped import rule_titles
 from riskrules.export.expression_parts import named_columns
 from riskrules.model.base import BaseModel
 from riskrules.model.flags import Flags
@@ -12,18 +13,17 @@ from riskrules.model.strategy import Strategy
 from riskrules.model.tree import TreeModel
 from riskrules.report.headings import DECISION, GRADE, RULE, required_words, shift_words
 from riskrules.report.paper.blocks import Block
-from riskrules.report.paper.short_tables import first_rows, predicted_heading
+from riskrules.report.paper.short_tables import fitted_to, predicted_heading
 from riskrules.report.paper.tree_grid import tree_grid
 from riskrules.report.paper.words import noun_of, rules_words
 from riskrules.report.sections.rules import bare_rules_table
 from riskrules.report.tables import Document, Heading, Table
-from riskrules.report.views import _table as model_table
+from riskrules.report.views import model_table
 
-# The room for one table of rules: about a page, or two for a card, whose rows are many but short.
-_LINES = 66
-_CARD_LINES = 135
-_LETTERS = 48
-_FORMULA_LINES = 15
+# The pages that one table may fill. A card's rows are many, but each is short.
+_PAGES = 0.9
+_CARD_PAGES = 2
+_FORMULA_PAGES = 0.25
 
 
 def model_words(model: BaseModel) -> Words:
@@ -49,25 +49,36 @@ def model_blocks(model: BaseModel, *, document: Document, rules: Table | None = 
 
 
 def _rule_blocks(model: BaseModel, *, document: Document, rules: Table | None) -> list[Block]:
-    def fitted(table: Table, *, sheet: Words, lines: int = _LINES) -> Table:
-        return first_rows(table, lines=lines, letters=_LETTERS, document=document, sheet=sheet)
+    def fitted(table: Table, *, sheet: Words, pages: float = _PAGES) -> Table:
+        """The reasons that applicants are given stay in the appendix."""
+        headings = [heading for heading in table.headings if heading.key != "reason"]
+        table = replace(table, headings=headings, sentence=table.note, note=None)
+        return fitted_to(table, pages=pages, document=document, sheet=sheet)
 
     if isinstance(model, TreeModel):
-        grid = tree_grid(model)
-        table = rules or replace(bare_rules_table(model), headings=rule_headings(model))
+        table = rules or replace(bare_rules_table(model), title=T("The rules"), headings=rule_headings(model))
         how_to_read = sentences(
-            table.note, T("Every loan meets exactly one rule."), required_words(model), shift_words(model)
+            T("Every loan meets exactly one rule."), required_words(model), shift_words(model), table.note
         )
-        return [*filter(None, [grid]), fitted(replace(table, note=how_to_read), sheet=T("Rules"))]
+        return [*filter(None, [tree_grid(model)]), fitted(replace(table, note=how_to_read), sheet=T("Rules"))]
     if isinstance(model, Strategy):
-        steps = fitted(model_table(model), sheet=T("Strategy"))
+        steps = fitted(_steps_table(model), sheet=T("Strategy"))
         if not model.scorer:
             return [steps]
         # The strategy has said which inputs it requires.
         return [steps, *_rule_blocks(replace(model.scorer, required={}), document=document, rules=None)]
     if isinstance(model, Scorecard):
-        return [fitted(model_table(model), sheet=T("Scorecard"), lines=_CARD_LINES)]
+        return [fitted(model_table(model), sheet=T("Scorecard"), pages=_CARD_PAGES)]
     return [fitted(model_table(model), sheet=T("Flags") if isinstance(model, Flags) else T("Rules"))]
+
+
+def _steps_table(strategy: Strategy) -> Table:
+    table = model_table(strategy)
+    names = {strategy.scorer.type_name: T("Cut-off")} if strategy.scorer else {}
+    headings = [
+        replace(own, words=names | rule_titles(strategy)) if own.key == "name" else own for own in table.headings
+    ]
+    return replace(table, headings=headings)
 
 
 def rule_headings(tree: TreeModel) -> list[Heading]:
@@ -84,4 +95,4 @@ def _formula_tables(model: BaseModel, document: Document) -> list[Table]:
         frame=frame_of_records(records),
         headings=[Heading("column", T("Input")), Heading("formula", T("Formula"))],
     )
-    return [first_rows(table, lines=_FORMULA_LINES, letters=2 * _LETTERS, document=document, sheet=T("Data"))]
+    return [fitted_to(table, pages=_FORMULA_PAGES, document=document, sheet=T("Data"))]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from riskrules.core.text import T, Words, joined, listed, sentences, visible
 from riskrules.evaluate.findings import ALERTS
@@ -13,25 +14,26 @@ from riskrules.report.headings import STATUS
 from riskrules.report.paper import trust
 from riskrules.report.paper.blocks import Block, Chapter, Exhibit, Headline, Masthead, Paper, Tile, in_pairs
 from riskrules.report.paper.checks import Checks
+from riskrules.report.paper.effects import approvals_exhibit
 from riskrules.report.paper.model_blocks import model_blocks, model_words
-from riskrules.report.paper.page_one import TITLE_LETTERS, on_the_page, page_one
-from riskrules.report.paper.short_tables import first_rows, outcomes_table, share_heading
+from riskrules.report.paper.page_one import TITLE_LETTERS, PageOne, page_one
+from riskrules.report.paper.short_tables import fitted_to, outcomes_table, share_heading, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter
 from riskrules.report.paper.words import clipped, month_words, noun_of, percent, period_words
-from riskrules.report.tables import Chart, Document, Fact, Heading, Table
+from riskrules.report.tables import Document, Fact, Heading, Table
 
 _INPUTS_NAMED = 3
-_PERIOD_LINES = 40
 _NAME_LETTERS = 30
 
 
 def monitor_paper(data: MonitoringData, figures: LatestFigures, document: Document, *, facts: Sequence[Fact]) -> Paper:
     writer = _Writer(data, figures, document)
+    first = writer.page_one()
     return [
-        writer.page_one(),
+        first.chapter,
         Chapter(key="signed", title=T("What is in use"), blocks=model_blocks(data.model, document=document)),
         Chapter(key="effects", title=T("What it does"), blocks=writer.effect_blocks()),
-        Chapter(key="trust", title=T("Why to trust it"), blocks=writer.trust_blocks()),
+        Chapter(key="trust", title=T("Why to trust it"), blocks=[*writer.trust_blocks(), *first.later_alerts]),
         sign_off_chapter(document, facts),
     ]
 
@@ -50,7 +52,7 @@ class _Writer:
         months = data.last_full_period.months
         self.place: Words = month_words(months.start) if months else T("this file")
 
-    def page_one(self) -> Chapter:
+    def page_one(self) -> PageOne:
         size: Words = T("{n:,} applications", n=self.data.rows)
         if period := period_words(self.data.evaluation.cube):
             size = joined([size, period])
@@ -70,10 +72,11 @@ class _Writer:
             masthead=masthead,
             headline=self._headline(),
             tiles=self._tiles(),
-            table=on_the_page(moves, document=self.document, sheet=T("Figures of the paper")) if moves.rows else None,
+            table=partial(with_first_rows, moves, sheet=T("Figures of the paper")) if moves.rows else None,
             exhibit=self._approvals_exhibit() or self._mix_exhibit(),
             checks=self.checks,
             alerts_title=T("What needs attention"),
+            document=self.document,
         )
 
     def _headline(self) -> Headline:
@@ -151,23 +154,10 @@ class _Writer:
             )
         return [first, inputs, outcomes]
 
-    def _period_chart(self, key: str) -> Chart | None:
-        """The appendix's chart of this column, if it has one."""
-        if not self.periods:
-            return None
-        spec = next((spec for spec in self.periods.chart_specs if spec.series[0] == key), None)
-        return _renamed(self.periods).chart(spec) if spec else None
-
     def _approvals_exhibit(self) -> Exhibit | None:
-        chart = self._period_chart("approval_rate")
-        if not chart:
+        if not self.periods or not self.model.has_decisions:
             return None
-        rates = [rate for rate in chart.series[0].values if rate is not None]
-        sentence = sentences(
-            T("It lies between {low} and {high}.", low=percent(min(rates)), high=percent(max(rates))),
-            T("Marked periods differ clearly from the training loans.") if chart.drawn_marks else None,
-        )
-        return Exhibit(title=chart.title, sentence=sentence, chart=chart)
+        return approvals_exhibit(self.periods, self.periods.frame["status"].to_list())
 
     def _mix_exhibit(self) -> Exhibit:
         shares = self.document.table("drift")
@@ -193,10 +183,9 @@ class _Writer:
         ]
         table = outcomes_table(source.title, source.frame, headings, document=document)
         sheet = T("Periods") if self.periods else T("Drift")
-        blocks: list[Block] = [
-            first_rows(table, lines=_PERIOD_LINES, letters=_NAME_LETTERS, document=document, sheet=sheet)
-        ]
-        if chart := self._period_chart("rate"):
+        blocks: list[Block] = [fitted_to(table, pages=1, document=document, sheet=sheet)]
+        if self.periods and "rate" in self.periods.frame:
+            chart = _renamed(self.periods).charts[-1]
             sentence = T("The default rate of each period's loans, with its 95% interval, beside the predicted rate.")
             blocks += in_pairs([Exhibit(title=chart.title, sentence=sentence, chart=chart)])
         return blocks
@@ -217,7 +206,7 @@ class _Writer:
             self._ranking_exhibit(),
             trust.fairness_exhibit("fairness", self.document, checks),
         ]
-        return [*in_pairs(exhibits), *checks.after_page_one()]
+        return in_pairs(exhibits)
 
     def _ranking_exhibit(self) -> Exhibit:
         """The finding knows whether the two figures are of like loans."""

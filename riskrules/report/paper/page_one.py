@@ -1,8 +1,8 @@
 """Page one, which must fit one printed page whatever the model."""
 
-from dataclasses import replace
-
-import polars as pl
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 from riskrules.config import Config
 from riskrules.core.samples import SAMPLES
@@ -10,18 +10,30 @@ from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.report.headings import DECISION
-from riskrules.report.paper.blocks import Beside, Block, Chapter, Exhibit, Headline, Masthead, Tile, Tiles
+from riskrules.report.paper.blocks import Alerts, Beside, Block, Chapter, Exhibit, Headline, Masthead, Tile, Tiles
 from riskrules.report.paper.checks import Checks
-from riskrules.report.paper.short_tables import first_rows, outcomes_table, rows_that_fit
+from riskrules.report.paper.short_tables import outcomes_table
 from riskrules.report.paper.words import clipped, period_words
+from riskrules.report.render.paper_layout import height_of
 from riskrules.report.tables import Document, Heading, Table
 
-# The room for its table.
-_LINES = 17
-_LETTERS = 52
+_ROOM = 735  # points; the printed page has a little more, which allows for other fonts
+_MOST_ROWS = 12
+_MOST_ALERTS = 4
+# Until the table is down to so many rows, it gives way before the last two alerts do.
+_ROWS_BEFORE_ALERTS = 5
 _NAME_LETTERS = 30
 _DEFINITION_LETTERS = 120
 TITLE_LETTERS = 60
+
+# Gives a table with at most so many rows.
+Shortened = Callable[[int], Table]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageOne:
+    chapter: Chapter
+    later_alerts: list[Alerts]  # for which it has no room
 
 
 def page_one(
@@ -29,17 +41,35 @@ def page_one(
     masthead: Masthead,
     headline: Headline,
     tiles: list[Tile],
-    table: Table | None,
+    table: Shortened | None,
     exhibit: Exhibit,
     checks: Checks,
     alerts_title: Words,
-) -> Chapter:
-    blocks: list[Block] = [masthead, headline, Tiles([*tiles, checks.tile()])]
-    if table:
-        blocks.append(table)
-    alerts = checks.on_page_one(alerts_title)
-    blocks += [Beside(exhibit, alerts)] if exhibit.chart else [alerts]
-    return Chapter(key="summary", title=T("Summary"), blocks=blocks)
+    document: Document,
+) -> PageOne:
+    """With as many rows and alerts as fit."""
+    top: list[Block] = [masthead, headline, Tiles([*tiles, checks.tile()])]
+
+    def foot(alert_count: int) -> Block:
+        alerts = checks.first_alerts(alert_count, title=alerts_title)
+        return Beside(exhibit, alerts) if exhibit.chart else alerts
+
+    def blocks(row_count: int, alert_count: int) -> list[Block]:
+        return [*top, *([table(row_count)] if table else []), foot(alert_count)]
+
+    rows = len(table(_MOST_ROWS).frame) if table else 0
+    alerts = min(len(checks.alerts), _MOST_ALERTS)
+    while (rows or alerts) and height_of(blocks(rows, alerts), document) > _ROOM:
+        # Beside the chart, a few alerts take no room of their own.
+        can_save = alerts and height_of([foot(alerts - 1)], document) < height_of([foot(alerts)], document)
+        is_rows_turn = (alerts <= 2 and rows > _ROWS_BEFORE_ALERTS) or alerts == 1
+        if rows and (is_rows_turn or not can_save):
+            rows -= 1
+        else:
+            alerts -= 1
+            rows = len(table(_MOST_ROWS).frame) if table else 0
+    chapter = Chapter(key="summary", title=T("Summary"), blocks=blocks(rows, alerts))
+    return PageOne(chapter=chapter, later_alerts=checks.later_alerts(alerts))
 
 
 def book_words(cube: Cube, config: Config, *, target_kind: str) -> Words:
@@ -64,12 +94,7 @@ def weights_words(config: Config) -> Words | None:
     return T("Rates are weighted by {column}; counts are rows.", column=visible(config.data.weight))
 
 
-def on_the_page(table: Table, *, document: Document, sheet: Words) -> Table:
-    """The first rows of a table, as far as page one has room."""
-    return first_rows(table, lines=_LINES, letters=_LETTERS, document=document, sheet=sheet)
-
-
-def who_is_stopped(document: Document) -> Table | None:
+def who_is_stopped(document: Document) -> Shortened | None:
     """Where not all rules fit, those that stop the most loans, still in their order."""
     stopped = document.find("stopped")
     if not stopped:
@@ -84,15 +109,17 @@ def who_is_stopped(document: Document) -> Table | None:
     headings = [Heading("name", T("Rule")), Heading("rule", T("Condition")), DECISION]
     table = outcomes_table(title, frame, headings, document=document, note=stopped.note)
 
-    largest_first = frame.with_row_index().sort("n", descending=True, maintain_order=True).head(_LINES)["index"]
-    ranked = replace(table, frame=table.frame[largest_first])
-    count = rows_that_fit(ranked, lines=_LINES, letters=_LETTERS, language=document.language)
-    is_shown = pl.int_range(len(frame), eager=True).is_in(largest_first.head(count).to_list())
-    if is_shown.all():
+    return partial(_with_largest_rows, table)
+
+
+def _with_largest_rows(table: Table, count: int) -> Table:
+    loans = table.frame["n"]
+    if count >= len(loans):
         return table
+    is_shown = (-loans).rank("ordinal") <= count
     rest = T(
         "Further rules: {count:,}, which stop {loans:,} loans. The appendix has them all.",
-        count=len(frame) - count,
-        loans=frame["n"].filter(~is_shown).sum(),
+        count=len(loans) - count,
+        loans=loans.filter(~is_shown).sum(),
     )
     return replace(table.where(is_shown), note=sentences(rest, table.note))

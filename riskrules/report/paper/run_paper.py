@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -26,13 +26,13 @@ from riskrules.report.paper.headline import Subject, figure_tiles, headline
 from riskrules.report.paper.model_blocks import model_blocks, model_words, rule_headings
 from riskrules.report.paper.page_one import (
     TITLE_LETTERS,
+    PageOne,
     book_words,
-    on_the_page,
     page_one,
     weights_words,
     who_is_stopped,
 )
-from riskrules.report.paper.short_tables import outcomes_table
+from riskrules.report.paper.short_tables import outcomes_table, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter, stated_facts
 from riskrules.report.paper.words import SAMPLE_PLACES, clipped, noun_of, period_words
 from riskrules.report.sections.key_figures import key_figures_section
@@ -95,14 +95,15 @@ class SignedModel:
 
 def run_paper(signed: SignedModel, document: Document, *, file_name: str, created: str) -> Paper:
     writer = _Writer(signed, document)
+    first = writer.page_one()
     config = signed.fit.config
     signature = T("{model}, stored as {file}", model=model_words(signed.evaluation.model), file=file_name)
     facts = [Fact("model", T("For signature"), signature), *stated_facts(config.report, created=created)]
     return [
-        writer.page_one(),
+        first.chapter,
         Chapter(key="signed", title=T("What is signed"), blocks=writer.signed_blocks()),
         Chapter(key="effects", title=T("What it does"), blocks=writer.effect_blocks()),
-        Chapter(key="trust", title=T("Why to trust it"), blocks=writer.trust_blocks()),
+        Chapter(key="trust", title=T("Why to trust it"), blocks=[*writer.trust_blocks(), *first.later_alerts]),
         sign_off_chapter(document, facts),
     ]
 
@@ -162,12 +163,12 @@ class _Writer:
         note = T("The counts are of {place}.", place=self.place)
         return outcomes_table(T("The rules"), frame, rule_headings(tree), document=self.document, note=note)
 
-    def page_one(self) -> Chapter:
+    def page_one(self) -> PageOne:
         document = self.document
         subject = self.subject
         table = who_is_stopped(document)
         if not self.model.has_decisions:
-            table = on_the_page(self.rules, document=document, sheet=T("Rules"))
+            table = partial(with_first_rows, self.rules, sheet=T("Rules"))
         if self.model.has_decisions:
             exhibit = effects.curves_exhibit(subject, document)
         elif self.kind == "class":
@@ -187,6 +188,7 @@ class _Writer:
             exhibit=exhibit,
             checks=self.checks,
             alerts_title=T("Before you sign"),
+            document=self.document,
         )
 
     def signed_blocks(self) -> list[Block]:
@@ -252,7 +254,7 @@ class _Writer:
             sample = SAMPLES[self.evaluation.holdout]
             exhibits.append(trust.challengers_exhibit(document, checks, own=scorer.type_name, sample=sample))
         lead = T("Unless a sentence says otherwise, the figures are of {place}.", place=self.place)
-        return [Paragraph(lead), *in_pairs([own for own in exhibits if own]), *checks.after_page_one()]
+        return [Paragraph(lead), *in_pairs([own for own in exhibits if own])]
 
     def _calibration_note(self) -> Words:
         return sentences(

@@ -1,5 +1,6 @@
 """The paper's tables: few columns, one decimal, and no more rows than a page has room for."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +9,12 @@ import polars as pl
 from riskrules.core.text import T, Words, sentences
 from riskrules.model.spec import Target
 from riskrules.report.headings import prediction_heading
-from riskrules.report.render.cells import texts, wrapped
+from riskrules.report.render.cells import texts
+from riskrules.report.render.pagination import PORTRAIT_HEIGHT
+from riskrules.report.render.paper_layout import height_of
 from riskrules.report.tables import Col, Document, Heading, Table
 
-_ROW_PADDING = 0.5  # lines
+_LEAST_ROW_HEIGHT = 15  # points
 
 
 def share_heading(key: str, label: Words) -> Heading:
@@ -50,22 +53,9 @@ def _intervals(frame: pl.DataFrame) -> pl.Series:
     return pl.Series([f"{low.rstrip('%')} – {high}" if low else None for low, high in pairs], dtype=pl.String)
 
 
-def rows_that_fit(table: Table, *, lines: float, letters: int, language: str) -> int:
-    """How many of the first rows fit in so many lines, if the widest text wraps at so many letters."""
-    wrapping = [texts(column, language) for column in table.columns if column.is_text]
-    used = 0.0
-    for count, cells in enumerate(zip(*wrapping, strict=True)):
-        used += max(len(wrapped(cell, letters)) for cell in cells) + _ROW_PADDING
-        if used > lines:
-            return count
-    return len(table.frame)
-
-
-def first_rows(table: Table, *, lines: float, letters: int, document: Document, sheet: Words) -> Table:
-    """As much of the table as fits, with a note on the sheet that has the rest. No rule is ever cut short."""
-    candidates = table.head(int(lines))
-    count = rows_that_fit(candidates, lines=lines, letters=letters, language=document.language)
-    if count == len(table.frame):
+def with_first_rows(table: Table, count: int, *, sheet: Words) -> Table:
+    """With a note on the sheet that has the rest. No rule is ever cut short."""
+    if count >= len(table.frame):
         return table
     rest = T(
         "Shown are {shown:,} of {rows:,} rows; the appendix has all, under {sheet}.",
@@ -74,3 +64,16 @@ def first_rows(table: Table, *, lines: float, letters: int, document: Document, 
         sheet=sheet,
     )
     return replace(table.head(count), note=sentences(rest, table.note))
+
+
+def fitted_to(table: Table, *, pages: float, document: Document, sheet: Words) -> Table:
+    """As many of the first rows as fit on so many pages."""
+    room = pages * PORTRAIT_HEIGHT
+
+    def is_too_tall(count: int) -> bool:
+        return height_of([with_first_rows(table, count, sheet=sheet)], document) > room
+
+    count = min(len(table.frame), int(room / _LEAST_ROW_HEIGHT))
+    if is_too_tall(count):
+        count = bisect_left(range(1, count), True, key=is_too_tall)
+    return with_first_rows(table, count, sheet=sheet)

@@ -6,13 +6,11 @@ from dataclasses import replace
 from riskrules.config.output_settings import ReportSettings
 from riskrules.core.text import T, joined, sentences
 from riskrules.report.paper.blocks import Block, Chapter
-from riskrules.report.paper.short_tables import first_rows
+from riskrules.report.paper.short_tables import fitted_to
 from riskrules.report.sections.record import sign_off_table
 from riskrules.report.tables import Document, Fact, facts_table
 
 _OUTCOMES = (T("Approved"), T("Approved with conditions"), T("Rejected"))
-_SETTINGS_LINES = 45
-_SETTINGS_LETTERS = 60
 
 
 def sign_off_chapter(document: Document, facts: Iterable[Fact] = ()) -> Chapter:
@@ -24,11 +22,13 @@ def sign_off_chapter(document: Document, facts: Iterable[Fact] = ()) -> Chapter:
         Fact("next_review", T("Next review date"), ""),
     ]
     decision = replace(facts_table("decision", T("Decision"), to_fill_in), tones=["tall"] * len(to_fill_in))
-    blocks: list[Block] = [facts_table("signed", T("What this is about"), facts), decision, sign_off_table()]
+    blocks: list[Block] = [facts_table("signed", T("Subject"), facts), decision, sign_off_table()]
     if settings := document.find("settings"):
-        blocks.append(
-            first_rows(settings, lines=_SETTINGS_LINES, letters=_SETTINGS_LETTERS, document=document, sheet=T("Record"))
-        )
+        headings = [
+            replace(heading, format="text", words={"null": None}) if heading.key != "value" else heading
+            for heading in settings.headings
+        ]
+        blocks.append(fitted_to(replace(settings, headings=headings), pages=1, document=document, sheet=T("Record")))
     blocks += filter(None, [document.find("hashes")])
     return Chapter(key="sign_off", title=T("Sign-off"), blocks=blocks)
 

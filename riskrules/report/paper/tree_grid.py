@@ -69,7 +69,7 @@ def _rules(tree: TreeModel, ends: Sequence[Trail], *, is_whole: bool) -> Table:
         title=T("The tree") if is_whole else T("The top of the tree"),
         frame=frame_of_records(records, keys),
         headings=[Heading("name", T("Rule")), predicted_heading(tree.target, key="predicted"), DECISION],
-        note=sentences(T("Read from left to right: a loan meets every box of its row."), colours),
+        sentence=sentences(T("Read from left to right: a loan meets every box of its row."), colours),
     )
 
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import polars as pl
 
 from riskrules.core.text import T, Words, joined, sentences, visible
+from riskrules.evaluate.findings import MODEL_NAMES
 from riskrules.evaluate.measures import MAIN_METRICS, PLAIN_NAMES
 from riskrules.report.paper.blocks import Exhibit
 from riskrules.report.paper.checks import Checks
+from riskrules.report.paper.effects import fifths_chart
 from riskrules.report.paper.headline import Subject
 from riskrules.report.paper.short_tables import share_heading
-from riskrules.report.paper.words import NAMES, NOUNS, SAMPLE_NAMES, SAMPLE_PLACES, gini, outcome, percent
+from riskrules.report.paper.words import NOUNS, SAMPLE_NAMES, SAMPLE_PLACES, gini, outcome, percent
 from riskrules.report.tables import Chart, ChartSpec, Document, Heading, Table
 
 _MOST_BARS = 8
@@ -51,7 +53,10 @@ def ranking_exhibit(subject: Subject, document: Document, checks: Checks, *, top
         low=gini(figures.gini_low),
         high=gini(figures.gini_high),
     )
-    return checked(T("Ranking"), sentence, gains.charts[0], checks=checks, topic=topic)
+    spec = ChartSpec(
+        kind="xy", title=gains.title, x="share", series=["by_chance", "bad_share"], y_title=T("Share of defaults")
+    )
+    return checked(T("Ranking"), sentence, gains.chart(spec), checks=checks, topic=topic)
 
 
 def calibration_exhibit(subject: Subject, document: Document, checks: Checks, *, note: Words | None = None) -> Exhibit:
@@ -67,9 +72,10 @@ def calibration_exhibit(subject: Subject, document: Document, checks: Checks, *,
         predicted=outcome(predicted_mean, subject.target_kind),
         actual=outcome(actual_mean, subject.target_kind),
     )
+    chart = fifths_chart(fifths, subject.target_kind, with_predicted=True)
     if subject.target_kind == "amount":
-        return Exhibit(title=title, sentence=sentence, chart=fifths.charts[0])
-    return checked(title, sentences(sentence, note), fifths.charts[0], checks=checks, topic="calibration")
+        return Exhibit(title=title, sentence=sentence, chart=chart)
+    return checked(title, sentences(sentence, note), chart, checks=checks, topic="calibration")
 
 
 def in_plain_units(frame: pl.DataFrame, metric: str) -> tuple[pl.DataFrame, Heading]:
@@ -159,10 +165,10 @@ def challengers_exhibit(document: Document, checks: Checks, *, own: str, sample:
         place=SAMPLE_PLACES[sample],
         model=NOUNS[own],
         own=written(values[own]),
-        name=NAMES[best],
+        name=MODEL_NAMES[best],
         best=written(values[best]),
     )
-    chart = named_bars(frame, names=Heading("model", T("Model"), words=NAMES), values=heading)
+    chart = named_bars(frame, names=Heading("model", T("Model"), words=MODEL_NAMES), values=heading)
     return checked(T("Against other models"), sentence, chart, checks=checks, topic="challengers")
 
 

@@ -2,8 +2,10 @@
 
 import math
 
-from riskrules.core.text import T, Words, visible
+from riskrules.core.samples import SAMPLES
+from riskrules.core.text import T, Words, plainly, visible
 from riskrules.evaluate.cube import Cube
+from riskrules.evaluate.scopes import Scope
 from riskrules.model.base import BaseModel
 
 # They follow "the".
@@ -15,23 +17,8 @@ NOUNS = {
     "incumbent": T("incumbent"),
     "policy": T("policy"),
 }
-NAMES = {
-    "tree": T("Decision tree"),
-    "scorecard": T("Scorecard"),
-    "flags": T("Flags"),
-    "strategy": T("Strategy"),
-    "incumbent": T("Incumbent"),
-    "policy": T("Policy"),
-    "forest": T("Random forest"),
-    "boosting": T("Gradient boosting"),
-}
 # They follow "on" or "in".
-SAMPLE_PLACES = {
-    "train": T("the training loans"),
-    "test": T("the test loans"),
-    "oot": T("the later loans"),
-    "all": T("all loans"),
-}
+SAMPLE_PLACES = {name: plainly(Scope.sample(sample).words) for sample, name in enumerate(SAMPLES)}
 SAMPLE_NAMES = {"train": T("Training"), "test": T("Test"), "oot": T("Later loans")}
 
 _MONTHS = (

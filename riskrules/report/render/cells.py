@@ -10,10 +10,13 @@ from riskrules.report.tables import HIGH, LOW, Col, Table
 INDENTED_COLUMN = 1  # the position of the column that a table's indents apply to
 
 _FIXED_DECIMALS = {"percent": 2, "short_percent": 1, "decimal": 3}
+_ROUNDS_TO_NOTHING = 0.0005
 
 
 def decimals(column: Col) -> int:
     """The decimal places of a column's figures. The larger its amounts are, the fewer they get."""
+    if column.format == "short_percent" and any(0 < (value or 0) < _ROUNDS_TO_NOTHING for value in column.values):
+        return _FIXED_DECIMALS["percent"]
     if column.format != "amount":
         return _FIXED_DECIMALS.get(column.format, 0)
     largest = max((abs(value) for value in column.values if value is not None), default=0)

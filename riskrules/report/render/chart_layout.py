@@ -14,8 +14,9 @@ WIDE = 540
 NARROW = 336
 
 LINE_HEIGHT = 13
-LETTER_WIDTH = 6.1
-_CAPITALS_FACTOR = 1.2
+LETTER_WIDTH = 6.1  # of a digit
+_SMALL_LETTER_SAVING = 0.12
+_CAPITAL_EXTRA = 0.25
 _TOP_MARGIN = 8
 _RIGHT_MARGIN = 18
 
@@ -58,7 +59,9 @@ def x_ticks(chart: Chart) -> list[float]:
 
 
 def text_width(text: str) -> float:
-    return LETTER_WIDTH * display_width(text) * (_CAPITALS_FACTOR if text.isupper() else 1)
+    small_letters = sum(character.islower() for character in text)
+    capitals = sum(character.isupper() for character in text)
+    return LETTER_WIDTH * (display_width(text) - _SMALL_LETTER_SAVING * small_letters + _CAPITAL_EXTRA * capitals)
 
 
 def legend_places(names: Sequence[str], *, width: int) -> list[Point]:
@@ -102,10 +105,11 @@ class Bands:
 
     def label_lines(self, labels: Sequence[str]) -> dict[int, list[str]]:
         """By row, the lines of those labels that can be written without touching: all, or one in so many."""
-        longest_word = max(text_width(word) for label in labels for word in label.split() or [""])
+        words = [word for label in labels for word in label.split() or [""]]
+        longest_word = max(map(text_width, words))
         for step in range(math.ceil((longest_word + LETTER_WIDTH) / self.width), self.count + 1):
-            letters = int(step * self.width / LETTER_WIDTH) - 1
-            lines = {row: wrapped(labels[row], max(letters, 1)) for row in range(0, self.count, step)}
+            letters = max(int(step * self.width / LETTER_WIDTH) - 1, *map(display_width, words))
+            lines = {row: wrapped(labels[row], letters) for row in range(0, self.count, step)}
             if max(map(len, lines.values())) <= _MOST_LABEL_LINES:
                 return lines
         return {}

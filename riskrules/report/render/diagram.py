@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from riskrules.core.text import T, Words, say, shortened, visible
+from riskrules.model.decisions import DECISION_WORDS
 from riskrules.model.tree import Leaf, TreeModel
-from riskrules.report.headings import DECISION_WORDS, prediction_heading
+from riskrules.report.headings import prediction_heading
 from riskrules.report.render.cells import texts, wrapped
 from riskrules.report.render.chart_layout import LETTER_WIDTH
 from riskrules.report.render.colours import MARK_COLOURS, risk_colours

@@ -3,9 +3,15 @@
 import math
 from collections.abc import Sequence
 
+# What A4 leaves inside the margins, in points, with a little to spare.
+LANDSCAPE_WIDTH = 780
+LANDSCAPE_HEIGHT = 512
+PORTRAIT_WIDTH = 520
+PORTRAIT_HEIGHT = 756
+
 # What it costs to end a page after a row. A further page costs 1, and a page that is left empty 3.
 FREE = 0.0
-INSIDE_TABLE = 0.6
+INSIDE_TABLE = 1.0
 AWKWARD = 3.0  # after a table's first row, or between a table and its chart
 NEVER = 1000.0  # unless nothing else fits
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from riskrules.core.text import Words, display_width
+from riskrules.core.text import Words, display_width, sentences
 from riskrules.report.headings import STATUS_WORDS
 from riskrules.report.paper.blocks import (
     Alerts,
@@ -22,13 +22,14 @@ from riskrules.report.paper.blocks import (
 )
 from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
 from riskrules.report.render.colours import GREY, MARK_COLOURS, NAVY, PALE_BLUE, TONE_COLOURS
-from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE
-from riskrules.report.render.sheet_style import PORTRAIT_WIDTH
+from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, PORTRAIT_WIDTH
 from riskrules.report.tables import Chart, Document, Table
 
 COLUMNS = 48
 COLUMN_WIDTH = PORTRAIT_WIDTH / COLUMNS
-CHART_HEIGHT = 162
+_CHART_HEIGHT = 168
+_BAR_HEIGHT = 15  # in a chart of named bars
+_BARS_FOOT = 54
 
 _WHOLE = range(COLUMNS)
 _LEFT = range(COLUMNS // 2 - 1)
@@ -46,8 +47,8 @@ _CHAPTER_GAP = 18
 _TALL_ROW = 30
 _TALLEST_BOX = 405  # a spreadsheet's row may have 409
 # As shares of the font's size.
-_LETTER_WIDTH = 0.49
-_BOLD_LETTER_WIDTH = 0.52
+_LETTER_WIDTH = 0.48
+_BOLD_LETTER_WIDTH = 0.5
 _CODE_LETTER_WIDTH = 0.61
 _LINE_HEIGHT = 1.24
 _CHINESE_LINE_HEIGHT = 1.46
@@ -97,8 +98,16 @@ def paper_layout(chapters: Sequence[Chapter], document: Document, *, has_titles:
         for block in chapter.blocks:
             pane.bottom += _GAP if pane.boxes else 0
             pane.add_block(block)
-            pane.break_costs[pane.bottom] = FREE
+            # The form for the signatures follows facts and a decision, and stays with them.
+            is_form = isinstance(block, Table) and not block.has_headings
+            pane.break_costs[pane.bottom] = AWKWARD if is_form else FREE
     return PaperLayout(boxes=pane.boxes, break_costs=pane.break_costs)
+
+
+def height_of(blocks: Sequence[Block], document: Document) -> int:
+    """That which the blocks take of a sheet. They take about as much of the printed page, so this measures both."""
+    layout = paper_layout([Chapter(key="", title="", blocks=blocks)], document, has_titles=False)
+    return max(box.bottom for box in layout.boxes)
 
 
 def _letter_width(style: Style) -> float:
@@ -186,7 +195,8 @@ class _Pane:
     def _add_headline(self, block: Headline) -> None:
         self.add_text(block.warning, replace(_BODY, is_bold=True, fill=TONE_COLOURS["review"], vertical="center"))
         self.add_text(
-            block.claim, Style(size=14, is_bold=True, colour=MARK_COLOURS["act"] if block.is_bad_news else NAVY)
+            block.claim,
+            Style(size=14, is_bold=True, colour=MARK_COLOURS["act"] if block.is_bad_news else NAVY, vertical="center"),
         )
         self.add_text(block.evidence, Style(size=10))
 
@@ -221,7 +231,7 @@ class _Pane:
     def _add_chart(self, chart: Chart | None) -> None:
         if chart:
             top = self.bottom
-            self.bottom += CHART_HEIGHT
+            self.bottom += _BARS_FOOT + _BAR_HEIGHT * chart.row_count if chart.kind == "rows" else _CHART_HEIGHT
             self.boxes.append(Box(value=chart, columns=self.columns, top=top, bottom=self.bottom, style=Style()))
 
     def _add_alerts(self, block: Alerts) -> None:
@@ -231,8 +241,7 @@ class _Pane:
             self.bottom += _STEP
             name = Style(is_bold=True, is_indented=True, vertical="center")
             self.add_row([self._tag(finding.status, tag), (self.say(finding.title), title, name)])
-            self.add_text(finding.message, Style())
-            self.add_text(finding.advice, Style(colour=NAVY))
+            self.add_text(sentences(finding.message, finding.advice), Style())
             self.break_costs[self.bottom] = INSIDE_TABLE
         self.add_text(block.closing, _NOTE)
 
@@ -253,6 +262,7 @@ class _Pane:
 
     def _add_table(self, table: Table) -> None:
         self.add_text(table.title, _SUBTITLE)
+        self.add_text(table.sentence, Style())
         if table.rows:
             self._add_rows(
                 table, _side_by_side(self._column_counts(table, len(self.columns)), first=self.columns.start)
@@ -305,7 +315,7 @@ class _Pane:
             counts[max(can_wrap or range(len(counts)), key=lambda position: counts[position])] -= 1
         # What is left over widens the longest text of a long row, and else every column in turn.
         widened = [max(wrapping, key=lambda position: counts[position])]
-        if table.has_headings and max(counts) < room / 4:
+        if table.has_headings and (max(counts) < room / 4 or "tall" in table.tones):
             widened = list(range(len(counts)))
         for extra in range(room - sum(counts)):
             counts[widened[extra % len(widened)]] += 1
@@ -314,6 +324,7 @@ class _Pane:
     def _add_tree(self, block: TreeGrid) -> None:
         rules = block.rules
         self.add_text(rules.title, _SUBTITLE)
+        self.add_text(rules.sentence, Style())
         counts = [min(count, COLUMNS // 6) for count in self._column_counts(rules, None)]
         room = COLUMNS - sum(counts)
         lefts = [round(room * depth / block.depth) for depth in range(block.depth + 1)]
@@ -334,7 +345,7 @@ class _Pane:
             self.boxes.append(
                 Box(value=self.say(box.words), columns=place, top=top, bottom=edges[box.row + box.rows], style=style)
             )
-        for words in [*block.footnotes, rules.note]:
+        for words in block.footnotes:
             self.add_text(words, _NOTE)
 
 

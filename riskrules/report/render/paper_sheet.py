@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
+from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
 from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.report.paper.blocks import Chapter
 from riskrules.report.render.colours import NAVY, WHITE
-from riskrules.report.render.pagination import NEVER
-from riskrules.report.render.paper_layout import CHART_HEIGHT, COLUMN_WIDTH, COLUMNS, Style, paper_layout
-from riskrules.report.render.sheet_layout import POINTS_PER_CHARACTER
+from riskrules.report.render.pagination import NEVER, PORTRAIT_HEIGHT
+from riskrules.report.render.paper_layout import COLUMN_WIDTH, COLUMNS, Style, paper_layout
+from riskrules.report.render.sheet_layout import WIDEST_CHARACTER
 from riskrules.report.render.sheet_style import (
     CODE,
     FONT,
     HEADING_BORDER,
-    PORTRAIT_HEIGHT,
     ROW_BORDER,
     CellStyle,
     CellWriter,
@@ -25,11 +25,10 @@ from riskrules.report.render.sheet_style import (
     fill_of,
     set_up_page,
 )
-from riskrules.report.render.workbook_charts import ChartData, chart_anchor, native_chart
+from riskrules.report.render.workbook_charts import ChartData, native_chart
 from riskrules.report.tables import Chart, Document
 
 _CHART_FONT_SIZE = 8.5
-_CHART_MARGIN = 6  # points
 _ZOOM = 130  # percent; the fonts are sized for paper
 
 _GAP = Side("medium", color=WHITE)
@@ -55,16 +54,17 @@ def write_chapters(
     for row, (top, bottom) in enumerate(pairwise(edges), 1):
         sheet.row_dimensions[row].height = bottom - top
     for column in range(1, COLUMNS + 1):
-        sheet.column_dimensions[get_column_letter(column)].width = COLUMN_WIDTH / POINTS_PER_CHARACTER
+        sheet.column_dimensions[get_column_letter(column)].width = COLUMN_WIDTH / WIDEST_CHARACTER
 
     cells = CellWriter(sheet)
     for box in layout.boxes:
         rows = range(rows_above[box.top] + 1, rows_above[box.bottom] + 1)
         if isinstance(box.value, Chart):
             drawn = native_chart(box.value, chart_data, document, font_size=_CHART_FONT_SIZE, has_title=False)
-            width = len(box.columns) * COLUMN_WIDTH
-            drawn.anchor = chart_anchor(
-                row=rows.start, column=box.columns.start, offset=0, width=width, height=CHART_HEIGHT - _CHART_MARGIN
+            # Tied to its cells, since spreadsheets differ in how wide they make a column.
+            drawn.anchor = TwoCellAnchor(
+                _from=AnchorMarker(col=box.columns.start, row=rows_above[box.top]),
+                to=AnchorMarker(col=box.columns.stop, row=rows_above[box.bottom]),
             )
             sheet.add_chart(drawn)
         else:

@@ -13,7 +13,6 @@ from riskrules.report.render.colours import PALE_BLUE, WHITE
 from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, NEVER
 from riskrules.report.render.sheet_layout import (
     CHART_HEIGHT,
-    CHART_WIDTH,
     CHARTS_ABREAST,
     LINE_HEIGHT,
     ROW_PADDING,
@@ -208,9 +207,7 @@ class _TableWriter:
         for number, chart in enumerate(charts):
             drawn = native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True)
             column, offset = writer.layout.chart_left(number, after=after)
-            drawn.anchor = chart_anchor(
-                row=first_row, column=column, offset=offset, width=CHART_WIDTH, height=CHART_HEIGHT
-            )
+            drawn.anchor = chart_anchor(row=first_row, column=column, offset=offset)
             writer.sheet.add_chart(drawn)
         last_row = first_row
         while writer.height_of(range(first_row, last_row)) < CHART_HEIGHT + _GAP_ABOVE_CHARTS:

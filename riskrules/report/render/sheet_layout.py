@@ -10,10 +10,12 @@ from itertools import groupby
 
 from riskrules.core.text import display_width
 from riskrules.report.render.cells import INDENTED_COLUMN, texts, wrapped
-from riskrules.report.render.sheet_style import LANDSCAPE_WIDTH, SMALLEST_SCALE
+from riskrules.report.render.pagination import LANDSCAPE_WIDTH
+from riskrules.report.render.sheet_style import SMALLEST_SCALE
 from riskrules.report.tables import Col, Document, Table
 
-POINTS_PER_CHARACTER = 5.25
+POINTS_PER_CHARACTER = 5.25  # in Excel
+WIDEST_CHARACTER = 5.55  # in LibreOffice
 CHART_WIDTH = 400  # points
 CHART_HEIGHT = 235
 CHARTS_ABREAST = 2
@@ -21,29 +23,30 @@ _CHART_GAP = 10
 _CHART_ROOM = (CHART_WIDTH + 2 * _CHART_GAP) / POINTS_PER_CHARACTER
 
 # The sheet.
-_GRID_WIDTH = 10.0
+_GRID_WIDTH = 9.0
 _LEAST_SHEET_WIDTH = 120
-WIDEST_SHEET = LANDSCAPE_WIDTH / SMALLEST_SCALE / POINTS_PER_CHARACTER
+WIDEST_SHEET = LANDSCAPE_WIDTH / SMALLEST_SCALE / WIDEST_CHARACTER
 # A column wider than this may get a little less than it needs, since its text wraps anyway.
-_WIDE_COLUMN = 40
+_WIDE_COLUMN = 36
 _WIDE_COLUMN_SHARE = 0.93
-_NARROWEST_SQUEEZED = 30  # a column of long text, in a table that would be too wide
+_NARROWEST_SQUEEZED = 32  # a column of long text, in a table that would be too wide
 _WIDEST_REPEATED = 20  # a second column that names the rows
 
 # A column of a table.
-_CELL_PADDING = 2
-_TEXT_PADDING = 3  # text is indented by one
+_LETTER = 0.9  # characters, which are the digits of a larger font
+_CELL_PADDING = 1.5
+_TEXT_PADDING = 2.5  # text is indented by one
 _NARROWEST_COLUMN = 5
 _WIDEST_TEXT = 64
 _WIDEST_FACT = 105  # in a table without headings
-_WIDEST_CODE = 160  # in a listing, which has at most _LISTING_COLUMNS
+_WIDEST_CODE = 150  # in a listing, which has at most _LISTING_COLUMNS
 _WIDEST_CODE_AMONG_OTHERS = 40
 _LISTING_COLUMNS = 2
 _CODE_LETTER = 1.3  # characters
 _INDENT_ROOM = 2  # per level
-_HEADING_LINES = 3
+_HEADING_LINES = 4
 _WIDEST_FOR_HEADING = 30
-_CHINESE_HEADING_WIDTH = 10
+_CHINESE_HEADING_WIDTH = 8
 
 # A row of a table.
 LINE_HEIGHT = 13.5
@@ -51,9 +54,9 @@ ROW_PADDING = 2
 _MAX_LINES = 30  # a row cannot be taller than 409 points
 _MAX_INDENT = 20
 # What a letter and a level of indent take when text wraps, in characters.
-_WRAPPED_LETTER = 0.97
+_WRAPPED_LETTER = 0.89
 _WRAPPED_CODE_LETTER = 1.25
-_WRAPPED_INDENT = 1.5
+_WRAPPED_INDENT = 1.7
 _FEWEST_LETTERS = 4
 
 
@@ -193,7 +196,7 @@ def _needed_width(table: Table, position: int, document: Document) -> float:
     for_cells = min(longest, _WIDEST_TEXT if table.has_headings else _WIDEST_FACT)
     for_heading = _heading_width(document.say(column.heading))
     padding = _TEXT_PADDING if column.is_text else _CELL_PADDING
-    return max(for_cells, for_heading, _NARROWEST_COLUMN) + padding
+    return max(for_cells, for_heading, _NARROWEST_COLUMN) * _LETTER + padding
 
 
 def _heading_width(heading: str) -> float:

@@ -14,10 +14,10 @@ from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.report.render.colours import GREY, NAVY
-from riskrules.report.render.pagination import page_ends
+from riskrules.report.render.pagination import LANDSCAPE_HEIGHT, LANDSCAPE_WIDTH, page_ends
 
 # A sheet may be scaled down by this much to print, so its smallest font leaves 8 points.
-SMALLEST_SCALE = 0.82
+SMALLEST_SCALE = 0.81
 
 FONT = Font(name="Calibri", size=10)
 BOLD = Font(name="Calibri", size=10, bold=True)
@@ -29,12 +29,6 @@ CODE = Font(name="Courier New", size=10)
 
 HEADING_BORDER = Border(bottom=Side("thin", color=NAVY))
 ROW_BORDER = Border(bottom=Side("thin", color="D9DEE4"))
-
-# What A4 leaves inside the margins, in points, with a little to spare.
-LANDSCAPE_WIDTH = 780
-LANDSCAPE_HEIGHT = 512
-PORTRAIT_WIDTH = 520
-PORTRAIT_HEIGHT = 756
 
 # Text that begins with one of these would change its meaning when a reader edits the cell.
 _SPECIAL_STARTS = "=+-@#'"

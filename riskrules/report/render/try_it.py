@@ -1,6 +1,5 @@
 """The "Try it" sheet: type in an applicant, and live formulas give the answer."""
 
-import math
 from collections.abc import Sequence
 
 from openpyxl import Workbook
@@ -16,12 +15,23 @@ from riskrules.export.sql.contract import derived_expectation, expectation, inpu
 from riskrules.export.syntax import Case
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
+from riskrules.model.decisions import DECISION_WORDS
 from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column
 from riskrules.model.wording import rule_words
-from riskrules.report.headings import DECISION_WORDS, REASON_WORDS
+from riskrules.report.headings import REASON_WORDS
 from riskrules.report.render.cells import wrapped
-from riskrules.report.render.sheet_style import BOLD, FONT, NOTE, SUBTITLE, TITLE, put_text, set_up_page
+from riskrules.report.render.pagination import FREE
+from riskrules.report.render.sheet_layout import POINTS_PER_CHARACTER
+from riskrules.report.render.sheet_style import (
+    BOLD,
+    FONT,
+    NOTE,
+    SUBTITLE,
+    TITLE,
+    print_in_landscape,
+    put_text,
+)
 from riskrules.report.render.try_it_formulas import Formulas, Workings
 from riskrules.report.tables import Document
 
@@ -44,14 +54,13 @@ _LABEL = 1
 _VALUE = 2
 _WARNING = 3
 _HINT = 4
-_WIDTHS = {"A": 34, "B": 30, "C": 18, "D": 90}
+_WIDTHS = {"A": 34, "B": 30, "C": 18, "D": 88}
 
 _FIRST_INPUT_ROW = 5
 _LABEL_LINE = 32  # characters
 _HINT_LINE = 100
 _LONGEST_HINT = 400
 _TALLEST_ROW = 400  # points
-_ROWS_PER_PAGE = 60
 _MOST_HITS_SHOWN = 8  # lines, unless the reader makes the row taller
 _LONGEST_TEXT = 32_000  # characters in a cell
 _EDGE = Side("thin", color="BBBBBB")
@@ -85,8 +94,7 @@ def add_try_it(book: Workbook, document: Document, models: Sequence[tuple[Words,
     for letter, width in _WIDTHS.items():
         sheet.column_dimensions[letter].width = width
     sheet.freeze_panes = "A3"
-    set_up_page(sheet)
-    sheet.page_setup.fitToHeight = math.ceil(sheet.max_row / _ROWS_PER_PAGE)
+    print_in_landscape(sheet, [FREE] * sheet.max_row, width=sum(_WIDTHS.values()) * POINTS_PER_CHARACTER)
 
 
 class _SheetWriter:

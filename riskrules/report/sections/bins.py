@@ -60,7 +60,9 @@ def _bins_table(card: Scorecard, evaluation: Evaluation, frame: pl.DataFrame) ->
                 bins=joined(thin_bins),
             )
         )
-    chart = sample_bars(T("{column}: default rate by bin", column=title), x="bin", target=card.target, samples=samples)
+    chart = sample_bars(
+        T("{column}: default rate by bin", column=title), x="label", target=card.target, samples=samples
+    )
     return Table(
         key="bins",
         title=T("{column} (IV {iv:.3f})", column=title, iv=frame["iv"][0]),
@@ -68,6 +70,7 @@ def _bins_table(card: Scorecard, evaluation: Evaluation, frame: pl.DataFrame) ->
         headings=[
             Heading("bin", T("Bin"), "whole"),
             CONDITION,
+            Heading("label", title, is_for_charts=True),
             *([POINTS] if reason is None else []),
             Heading("woe", T("WoE"), "decimal"),
             *sample_headings(card.target, samples),

@@ -199,7 +199,7 @@ def _sampling_note(fit: FitResult) -> Words | None:
 
 def _periods_table(evaluation: Evaluation) -> Table:
     target = evaluation.model.target
-    key, measure = outcome_measure(target)
+    key, measure = outcome_measure(target.kind)
     chart = ChartSpec(
         kind="line",
         title=T("{measure} by period", measure=measure),

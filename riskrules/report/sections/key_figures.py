@@ -6,14 +6,12 @@ from dataclasses import asdict, replace
 import polars as pl
 
 from riskrules.core.text import T, Words
-from riskrules.evaluate.findings import MODEL_WORDS
+from riskrules.evaluate.findings import MODEL_NAMES
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.judged_loans import JudgedLoans
 from riskrules.evaluate.key_figures import KeyFigures, approval_curves
-from riskrules.report.headings import DECISION, PERIOD, chosen_mark, rate_headings, strong_where
-from riskrules.report.tables import HIGH, LOW, ChartSpec, Format, Heading, Section, Table
-
-_CURVE_NAMES = MODEL_WORDS | {"tree": T("Decision tree"), "policy": T("Policy")}
+from riskrules.report.headings import DECISION, PERIOD, rate_headings, strong_where
+from riskrules.report.tables import HIGH, LOW, Format, Heading, Section, Table
 
 
 def key_figures_section(
@@ -67,17 +65,7 @@ def _stopped_table(frame: pl.DataFrame) -> Table:
 def _curves_table(by_model: Mapping[str, JudgedLoans], figures: KeyFigures) -> Table:
     frame = approval_curves(by_model, figures)
     title = T("Default rate against approval rate")
-    rates = [Heading(f"{name}_rate", _CURVE_NAMES[name], "percent") for name in by_model]
-    chart = ChartSpec(
-        kind="xy",
-        title=title,
-        x="approval_rate",
-        series=[heading.key for heading in rates],
-        y_title=T("Default rate"),
-        main=0,
-        marks=[chosen_mark(frame["chosen"], T("Cut-off"))],
-        is_zoomed=True,
-    )
+    rates = [Heading(f"{name}_rate", MODEL_NAMES[name], "percent") for name in by_model]
     return Table(
         key="approval_curves",
         title=title,
@@ -91,7 +79,6 @@ def _curves_table(by_model: Mapping[str, JudgedLoans], figures: KeyFigures) -> T
             "Each model approves its approved loans, the safest first, and then the others. "
             "Loans that tie at a margin are approved in part, as by lot."
         ),
-        chart_specs=[chart],
         tones=strong_where(frame["chosen"]),
     )
 
@@ -110,18 +97,9 @@ def _fifths_table(loans: JudgedLoans) -> Table:
     ends = {1: T("Highest"), 5: T("Lowest")} if is_amount else {1: T("Riskiest"), 5: T("Safest")}
     outcomes = _outcome_headings(loans.target_kind, T("Actual"))
     actual = outcomes[2]
-    chart = ChartSpec(
-        kind="bars",
-        title=T("{measure} by fifth", measure=measure),
-        x="fifth",
-        series=[actual.key, "predicted"] if "predicted" in frame else [actual.key],
-        y_title=measure,
-        main=0,
-        intervals=[("low", "high")],
-    )
     return Table(
         key="risk_fifths",
-        title=chart.title,
+        title=T("{measure} by fifth", measure=measure),
         frame=frame,
         headings=[
             Heading("fifth", T("Fifth of the loans"), words=ends),
@@ -129,15 +107,11 @@ def _fifths_table(loans: JudgedLoans) -> Table:
             replace(actual, key="predicted", label=T("Predicted")),
         ],
         note=T("Loans that tie at a margin count in part on each side, so counts are rounded."),
-        chart_specs=[chart],
     )
 
 
 def _gains_table(loans: JudgedLoans) -> Table:
     title = T("Defaults among the riskiest loans")
-    chart = ChartSpec(
-        kind="xy", title=title, x="share", series=["by_chance", "bad_share"], y_title=T("Share of defaults")
-    )
     return Table(
         key="gains",
         title=title,
@@ -147,7 +121,6 @@ def _gains_table(loans: JudgedLoans) -> Table:
             Heading("bad_share", T("By the ranking"), "percent"),
             Heading("by_chance", T("By chance"), "percent"),
         ],
-        chart_specs=[chart],
     )
 
 
@@ -155,21 +128,6 @@ def _periods_table(loans: JudgedLoans) -> Table:
     frame = loans.periods_frame()
     measure = T("Mean") if loans.target_kind == "amount" else T("Default rate")
     everyone = [replace(own, group=T("All loans")) for own in _outcome_headings(loans.target_kind, measure)]
-    has_decisions = loans.decisions is not None
-    outcomes = ChartSpec(
-        kind="line",
-        title=T("{measure} by period", measure=measure),
-        x="period",
-        series=[everyone[2].key, *(["approved_rate"] if has_decisions else [])],
-        y_title=measure,
-    )
-    approvals = ChartSpec(
-        kind="line",
-        title=T("{measure} by period", measure=T("Approval rate")),
-        x="period",
-        series=["approval_rate"],
-        y_title=T("Approval rate"),
-    )
     return Table(
         key="results_by_period",
         title=T("By period, all samples"),
@@ -180,5 +138,4 @@ def _periods_table(loans: JudgedLoans) -> Table:
             *everyone,
             *rate_headings("approved_", group=T("Approved loans")),
         ],
-        chart_specs=[outcomes, approvals] if has_decisions else [outcomes],
     )

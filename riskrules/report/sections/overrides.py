@@ -8,7 +8,8 @@ from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.evaluate.overrides import override_costs, side_effects, trees_by_override
-from riskrules.report.headings import DECISION_WORDS, NODE, sample_words
+from riskrules.model.decisions import DECISION_WORDS
+from riskrules.report.headings import NODE, sample_words
 from riskrules.report.tables import Heading, Section, Table
 
 _BLANKS_WORDS = {"first": T("blanks in the first branch"), "last": T("blanks in the last branch")}

@@ -15,7 +15,8 @@ from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.policy_codes import code_findings
 from riskrules.evaluate.policy_hits import PolicyHits
 from riskrules.evaluate.swaps import swap_sets
-from riskrules.report.headings import DECISION_WORDS, LIFT, PERIOD, key_of, of_model, rate_headings, sample_words
+from riskrules.model.decisions import DECISION_WORDS
+from riskrules.report.headings import LIFT, PERIOD, key_of, of_model, rate_headings, sample_words
 from riskrules.report.tables import ChartSpec, Heading, Section, Table, records, records_by
 
 SWAP_KEYS = ("n", "bad", "rate", "without_outcome", "estimated_rate", "break_even_rate")  # for summary.json
