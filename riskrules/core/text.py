@@ -78,7 +78,7 @@ def listed(items: Iterable[Words | int], limit: int = 12) -> Words:
     if not words:
         return T("none")
     if len(words) > limit:
-        return joined([*words[:limit], Technical(exact="…", plain=T("{count} more", count=len(words) - limit))])
+        return joined([*words[:limit], Technical(exact="…", plain=T("and {count} more", count=len(words) - limit))])
     return joined(words)
 
 

@@ -112,9 +112,8 @@ def _confusion(evaluation: Evaluation, sample: int) -> Array:
     return confusion
 
 
-def confusion_matrix(evaluation: Evaluation) -> pl.DataFrame:
-    """Of the hold-out sample."""
-    confusion = _confusion(evaluation, evaluation.holdout)
+def confusion_matrix(evaluation: Evaluation, sample: int) -> pl.DataFrame:
+    confusion = _confusion(evaluation, sample)
     classes = evaluation.model.target.classes
     return keyed_frame(
         {

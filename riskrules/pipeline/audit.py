@@ -54,7 +54,7 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
             policy = PolicyHits(cube.unfiltered(), config.policy)
             sections.append(policy_section(cube, loans))
         sections.append(unfitted_data_section(loans))
-    audited = Audited(config=config, policy=policy, incumbent=of_incumbent)
+    audited = Audited(config=config, target=loans.target, policy=policy, incumbent=of_incumbent)
     input_hashes = file_hashes(input_files(loaded, loans))
     record = [settings_table(changed_settings(loaded.config)), hashes_table(shown_hashes(input_hashes))]
     sections = [audited.figures_section(), *sections, Section(key="record", title=T("Record"), tables=record)]

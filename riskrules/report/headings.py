@@ -172,10 +172,13 @@ def outcome_measure(target_kind: str) -> tuple[str, Words]:
 
 def decision_marks(decisions: Sequence[str | None] | pl.Series) -> list[Mark]:
     """For a chart with a row per rule or band: those that lie beyond the cut-off."""
-    labels = {"decline": T("Declined"), "refer": T("Referred")}
     return [
-        Mark(rows=[row for row, own in enumerate(decisions) if own == decision], label=label, tone=decision)
-        for decision, label in labels.items()
+        Mark(
+            rows=[row for row, own in enumerate(decisions) if own == decision],
+            label=DECISION_WORDS[decision],
+            tone=decision,
+        )
+        for decision in ("decline", "refer")
     ]
 
 

@@ -13,7 +13,7 @@ from riskrules.core.text import T, Text, Words, say, shortened, visible
 from riskrules.evaluate.findings import Finding, worst_first
 from riskrules.evaluate.frames import keyed_frame
 
-Format = Literal["text", "code", "count", "whole", "percent", "short_percent", "decimal", "amount", "tiny"]
+Format = Literal["text", "code", "count", "whole", "percent", "short_percent", "decimal", "amount", "tiny", "interval"]
 ChartKind = Literal["bars", "rows", "line", "xy"]
 
 # The labels of an interval. It belongs to the column before it.
@@ -153,7 +153,7 @@ class Table:
         footnotes: list[Words] = []
         for column in self.columns:
             footnotes += [footnote for footnote in column.footnotes if footnote not in footnotes]
-        return footnotes
+        return marked_first(footnotes)
 
     @cached_property
     def columns(self) -> list[Col]:
@@ -220,6 +220,11 @@ class Table:
                 series = series.cast(_dtype_of(formats.get(series.name, "text")))
             columns.append(series)
         return pl.DataFrame(columns)
+
+
+def marked_first(footnotes: Iterable[Words]) -> list[Words]:
+    """† comes before ‡, and then those without a mark."""
+    return sorted(footnotes, key=lambda footnote: "‡†".find(str(footnote)[:1]), reverse=True)
 
 
 def _drawn(series: pl.Series, heading: Heading) -> Col:

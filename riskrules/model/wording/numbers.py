@@ -10,9 +10,7 @@ from riskrules.model.wording.names import code_names, code_words, column_name, c
 from riskrules.model.wording.phrase import MISSING, Phrase, any_of, either
 
 # A policy rule in the same table is the user's own text, where = means just that.
-_COUNT_FOOTNOTE = T(
-    "A fitted rule says = only of a count. There a fraction is rounded up, and a negative number is read as 0."
-)
+_COUNT_FOOTNOTE = T("In a fitted rule, = marks a count: a fraction is rounded up, and a negative number is read as 0.")
 
 
 def whole_number_phrase(condition: Condition, column: Column, terms: Sequence[Column]) -> Phrase:

@@ -11,6 +11,7 @@ from riskrules.evaluate.judged_loans import JudgedLoans
 from riskrules.evaluate.key_figures import KeyFigures, default_figures
 from riskrules.evaluate.policy_hits import PolicyHits
 from riskrules.evaluate.stopped import stopped_by_policy
+from riskrules.model.spec import Target
 from riskrules.report.headings import DECISION, RULE, status_marks
 from riskrules.report.paper import effects, trust
 from riskrules.report.paper.blocks import Block, Chapter, Exhibit, Masthead, Paper, Paragraph, in_pairs
@@ -39,6 +40,7 @@ class Audited:
     """It has a policy, an incumbent, or both."""
 
     config: Config
+    target: Target
     policy: PolicyHits | None
     incumbent: IncumbentEvaluation | None
 
@@ -164,7 +166,7 @@ class _Writer:
         masthead = Masthead(
             title=clipped(self.config.name, TITLE_LETTERS),
             subject=T("Under review: {model}", model=self.subject_words),
-            facts=book_words(self.audited.cube, self.config, target_kind="default"),
+            facts=book_words(self.audited.cube, self.config, self.audited.target),
         )
         return page_one(
             masthead=masthead,

@@ -46,7 +46,7 @@ class Checks:
         return finding.status if finding else "not_assessed", None
 
     def tile(self) -> Tile:
-        caption = T("{count} to review", count=self.count("review"))
+        caption = T("{count} to review", count=self.count("review")) if self.count("review") else T("None to review")
         if self.count("act"):
             value = T("{count} to act on", count=self.count("act"))
             return Tile(label=T("Findings"), value=value, caption=caption, status="act")
@@ -61,7 +61,7 @@ class Checks:
             None if self.alerts else T("No check asks for a review."),
             T(
                 "Also to read, under Why to trust it: {checks}.",
-                checks=listed((finding.title for finding in later), limit=_TITLES_LISTED),
+                checks=plainly(listed((finding.title for finding in later), limit=_TITLES_LISTED)),
             )
             if later
             else None,

@@ -81,6 +81,8 @@ def fifths_chart(fifths: Table, target_kind: str, *, with_predicted: bool) -> Ch
 
 def fifths_exhibit(subject: Subject, document: Document) -> Exhibit:
     fifths = document.table("risk_fifths")
+    if subject.is_one_rule:
+        return Exhibit(title=fifths.title, sentence="")
     sentence = T("The more the bars differ, the better the loans are told apart. The thin lines are 95% intervals.")
     chart = fifths_chart(fifths, subject.target_kind, with_predicted=False)
     return Exhibit(title=fifths.title, sentence=sentence, chart=chart)
@@ -92,7 +94,7 @@ def cutoffs_table(document: Document) -> Table:
     frame = curves.frame.filter(pl.col("approval_rate").is_in(_ROUND_APPROVAL_RATES) | pl.col("chosen"))
     table = Table(
         key="cutoffs",
-        title=T("Other cut-offs"),
+        title=T("Other cut-offs") if frame["chosen"].any() else T("Possible cut-offs"),
         frame=frame,
         headings=[
             share_heading("approval_rate", T("Approval rate")),
@@ -259,3 +261,18 @@ def approvals_exhibit(periods: Table, statuses: Sequence[str | None]) -> Exhibit
 def beside_cutoffs(exhibit: Exhibit, document: Document) -> list[Block]:
     table = cutoffs_table(document)
     return [Beside(exhibit, table)] if exhibit.chart else [exhibit, table]
+
+
+def classes_exhibit(document: Document) -> Exhibit:
+    classes = document.table("class_results")
+    found = classes.frame.drop_nulls("recall").sort("recall", descending=True, maintain_order=True)
+    spec = ChartSpec(
+        kind="rows", title=classes.title, x="class", series=["recall"], y_title=T("Found"), limit=_MOST_NAMED_BARS
+    )
+    recalls = found["recall"].to_list()
+    sentence = T(
+        "The rules find between {low} and {high} of the loans of a class.",
+        low=percent(min(recalls)),
+        high=percent(max(recalls)),
+    )
+    return Exhibit(title=classes.title, sentence=sentence, chart=replace(classes, frame=found).chart(spec))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from riskrules.core.text import T, Words, joined, listed, sentences, visible
+from riskrules.core.text import T, Words, joined, listed, plainly, sentences, visible
 from riskrules.evaluate.findings import ALERTS
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.latest import LatestFigures
@@ -81,25 +81,28 @@ class _Writer:
 
     def _headline(self) -> Headline:
         figures = self.figures
-        names = listed((clipped(self.model.column[name].title, _NAME_LETTERS) for name in self.moved), _INPUTS_NAMED)
-        inputs = (
-            T("These inputs have moved: {columns}.", columns=names) if self.moved else T("No input has clearly moved.")
-        )
-        claim: Words = T(
-            "In {place}, the {subject} scored {n:,} applications.",
-            place=self.place,
-            subject=noun_of(self.model),
-            n=figures.rows,
-        )
+        subject = noun_of(self.model)
+        titles = (clipped(self.model.column[name].title, _NAME_LETTERS) for name in self.moved)
+        inputs: Words | None = T("These inputs have moved: {columns}.", columns=plainly(listed(titles, _INPUTS_NAMED)))
         if self.model.has_decisions:
             before = T(", against {share} when it was built", share=percent(figures.train_approval_rate))
             claim = T(
                 "In {place}, the {subject} approved {share} of applications{before}.",
                 place=self.place,
-                subject=noun_of(self.model),
+                subject=subject,
                 share=percent(figures.approval_rate),
                 before="" if math.isnan(figures.train_approval_rate) else before,
             )
+            inputs = inputs if self.moved else T("No input has clearly moved.")
+        else:
+            claim = T(
+                "In {place}, {moved} of the {subject}'s {count} inputs moved clearly.",
+                place=self.place,
+                moved=len(self.moved),
+                subject=subject,
+                count=len(self.moves.frame),
+            )
+            inputs = inputs if self.moved else None
         warning = None
         if self.data.is_own_table:
             warning = T("These are the loans that the model was built from, so they say nothing of what came later.")

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from riskrules.config import Config
+from riskrules.config.schema import TargetSettings
 from riskrules.core.samples import SAMPLES
 from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.frames import keyed_frame
+from riskrules.model.spec import Target
 from riskrules.report.headings import DECISION
 from riskrules.report.paper.blocks import Alerts, Beside, Block, Chapter, Exhibit, Headline, Masthead, Tile, Tiles
 from riskrules.report.paper.checks import Checks
@@ -18,7 +20,7 @@ from riskrules.report.render.paper_layout import height_of
 from riskrules.report.tables import Document, Heading, Table
 
 _ROOM = 735  # points; the printed page has a little more, which allows for other fonts
-_MOST_ROWS = 12
+_MOST_ROWS = 16
 _MOST_ALERTS = 4
 # Until the table is down to so many rows, it gives way before the last two alerts do.
 _ROWS_BEFORE_ALERTS = 5
@@ -72,20 +74,23 @@ def page_one(
     return PageOne(chapter=chapter, later_alerts=checks.later_alerts(alerts))
 
 
-def book_words(cube: Cube, config: Config, *, target_kind: str) -> Words:
+def book_words(cube: Cube, config: Config, target: Target) -> Words:
     """How many loans, from when, and what their outcome is."""
     booked = cube.only(range(len(SAMPLES)))
     size: Words = T("{n:,} booked loans", n=booked.cells.n.sum())
     if period := period_words(booked):
         size = joined([size, period])
-    return sentences(T("{facts}.", facts=size), _outcome_words(config, target_kind))
+    return sentences(T("{facts}.", facts=size), _outcome_words(config.target, target))
 
 
-def _outcome_words(config: Config, target_kind: str) -> Words:
-    target = config.target
-    label = T("Default") if target_kind == "default" else T("Outcome")
-    meaning = target.definition or target.bad_when or target.column or ""
-    return T("{label}: {meaning}.", label=label, meaning=clipped(meaning, _DEFINITION_LETTERS).rstrip(".。"))
+def _outcome_words(settings: TargetSettings, target: Target) -> Words:
+    stated = settings.definition or settings.bad_when
+    meaning: Words = clipped(stated or target.column, _DEFINITION_LETTERS).rstrip(".。")
+    if target.kind != "default":
+        return T("Outcome: {meaning}.", meaning=meaning)
+    if not stated:
+        meaning = T("{name} is {value}", name=meaning, value=clipped(" / ".join(target.bad), _DEFINITION_LETTERS))
+    return T("Default: {meaning}.", meaning=meaning)
 
 
 def weights_words(config: Config) -> Words | None:

@@ -27,15 +27,16 @@ from riskrules.report.paper.model_blocks import model_blocks, model_words, rule_
 from riskrules.report.paper.page_one import (
     TITLE_LETTERS,
     PageOne,
+    Shortened,
     book_words,
     page_one,
     weights_words,
     who_is_stopped,
 )
-from riskrules.report.paper.short_tables import outcomes_table, with_first_rows
+from riskrules.report.paper.short_tables import fitted_to, outcomes_table, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter, stated_facts
 from riskrules.report.paper.words import SAMPLE_PLACES, clipped, noun_of, period_words
-from riskrules.report.sections.key_figures import key_figures_section
+from riskrules.report.sections.key_figures import classes_table, key_figures_section
 from riskrules.report.tables import Document, Fact, Section, Table
 
 _CLASS_LETTERS = 30
@@ -82,7 +83,7 @@ class SignedModel:
             stopped = stopped_by_strategy(model, waterfall)
         elif model.has_decisions:
             stopped = stopped_by_tree(self.fit.tree, loans)
-        return key_figures_section(
+        section = key_figures_section(
             self.figures,
             by_model,
             stopped=stopped,
@@ -91,6 +92,9 @@ class SignedModel:
             predicted=loans.filter(loans.cube.key("segment") >= model.segments.stopping_rules),
             dated=JudgedLoans.of_model(evaluation, evaluation.samples) if self.fit.config.data.date else None,
         )
+        if evaluation.target_kind == "class":
+            return replace(section, tables=[*section.tables, classes_table(evaluation, self.sample)])
+        return section
 
 
 def run_paper(signed: SignedModel, document: Document, *, file_name: str, created: str) -> Paper:
@@ -166,30 +170,31 @@ class _Writer:
     def page_one(self) -> PageOne:
         document = self.document
         subject = self.subject
-        table = who_is_stopped(document)
-        if not self.model.has_decisions:
-            table = partial(with_first_rows, self.rules, sheet=T("Rules"))
+        table: Shortened | None = partial(with_first_rows, self.rules, sheet=T("Rules")) if self.is_tree else None
         if self.model.has_decisions:
-            exhibit = effects.curves_exhibit(subject, document)
-        elif self.kind == "class":
-            exhibit = trust.classes_exhibit(document, sample=SAMPLES[self.evaluation.holdout])
-        else:
-            exhibit = effects.fifths_exhibit(subject, document)
+            table = who_is_stopped(document)
         masthead = Masthead(
             title=clipped(self.config.name, TITLE_LETTERS),
             subject=T("For signature: {model}", model=model_words(self.model)),
-            facts=book_words(self.evaluation.cube, self.config, target_kind=self.kind),
+            facts=book_words(self.evaluation.cube, self.config, self.model.target),
         )
         return page_one(
             masthead=masthead,
             headline=headline(subject),
             tiles=figure_tiles(subject),
             table=table,
-            exhibit=exhibit,
+            exhibit=self._first_exhibit(),
             checks=self.checks,
             alerts_title=T("Before you sign"),
             document=self.document,
         )
+
+    def _first_exhibit(self) -> Exhibit:
+        if self.kind == "class":
+            return effects.classes_exhibit(self.document)
+        if self.model.has_decisions:
+            return effects.curves_exhibit(self.subject, self.document)
+        return effects.fifths_exhibit(self.subject, self.document)
 
     def signed_blocks(self) -> list[Block]:
         return model_blocks(self.model, document=self.document, rules=self.rules if self.is_tree else None)
@@ -198,12 +203,16 @@ class _Writer:
         document = self.document
         subject = self.subject
         if self.kind == "class":
-            return [document.table("confusion")]
-        by_rule = effects.by_rule_exhibit(self.rules, subject) if self.is_tree else None
+            return [
+                fitted_to(document.table("class_results"), pages=1, document=document, sheet=T("Figures of the paper"))
+            ]
+        by_rule = effects.by_rule_exhibit(self.rules, subject) if self.is_tree and not subject.is_one_rule else None
         caution = T("The training loans are among them, and flatter.")
         periods = effects.period_exhibits(subject, document, statuses=self._period_statuses(), caution=caution)
         if self.kind == "amount":
-            return in_pairs([*filter(None, [by_rule]), *periods])
+            return in_pairs([*filter(None, [by_rule]), *periods]) or [
+                Paragraph(T("Every loan gets the same prediction."))
+            ]
 
         blocks: list[Block] = []
         if self.model.has_decisions:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from riskrules.core.text import T, Words, sentences
+from riskrules.evaluate.frames import keyed_frame
 from riskrules.model.spec import Target
 from riskrules.report.headings import prediction_heading
 from riskrules.report.render.cells import texts
@@ -38,19 +39,22 @@ def outcomes_table(
         share_heading("rate", T("Default rate")),
         Heading("mean", T("Mean"), "amount"),
         share_heading("right_share", T("Predicted right")),
-        Heading("interval", T("95% interval")),
+        Heading("interval", T("95% interval"), "interval"),
     ]
     if "low" in frame:
-        frame = frame.with_columns(interval=_intervals(frame))
+        frame = frame.hstack(keyed_frame({"interval": _intervals(frame)}))
     table = Table(key="outcomes", title=title, frame=frame, headings=[*headings, *figures], note=note)
     return table.weighted() if document.is_weighted else table
 
 
-def _intervals(frame: pl.DataFrame) -> pl.Series:
-    ends = Col("", [*frame["low"], *frame["high"]], "amount" if "mean" in frame else "short_percent")
-    shown = texts(ends, "en")
-    pairs = zip(shown[: len(frame)], shown[len(frame) :], strict=True)
-    return pl.Series([f"{low.rstrip('%')} – {high}" if low else None for low, high in pairs], dtype=pl.String)
+def _intervals(frame: pl.DataFrame) -> list[Words | None]:
+    is_amount = "mean" in frame
+    shown = texts(Col("", [*frame["low"], *frame["high"]], "amount" if is_amount else "short_percent"), "en")
+    ends = zip(shown[: len(frame)], shown[len(frame) :], strict=True)
+    if is_amount:
+        # A dash would be taken for a minus.
+        return [T("{low} to {high}", low=low, high=high) if low else None for low, high in ends]
+    return [f"{low.rstrip('%')} – {high}" if low else None for low, high in ends]
 
 
 def with_first_rows(table: Table, count: int, *, sheet: Words) -> Table:

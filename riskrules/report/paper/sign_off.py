@@ -17,7 +17,7 @@ def sign_off_chapter(document: Document, facts: Iterable[Fact] = ()) -> Chapter:
     """The document's record supplies the rest."""
     boxes = joined((T("☐ {outcome}", outcome=outcome) for outcome in _OUTCOMES), T("      "))
     to_fill_in = [
-        Fact("outcome", T("Outcome"), boxes),
+        Fact("outcome", T("Outcome of the review"), boxes),
         Fact("conditions", T("Conditions"), ""),
         Fact("next_review", T("Next review date"), ""),
     ]

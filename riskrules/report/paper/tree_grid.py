@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from riskrules.core.text import T, Words, sentences, shortened
 from riskrules.evaluate.frames import frame_of_records
@@ -12,7 +13,7 @@ from riskrules.report.paper.blocks import NodeBox, TreeGrid
 from riskrules.report.paper.short_tables import predicted_heading
 from riskrules.report.paper.words import rules_words
 from riskrules.report.render.colours import risk_colours
-from riskrules.report.tables import Heading, Table
+from riskrules.report.tables import Heading, Table, marked_first
 
 _MOST_COLUMNS = 6
 _MOST_ROWS = 24
@@ -48,7 +49,9 @@ def tree_grid(tree: TreeModel) -> TreeGrid | None:
         )
         boxes.append(box)
         row += is_end
-    return TreeGrid(boxes=boxes, depth=depth, rules=_rules(tree, ends, is_whole=depth == deepest), footnotes=footnotes)
+    return TreeGrid(
+        boxes=boxes, depth=depth, rules=_rules(tree, ends, is_whole=depth == deepest), footnotes=marked_first(footnotes)
+    )
 
 
 def _ends(tree: TreeModel, trails: Sequence[Trail], depth: int) -> list[Trail]:
@@ -68,7 +71,11 @@ def _rules(tree: TreeModel, ends: Sequence[Trail], *, is_whole: bool) -> Table:
         key="tree_grid",
         title=T("The tree") if is_whole else T("The top of the tree"),
         frame=frame_of_records(records, keys),
-        headings=[Heading("name", T("Rule")), predicted_heading(tree.target, key="predicted"), DECISION],
+        headings=[
+            Heading("name", T("Rule")),
+            predicted_heading(tree.target, key="predicted"),
+            replace(DECISION, if_blank=T("mixed")),
+        ],
         sentence=sentences(T("Read from left to right: a loan meets every box of its row."), colours),
     )
 

@@ -1,7 +1,5 @@
 """Why to trust it: for each topic a sentence, a chart, and the status of its checks."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from riskrules.core.text import T, Words, joined, sentences, visible
@@ -143,7 +141,7 @@ def importance_exhibit(table: Table, *, key: str, label: Words) -> Exhibit:
     names = next(heading for heading in table.headings if heading.key == "column")
     chart = named_bars(frame, names=names, values=share_heading(key, label))
     sentence = T(
-        "Shuffling an input shows how much it matters. The weightiest: {inputs}.",
+        "Shuffling an input shows how much it matters. These matter most: {inputs}.",
         inputs=joined(chart.x.values[:_INPUTS_NAMED]),
     )
     return Exhibit(title=title, sentence=sentence, chart=chart)
@@ -170,21 +168,6 @@ def challengers_exhibit(document: Document, checks: Checks, *, own: str, sample:
     )
     chart = named_bars(frame, names=Heading("model", T("Model"), words=MODEL_NAMES), values=heading)
     return checked(T("Against other models"), sentence, chart, checks=checks, topic="challengers")
-
-
-def classes_exhibit(document: Document, *, sample: str) -> Exhibit:
-    confusion = document.table("confusion")
-    names = replace(confusion.headings[0], label=T("Class"))
-    frame = confusion.frame.drop_nulls("recall").sort("recall", descending=True, maintain_order=True)
-    chart = named_bars(frame, names=names, values=share_heading("recall", T("Predicted right")))
-    recalls = frame["recall"].to_list()
-    sentence = T(
-        "In {place}, the rules find between {low} and {high} of the loans of a class.",
-        place=SAMPLE_PLACES[sample],
-        low=percent(min(recalls)),
-        high=percent(max(recalls)),
-    )
-    return Exhibit(title=T("Class by class"), sentence=sentence, chart=chart)
 
 
 def policy_exhibit(checks: Checks) -> Exhibit:

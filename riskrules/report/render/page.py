@@ -10,7 +10,7 @@ from riskrules.core.text import T
 from riskrules.report.headings import STATUS_WORDS
 from riskrules.report.paper.blocks import Block, Paper
 from riskrules.report.render.chart_layout import NARROW, WIDE
-from riskrules.report.render.page_tables import table_view
+from riskrules.report.render.page_tables import table_view, unbroken
 from riskrules.report.render.svg_charts import chart_svg
 from riskrules.report.tables import Chart, Document, Table
 
@@ -18,6 +18,7 @@ _WORDS = {
     "contents": T("Contents"),
     "appendix": T("Appendix"),
     "how_to_open": T("Every table behind the paper. Open a part to read it; only open parts are printed."),
+    "how_to_scroll": T("Scroll sideways to see the rules."),
 }
 
 
@@ -52,6 +53,7 @@ def _render(template: str, document: Document, **values: object) -> str:
         status_words=STATUS_WORDS,
         view_of=partial(table_view, document=document),
         drawn=drawn,
+        unbroken=unbroken,
         kind_of=lambda block: type(block).__name__,
         **values,
     )

@@ -1,13 +1,17 @@
 """A table as the records that table.html.j2 reads."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+
+from markupsafe import Markup
 
 from riskrules.core.text import T, display_width
 from riskrules.report.render.cells import INDENTED_COLUMN, ShownColumn, shown_column, with_intervals
 from riskrules.report.tables import Document, Table
 
+_COMPARISON = re.compile(r"((?:<=|>=|[<>=]) -?[\d.]{1,12}%?†?)")
 _MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
 _LONG_TEXT = 40  # letters; a column with longer text wraps
 
@@ -47,8 +51,8 @@ class TableView:
     footnotes: Sequence[str]
 
 
-def table_view(table: Table, document: Document, has_labels: bool = False) -> TableView:
-    """With `has_labels`, each cell carries its heading."""
+def table_view(table: Table, document: Document, is_in_paper: bool = False) -> TableView:
+    """In the paper, each cell carries its heading, and comparisons stay on one line."""
     is_wide = len(table.columns) > _MANY_COLUMNS
     if is_wide:
         columns = with_intervals(table.columns, document.language)
@@ -60,8 +64,17 @@ def table_view(table: Table, document: Document, has_labels: bool = False) -> Ta
         is_wide=is_wide,
         groups=_groups(columns, document),
         headings=[_heading(shown, document) for shown in columns] if table.has_headings else [],
-        rows=_rows(table, columns, document, has_labels=has_labels),
+        rows=_rows(table, columns, document, is_in_paper=is_in_paper),
         footnotes=[document.say(footnote) for footnote in table.footnotes],
+    )
+
+
+def unbroken(text: str) -> Markup:
+    """Escaped, and such that no line ends between a comparison and its number."""
+    parts = _COMPARISON.split(text)
+    return Markup().join(
+        Markup('<span class="unbroken">{}</span>').format(part) if position % 2 else part
+        for position, part in enumerate(parts)
     )
 
 
@@ -80,15 +93,22 @@ def _heading(shown: ShownColumn, document: Document) -> _Cell:
     )
 
 
-def _rows(table: Table, columns: Sequence[ShownColumn], document: Document, *, has_labels: bool) -> list[_Row]:
+def _rows(table: Table, columns: Sequence[ShownColumn], document: Document, *, is_in_paper: bool) -> list[_Row]:
     cells_by_column = []
     for position, shown in enumerate(columns):
         css_class = _css_class(shown)
         indents = table.indents if table.indents and position == INDENTED_COLUMN else [0] * len(shown.texts)
         tones = shown.column.tones or [None] * len(shown.texts)
-        label = document.say(shown.column.heading) if has_labels else ""
+        label = document.say(shown.column.heading) if is_in_paper else ""
         cells = [
-            _Cell(text=text, below=interval, css_class=css_class, indent=indent, tone=tone, label=label)
+            _Cell(
+                text=unbroken(text) if is_in_paper else text,
+                below=interval,
+                css_class=css_class,
+                indent=indent,
+                tone=tone,
+                label=label,
+            )
             for text, interval, indent, tone in zip(shown.texts, shown.intervals, indents, tones, strict=True)
         ]
         cells_by_column.append(cells)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 # What A4 leaves inside the margins, in points, with a little to spare.
 LANDSCAPE_WIDTH = 780
-LANDSCAPE_HEIGHT = 512
+LANDSCAPE_HEIGHT = 516
 PORTRAIT_WIDTH = 520
 PORTRAIT_HEIGHT = 756
 
@@ -16,12 +16,13 @@ AWKWARD = 3.0  # after a table's first row, or between a table and its chart
 NEVER = 1000.0  # unless nothing else fits
 
 _EMPTY_PAGE = 3.0
+_FULL_ENOUGH = 0.55
 
 
 def page_ends(
     heights: Sequence[float], costs: Sequence[float], *, page_height: float, repeated_height: float = 0
 ) -> list[int]:
-    """The number of rows up to the end of each page but the last, such that all pages are about equally full.
+    """The number of rows up to the end of each page but the last, such that pages are few and none is near empty.
 
     `costs` are those of ending a page after each row. `repeated_height` is taken up on every page but the first.
     """
@@ -36,8 +37,8 @@ def page_ends(
             # A row that is taller than a page gets one of its own.
             if used > room and start < end - 1:
                 break
-            emptiness = max(1 - used / room, 0)
-            cost = least_cost[start] + 1 + _EMPTY_PAGE * emptiness**3 + (costs[end - 1] if end < count else 0)
+            emptiness = max(1 - used / room / _FULL_ENOUGH, 0)
+            cost = least_cost[start] + 1 + _EMPTY_PAGE * emptiness**2 + (costs[end - 1] if end < count else 0)
             # Of equally good ways, that with the fuller early pages.
             if cost < least_cost[end] - 1e-9:
                 least_cost[end] = cost

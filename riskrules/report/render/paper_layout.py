@@ -4,6 +4,7 @@ here. Sizes are in points."""
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Literal
 
 from riskrules.core.text import Words, display_width, sentences
@@ -36,14 +37,15 @@ _LEFT = range(COLUMNS // 2 - 1)
 _RIGHT = range(COLUMNS // 2 + 1, COLUMNS)
 _SUBJECT_COLUMNS = 24
 _TAG_COLUMNS = 6
-_TILE_COLUMNS = (10, 14, 11, 10)
+_NARROWEST_TILE = 9
 _NARROWEST_TEXT = 4  # columns
 
 _STEP = 3  # every height is a multiple of it, so that blocks side by side share rows
-_PADDING = 2
-_CELL_MARGINS = 9
+_PADDING = 1
+_CELL_MARGINS = 10
 _GAP = 9
 _CHAPTER_GAP = 18
+_LEAST_ROW = 15
 _TALL_ROW = 30
 _TALLEST_BOX = 405  # a spreadsheet's row may have 409
 # As shares of the font's size.
@@ -82,11 +84,15 @@ class Box:
     bottom: int
     style: Style
 
+    def at(self, top: int) -> "Box":
+        return replace(self, top=top, bottom=top + self.bottom - self.top)
+
 
 @dataclass(frozen=True, kw_only=True)
 class PaperLayout:
     boxes: Sequence[Box]
     break_costs: dict[int, float]  # by the heights at which a page may end
+    headings: dict[int, Sequence[Box]]  # by those inside a table: the boxes of its headings
 
 
 def paper_layout(chapters: Sequence[Chapter], document: Document, *, has_titles: bool) -> PaperLayout:
@@ -98,10 +104,10 @@ def paper_layout(chapters: Sequence[Chapter], document: Document, *, has_titles:
         for block in chapter.blocks:
             pane.bottom += _GAP if pane.boxes else 0
             pane.add_block(block)
-            # The form for the signatures follows facts and a decision, and stays with them.
-            is_form = isinstance(block, Table) and not block.has_headings
-            pane.break_costs[pane.bottom] = AWKWARD if is_form else FREE
-    return PaperLayout(boxes=pane.boxes, break_costs=pane.break_costs)
+            # A paragraph introduces what follows, and so do the facts and the decision before the signatures.
+            leads_on = isinstance(block, Paragraph) or (isinstance(block, Table) and not block.has_headings)
+            pane.break_costs[pane.bottom] = AWKWARD if leads_on else FREE
+    return PaperLayout(boxes=pane.boxes, break_costs=pane.break_costs, headings=pane.headings)
 
 
 def height_of(blocks: Sequence[Block], document: Document) -> int:
@@ -146,6 +152,7 @@ class _Pane:
         self.bottom = top
         self.boxes: list[Box] = []
         self.break_costs: dict[int, float] = {}
+        self.headings: dict[int, Sequence[Box]] = {}
 
     def add_row(self, cells: Sequence[tuple[str | float, range, Style]], *, least_height: int = 0) -> None:
         """As tall as its tallest cell."""
@@ -201,11 +208,12 @@ class _Pane:
         self.add_text(block.evidence, Style(size=10))
 
     def _add_tiles(self, block: Tiles) -> None:
-        places = [
-            range(own.start + gaps, own.stop + gaps) for gaps, own in enumerate(_side_by_side(_TILE_COLUMNS, first=0))
-        ]
         small = replace(_NOTE, is_indented=True)
         large = Style(size=15, is_bold=True, colour=NAVY, is_indented=True)
+        # Each has a column of space on its right, which the last does without.
+        needs = [max(_columns_for(self.say(tile.value), large), _NARROWEST_TILE) + 1 for tile in block.tiles]
+        lefts = [round((COLUMNS + 1) * used / sum(needs)) for used in accumulate(needs, initial=0)]
+        places = [range(left, next_left - 1) for left, next_left in pairwise(lefts)]
         lines = [
             ([tile.label for tile in block.tiles], replace(small, vertical="bottom")),
             ([tile.value for tile in block.tiles], large),
@@ -275,10 +283,9 @@ class _Pane:
         columns = table.columns
         if table.has_headings:
             heading = replace(_CELL, size=8.5, is_bold=True, colour=NAVY, vertical="bottom", border="heading")
-            styles = [
-                heading if column.is_text else replace(heading, align="right", is_indented=False) for column in columns
-            ]
+            styles = [heading if column.is_text else replace(heading, align="right") for column in columns]
             self.add_row(list(zip((self.say(column.heading) for column in columns), places, styles, strict=True)))
+        headings = self.boxes[-len(columns) :] if table.has_headings else []
         shown = [texts(column, self.document.language) for column in columns]
         edges = [self.bottom]
         for row, values in enumerate(table.rows):
@@ -291,10 +298,13 @@ class _Pane:
                 for position, value in enumerate(values)
             ]
             is_tall = bool(table.tones) and table.tones[row] == "tall"
-            self.add_row(cells, least_height=least_heights[row] if least_heights else _TALL_ROW * is_tall)
+            self.add_row(
+                cells, least_height=least_heights[row] if least_heights else _TALL_ROW if is_tall else _LEAST_ROW
+            )
             edges.append(self.bottom)
         if not least_heights and "tall" not in table.tones:
-            self.break_costs |= dict.fromkeys(edges[1:-1], AWKWARD) | dict.fromkeys(edges[3:-3], INSIDE_TABLE)
+            self.break_costs |= dict.fromkeys(edges[1:-1], AWKWARD) | dict.fromkeys(edges[3:-3], INSIDE_TABLE / 2)
+            self.headings |= dict.fromkeys(edges[1:-1], headings)
         return edges
 
     def _column_counts(self, table: Table, room: int | None) -> list[int]:
@@ -329,10 +339,10 @@ class _Pane:
         room = COLUMNS - sum(counts)
         lefts = [round(room * depth / block.depth) for depth in range(block.depth + 1)]
         places = [range(lefts[box.column], lefts[box.column + box.columns]) for box in block.boxes]
-        node = Style(size=8.5, vertical="center", border="gap")
+        node = Style(size=8.5, vertical="center", border="gap", is_indented=True)
 
         # The boxes of the fewest rows first, since the others often fit once those have their room.
-        heights = [0] * len(rules.rows)
+        heights = [_LEAST_ROW] * len(rules.rows)
         for box, place in sorted(zip(block.boxes, places, strict=True), key=lambda pair: pair[0].rows):
             rows = range(box.row, box.row + box.rows)
             lacking = _height(self.say(box.words), node, len(place)) + _STEP - sum(heights[row] for row in rows)
@@ -359,6 +369,5 @@ def _cell_style(table: Table, row: int, position: int) -> Style:
         is_bold=is_bold(table, row=row, position=position),
         fill=cell_colour(table, row=row, position=position),
         align="left" if column.is_text else "right",
-        is_indented=column.is_text,
         number_format=None if column.is_text else number_format(column),
     )

@@ -7,12 +7,13 @@ from itertools import pairwise
 from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
 from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.report.paper.blocks import Chapter
 from riskrules.report.render.colours import NAVY, WHITE
-from riskrules.report.render.pagination import NEVER, PORTRAIT_HEIGHT
-from riskrules.report.render.paper_layout import COLUMN_WIDTH, COLUMNS, Style, paper_layout
+from riskrules.report.render.pagination import NEVER, PORTRAIT_HEIGHT, page_ends
+from riskrules.report.render.paper_layout import COLUMN_WIDTH, COLUMNS, Box, PaperLayout, Style, paper_layout
 from riskrules.report.render.sheet_layout import WIDEST_CHARACTER
 from riskrules.report.render.sheet_style import (
     CODE,
@@ -21,7 +22,6 @@ from riskrules.report.render.sheet_style import (
     ROW_BORDER,
     CellStyle,
     CellWriter,
-    break_pages,
     fill_of,
     set_up_page,
 )
@@ -29,6 +29,7 @@ from riskrules.report.render.workbook_charts import ChartData, native_chart
 from riskrules.report.tables import Chart, Document
 
 _CHART_FONT_SIZE = 8.5
+_HEADINGS_ROOM = 18  # points
 _ZOOM = 130  # percent; the fonts are sized for paper
 
 _GAP = Side("medium", color=WHITE)
@@ -49,7 +50,8 @@ def write_chapters(
     is_page_one: bool = False,
 ) -> None:
     layout = paper_layout(chapters, document, has_titles=not is_page_one)
-    edges = sorted({edge for box in layout.boxes for edge in (box.top, box.bottom)})
+    boxes, page_bottoms = (layout.boxes, []) if is_page_one else _paginated(layout)
+    edges = _edges(boxes)
     rows_above = {edge: count for count, edge in enumerate(edges)}
     for row, (top, bottom) in enumerate(pairwise(edges), 1):
         sheet.row_dimensions[row].height = bottom - top
@@ -57,7 +59,7 @@ def write_chapters(
         sheet.column_dimensions[get_column_letter(column)].width = COLUMN_WIDTH / WIDEST_CHARACTER
 
     cells = CellWriter(sheet)
-    for box in layout.boxes:
+    for box in boxes:
         rows = range(rows_above[box.top] + 1, rows_above[box.bottom] + 1)
         if isinstance(box.value, Chart):
             drawn = native_chart(box.value, chart_data, document, font_size=_CHART_FONT_SIZE, has_title=False)
@@ -74,10 +76,32 @@ def write_chapters(
     set_up_page(sheet, is_portrait=True)
     sheet.sheet_view.zoomScale = _ZOOM
     sheet.print_area = f"A1:{get_column_letter(COLUMNS)}{len(edges) - 1}"
-    if is_page_one:
-        sheet.page_setup.fitToHeight = 1
-    else:
-        break_pages(sheet, [layout.break_costs.get(edge, NEVER) for edge in edges[1:]], page_height=PORTRAIT_HEIGHT)
+    sheet.page_setup.fitToHeight = int(is_page_one)
+    for bottom in page_bottoms:
+        sheet.row_breaks.append(Break(id=rows_above[bottom]))
+
+
+def _edges(boxes: Sequence[Box]) -> list[int]:
+    return sorted({edge for box in boxes for edge in (box.top, box.bottom)})
+
+
+def _paginated(layout: PaperLayout) -> tuple[list[Box], list[int]]:
+    """The boxes, with a table's headings again wherever it goes on over a page; and the heights at which pages end."""
+    edges = _edges(layout.boxes)
+    heights = [bottom - top for top, bottom in pairwise(edges)]
+    costs = [layout.break_costs.get(edge, NEVER) for edge in edges[1:]]
+    boxes = list(layout.boxes)
+    bottoms = []
+    added = 0
+    for end in page_ends(heights, costs, page_height=PORTRAIT_HEIGHT, repeated_height=_HEADINGS_ROOM):
+        bottom = edges[end] + added
+        bottoms.append(bottom)
+        if headings := layout.headings.get(edges[end]):
+            height = headings[0].bottom - headings[0].top
+            boxes = [box.at(box.top + height) if box.top >= bottom else box for box in boxes]
+            boxes += [box.at(bottom) for box in headings]
+            added += height
+    return boxes, bottoms
 
 
 @cache

@@ -101,25 +101,19 @@ def fill_of(colour: str) -> PatternFill:
     return PatternFill("solid", fgColor=colour)
 
 
-def break_pages(sheet: Worksheet, costs: Sequence[float], *, page_height: float, repeated_height: float = 0) -> None:
-    """`costs` are those of ending a page after each row."""
-    heights = _row_heights(sheet, len(costs))
-    for end in page_ends(heights, costs, page_height=page_height, repeated_height=repeated_height):
-        sheet.row_breaks.append(Break(id=end))
-
-
 def print_in_landscape(sheet: Worksheet, costs: Sequence[float], *, width: float, repeated_height: float = 0) -> None:
-    """A sheet of this width in points is scaled to fit the page; and onto one page, if it is only a little longer."""
+    """A sheet of this width in points is scaled to fit the page; and onto one page, if it is only a little longer.
+
+    `costs` are those of ending a page after each row.
+    """
     set_up_page(sheet)
     page_height = LANDSCAPE_HEIGHT * max(1, width / LANDSCAPE_WIDTH)
-    if page_height < sum(_row_heights(sheet, len(costs))) <= LANDSCAPE_HEIGHT / SMALLEST_SCALE:
+    heights = [sheet.row_dimensions[row].height or _DEFAULT_ROW_HEIGHT for row in range(1, len(costs) + 1)]
+    if page_height < sum(heights) <= LANDSCAPE_HEIGHT / SMALLEST_SCALE:
         sheet.page_setup.fitToHeight = 1
-    else:
-        break_pages(sheet, costs, page_height=page_height, repeated_height=repeated_height)
-
-
-def _row_heights(sheet: Worksheet, count: int) -> list[float]:
-    return [sheet.row_dimensions[row].height or _DEFAULT_ROW_HEIGHT for row in range(1, count + 1)]
+        return
+    for end in page_ends(heights, costs, page_height=page_height, repeated_height=repeated_height):
+        sheet.row_breaks.append(Break(id=end))
 
 
 def set_up_page(sheet: Worksheet, *, is_portrait: bool = False) -> None:

@@ -29,7 +29,8 @@ _LABEL_GAP = 6  # between the plot and a label on its left
 _HALF_LETTER_HEIGHT = 4
 _Y_TITLE_X = 11
 _FIRST_BASELINE = 14  # below the top of a row, or the bottom of the plot
-_X_TITLE_GAP = 5
+_X_LABELS_GAP = 17  # clear of the lowest label of the y axis
+_X_TITLE_GAP = 4
 
 _MAIN_LINE_WIDTH = 2.4
 _LINE_WIDTH = 1.5
@@ -160,7 +161,7 @@ class _UprightPlot:
         """Returns each row's x, or None where its value is blank."""
         column = self.chart.x
         axis = Axis(ticks=x_ticks(self.chart), start=self.plot.x, stop=self.plot.right)
-        self.drawing.draw_tick_labels(axis, column, y=self.plot.bottom + _FIRST_BASELINE)
+        self.drawing.draw_tick_labels(axis, column, y=self.plot.bottom + _X_LABELS_GAP)
         self._draw_x_title(label_lines=1)
         return [None if value is None else axis.pixel(value) for value in column.values]
 
@@ -170,14 +171,14 @@ class _UprightPlot:
         by_row = self.bands.label_lines(self.drawing.labels)
         for row, lines in by_row.items():
             for number, line in enumerate(lines):
-                y = self.plot.bottom + _FIRST_BASELINE + LINE_HEIGHT * number
+                y = self.plot.bottom + _X_LABELS_GAP + LINE_HEIGHT * number
                 self.canvas.text(line, x=centres[row], y=y, anchor="middle")
         self._draw_x_title(label_lines=max(map(len, by_row.values()), default=0))
         return centres
 
     def _draw_x_title(self, *, label_lines: int) -> None:
         """It is the last line of the chart."""
-        y = self.plot.bottom + _FIRST_BASELINE + LINE_HEIGHT * label_lines + _X_TITLE_GAP
+        y = self.plot.bottom + _X_LABELS_GAP + LINE_HEIGHT * label_lines + _X_TITLE_GAP
         self.canvas.text(
             self.drawing.say(self.chart.x.heading), x=self.plot.middle_x, y=y, anchor="middle", colour=GREY
         )

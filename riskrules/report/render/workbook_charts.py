@@ -7,7 +7,7 @@ from typing import TypeAlias
 from openpyxl import Workbook
 from openpyxl.chart import BarChart, LineChart, Reference, ScatterChart
 from openpyxl.chart.axis import NumericAxis
-from openpyxl.chart.data_source import NumData, NumDataSource, NumFmt, NumVal
+from openpyxl.chart.data_source import NumDataSource, NumFmt, NumRef
 from openpyxl.chart.error_bar import ErrorBars
 from openpyxl.chart.legend import LegendEntry
 from openpyxl.chart.series import Series
@@ -37,11 +37,11 @@ _MARKER_SIZE = 4
 _MARK_SIZE = 8
 _LINE_WIDTH = 1.25
 _MAIN_LINE_WIDTH = 2.0
-_INTERVAL_WIDTH = 0.5
+_INTERVAL_WIDTH = 0.75
 _TOP_GAP = 4
 
 _BAR_GAP = 60  # percent of a bar's width
-_INTERVAL_COLOUR = "555555"
+_INTERVAL_COLOUR = "999999"  # shows on a dark bar and on white
 
 _BAR_KINDS = ("bars", "rows")
 _CHART_CLASSES = {"bars": BarChart, "rows": BarChart, "line": LineChart, "xy": ScatterChart}
@@ -102,7 +102,9 @@ def native_chart(
         _style_series(series, chart, index, colour=colour)
         if index < len(chart.intervals):
             lows, highs = chart.intervals[index]
-            series.errBars = _error_bars(column.values[: chart.row_count], lows=lows.values, highs=highs.values)
+            series.errBars = _error_bars(
+                column.values[: chart.row_count], lows=lows.values, highs=highs.values, data=data
+            )
         drawn.series.append(series)
 
     # Marks on upright bars are dots along their feet, which only a line chart can draw.
@@ -180,26 +182,24 @@ def _style_line(series: Series, *, colour: str, width: float, marker_size: int) 
 
 
 def _error_bars(
-    values: Sequence[float | None], *, lows: Sequence[float | None], highs: Sequence[float | None]
+    values: Sequence[float | None], *, lows: Sequence[float | None], highs: Sequence[float | None], data: ChartData
 ) -> ErrorBars:
     line = LineProperties(solidFill=_INTERVAL_COLOUR, w=round(_INTERVAL_WIDTH * _EMU))
     return ErrorBars(
         errDir="y",
         errBarType="both",
         errValType="cust",
-        plus=_distances(values, highs),
-        minus=_distances(values, lows),
+        plus=_distances(values, highs, data),
+        minus=_distances(values, lows, data),
         spPr=GraphicalProperties(ln=line),
     )
 
 
-def _distances(values: Sequence[float | None], ends: Sequence[float | None]) -> NumDataSource:
-    """A spreadsheet wants an interval's ends as distances from the values, which no cells hold."""
-    points = []
-    for row, (value, end) in enumerate(zip(values, ends, strict=False)):
-        distance = 0 if value is None or end is None else abs(end - value)
-        points.append(NumVal(idx=row, v=distance))
-    return NumDataSource(numLit=NumData(ptCount=len(values), pt=points))
+def _distances(values: Sequence[float | None], ends: Sequence[float | None], data: ChartData) -> NumDataSource:
+    """A spreadsheet wants an interval's ends as distances from the values, which no table holds."""
+    pairs = zip(values, ends, strict=False)
+    distances = [0.0 if value is None or end is None else abs(end - value) for value, end in pairs]
+    return NumDataSource(numRef=NumRef(f=data.reference(Col("", distances, "decimal"), len(distances))))
 
 
 def _text_style(size: float) -> RichText:

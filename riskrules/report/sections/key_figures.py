@@ -6,11 +6,13 @@ from dataclasses import asdict, replace
 import polars as pl
 
 from riskrules.core.text import T, Words
+from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import MODEL_NAMES
 from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.judged_loans import JudgedLoans
 from riskrules.evaluate.key_figures import KeyFigures, approval_curves
-from riskrules.report.headings import DECISION, PERIOD, rate_headings, strong_where
+from riskrules.evaluate.performance import confusion_matrix
+from riskrules.report.headings import DECISION, PERIOD, class_names, rate_headings, strong_where
 from riskrules.report.tables import HIGH, LOW, Format, Heading, Section, Table
 
 
@@ -137,5 +139,19 @@ def _periods_table(loans: JudgedLoans) -> Table:
             Heading("approval_rate", T("Approval rate"), "percent"),
             *everyone,
             *rate_headings("approved_", group=T("Approved loans")),
+        ],
+    )
+
+
+def classes_table(evaluation: Evaluation, sample: int) -> Table:
+    frame = confusion_matrix(evaluation, sample).select(pl.col("predicted").alias("class"), "recall", "precision")
+    return Table(
+        key="class_results",
+        title=T("Class by class"),
+        frame=frame,
+        headings=[
+            Heading("class", T("Class"), words=class_names(evaluation.model.target)),
+            Heading("recall", T("Share of its loans that are found"), "short_percent"),
+            Heading("precision", T("Share of its predictions that are right"), "short_percent"),
         ],
     )

@@ -226,7 +226,7 @@ def _confusion_table(evaluation: Evaluation) -> Table:
     return Table(
         key="confusion",
         title=T("Confusion matrix: {sample}", sample=sample_words(evaluation.holdout)),
-        frame=performance.confusion_matrix(evaluation),
+        frame=performance.confusion_matrix(evaluation, evaluation.holdout),
         headings=[
             Heading("predicted", T("Predicted"), words=class_names(evaluation.model.target)),
             *(Heading(f"actual_{name}", name, "count", group=T("Actual")) for name in classes),
