@@ -56,7 +56,7 @@ def _rule_blocks(model: BaseModel, *, document: Document, rules: Table | None) -
         return fitted_to(table, pages=pages, document=document, sheet=sheet)
 
     if isinstance(model, TreeModel):
-        table = rules or replace(bare_rules_table(model), title=T("The rules"), headings=rule_headings(model))
+        table = rules or replace(bare_rules_table(model), headings=rule_headings(model))
         how_to_read = sentences(
             T("Every loan meets exactly one rule."), required_words(model), shift_words(model), table.note
         )

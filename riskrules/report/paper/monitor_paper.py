@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from riskrules.core.text import T, Words, joined, listed, plainly, sentences, visible
+from riskrules.core.text import T, Words, listed, plainly, sentences, visible
 from riskrules.evaluate.findings import ALERTS
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.latest import LatestFigures
@@ -16,10 +16,10 @@ from riskrules.report.paper.blocks import Block, Chapter, Exhibit, Headline, Mas
 from riskrules.report.paper.checks import Checks
 from riskrules.report.paper.effects import approvals_exhibit
 from riskrules.report.paper.model_blocks import model_blocks, model_words
-from riskrules.report.paper.page_one import TITLE_LETTERS, PageOne, page_one
+from riskrules.report.paper.page_one import TITLE_LETTERS, PageOne, page_one, size_sentence
 from riskrules.report.paper.short_tables import fitted_to, outcomes_table, share_heading, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter
-from riskrules.report.paper.words import clipped, month_words, noun_of, percent, period_words
+from riskrules.report.paper.words import clipped, month_words, noun_of, percent
 from riskrules.report.tables import Document, Fact, Heading, Table
 
 _INPUTS_NAMED = 3
@@ -53,13 +53,11 @@ class _Writer:
         self.place: Words = month_words(months.start) if months else T("this file")
 
     def page_one(self) -> PageOne:
-        size: Words = T("{n:,} applications", n=self.data.rows)
-        if period := period_words(self.data.evaluation.cube):
-            size = joined([size, period])
+        size = size_sentence(T("{n:,} applications", n=self.data.rows), self.data.evaluation.cube)
         masthead = Masthead(
             title=clipped(self.model.metadata.name, TITLE_LETTERS),
             subject=T("Monitored: {model}", model=model_words(self.model)),
-            facts=sentences(T("{facts}.", facts=size), T("The reference is the loans on which it was built.")),
+            facts=sentences(size, T("The reference is the loans on which it was built.")),
         )
         shares = [share_heading("train_share", T("Reference")), share_heading("share", T("Now"))]
         moves = replace(

@@ -7,7 +7,7 @@ from functools import partial
 from riskrules.config import Config
 from riskrules.config.schema import TargetSettings
 from riskrules.core.samples import SAMPLES
-from riskrules.core.text import T, Words, joined, sentences, visible
+from riskrules.core.text import T, Words, sentences, visible
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.model.spec import Target
@@ -77,10 +77,14 @@ def page_one(
 def book_words(cube: Cube, config: Config, target: Target) -> Words:
     """How many loans, from when, and what their outcome is."""
     booked = cube.only(range(len(SAMPLES)))
-    size: Words = T("{n:,} booked loans", n=booked.cells.n.sum())
-    if period := period_words(booked):
-        size = joined([size, period])
-    return sentences(T("{facts}.", facts=size), _outcome_words(config.target, target))
+    size = T("{n:,} booked loans", n=booked.cells.n.sum())
+    return sentences(size_sentence(size, booked), _outcome_words(config.target, target))
+
+
+def size_sentence(size: Words, cube: Cube) -> Words:
+    """With the months of these loans, if they have dates."""
+    period = period_words(cube)
+    return T("{size}, {period}.", size=size, period=period) if period else T("{facts}.", facts=size)
 
 
 def _outcome_words(settings: TargetSettings, target: Target) -> Words:

@@ -165,7 +165,7 @@ class _Writer:
             shares = [frame[f"share_{names[predicted]}"][row] for row, predicted in enumerate(frame["prediction"])]
             frame = frame.with_columns(right_share=pl.Series(shares, dtype=pl.Float64))
         note = T("The counts are of {place}.", place=self.place)
-        return outcomes_table(T("The rules"), frame, rule_headings(tree), document=self.document, note=note)
+        return outcomes_table(T("Rules"), frame, rule_headings(tree), document=self.document, note=note)
 
     def page_one(self) -> PageOne:
         document = self.document

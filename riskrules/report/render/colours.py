@@ -26,7 +26,7 @@ TONE_COLOURS = {
 }
 MARK_COLOURS = {"chosen": "111111", "act": "C0392B", "decline": "C0392B", "review": "E69F00", "refer": "E69F00"}
 
-_OTHER_SERIES = ("9DB4CE", "3A9E97", "A8A8A8", "B07AA1")
+_OTHER_SERIES = ("9DB4CE", "3A9E97", "B07AA1", "8C7B55")
 # Red, green and blue: from blue through cream to red, which colour-blind readers can tell apart too.
 _RISK_STOPS = ((171, 203, 232), (232, 240, 247), (255, 240, 205), (252, 187, 140), (238, 128, 114))
 

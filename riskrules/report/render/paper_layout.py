@@ -2,6 +2,7 @@
 here. Sizes are in points."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -39,7 +40,7 @@ _SUBJECT_COLUMNS = 24
 _TAG_COLUMNS = 6
 _NARROWEST_TILE = 9
 _NARROWEST_TEXT = 4  # columns
-
+_CHINESE_HEADING_LETTERS = 4  # on a line
 _STEP = 3  # every height is a multiple of it, so that blocks side by side share rows
 _PADDING = 1
 _CELL_MARGINS = 10
@@ -51,9 +52,12 @@ _TALLEST_BOX = 405  # a spreadsheet's row may have 409
 # As shares of the font's size.
 _LETTER_WIDTH = 0.48
 _BOLD_LETTER_WIDTH = 0.5
+_WIDE_LETTER_EXTRA = 0.06  # for capitals and Chinese
 _CODE_LETTER_WIDTH = 0.61
 _LINE_HEIGHT = 1.24
 _CHINESE_LINE_HEIGHT = 1.46
+
+_LATIN_LIST = re.compile("、[A-Za-z]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,22 +120,28 @@ def height_of(blocks: Sequence[Block], document: Document) -> int:
     return max(box.bottom for box in layout.boxes)
 
 
-def _letter_width(style: Style) -> float:
+def _letter_width(text: str, style: Style) -> float:
+    """On average, in this text."""
     if style.is_code:
         return style.size * _CODE_LETTER_WIDTH
-    return style.size * (_BOLD_LETTER_WIDTH if style.is_bold else _LETTER_WIDTH)
+    wide_share = 1 - sum(character.isascii() and not character.isupper() for character in text) / max(len(text), 1)
+    return style.size * ((_BOLD_LETTER_WIDTH if style.is_bold else _LETTER_WIDTH) + _WIDE_LETTER_EXTRA * wide_share)
 
 
 def _height(text: str, style: Style, columns: int) -> int:
-    letters = int((columns * COLUMN_WIDTH - _CELL_MARGINS) / _letter_width(style))
-    line_height = style.size * (_LINE_HEIGHT if display_width(text) == len(text) else _CHINESE_LINE_HEIGHT)
-    height = len(wrapped(text, max(letters, 2))) * line_height + _PADDING
-    return min(math.ceil(height / _STEP) * _STEP, _TALLEST_BOX)
+    letters = int((columns * COLUMN_WIDTH - _CELL_MARGINS) / _letter_width(text, style))
+    lines = len(wrapped(text, max(letters, 2)))
+    line_height = style.size * _LINE_HEIGHT
+    if display_width(text) > len(text):
+        line_height = style.size * _CHINESE_LINE_HEIGHT
+        # A list of Latin names among Chinese is not broken at its commas, and so may take a further line.
+        lines += lines > 1 and _LATIN_LIST.search(text) is not None
+    return min(math.ceil((lines * line_height + _PADDING) / _STEP) * _STEP, _TALLEST_BOX)
 
 
 def _columns_for(text: str, style: Style) -> int:
     """Those that hold the text on one line."""
-    return math.ceil((display_width(text) * _letter_width(style) + _CELL_MARGINS) / COLUMN_WIDTH)
+    return math.ceil((display_width(text) * _letter_width(text, style) + _CELL_MARGINS) / COLUMN_WIDTH)
 
 
 def _side_by_side(counts: Sequence[int], *, first: int) -> list[range]:
@@ -283,7 +293,9 @@ class _Pane:
         columns = table.columns
         if table.has_headings:
             heading = replace(_CELL, size=8.5, is_bold=True, colour=NAVY, vertical="bottom", border="heading")
-            styles = [heading if column.is_text else replace(heading, align="right") for column in columns]
+            styles = [
+                heading if column.is_text else replace(heading, align="right", is_indented=False) for column in columns
+            ]
             self.add_row(list(zip((self.say(column.heading) for column in columns), places, styles, strict=True)))
         headings = self.boxes[-len(columns) :] if table.has_headings else []
         shown = [texts(column, self.document.language) for column in columns]
@@ -314,7 +326,7 @@ class _Pane:
             style = _cell_style(table, 0, position)
             heading = self.say(column.heading)
             # A heading may wrap between its words, and a Chinese one anywhere.
-            words = heading.split() if heading.isascii() else [heading[: math.ceil(len(heading) / 2)]]
+            words = heading.split() if heading.isascii() else [heading[:_CHINESE_HEADING_LETTERS]]
             widths = [_columns_for(text, style) for text in texts(column, self.document.language)]
             counts.append(max([*widths, *(_columns_for(word, replace(style, size=8)) for word in words)]))
         if room is None:
@@ -369,5 +381,6 @@ def _cell_style(table: Table, row: int, position: int) -> Style:
         is_bold=is_bold(table, row=row, position=position),
         fill=cell_colour(table, row=row, position=position),
         align="left" if column.is_text else "right",
-        number_format=None if column.is_text else number_format(column),
+        is_indented=column.is_text,
+        number_format=None if column.is_text else f"{number_format(column)}_ ",  # with a space's room on the right
     )

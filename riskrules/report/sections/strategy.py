@@ -32,7 +32,7 @@ STEP_WORDS = MODEL_WORDS | {
     REQUIRED_INPUTS: T("Required inputs"),
 }
 _STEP = Heading("step", T("Step"), words=STEP_WORDS, hides_repeats=True)
-_NAME = Heading("name", T("Name"))
+_NAME = Heading("name", T("Rule"))
 _CONDITION = Heading("rule", T("Condition"))
 _AMONG_PASSED = T("Among the loans that the steps before the knock-outs approve; lift is against those.")
 
