@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from engines import on_engines
+from printing import check_the_print
 
 import riskrules
 
@@ -73,7 +74,6 @@ def test_one_table_in_several_formats_gives_the_same_rules(cli, public, names, t
         ("hmeq_strategy", "hmeq.csv", "auc", 0.85),
         ("german", "german.csv", "auc", 0.65),
         ("lendingclub", "lendingclub.csv.gz", "auc", 0.6),
-        ("taiwan", "taiwan.csv", "auc", 0.73),
         ("lgd", "lgd.csv", "r2", 0.1),
         ("iris", None, "accuracy", 0.88),
         ("sine", None, "r2", 0.7),
@@ -93,6 +93,13 @@ def test_the_examples_run(cli, public, monkeypatch, name, data, measure, least):
     )
     assert summary()["metrics"]["test"][measure] > least
     assert ("oot" in summary()["metrics"]) == (name == "lendingclub")
+
+
+def test_taiwan_prints_as_a_short_paper_in_chinese(cli, public, tmp_path):
+    settings = ["--set", f"data.path={public('taiwan.csv')}", "--set", "report.language=zh"]
+    cli("run", EXAMPLES / "taiwan.yaml", *settings, "--out", "out")
+    assert summary()["metrics"]["test"]["auc"] > 0.73
+    check_the_print(tmp_path / "out", tmp_path, last_words="通过的检查", next_chapter="签批内容")
 
 
 def test_leaky_public_tables_stop_and_init_mends_them(cli, public):
@@ -131,12 +138,14 @@ def test_leaky_public_tables_stop_and_init_mends_them(cli, public):
 
 
 @on_engines("postgres")
-def test_lending_club_goes_from_a_policy_to_a_strategy_that_postgres_confirms(cli, public, engine):
+def test_lending_club_goes_from_a_policy_to_a_strategy_that_postgres_confirms(cli, public, engine, tmp_path):
     data = public("lendingclub.csv.gz")
     cli("run", EXAMPLES / "lendingclub_strategy.yaml", "--set", f"data.path={data}", "--out", "out", "--quick")
     decisions = summary()["strategy_decisions"]
     assert 0.85 <= decisions["train"]["approve"]["share"] < 0.87
     assert decisions["oot"]["decline"]["rate"] > 1.5 * decisions["oot"]["approve"]["rate"]
+
+    check_the_print(tmp_path / "out", tmp_path, last_words="The appendix has them all.", next_chapter="What is signed")
 
     # The table as a bank would hold it: the raw columns, with no derived one.
     inputs = riskrules.load("out/strategy.json").inputs

@@ -15,6 +15,7 @@ from riskrules.pipeline.outputs import Destination
 from riskrules.pipeline.reporting import write_report
 from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.summary import file_hashes, now
+from riskrules.report.paper.blocks import Paragraph
 from riskrules.report.sections.changes import changes_section
 from riskrules.report.tables import Document
 
@@ -41,7 +42,7 @@ def diff(
         folder=folder.path if folder else None,
         summary=write_report(document, folder, head=head, input_hashes=file_hashes(table.raw.files if table else ())),
         document=document,
-        highlights=[part for part in section.tables if part.rows or part.note],
+        highlights=[Paragraph(document.title), *(part for part in section.tables if part.rows or part.note)],
         gives_polars=is_polars(source),
     )
 

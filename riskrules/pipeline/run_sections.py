@@ -109,7 +109,8 @@ def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> tupl
         stages.progress("Comparing with the incumbent")
         of_incumbent = evaluate_incumbent(incumbent, fit.loans, run.groups)
         stages.add(*_beside_the_incumbent(run, of_incumbent, stages.sections))
-    signed = SignedModel(fit=fit, evaluations=run.evaluations, incumbent=of_incumbent)
+    strategy = run.strategy.strategy if run.strategy else None
+    signed = SignedModel(fit=fit, evaluations=run.evaluations, strategy=strategy, incumbent=of_incumbent)
     stages.add(signed.figures_section(stages.sections))
     return signed, saved
 

@@ -210,9 +210,9 @@ def test_a_notebook_shows_each_result_with_users_text_as_text(run, card):
     config = DECIDED | {"name": "<b>Book</b>", "policy": [{"name": "<i>Debt</i>", "when": "debt > 55"}]}
     result = run(frame, config)
     shown = {
-        "Rules, with the figures of: Test": result,
+        "For signature: the decision tree": result,
         "&lt;i&gt;Debt&lt;/i&gt;": riskrules.audit(config, data=frame),
-        "Actual against expected": riskrules.monitor(result.model, loans(2000, seed=1)),
+        "What moved in this file": riskrules.monitor(result.model, loans(2000, seed=1)),
         "decisions flip": riskrules.diff(card, result.model, frame),
     }
     for words, value in shown.items():

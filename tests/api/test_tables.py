@@ -97,7 +97,9 @@ def general(key, keys):
     """With the docs' placeholders for a sample and a class."""
     key = re.sub(r"(Office|Other|Sales|Self)$", "CLASS", key)
     key = re.sub(r"^rule_\d+_", "rule_K_", key)
-    is_one_figure = key in ("train_mean_pd", "train_share", "train_blank_rate") and "test_share" not in keys
+    is_one_figure = (
+        key in ("train_mean_pd", "train_share", "train_blank_rate", "train_approval_rate") and "test_share" not in keys
+    )
     is_one_figure |= "log_odds" in keys or "band" in keys
     return key if is_one_figure else re.sub(r"^(train|test|oot)_", "SAMPLE_", key)
 
@@ -116,7 +118,8 @@ def test_every_figure_of_the_workbook_is_in_a_table(english):
         frames = [result.table(name).select(pl.selectors.numeric()) for name in result.tables]
         figures = np.unique([value for frame in frames for column in frame for value in column.drop_nulls()])
         sheets = openpyxl.load_workbook(result.folder / "report.xlsx")
-        cells = [cell.value for sheet in sheets for row in sheet for cell in row if cell.data_type == "n"]
+        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        cells = [cell.value for sheet in shown for row in sheet for cell in row if cell.data_type == "n"]
         drawn = {value for value in cells if value is not None}
         assert drawn
         assert not [value for value in drawn if not np.isclose(figures, value, rtol=1e-14, atol=0).any()]

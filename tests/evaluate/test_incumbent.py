@@ -319,7 +319,7 @@ def test_the_command_reads_percentages_and_audits_a_policy_too(cli):
     shown = cli("audit", "c.yaml", "--out", "out")
     summary = json.loads(Path("out/summary.json").read_text())
     assert summary["metrics"]["incumbent"]["mean_pd"] == pytest.approx(percent.mean() / 100)
-    assert f"{roc_auc_score(BOOK['y'], percent):.3f}" in shown
+    assert f"ranking power  {2 * roc_auc_score(BOOK['y'], percent) - 1:.2f}" in shown
     assert summary["policy"][0]["hits"] == (BOOK["dti"] >= 51).sum()
     assert {path.name for path in Path("out").iterdir()} == {"report.html", "report.xlsx", "summary.json"}
 

@@ -68,7 +68,9 @@ def test_the_lead_has_delongs_paired_interval(result):
     assert result.metrics["test"]["n"] == ROWS / 3
     assert status_of(result, "against_incumbent", "tree") == "review"
     assert status_of(result, "ranking") == "pass"
-    assert "Lead over" in result.text(200)
+    lead = result.table("incumbent_comparison").filter(model="tree", sample=result.summary["key_figures"]["sample"])
+    ginis = f"{2 * lead['auc'].item() - 1:.2f}, against the incumbent's {2 * lead['incumbent_auc'].item() - 1:.2f}"
+    assert ginis in " ".join(result.text().split())
 
 
 def test_the_matrix_counts_the_held_out_loans(result):

@@ -237,4 +237,7 @@ def test_only_the_drawing_of_a_model_asks_for_its_kind():
             is_test = isinstance(node, ast.Compare | ast.Match) or getattr(getattr(node, "func", 0), "id", "") in tests
             if is_test and kinds & {getattr(part, "id", getattr(part, "attr", "")) for part in ast.walk(node)}:
                 asking.add(path.relative_to(package).as_posix())
-    assert {name for name in asking if not name.startswith("model/")} == {"report/views.py"}
+    assert {name for name in asking if not name.startswith("model/")} == {
+        "report/views.py",
+        "report/paper/model_blocks.py",
+    }

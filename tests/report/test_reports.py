@@ -1,20 +1,20 @@
 """What people see: the workbook through LibreOffice, the page in Chromium, and both languages."""
 
 import ast
-import getpass
 import json
 import re
 import string
-import subprocess
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
+import lxml.html
 import numpy as np
 import openpyxl
 import polars as pl
 import pytest
-from support import libreoffice, loans, program, table_of
+from printing import check_the_print, chromium, printed_page
+from support import libreoffice, loans, table_of
 
 import riskrules
 from riskrules.core.text import T, catalogue
@@ -26,18 +26,42 @@ HOSTILE = ["=1+1", "=<30 days", "#N/A", "R&D<1", "<script>alert(1)</script>", "t
 
 def test_the_workbook_has_numbers_charts_and_frozen_headings(demo):
     book, rules = openpyxl.load_workbook(demo / "report.xlsx"), pl.read_csv(demo / "rules.csv")
-    assert book.sheetnames[:6] == ["Summary", "Rules", "Tree", "Pruning", "Importance", "Data"] and {
-        "SQL",
-        "Try it",
-    } <= {*book.sheetnames}
-    for sheet in (sheet for sheet in book if sheet.sheet_state == "visible"):
-        assert sheet.freeze_panes and sheet.page_setup.fitToWidth == 1
-        assert sheet.page_setup.fitToHeight == (1 if sheet.title == "Try it" else 0)
-    assert all(book[name]._charts for name in ("Rules", "Pruning", "Importance", "Bins"))
+    assert book.sheetnames[:4] == ["Summary", "Paper", "Appendix", "Findings"]
+    named_in_docs = {"Rules", "Tree", "Decisions", "Swap set", "Bins", "Flags", "SQL", "Try it"}
+    assert named_in_docs <= {*book.sheetnames}
+    shown = [sheet for sheet in book if sheet.sheet_state == "visible"]
+    assert all(sheet.freeze_panes for sheet in shown[2:])
+    links = [cell.hyperlink.location for cell in book["Appendix"]["A"] if cell.hyperlink]
+    assert links == [f"'{sheet.title}'!A1" for sheet in shown[3:]]
+    assert all(book[name]._charts for name in ("Summary", "Paper", "Rules", "Pruning", "Importance", "Bins"))
     rows = [row for row in book["Rules"].iter_rows() if isinstance(row[0].value, int)]
-    assert [(row[1].value, row[2].value, row[2].number_format) for row in rows] == [
-        (r, pd, "0.00%") for r, pd in rules["rule", "pd"].rows()
-    ]
+    assert [(row[2].value, row[2].number_format) for row in rows] == [(pd, "0.00%") for pd in rules["pd"]]
+    assert rows[0][1].value == "Recent inquiries > 6† and Debt ratio (%) > 45† and Late payments > 0†"
+
+
+def test_every_mark_has_its_footnote_on_its_sheet_and_under_its_table(demo):
+    footnote = "† also takes a blank"
+    book = openpyxl.load_workbook(demo / "report.xlsx")
+    texts = [" ".join(str(cell.value) for row in sheet for cell in row) for sheet in book]
+    page = lxml.html.parse(demo / "report.html").getroot()
+    texts += [table.getparent().getparent().text_content() for table in page.iter("table")]
+    marked = [text for text in texts if re.search(r"\d†", text)]
+    assert len(marked) > 10
+    assert all(footnote in text for text in marked)
+
+
+def test_the_demo_prints_as_a_short_paper(demo, tmp_path):
+    check_the_print(demo, tmp_path, last_words="The appendix has them all.", next_chapter="What is signed")
+
+
+def test_a_part_of_the_appendix_prints_only_when_it_is_open(demo, tmp_path):
+    page = (demo / "report.html").read_text()
+    (tmp_path / "opened.html").write_text(
+        page.replace("<details>\n<summary>Pruning", "<details open>\n<summary>Pruning")
+    )
+    appendix = [own for own in printed_page(tmp_path / "opened.html", tmp_path) if not own.is_portrait]
+    assert len(appendix) == 1
+    assert appendix[0].has("Cost-complexity pruning") and not appendix[0].has("Importance")
 
 
 @pytest.fixture
@@ -101,30 +125,8 @@ def test_text_too_long_for_a_cell_continues_on_further_rows():
 
 
 def test_chromium_shows_the_page_with_no_error_and_no_request(hostile, tmp_path):
-    quiet = (
-        "--headless --disable-gpu --disable-quic --no-first-run "
-        "--disable-background-networking --disable-component-update --disable-sync"
-    )
-    options = [
-        f"--user-data-dir={tmp_path / 'profile'}",
-        f"--log-net-log={tmp_path / 'net.json'}",
-        "--enable-logging=stderr",
-        *(["--no-sandbox"] if getpass.getuser() == "root" else []),  # Chromium refuses to sandbox as root
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]
-    browser = subprocess.run(
-        [
-            program("chromium", "google-chrome"),
-            *quiet.split(),
-            *options,
-            "--dump-dom",
-            (hostile / "report.html").as_uri(),
-        ],
-        capture_output=True,
-        text=True,
-        check=True,
-        timeout=120,
-    )
+    options = [f"--log-net-log={tmp_path / 'net.json'}", "--enable-logging=stderr", "--dump-dom"]
+    browser = chromium(tmp_path, *options, (hostile / "report.html").as_uri())
     assert "CONSOLE" not in browser.stderr and browser.stdout.count("<svg") > 8 and "<script" not in browser.stdout
     # The browser's own background calls have no initiator; a page's requests have one.
     started = [event.get("params", {}) for event in json.loads((tmp_path / "net.json").read_text())["events"]]
@@ -164,11 +166,15 @@ def test_a_chinese_report_has_no_english(run):
     folder = run(frame, config, report={"language": "zh", "bootstraps": 3}, quick=False).folder
     book = openpyxl.load_workbook(folder / "report.xlsx")
     page = re.sub(
-        r'(?s)<style>.*?</style>|<section id="(sql|record)">.*?</section>|<[^>]*>|&\w+;',
+        r'(?s)<style>.*?</style>|<section[^>]* id="(sql|record|sign_off)">.*?</section>|<[^>]*>|&\w+;',
         " ",
         (folder / "report.html").read_text(),
     )
-    cells = (c.value for sheet in book.worksheets[:-4] for row in sheet for c in row if c.data_type == "s")
+    # These hold settings, SQL and hashes.
+    sheets = [
+        sheet for sheet in book if sheet.title not in ("正文", "SQL", "存档记录") and sheet.sheet_state == "visible"
+    ]
+    cells = (c.value for sheet in sheets[:-1] for row in sheet for c in row if c.data_type == "s")
     text = " ".join([page, (folder / "rules.txt").read_text(), *book.sheetnames, *cells])
     names = (
         "cart|best|alpha|Gini|Brier|DeLong|Jeffreys|Fisher|Holm|Pluto|Tasche|Cram|DuckDB|SELECT|NULL|LIFT|one_se|guided"

@@ -35,7 +35,7 @@ from riskrules.report.paper.page_one import (
 )
 from riskrules.report.paper.short_tables import fitted_to, outcomes_table, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter, stated_facts
-from riskrules.report.paper.words import SAMPLE_PLACES, clipped, noun_of, period_words
+from riskrules.report.paper.words import SAMPLE_PLACES, clipped, gini, noun_of, period_words
 from riskrules.report.sections.key_figures import classes_table, key_figures_section
 from riskrules.report.tables import Document, Fact, Section, Table
 
@@ -48,11 +48,12 @@ class SignedModel:
 
     fit: FitResult
     evaluations: Mapping[str, Evaluation]
+    strategy: Strategy | None
     incumbent: IncumbentEvaluation | None
 
     @property
     def name(self) -> str:
-        return "strategy" if "strategy" in self.evaluations else "tree"
+        return "strategy" if self.strategy else "tree"
 
     @property
     def evaluation(self) -> Evaluation:
@@ -66,6 +67,13 @@ class SignedModel:
     def figures(self) -> KeyFigures:
         return model_figures(self.evaluation, self.sample, self.fit.limits)
 
+    @cached_property
+    def rated_loans(self) -> JudgedLoans | None:
+        """Those of the sample that an incumbent rates."""
+        if not self.incumbent or self.sample not in self.incumbent.samples:
+            return None
+        return JudgedLoans.of_incumbent(self.incumbent, self.sample)
+
     def figures_section(self, sections: Sequence[Section]) -> Section:
         evaluation = self.evaluation
         model = evaluation.model
@@ -73,14 +81,13 @@ class SignedModel:
         by_model = {self.name: loans}
         for name, other in self.evaluations.items():
             by_model.setdefault(name, JudgedLoans.of_model(other, self.sample))
-        if self.incumbent and self.sample in self.incumbent.samples:
-            by_model["incumbent"] = JudgedLoans.of_incumbent(self.incumbent, self.sample)
-
+        if self.rated_loans:
+            by_model["incumbent"] = self.rated_loans
         stopped = None
-        if isinstance(model, Strategy):
+        if self.strategy:
             parts = [table.frame for own in sections for table in own.tables if table.key == "strategy_waterfall"]
             waterfall = next(frame for frame in parts if frame["sample"][0] == SAMPLES[self.sample])
-            stopped = stopped_by_strategy(model, waterfall)
+            stopped = stopped_by_strategy(self.strategy, waterfall)
         elif model.has_decisions:
             stopped = stopped_by_tree(self.fit.tree, loans)
         section = key_figures_section(
@@ -120,7 +127,8 @@ class _Writer:
         self.evaluation = signed.evaluation
         self.model = signed.evaluation.model
         self.kind = self.model.target.kind
-        self.is_tree = signed.name == "tree"
+        self.is_tree = not signed.strategy
+        self.scorer = signed.strategy.scorer if signed.strategy else signed.fit.tree  # the model that ranks, if any
         self.checks = Checks.of(document, [signed.name])
         self.place = SAMPLE_PLACES[signed.figures.sample]
         self.subject = self._subject()
@@ -135,7 +143,7 @@ class _Writer:
             noun=noun_of(self.model),
             figures=signed.figures,
             target_kind=self.kind,
-            basis=sentences(self._basis(), weights_words(self.config)),
+            basis=sentences(self._basis(), weights_words(self.config), self._incumbent_words()),
             warning=not_validated if signed.sample == TRAIN else None,
             is_one_rule=self.is_tree and len(signed.fit.tree.leaves) == 1,
             guessed_class=guessed_class,
@@ -152,6 +160,21 @@ class _Writer:
                 "The figures are of {n:,} later loans ({period}), which played no part in the fit.", n=n, period=period
             )
         return T("The figures are of {n:,} later loans, which played no part in the fit.", n=n)
+
+    def _incumbent_words(self) -> Words | None:
+        """The two are compared on the same loans, which are those that the incumbent rates."""
+        comparison = self.document.find("incumbent_comparison")
+        if not comparison or not self.scorer:
+            return None
+        rows = comparison.frame.filter(model=self.scorer.type_name, sample=self.signed.figures.sample)
+        if rows.is_empty():
+            return None
+        return T(
+            "On the {n:,} that the incumbent rates, ranking power is {own}, against the incumbent's {incumbent}.",
+            n=rows["n"].item(),
+            own=gini(2 * rows["auc"].item() - 1),
+            incumbent=gini(2 * rows["incumbent_auc"].item() - 1),
+        )
 
     @cached_property
     def rules(self) -> Table:
@@ -258,10 +281,9 @@ class _Writer:
         if self.kind == "default":
             exhibits.append(trust.fairness_exhibit(key_of(self.evaluation, "fairness"), document, checks))
         exhibits.append(self._importance_exhibit())
-        scorer = self.model.scorer if isinstance(self.model, Strategy) else self.model
-        if scorer:
+        if self.scorer:
             sample = SAMPLES[self.evaluation.holdout]
-            exhibits.append(trust.challengers_exhibit(document, checks, own=scorer.type_name, sample=sample))
+            exhibits.append(trust.challengers_exhibit(document, checks, own=self.scorer.type_name, sample=sample))
         lead = T("Unless a sentence says otherwise, the figures are of {place}.", place=self.place)
         return [Paragraph(lead), *in_pairs([own for own in exhibits if own])]
 

@@ -25,18 +25,18 @@ _WORDS = {
 def page(document: Document, paper: Paper = (), drawings: Mapping[str, str] = {}) -> str:
     """The whole report. `drawings` are SVG pictures that open the sections with their keys."""
     pictures = {key: Markup(drawing) for key, drawing in drawings.items()}
-    return _render("report.html.j2", document, paper=paper, drawings=pictures)
+    return _render("report.html.j2", document, paper=paper, drawings=pictures, has_styles=True)
 
 
 def blocks_html(blocks: Sequence[Block], document: Document) -> str:
     """For a notebook."""
-    return _render("fragment.html.j2", document, blocks=blocks, drawing="")
+    return _render("fragment.html.j2", document, blocks=blocks, drawing="", has_styles=False)
 
 
 def fragment(table: Table, language: str, drawing: str = "") -> str:
     """One table and an SVG picture, for a notebook."""
     document = Document(title="", language=language, sections=())
-    return _render("fragment.html.j2", document, blocks=[table], drawing=Markup(drawing))
+    return _render("fragment.html.j2", document, blocks=[table], drawing=Markup(drawing), has_styles=False)
 
 
 def _render(template: str, document: Document, **values: object) -> str:

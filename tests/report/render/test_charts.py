@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from riskrules.report.render.chart_layout import NARROW, WIDE
 from riskrules.report.render.geometry import round_ticks
 from riskrules.report.render.svg_charts import chart_svg
-from riskrules.report.tables import Chart, Col, Document
+from riskrules.report.tables import Chart, Col, Document, Mark
 
 SEEDS = range(12)
 ROUNDING = 0.25  # pixels: every coordinate is written to a tenth
@@ -22,12 +23,12 @@ def chart(kind, x, series, **options):
     return Chart(kind=kind, title="Title", x=x, series=series, y_title="Value", **options)
 
 
-def drawn(kind, series, x=None, intervals=(), format="amount", **options):
+def drawn(kind, series, x=None, intervals=(), format="amount", width=WIDE, **options):
     names = column([f"Row {row}" for row in range(len(series[0]))], "text")
     columns = [column(values, format) for values in series]
     ends = [(column(lows, format), column(highs, format)) for lows, highs in intervals]
     made = chart(kind, x or names, columns, intervals=ends, **options)
-    return ElementTree.fromstring(chart_svg(made, Document("", "en", ())))
+    return ElementTree.fromstring(chart_svg(made, Document("", "en", ()), width))
 
 
 def random_values(rng, count):
@@ -57,9 +58,12 @@ def label_value(label):
 
 def value_scale(svg, is_across=False):
     """From values to pixels, as a reader finds it: by the grid lines and the labels written with them."""
-    grid = [(line, label) for line, label in pairwise(svg) if line.get("stroke") == "#E5E5E5"]
-    pixels = [points(line)[0][0 if is_across else 1] for line, _ in grid]
-    values = [label_value(label.text) for _, label in grid]
+    pixels = [line[0][0 if is_across else 1] for line in lines(svg, "#E5E5E5")]
+    anchor = "middle" if is_across else "end"
+    labels = [text.text for text in svg.findall(f"text[@text-anchor='{anchor}']")]
+    values = list(map(label_value, labels))
+    if len(values) < len(pixels):
+        pixels = pixels[:: -(-len(pixels) // len(values))]
     return np.poly1d(np.polyfit(values, pixels, 1))
 
 
@@ -98,7 +102,14 @@ def test_every_shape_is_inside_the_canvas(kind, seed):
     series = [[*random_values(rng, count), None] for _ in range(rng.integers(1, 4))]
     interval = [[None if value is None else value * factor for value in series[0]] for factor in (0.5, 1.5)]
     x = column([None, *random_values(rng, count)]) if kind == "xy" else None
-    svg = drawn(kind, series, x, [interval], marked=seed % 2)
+    svg = drawn(
+        kind,
+        series,
+        x,
+        [interval],
+        marks=[Mark(rows=[seed % 2], label="Marked", tone="act")],
+        width=(WIDE, NARROW)[seed // 2 % 2],
+    )
 
     corners = [point for line in svg.iter("polyline") for point in points(line)]
     corners += [numbers(dot, "cx", "cy") for dot in svg.iter("circle")]
@@ -149,19 +160,48 @@ def test_an_interval_stands_on_its_bar_and_ends_at_its_limits(seed):
         assert np.ravel(ends) == pytest.approx([middle, pixel(low), middle, pixel(high)], abs=ROUNDING)
 
 
+def marks(svg):
+    return [tuple(numbers(dot, "cx", "cy")) for dot in svg.iter("circle") if dot.get("fill") == "#111111"]
+
+
 def test_a_line_joins_its_values_skips_blanks_and_marks_the_chosen_row():
-    svg = drawn("line", [[0.71, None, 0.78, 0.74]], marked=2)
+    svg = drawn("line", [[0.71, None, 0.78, 0.74]], marks=[Mark(rows=[1, 2], label="Chosen")])
     [line] = lines(svg, "#1F4E79")
-    [mark] = lines(svg, "#D9822B")
     assert [y for _, y in line] == pytest.approx(value_scale(svg)([0.71, 0.78, 0.74]), abs=ROUNDING)
-    assert [x for x, _ in mark] == [line[1][0]] * 2
+    assert marks(svg) == [line[1]]
+    assert "Chosen" in svg.itertext()
+
+
+def test_a_mark_between_two_series_spans_their_gap():
+    gap = Mark(rows=[1], label="KS", series=(0, 1))
+    svg = drawn("xy", [[0, 0.2, 1], [0, 0.7, 1]], column([0, 0.3, 1]), marks=[gap])
+    [[(x, bottom), (same_x, top)]] = lines(svg, "#111111")
+    assert x == same_x
+    assert [bottom, top] == pytest.approx(value_scale(svg)([0.2, 0.7]), abs=ROUNDING)
+
+
+def test_a_marked_bar_has_a_band_behind_it_and_a_mark_without_rows_has_no_legend():
+    options = {
+        "marks": [Mark(rows=[1], label="Declined", tone="decline"), Mark(rows=[], label="Referred", tone="refer")]
+    }
+    svg = drawn("bars", [[1, 2, 3]], **options)
+    band, *others = [numbers(bar, "x", "width") for bar in bars(svg)]
+    assert [band[0] < left < band[0] + band[1] for left, _ in others] == [False, True, False]
+    assert "Declined" in svg.itertext() and "Referred" not in svg.itertext()
+
+
+def test_ranges_label_every_bin_on_as_many_lines_as_they_need():
+    labels = [f"> {low} to {low + 5000}" for low in range(10_000, 50_000, 5000)]
+    svg = drawn("bars", [[1] * len(labels)], column(labels, "text"))
+    written = " ".join(text.text for text in svg.findall("text[@text-anchor='middle']"))
+    assert " ".join(labels) in written
 
 
 def test_an_xy_chart_spaces_its_dots_by_x_and_joins_only_series_without_intervals():
     svg = drawn("xy", [[1, 2, 3], [2, 3, 4]], column([0, 1, 4]), [([0, 1, 2], [2, 3, 4])])
     first, second, third = [float(dot.get("cx")) for dot in svg.iter("circle")][:3]
     assert (second - first) / (third - first) == pytest.approx(1 / 4, abs=0.001)
-    assert not lines(svg, "#8FA8C4")
+    assert not lines(svg, "#9DB4CE")
     assert len(lines(svg, "#1F4E79")) == 1
 
 
@@ -172,8 +212,9 @@ def test_rows_beyond_the_limit_are_neither_drawn_nor_scaled_for():
 
 
 def test_crowded_labels_are_thinned_out():
-    xs = [float(text.get("x")) for text in drawn("bars", [[1] * 60]).iter("text") if text.text.startswith("Row")]
-    assert np.diff(xs).min() > len("Row 59") * 5.5
+    svg = drawn("bars", [[1] * 60], column([f"2024-{row:02}" for row in range(60)], "text"))
+    xs = [float(text.get("x")) for text in svg.iter("text") if text.text.startswith("2024")]
+    assert np.diff(xs).min() > len("2024-59") * 6
 
 
 def test_a_users_text_is_escaped():

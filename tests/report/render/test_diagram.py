@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import loans, tiny
 
-from riskrules.report.render.colours import risk_colour
+from riskrules.report.render.colours import risk_colour, risk_colours
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.diagram_layout import LINE_HEIGHT, connector, diagram_layout
 
@@ -93,11 +93,24 @@ def test_the_riskiest_rule_is_red_and_the_safest_blue():
             box_fill = shape.get("fill")
         elif shape.tag == "text":
             fills[shape.text] = box_fill
-    assert fills["Rule 1"] == f"#{risk_colour(1)}" == "#ec7063"
-    assert fills["Rule 4"] == f"#{risk_colour(0)}" == "#c6dbef"
+    assert fills["Rule 1"] == f"#{risk_colour(1)}" == "#ee8072"
+    assert fills["Rule 4"] == f"#{risk_colour(0)}" == "#abcbe8"
 
 
 def test_only_a_file_of_its_own_names_the_svg_namespace():
     model = fitted(2)
     assert ElementTree.fromstring(tree_svg(model)).tag == "svg"
     assert ElementTree.fromstring(tree_svg(model, standalone=True)).tag == "{http://www.w3.org/2000/svg}svg"
+
+
+def test_colours_spread_over_the_rules_although_one_is_extreme():
+    pds = [0.01, 0.011, 0.012, 0.013, 0.9]
+    assert risk_colours(pds, of_rules=pds) == [risk_colour(step / 4) for step in range(5)]
+
+
+def test_a_leaf_that_declines_has_a_red_edge_and_marks_have_their_footnote():
+    model = tiny(loans(600).to_dict(), tree={"max_leaves": 6}, decisions={"decline_above": 0.2}).content
+    svg = ElementTree.fromstring(tree_svg(model))
+    declining = [leaf for leaf in model.leaves if leaf.node.decision == "decline"]
+    assert len(svg.findall("rect[@stroke='#C0392B']")) == len(declining) > 0
+    assert "† also takes a blank, which training did not have." in svg.itertext()

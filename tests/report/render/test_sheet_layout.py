@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 from support import table_of
 
-from riskrules.report.render.sheet_layout import CHART_WIDTH, POINTS_PER_CHARACTER, sheet_layout, sheet_rows
+from riskrules.report.render.sheet_layout import (
+    CHART_WIDTH,
+    POINTS_PER_CHARACTER,
+    WIDEST_SHEET,
+    sheet_layout,
+    sheet_rows,
+)
 from riskrules.report.tables import Document
 
 DOCUMENT = Document("", "en", ())
@@ -21,20 +27,23 @@ def table(values):
 def test_spans_follow_each_other_and_hold_their_figures(seed):
     rng = np.random.default_rng(seed)
     choices = [7, 10**6, 10**15, "short", "long text " * 30]
-    rows = [[choices[pick] for pick in rng.integers(0, 5, rng.integers(1, 9))] for _ in range(rng.integers(1, 4))]
+    rows = [[choices[pick] for pick in rng.integers(0, 5, rng.integers(1, 40))] for _ in range(rng.integers(1, 4))]
     layout = sheet_layout([table(row) for row in rows], DOCUMENT)
-    for row, spans in zip(rows, layout.spans, strict=True):
-        assert spans[0].first == 1
-        assert spans[-1].last <= len(layout.widths)
-        assert all(left.last + 1 == right.first for left, right in pairwise(spans))
-        for value, span in zip(row, spans, strict=True):
-            assert span.width == sum(layout.widths[span.first - 1 : span.last])
-            assert isinstance(value, str) or span.width > len(f"{value:,}")
+    assert sum(layout.widths) <= WIDEST_SHEET
+    for row, own in zip(rows, layout.tables, strict=True):
+        assert {position for band in own.bands for position in band} == set(range(len(row)))
+        for band in own.bands:
+            assert band[0].first == 1
+            assert all(left.last + 1 == right.first for left, right in pairwise(band.values()))
+            for position, span in band.items():
+                assert span.width == sum(layout.widths[span.first - 1 : span.last])
+                # The digits of a 10-point font are narrower than a column's characters.
+                assert isinstance(row[position], str) or span.width > len(f"{row[position]:,}") * 10 / 11
 
 
 def test_tables_of_one_shape_merge_no_cells():
     layout = sheet_layout([table(["a", 10**15]), table(["long text " * 5, 1])], DOCUMENT)
-    assert all(span.first == span.last for spans in layout.spans for span in spans)
+    assert all(span.first == span.last for own in layout.tables for span in own.bands[0].values())
 
 
 def test_a_second_chart_begins_just_after_the_first():
@@ -47,7 +56,7 @@ def test_a_second_chart_begins_just_after_the_first():
 @pytest.mark.parametrize("line_count", [1, 30, 31, 95])
 def test_a_long_text_goes_on_in_rows_that_a_spreadsheet_allows(line_count):
     lines = [f"line{number}" for number in range(line_count)]
-    rows = sheet_rows(["name", " ".join(lines)], [["name"], lines], tone=None)
+    rows = sheet_rows(["name", " ".join(lines)], [["name"], lines])
     assert [word for row in rows for word in row.texts[1].split()] == lines
     assert [row.texts[0] for row in rows] == ["name"] + [""] * (len(rows) - 1)
     assert all(13 * len(row.texts[1].split()) < row.height <= 409 for row in rows)

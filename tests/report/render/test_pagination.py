@@ -1,0 +1,41 @@
+"""Where a sheet's pages end."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from riskrules.report.render.pagination import FREE, NEVER, page_ends
+
+
+def page_heights(heights, ends):
+    return [sum(heights[start:end]) for start, end in pairwise([0, *ends, len(heights)])]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pages_hold_their_rows_and_are_as_few_as_filling_each_gives(seed):
+    rng = np.random.default_rng(seed)
+    heights = rng.choice([15, 28, 42], rng.integers(1, 200)).tolist()
+    fewest = 1
+    used = 0
+    for height in heights:
+        used += height
+        if used > 500:
+            fewest += 1
+            used = 20 + height
+    first, *others = page_heights(
+        heights, page_ends(heights, [FREE] * len(heights), page_height=500, repeated_height=20)
+    )
+    assert 1 + len(others) == fewest
+    assert first <= 500 and all(150 < height <= 480 for height in others)
+
+
+def test_one_row_too_many_does_not_get_a_page_of_its_own():
+    assert min(page_heights([10] * 51, page_ends([10] * 51, [FREE] * 51, page_height=500))) >= 250
+
+
+def test_no_page_ends_behind_a_chart_unless_it_must():
+    costs = [FREE] * 30 + [NEVER] * 40
+    assert page_ends([10] * 70, costs, page_height=500) == [30]
+    assert len(page_ends([10] * 70, [NEVER] * 70, page_height=500)) == 1
+    assert page_ends([10, 900, 10], [FREE] * 3, page_height=500) == [1, 2]
