@@ -11,6 +11,7 @@ from riskrules.core.parallel import thread_count
 TABLES = (
     "accuracy",
     "knockouts",
+    "cuts",
     "calibration",
     "checks",
     "trees",

@@ -10,10 +10,10 @@ from benchmarks import learners, public, rule_peers
 from benchmarks.measure import chosen, show
 
 BUDGET = 0.1
-_SETTINGS = {"max_rules": 6, "max_conditions": 3, "max_decline": BUDGET}
+SETTINGS = {"max_rules": 6, "max_conditions": 3, "max_decline": BUDGET}
 LEARNERS = {
-    "riskrules knock-outs": partial(learners.knockouts, **_SETTINGS),
-    "Iguanas": partial(rule_peers.iguanas, **_SETTINGS),
+    "riskrules knock-outs": partial(learners.knockouts, **SETTINGS),
+    "Iguanas": partial(rule_peers.iguanas, **SETTINGS),
 }
 
 

@@ -27,7 +27,7 @@ Scorer = Callable[[Any], Any]
 Learner = Callable[[Any], Scorer]
 
 
-def _config(train: Any) -> dict[str, Any]:
+def config_for(train: Any) -> dict[str, Any]:
     return TARGET | {"features": {"include": [name for name in train if name != "bad"]}}
 
 
@@ -36,25 +36,25 @@ def _scorer(model: riskrules.Model) -> Scorer:
 
 
 def tree(algorithm: str) -> Learner:
-    return lambda train: _scorer(riskrules.fit(train, _config(train) | {"tree": {"algorithm": algorithm}}))
+    return lambda train: _scorer(riskrules.fit(train, config_for(train) | {"tree": {"algorithm": algorithm}}))
 
 
 def scorecard(train: Any) -> Scorer:
-    return _scorer(riskrules.fit(train, _config(train), model="scorecard"))
+    return _scorer(riskrules.fit(train, config_for(train), model="scorecard"))
 
 
 def guided_card(train: Any) -> Scorer:
-    return _scorer(riskrules.fit(train, _config(train) | {"scorecard": {"method": "guided"}}, model="scorecard"))
+    return _scorer(riskrules.fit(train, config_for(train) | {"scorecard": {"method": "guided"}}, model="scorecard"))
 
 
 def flags(max_rules: int) -> Learner:
     settings = {"flags": {"max_rules": max_rules}}
-    return lambda train: _scorer(riskrules.fit(train, _config(train) | settings, model="flags"))
+    return lambda train: _scorer(riskrules.fit(train, config_for(train) | settings, model="flags"))
 
 
 def knockouts(train: Any, **settings: float) -> Scorer:
     """Gives whether a row is declined."""
-    strategy = riskrules.fit(train, _config(train) | {"knockouts": settings}, model="strategy")
+    strategy = riskrules.fit(train, config_for(train) | {"knockouts": settings}, model="strategy")
     return lambda rows: (strategy.score(rows)["decision"] == "decline").to_numpy(bool)
 
 
@@ -62,7 +62,7 @@ def _challenger(fit: Callable[[Training], BinnedEnsemble]) -> Learner:
     """From the stages of a run that it needs, since the API does not fit a challenger alone."""
 
     def learn(train: Any) -> Scorer:
-        with opened(without_held_out(load_config(_config(train))), train) as loans:
+        with opened(without_held_out(load_config(config_for(train))), train) as loans:
             _, training = training_of(loans)
         ensemble = fit(training.with_fold_positions())
         metadata = Metadata(spec=loans.spec)

@@ -38,7 +38,8 @@ def load(name: str) -> Any:
     return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
 
 
-def splits(frame: Any) -> Iterator[list[Any]]:
+def splits(frame: Any, *, times: int = 1) -> Iterator[list[Any]]:
     """Stratified 70/30 splits into training and test rows; more of them for a smaller set."""
-    for seed in range(8 if len(frame) < 12_000 else 3 if len(frame) < 100_000 else 2):
+    count = 8 if len(frame) < 12_000 else 3 if len(frame) < 100_000 else 2
+    for seed in range(times * count):
         yield train_test_split(frame, test_size=0.3, stratify=frame["bad"], random_state=seed)

@@ -141,6 +141,8 @@ tree:
   max_bins: 255
   # Chi-square charged per category beyond two. 0: textbook CART.
   category_penalty: 1
+  # Chi-square that any model may give up for a rounder cut. 0: none. null: 3.84, or 0 with max_bins null.
+  cut_margin: null
 
 # How it is cut back.
 prune:

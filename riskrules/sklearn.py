@@ -32,6 +32,7 @@ _TREE_KEYS = (
     "max_features",
     "max_bins",
     "category_penalty",
+    "cut_margin",
 )
 
 
@@ -56,6 +57,7 @@ class _RuleTree(BaseEstimator):
     max_features: float | str | None = None
     max_bins: int | None = 255
     category_penalty: float = 1.0
+    cut_margin: float | None = None
     prune: str = "cost_complexity"
     alpha: float | None = None
     folds: int = 5

@@ -61,6 +61,9 @@ class TreeSettings(Section):
         255, "Bins per number column. null: every distinct value is a candidate, as in textbook CART."
     )
     category_penalty: NonNegative = setting(1, "Chi-square charged per category beyond two. 0: textbook CART.")
+    cut_margin: Annotated[NonNegative | None, OrAuto] = setting(
+        None, "Chi-square that any model may give up for a rounder cut. 0: none. null: 3.84, or 0 with max_bins null."
+    )
 
     @field_validator("min_samples_leaf", "max_features")
     @classmethod

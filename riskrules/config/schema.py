@@ -71,6 +71,8 @@ __all__ = [
     "dialect_name",
 ]
 
+_CHI_SQUARE_AT_5_PERCENT = 3.84  # with one degree of freedom
+
 
 class Config(Section):
     name: Word = setting("loans", "Names the run and its reports.")
@@ -127,6 +129,13 @@ class Config(Section):
         if self.tree.criterion != "auto":
             return self.tree.criterion
         return "squared_error" if self.target.kind == "amount" else "entropy"
+
+    @property
+    def cut_margin(self) -> float:
+        """`tree.cut_margin`, with auto resolved. Making every value a candidate asks for the textbook's best cut."""
+        if self.tree.cut_margin is not None:
+            return self.tree.cut_margin
+        return 0.0 if self.tree.max_bins is None else _CHI_SQUARE_AT_5_PERCENT
 
     @property
     def metric(self) -> str:

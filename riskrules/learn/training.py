@@ -18,7 +18,7 @@ from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows, ObservedValues, bin_batch
 from riskrules.learn.binning.bins import Bins, ColumnBins, choose_bins
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS, column_statistics
-from riskrules.learn.binning.cuts import BANNED, BY_HAND
+from riskrules.learn.binning.cuts import BANNED, BY_HAND, may_hold_a_value
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.model.schema import Column
 from riskrules.model.spec import Target
@@ -67,6 +67,7 @@ class Training:
     y_range: tuple[float, float]
     max_weight: float | None  # None without weights
     seed: int
+    cut_margin: float = 0.0  # the chi-square that a learner may give up for a rounder cut
     has_fold_positions: bool = False
 
     @property
@@ -206,7 +207,9 @@ def prepare_training(
     sample_rows = None if tree.max_bins is None else SAMPLE_ROWS
     statistics = batches.reduce(partial(column_statistics, features=features, sample_rows=sample_rows), add)
     min_rows = fewest_rows_to_judge(leaf_minimum(tree.min_samples_leaf, statistics.rows))
-    binned = choose_bins(features, statistics, max_bins=tree.max_bins, min_category_rows=min_rows, by_hand=cuts)
+    binned = choose_bins(
+        features, statistics, max_bins=tree.max_bins, min_category_rows=min_rows, by_hand=cuts, derived=config.derive
+    )
     columns = config.features.columns
     monotone = {name: _MONOTONE_SIGNS[settings.monotone] for name, settings in columns.items() if settings.monotone}
     bins = Bins(binned=binned, monotone=monotone)
@@ -229,6 +232,7 @@ def prepare_training(
         y_range=(statistics.lowest_y, statistics.highest_y),
         max_weight=1.0 if config.data.weight else None,
         seed=config.split.seed,
+        cut_margin=config.cut_margin,
     )
 
 
@@ -250,13 +254,13 @@ def _bin_training_rows(
 def with_observed_values(binned: Sequence[ColumnBins], seen: ObservedValues) -> tuple[ColumnBins, ...]:
     """Note each column's range, and ban the edges that a value outside the binning sample made unsafe.
 
-    An edge is unsafe if a value lies on it and float32 changes it: a database could put that value on the other side.
+    An edge is unsafe if a value lies on it that a database could put on the other side.
     """
     checked = []
     for position, item in enumerate(binned):
         with np.errstate(over="ignore"):
-            changes_in_float32 = item.edges.astype(np.float32) != item.edges
-        is_unsafe = seen.on_edge[position, : len(item.edges)] & changes_in_float32
+            may_hold = may_hold_a_value(item.edges, item.is_computed)
+        is_unsafe = seen.on_edge[position, : len(item.edges)] & ~may_hold
         roundness = np.where(is_unsafe & (item.roundness != BY_HAND), np.int16(BANNED), item.roundness)
         low = high = None
         if math.isfinite(seen.highest[position]):

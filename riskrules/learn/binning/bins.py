@@ -5,7 +5,7 @@ A category column's codes are: 0 for a blank, 1 for any other, then its categori
 range to a learner.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -37,6 +37,7 @@ class ColumnBins:
     column: Column
     edges: Array = field(default_factory=lambda: np.empty(0))  # [edge], rising; a value on one is in the range below
     roundness: Array = field(default_factory=lambda: np.empty(0, np.int16))  # [edge]; see the module `cuts`
+    is_computed: bool = False  # by a formula, from other columns
 
     @staticmethod
     def of_levels(column: Column) -> "ColumnBins":
@@ -181,6 +182,7 @@ def choose_bins(
     max_bins: int | None,
     min_category_rows: int,
     by_hand: Mapping[str, Sequence[float]],
+    derived: Collection[str] = (),
 ) -> tuple[ColumnBins, ...]:
     """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges."""
     # A low max_bins makes ranges coarser, but need not drop categories that a byte has room for.
@@ -190,7 +192,8 @@ def choose_bins(
     def choose(column: Column) -> ColumnBins:
         name = column.name
         if column.is_number:
-            return bin_numbers(column, sample.values[name], sample.counts, max_bins, by_hand=by_hand.get(name, ()))
+            cuts = by_hand.get(name, ())
+            return bin_numbers(column, sample.values[name], sample.counts, max_bins, cuts, is_computed=name in derived)
         if column.is_ordered:
             return ColumnBins.of_levels(column)
         counts = statistics.spellings[name]
@@ -200,7 +203,13 @@ def choose_bins(
 
 
 def bin_numbers(
-    column: Column, values: Array, counts: Array, max_bins: int | None, by_hand: Sequence[float] = ()
+    column: Column,
+    values: Array,
+    counts: Array,
+    max_bins: int | None,
+    by_hand: Sequence[float] = (),
+    *,
+    is_computed: bool = False,
 ) -> ColumnBins:
     """A number column's bins, from `values` in any order, each of which stands for `counts` rows."""
     is_ordinary = np.isfinite(values) & ~np.isin(values, column.special)
@@ -209,13 +218,13 @@ def bin_numbers(
     if max_bins and max_bins <= ranges_in_a_byte:
         # Special codes and cuts by hand must not push the codes beyond one byte.
         max_bins = max(2, min(max_bins, ranges_in_a_byte - len(column.special) - len(by_hand)))
-    edges, roundness = round_edges(distinct, totals, max_bins)
+    edges, roundness = round_edges(distinct, totals, max_bins, is_computed=is_computed)
 
     # Cuts by hand come first, so that they are the ones kept where an edge is in both lists.
     edges = np.concatenate([by_hand, edges])
     roundness = np.concatenate([np.full(len(by_hand), BY_HAND, np.int16), roundness])
     edges, first = np.unique(edges, return_index=True)
-    return ColumnBins(column=column, edges=edges, roundness=roundness[first])
+    return ColumnBins(column=column, edges=edges, roundness=roundness[first], is_computed=is_computed)
 
 
 def _distinct_values(values: Array, counts: Array) -> tuple[Array, Array]:

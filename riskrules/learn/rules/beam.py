@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from riskrules.core.types import Array
+from riskrules.learn.binning.cuts import ROUND
 from riskrules.learn.rules import scan
 from riskrules.learn.rules.grid import Grid, GridCondition, GridRule
 from riskrules.learn.rules.scan import CHANNELS, NO_CONDITION, Goal
@@ -154,11 +155,22 @@ class Beam:
 
     def _lengthened(self, parent: GridRule, histograms: Array, columns: Array, goal: Goal) -> dict[GridRule, float]:
         """The parent with the best condition on each of the columns that it does not use yet, and their scores."""
-        widths, listed, _, monotone = self.layout
+        widths, listed, roundness, monotone = self.layout
         taken = np.zeros(histograms.shape[:2], bool)
         scores = np.empty(len(columns))
         scan.best_conditions(
-            histograms, columns, widths, listed, monotone, self.bonus, goal, self._order, self._risks, taken, scores
+            histograms,
+            columns,
+            widths,
+            listed,
+            monotone,
+            roundness,
+            self.bonus,
+            goal,
+            self._order,
+            self._risks,
+            taken,
+            scores,
         )
         used = [condition.column for condition in parent]
         return {
@@ -184,6 +196,6 @@ def _roundness_bonus(grid: Grid) -> Array:
     """[column, code]: for the cut above that range. Where there is none it is for needing no cut, which is best."""
     bonus = np.full(grid.layout.roundness.shape, 2 * _ROUNDEST_BONUS)
     for index, column in enumerate(grid.columns):
-        levels, level = np.unique(column.roundness, return_inverse=True)
+        levels, level = np.unique(np.minimum(column.roundness, ROUND), return_inverse=True)
         bonus[index, column.listed : column.listed + len(level)] = _ROUNDEST_BONUS * level / max(len(levels) - 1, 1)
     return bonus

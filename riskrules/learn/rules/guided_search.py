@@ -48,7 +48,7 @@ def proven_rules(lesson: Lesson, limits: Limits) -> SearchResult:
     outcomes = lesson.outcomes
     labels = Labels(risk=outcomes.y, weight=outcomes.weight, real_rows=len(outcomes.y))
     beam = Beam(lesson.real_grid, max_conditions=limits.max_conditions, width=_BEAM_WIDTH)
-    search = Stepwise(beam, labels, limits=limits, hurdle=_PROOF)
+    search = Stepwise(beam, labels, limits=limits, hurdle=_PROOF, cut_margin=lesson.cut_margin)
     fit = search.grown(search.fit())
     return SearchResult(fit=fit if len(fit.rules) >= _MANY_RULES else search.revised(fit), search=search)
 
@@ -67,4 +67,4 @@ def _taught_search(lesson: Lesson, limits: Limits, *, beam_width: int) -> Stepwi
     share = 1.0 if limits.max_conditions > 1 else _SINGLE_CONDITION_SHARE
     hurdle = Hurdle(per_rule=share * _TAUGHT.per_rule, charge_rate=share * charge_rate)
     beam = Beam(lesson.grid, max_conditions=limits.max_conditions, width=beam_width)
-    return Stepwise(beam, lesson.labels, limits=limits, hurdle=hurdle)
+    return Stepwise(beam, lesson.labels, limits=limits, hurdle=hurdle, cut_margin=lesson.cut_margin)

@@ -110,6 +110,7 @@ class _Search:
             max_rules=self.settings.max_rules,
             min_rows=max(self.fewest_rows, int(_MIN_BUDGET_SHARE * share * self.searched_rows)),
             budget=round(share * self.sample_weight, 9),
+            cut_margin=self.lesson.cut_margin,
         )
 
     def _found(self, rules: RuleSet, runners_up: RuleSet) -> FoundKnockouts:

@@ -53,7 +53,9 @@ class _Worth(NamedTuple):
 class KnockoutSets:
     """Searches within `budget`, a weight. Each rule must hold `min_rows` approved rows that no other one does."""
 
-    def __init__(self, beam: Beam, applicants: Applicants, *, max_rules: int, min_rows: int, budget: float) -> None:
+    def __init__(
+        self, beam: Beam, applicants: Applicants, *, max_rules: int, min_rows: int, budget: float, cut_margin: float
+    ) -> None:
         self.beam = beam
         self.applicants = applicants
         self.max_rules = max_rules
@@ -66,6 +68,9 @@ class KnockoutSets:
         self.table[:, ROWS] = is_approved
         self.table[:, WEIGHT] = self.table[:, SPENT] = np.ceil(volume / unit)
         self.table[:, WEIGHTED_SUM] = np.rint(volume * applicants.risk * is_approved / unit)
+        self.cut_margin = cut_margin
+        # The steps of WEIGHT that are as much evidence as one loan.
+        self.one_loan = float(volume[is_approved].sum() / applicants.outcomes.weight.sum() / unit)
 
         # If rules could take the very riskiest loans, the last one's risk would be the price.
         approved = np.flatnonzero(is_approved)
@@ -214,6 +219,7 @@ class KnockoutSets:
             price=price,
             max_spent=room,
             min_value_rows=float(min(RARE_ROWS, self.min_rows)),
+            margin=self.cut_margin * self.one_loan * price * (1 - price),
         )
 
     def _worth(self, rule: GridRule, is_open: Array) -> _Worth | None:

@@ -31,6 +31,7 @@ class Lesson:
     labels: Labels
     held_out: Array  # [real row]: the teacher's log odds
     trust: float  # the share of the outcomes in the labels
+    cut_margin: float  # as in `Training`
 
     @property
     def real_grid(self) -> Grid:
@@ -86,6 +87,7 @@ def lesson_of(
         labels=Labels(risk=risk, weight=weight * real_share, real_rows=rows),
         held_out=teaching.held_out,
         trust=trust,
+        cut_margin=training.cut_margin,
     )
 
 

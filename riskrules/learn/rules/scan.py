@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskrules.core.types import Array
+from riskrules.learn.binning.cuts import KEPT_GAIN, ROUND
 from riskrules.learn.compiled import hot, inlined
 from riskrules.learn.rules.grid import RARE_CODE
 from riskrules.learn.tree.criteria import ROWS, WEIGHT, WEIGHTED_SUM
@@ -37,6 +38,7 @@ class Goal(NamedTuple):
     max_rows: float = np.inf
     max_spent: float = np.inf
     min_value_rows: float = 0.0  # an unordered value with fewer rows is left out
+    margin: float = 0.0  # the chi-square that a rounder cut may lose, times the variance of the excess per WEIGHT
 
 
 @inlined
@@ -76,14 +78,68 @@ def _sort_riskiest_first(histogram: Array, listed: int, min_rows: float, order: 
     return count
 
 
+@inlined
+def _is_within_noise(score: float, best_score: float, weight_between: float, goal: Goal) -> bool:
+    """Whether a cut is about as good as the best. The rows of `weight_between` lie between the two."""
+    loss = best_score - score
+    if loss > (1 - KEPT_GAIN) * abs(best_score):
+        return False
+    if goal.is_linear:
+        # The loss is the excess of those rows, so this tests whether their rate differs from the price.
+        return loss * abs(loss) <= goal.margin * weight_between
+    return loss <= goal.margin
+
+
+@inlined
+def _rounder_ranges(
+    histogram: Array, listed: int, roundness: Array, goal: Goal, max_rows: float, values: Sums, start: int, stop: int
+) -> tuple[int, int, float]:
+    """The best condition takes `values` and the ranges from `start` to `stop`. Move its cut within noise.
+
+    Returns the start, stop and score of the best of the roundest cuts on the same side.
+    """
+    width = len(roundness)
+    is_above = start > listed
+    best_sums = values
+    for code in range(start, stop):
+        best_sums = _plus(best_sums, histogram, code)
+    best_score = _score(best_sums, goal, max_rows)
+    best_roundness = min(roundness[start - 1 if is_above else stop - 1], ROUND)
+
+    chosen = (start, stop, best_score)
+    chosen_roundness = best_roundness
+    sums = values
+    for step in range(width - listed - 1):
+        code = width - 1 - step if is_above else listed + step
+        sums = _plus(sums, histogram, code)
+        own_roundness = min(roundness[code - 1 if is_above else code], ROUND)
+        if own_roundness <= best_roundness or own_roundness < chosen_roundness:
+            continue
+        score = _score(sums, goal, max_rows)
+        is_better = own_roundness > chosen_roundness or score > chosen[2]
+        if is_better and _is_within_noise(score, best_score, abs(sums[WEIGHT] - best_sums[WEIGHT]), goal):
+            chosen = (code, width, score) if is_above else (listed, code + 1, score)
+            chosen_roundness = own_roundness
+    return chosen
+
+
 @hot
 def best_condition(
-    histogram: Array, listed: int, monotone: int, bonus: Array, goal: Goal, order: Array, risks: Array, taken: Array
+    histogram: Array,
+    listed: int,
+    monotone: int,
+    roundness: Array,
+    bonus: Array,
+    goal: Goal,
+    order: Array,
+    risks: Array,
+    taken: Array,
 ) -> float:
     """Set the mask `taken` [code] to the best condition on one column, and return its score.
 
     A condition takes the riskiest few unordered values, or any one of them, and the ranges above or below a cut, or
-    none. `bonus` [code] is the share by which the cut above a range is preferred. `order` and `risks` are scratch.
+    none. `roundness` [code] is that of the cut above a range, and `bonus` [code] the share by which it is preferred.
+    `order` and `risks` are scratch.
     """
     width = len(taken)
     all_rows = 0
@@ -97,7 +153,7 @@ def best_condition(
 
     best_score = best_merit = NO_CONDITION
     best = (0, 0, 0, 0)  # start and stop in `order`, then start and stop among the codes of ranges
-    values = rare
+    values = best_values = rare
     for stop in range(count + 1):
         if stop > 0:
             values = _plus(values, histogram, order[stop - 1])
@@ -124,6 +180,14 @@ def best_condition(
                     best_score = score
                     best_merit = merit
                     best = (0, stop, code, width) if side == 1 else (0, stop, listed, code + 1)
+                    best_values = values
+
+    has_cut = 0 < best[3] - best[2] < width - listed
+    if has_cut and goal.margin > 0:
+        start, stop, best_score = _rounder_ranges(
+            histogram, listed, roundness, goal, max_rows, best_values, best[2], best[3]
+        )
+        best = (best[0], best[1], start, stop)
 
     for code in range(width):
         taken[code] = best[2] <= code < best[3]
@@ -140,6 +204,7 @@ def best_conditions(
     widths: Array,
     listed: Array,
     monotone: Array,
+    roundness: Array,
     bonus: Array,
     goal: Goal,
     order: Array,
@@ -151,8 +216,9 @@ def best_conditions(
     for j in range(len(columns)):
         column = columns[j]
         own_taken = taken[j, : widths[column]]
+        own_roundness = roundness[column, : widths[column]]
         scores[j] = best_condition(
-            histograms[j], listed[column], monotone[column], bonus[column], goal, order, risks, own_taken
+            histograms[j], listed[column], monotone[column], own_roundness, bonus[column], goal, order, risks, own_taken
         )
 
 

@@ -41,11 +41,12 @@ class Hurdle:
 class Stepwise:
     """Lowers the deviance plus the hurdles of the rules. Every rule keeps a positive coefficient."""
 
-    def __init__(self, beam: Beam, labels: Labels, *, limits: Limits, hurdle: Hurdle) -> None:
+    def __init__(self, beam: Beam, labels: Labels, *, limits: Limits, hurdle: Hurdle, cut_margin: float) -> None:
         self.beam = beam
         self.model = AdditiveModel(beam, labels)
         self.limits = limits
         self.hurdle = hurdle
+        self.cut_margin = cut_margin
         self._hurdles: dict[GridRule, float] = {}
 
     def grown(self, fit: AdditiveFit) -> AdditiveFit:
@@ -93,6 +94,7 @@ class Stepwise:
             max_rows=float(self.model.labels.real_rows - self.limits.min_rows),
             total_weight=float(fit.information[0, 0] / unit),
             ridge=RIDGE / unit,
+            margin=self.cut_margin / unit,
         )
         proposed = self.beam.propose(fit.table, goal, charge_rate=self.hurdle.charge_rate / unit, near=dropped)
         new_rules = (rule for rule in proposed if rule != dropped and rule not in fit.rules)

@@ -173,6 +173,7 @@ def column_grouper(training: Training, histograms: Array, outcome: TargetStatist
             config.scorecard,
             direction=training.bins.monotone.get(binned.column.name, 0),
             rare_rows=rare_rows,
+            cut_margin=training.cut_margin,
             found=found,
         )
 

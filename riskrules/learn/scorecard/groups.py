@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from riskrules.core.types import Array
+
 # The chi-square that a turn in the trend must gain.
 _TURN_PENALTY = 9.0
 
@@ -20,6 +22,12 @@ class Group:
     rows: float
     good: float
     bad: float
+
+    @staticmethod
+    def of(counts: Array, codes: Sequence[int]) -> "Group":
+        """`counts` is [code, (rows, good, bad)]."""
+        rows, good, bad = counts[list(codes)].sum(axis=0).tolist()
+        return Group(codes=tuple(codes), rows=rows, good=good, bad=bad)
 
     def __add__(self, other: "Group") -> "Group":
         return Group(
@@ -54,7 +62,7 @@ def merge_alike(
     """
     merged = list(groups)
     # Pair i is merged[i] and merged[i + 1].
-    chi_squares = [_chi_square(merged[pair], merged[pair + 1]) for pair in range(len(merged) - 1)]
+    chi_squares = [chi_square_between(merged[pair], merged[pair + 1]) for pair in range(len(merged) - 1)]
 
     def pairs_around(position: int) -> list[int]:
         return [pair for pair in (position - 1, position) if 0 <= pair < len(chi_squares)]
@@ -73,11 +81,11 @@ def merge_alike(
         merged[pair : pair + 2] = [merged[pair] + merged[pair + 1]]
         del chi_squares[pair]
         for changed in pairs_around(pair):
-            chi_squares[changed] = _chi_square(merged[changed], merged[changed + 1])
+            chi_squares[changed] = chi_square_between(merged[changed], merged[changed + 1])
     return merged
 
 
-def _chi_square(first: Group, second: Group) -> float:
+def chi_square_between(first: Group, second: Group) -> float:
     return (first + second).deviance - first.deviance - second.deviance
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,8 @@ from riskrules.core.metrics import jeffreys_interval
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, ColumnBins
 from riskrules.learn.scorecard.by_hand import check_inside_data, check_monotone, hand_cuts, hand_groups, hand_joins
-from riskrules.learn.scorecard.groups import Group, merge_alike, merge_to_trend
+from riskrules.learn.scorecard.groups import Group, chi_square_between, merge_alike, merge_to_trend
+from riskrules.learn.scorecard.rounder_cuts import with_rounder_cuts
 
 _STARTING_RANGES = 40
 _MIN_ROWS = 20
@@ -69,15 +71,17 @@ def group_column(
     *,
     direction: int,
     rare_rows: int,
+    cut_margin: float = 0.0,
     found: CodeGroups | None = None,
 ) -> Grouping:
     """Merge one column's bins, or group them as `settings.bins` says.
 
     `counts` is [code, (rows, good, bad)], with weights that count as evidence. `direction` is 1 or -1 where the rate
     must rise or fall with a number, else 0. Blanks or a special code with fewer than `rare_rows` rows are unseen.
+    Merged ranges may give up `cut_margin` of chi-square for each rounder cut.
     Groups that a search `found` are merged only until they are large enough and few enough.
     """
-    everyone = _group(counts, range(binned.width))
+    everyone = Group.of(counts, range(binned.width))
     min_rows = max(settings.min_bin_share * everyone.rows, min(_MIN_ROWS, everyone.rows / 10))
     by_hand = settings.bins.get(binned.column.name, _NOTHING_BY_HAND)
     floor = _MIN_ROWS_BY_HAND if by_hand.sets_bins else _MIN_ROWS
@@ -93,17 +97,22 @@ def group_column(
         main = _ranges(binned, counts, hand_cuts(binned, by_hand))
         check_inside_data(binned, main)
     elif by_hand.sets_bins:
-        main = [_group(counts, codes) for codes in hand_groups(binned, by_hand)]
+        main = [Group.of(counts, codes) for codes in hand_groups(binned, by_hand)]
     elif found is not None:
-        main = merge_alike([_group(counts, codes) for codes in found], is_small=is_small, max_groups=settings.max_bins)
+        main = merge_alike(
+            [Group.of(counts, codes) for codes in found], is_small=is_small, max_groups=settings.max_bins
+        )
     elif binned.has_ranges:
         main = _merged_ranges(binned, counts, direction, is_small=is_small, max_groups=settings.max_bins)
+        if cut_margin:
+            is_allowed = partial(_is_as_sound, merged=main, is_small=is_small)
+            main = with_rounder_cuts(main, binned, counts, margin=cut_margin, is_allowed=is_allowed)
     else:
         main = _merged_categories(binned, counts, everyone.rate, is_small=is_small, max_groups=settings.max_bins)
 
     joins = hand_joins(binned, by_hand, main)
     for code, position in joins.items():
-        main[position] += _group(counts, [code])
+        main[position] += Group.of(counts, [code])
     if joins and direction and not by_hand.sets_bins:
         main = merge_to_trend(main, direction)
 
@@ -115,7 +124,7 @@ def group_column(
     unseen = [group.rows == 0 for group in main]
     is_proven = [not is_thin(group) for group in main]
     for code in codes_apart:
-        group = _group(counts, [code])
+        group = Group.of(counts, [code])
         # "Any other" also takes categories that training never saw, so its own rate says nothing of them.
         is_any_other = code == OTHER_CODE and not binned.column.is_number
         is_unseen = is_any_other or group.rows < rare_rows
@@ -161,15 +170,10 @@ def _freedom_of_main(binned: ColumnBins, groups: int, *, is_by_hand: bool) -> in
     return 2 * (groups - 1) + (_TREND_FREEDOM if len(binned.edges) >= _MANY_EDGES else 0)
 
 
-def _group(counts: Array, codes: Sequence[int]) -> Group:
-    rows, good, bad = counts[list(codes)].sum(axis=0).tolist()
-    return Group(codes=tuple(codes), rows=rows, good=good, bad=bad)
-
-
 def _ranges(binned: ColumnBins, counts: Array, last_codes: Iterable[int]) -> list[Group]:
     """The ordered codes as groups, cut after each of `last_codes`."""
     starts = [binned.listed, *(code + 1 for code in last_codes)]
-    return [_group(counts, range(start, stop)) for start, stop in pairwise([*starts, binned.width])]
+    return [Group.of(counts, range(start, stop)) for start, stop in pairwise([*starts, binned.width])]
 
 
 def _merged_ranges(
@@ -182,13 +186,21 @@ def _merged_ranges(
     return merge_alike(groups, min_chi_square=_DISTINCT_RANGES, max_groups=max_groups)
 
 
+def _is_as_sound(ranges: Sequence[Group], *, merged: Sequence[Group], is_small: Callable[[Group], bool]) -> bool:
+    """Whether ranges with other cuts are large and distinct enough, and rise and fall where the `merged` ones do."""
+    return not any(map(is_small, ranges)) and all(
+        (high.rate > low.rate) == (old_high.rate > old_low.rate) and chi_square_between(low, high) >= _DISTINCT_RANGES
+        for (low, high), (old_low, old_high) in zip(pairwise(ranges), pairwise(merged), strict=True)
+    )
+
+
 def _merged_categories(
     binned: ColumnBins, counts: Array, overall_rate: float, *, is_small: Callable[[Group], bool], max_groups: int
 ) -> list[Group]:
     def smoothed_rate(group: Group) -> float:
         return (group.bad + _PRIOR_ROWS * overall_rate) / (group.good + group.bad + _PRIOR_ROWS)
 
-    groups = [_group(counts, [code]) for code in range(FIRST_CATEGORY_CODE, binned.width)]
+    groups = [Group.of(counts, [code]) for code in range(FIRST_CATEGORY_CODE, binned.width)]
     groups.sort(key=smoothed_rate)
     return merge_alike(groups, is_small=is_small, min_chi_square=_DISTINCT_CATEGORIES, max_groups=max_groups)
 

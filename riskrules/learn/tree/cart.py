@@ -5,4 +5,4 @@ from riskrules.learn.tree.splitter import CartSplitter
 
 
 def grow_cart(job: Job) -> list[GrownTree]:
-    return job.grow(CartSplitter(job.config.tree.category_penalty))
+    return job.grow(CartSplitter(job.config.tree.category_penalty, cut_margin=job.cut_margin))

@@ -50,7 +50,7 @@ def _grow_one(job: Job) -> GrownTree:
     channels = fixed_point_channels(soft.units, weight * (1 - taught), weight * taught, weight * block.y)
 
     def grow(attempt: int) -> BinnedTree:
-        splitter = _RandomisedSplitter(job.config.tree.category_penalty, attempt=attempt)
+        splitter = _RandomisedSplitter(job.config.tree.category_penalty, cut_margin=job.cut_margin, attempt=attempt)
         source = MemorySource(block.codes, layout=layout, channels=channels, rows=[rows])
         return job.grower(splitter).grow(source, soft, shares=job.shares)[0]
 
@@ -99,8 +99,8 @@ def _taught_auc(binned_tree: BinnedTree, soft: TargetStatistics, max_leaves: int
 class _RandomisedSplitter(CartSplitter):
     """CART that discounts each column's merit by a seeded share, so that attempts differ. Attempt 0 is plain CART."""
 
-    def __init__(self, category_penalty: float, *, attempt: int) -> None:
-        super().__init__(category_penalty)
+    def __init__(self, category_penalty: float, *, cut_margin: float, attempt: int) -> None:
+        super().__init__(category_penalty, cut_margin=cut_margin)
         self.attempt = attempt
 
     def search(self, nodes: Nodes, layout: Layout, outcome: TargetStatistics) -> Candidates:

@@ -31,6 +31,15 @@ class Job:
     held: Sequence[HeldOut]
     shares: Sequence[float]  # for each tree, what the minimum sizes of its nodes are scaled by
 
+    @property
+    def cut_margin(self) -> float:
+        """In the splitter's chi-square, which takes every row for the same evidence whatever its weight."""
+        training = self.training
+        if not training.cut_margin:
+            return 0.0
+        evidence = training.evidence_per_row if training.target.kind == "default" else training.effective_share
+        return training.cut_margin / evidence
+
     def grower(self, splitter: Splitter) -> Grower:
         bins = self.training.bins
         return Grower(

@@ -169,7 +169,8 @@ def _with_columns(job: Job, columns: Sequence[Column], *, values: Values, rows: 
     training = job.training
     block = training.block
     counts = np.ones(len(rows), np.int64)
-    binned = [bin_numbers(column, values[column.name][rows], counts, job.config.tree.max_bins) for column in columns]
+    max_bins = job.config.tree.max_bins
+    binned = [bin_numbers(column, values[column.name][rows], counts, max_bins, is_computed=True) for column in columns]
     dtype = Bins((*training.bins.binned, *binned), {}).dtype
     codes, seen = bin_values(values.__getitem__, len(block.y), binned, dtype)
     bins = Bins(training.bins.binned + with_observed_values(binned, seen), training.bins.monotone)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.binning.cuts import BANNED
+from riskrules.learn.binning.cuts import BANNED, KEPT_GAIN, ROUND
 from riskrules.learn.compiled import inlined
 from riskrules.learn.tree.criteria import ENTROPY, GINI, ROWS, Measure, cost, is_pair, pair_cost, rate
 
@@ -62,13 +62,46 @@ class _Parent(NamedTuple):
 
 
 @inlined
-def best_division(column: NodeColumn, codes: SortedCodes, measure: Measure, left: Array, right: Array) -> Division:
-    """The allowed division of highest gain. `left` and `right`, each [channel], are working memory."""
+def chosen_division(
+    column: NodeColumn, codes: SortedCodes, measure: Measure, margin: float, left: Array, right: Array
+) -> Division:
+    """Of the allowed divisions whose gain is within `margin` of the highest, the best of those with the roundest cut.
+
+    `left` and `right`, each [channel], are working memory.
+    """
     parent = _parent(column.total, measure)
+    chosen = Division(gain=-np.inf, free_left=0, ordered_left=0, default_branch=0)
+    min_gain = -np.inf
+    min_roundness = BANNED
+    # The first search is among all cuts, and each further one among those that are rounder than the last one's.
+    while min_roundness <= ROUND:
+        found = _best_division(column, codes, measure, parent, min_gain, min_roundness, left, right)
+        if found.gain == min_gain:
+            break
+        chosen = found
+        if margin == 0 or found.gain <= column.tolerance:
+            break
+        min_gain = max(min_gain, found.gain - margin, KEPT_GAIN * found.gain)
+        min_roundness = _roundness(column, codes, found.ordered_left) + 1
+    return chosen
+
+
+@inlined
+def _best_division(
+    column: NodeColumn,
+    codes: SortedCodes,
+    measure: Measure,
+    parent: _Parent,
+    min_gain: float,
+    min_roundness: int,
+    left: Array,
+    right: Array,
+) -> Division:
+    """The allowed division of highest gain that is round enough. Its gain is `min_gain` if none exceeds that."""
     ordered_count = len(codes.ordered)
     has_rare = codes.rare_stats[ROWS] > 0
     bits = len(codes.free) + (1 if has_rare else 0)
-    best = Division(gain=-np.inf, free_left=0, ordered_left=0, default_branch=0)
+    best = Division(gain=min_gain, free_left=0, ordered_left=0, default_branch=0)
     for free_left in range(1 << bits):
         # To skip mirror images, the first ordered code always goes left, or else the first free one.
         if ordered_count == 0 and branch_in(free_left, 0) == 1:
@@ -82,6 +115,8 @@ def best_division(column: NodeColumn, codes: SortedCodes, measure: Measure, left
                 continue
             if column.total[ROWS] - left[ROWS] < column.min_leaf:
                 break
+            if min_roundness > BANNED and _roundness(column, codes, ordered_left) < min_roundness:
+                continue
             if parent.is_pair:
                 gain = _pair_gain(column, parent, measure.criterion, left, best.gain)
             else:
@@ -116,6 +151,15 @@ def roundest_cut(column: NodeColumn, codes: SortedCodes, ordered_left: int) -> i
         if column.roundness[code] > column.roundness[best]:
             best = code
     return _NO_CUT if column.roundness[best] == BANNED else best
+
+
+@inlined
+def _roundness(column: NodeColumn, codes: SortedCodes, ordered_left: int) -> int:
+    """Of a division's cut. One that needs no cut is as round as can be."""
+    if not column.has_ranges or ordered_left == len(codes.ordered):
+        return ROUND
+    code = roundest_cut(column, codes, ordered_left)
+    return BANNED if code == _NO_CUT else column.roundness[code]
 
 
 @inlined

@@ -20,7 +20,7 @@ from riskrules.learn.compiled import inlined, kernel
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.tree.candidates import Candidates, Nodes
 from riskrules.learn.tree.criteria import ABSOLUTE_ERROR, ENTROPY, NEWTON, ROWS, Measure, dot
-from riskrules.learn.tree.split_scan import Division, NodeColumn, SortedCodes, best_division, branch_in, roundest_cut
+from riskrules.learn.tree.split_scan import Division, NodeColumn, SortedCodes, branch_in, chosen_division, roundest_cut
 
 _MAX_EXHAUSTIVE_CATEGORIES = 10
 _SMOOTHING_ROWS = 10  # before sorting, a category's rate is drawn toward the node's as if by this many rows
@@ -30,12 +30,16 @@ _is_rare = inlined(rare.is_rare)
 
 
 class CartSplitter:
-    """`category_penalty` is the chi-square that a split is charged for each category beyond two."""
+    """`category_penalty` is the chi-square that a split is charged for each category beyond two.
+
+    `cut_margin` is the chi-square that it may give up for a rounder cut.
+    """
 
     is_binary = True
 
-    def __init__(self, category_penalty: float) -> None:
+    def __init__(self, category_penalty: float, *, cut_margin: float = 0.0) -> None:
         self.category_penalty = float(category_penalty)
+        self.cut_margin = float(cut_margin)
 
     def search(self, nodes: Nodes, layout: Layout, outcome: TargetStatistics) -> Candidates:
         candidates = Candidates.none(nodes, layout)
@@ -44,6 +48,7 @@ class CartSplitter:
             layout=layout,
             measure=outcome.measure,
             category_penalty=self.category_penalty,
+            cut_margin=self.cut_margin,
             gain_per_chi_square=_gain_per_chi_square(nodes.stats, outcome),
             candidates=candidates,
         )
@@ -70,6 +75,7 @@ class _Search(NamedTuple):
     layout: Layout
     measure: Measure
     category_penalty: float
+    cut_margin: float
     gain_per_chi_square: Array  # [node]
     candidates: Candidates
 
@@ -123,7 +129,8 @@ def _search_column(search: _Search, node: int, j: int, buffers: _Buffers) -> Non
         if prefers_sorting or len(codes.free) > _MAX_EXHAUSTIVE_CATEGORIES:
             codes = _ordered_by_rate(search, column, codes, buffers)
 
-    best = best_division(column, codes, search.measure, buffers.left, buffers.right)
+    margin = search.cut_margin * search.gain_per_chi_square[node]
+    best = chosen_division(column, codes, search.measure, margin, buffers.left, buffers.right)
     if best.gain == -np.inf or (charge > 0 and best.gain <= charge):
         return
     candidates = search.candidates

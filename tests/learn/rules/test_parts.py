@@ -53,7 +53,9 @@ def test_the_scan_finds_the_condition_that_brute_force_does(is_linear, monotone)
         layout = [np.array([value]) for value in (0, width, listed, monotone)]
         histograms = np.column_stack([rows, rows, bad, 0 * rows])[np.newaxis]
         scratch = np.empty(width, np.int64), np.empty(width)
-        best_conditions(histograms, *layout, np.zeros((1, width)), goal, *scratch, taken, scores)
+        best_conditions(
+            histograms, *layout, np.zeros((1, width), np.int16), np.zeros((1, width)), goal, *scratch, taken, scores
+        )
         assert scores[0] == pytest.approx(best)
         assert score(taken[0]) == pytest.approx(best)
 
