@@ -9,14 +9,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.binning.cuts import ROUND
 from riskrules.learn.rules import scan
 from riskrules.learn.rules.grid import Grid, GridCondition, GridRule
 from riskrules.learn.rules.scan import CHANNELS, NO_CONDITION, Goal
 from riskrules.learn.target_statistics import RowChannels
 from riskrules.learn.tree.kernels import fill_histograms
 
-_ROUNDEST_BONUS = 0.02  # the share of its score that a column's roundest cut may lose to its least round, and win
 _CACHED_ROWS = 10_000_000
 
 
@@ -48,7 +46,6 @@ class Beam:
         self.max_conditions = max_conditions
         self.width = width
         self.layout = grid.layout
-        self.bonus = _roundness_bonus(grid)
         self.all_rows = np.arange(grid.codes.shape[1], dtype=np.int32)
         self.all_columns = np.arange(len(grid.columns))
         self._known_rows: dict[GridRule, Array] = {}
@@ -159,18 +156,7 @@ class Beam:
         taken = np.zeros(histograms.shape[:2], bool)
         scores = np.empty(len(columns))
         scan.best_conditions(
-            histograms,
-            columns,
-            widths,
-            listed,
-            monotone,
-            roundness,
-            self.bonus,
-            goal,
-            self._order,
-            self._risks,
-            taken,
-            scores,
+            histograms, columns, widths, listed, monotone, roundness, goal, self._order, self._risks, taken, scores
         )
         used = [condition.column for condition in parent]
         return {
@@ -190,12 +176,3 @@ def _on_distinct_columns(rules: Sequence[GridRule]) -> list[GridRule]:
     for rule in rules:
         first.setdefault(tuple([condition.column for condition in rule]), rule)
     return list(first.values())
-
-
-def _roundness_bonus(grid: Grid) -> Array:
-    """[column, code]: for the cut above that range. Where there is none it is for needing no cut, which is best."""
-    bonus = np.full(grid.layout.roundness.shape, 2 * _ROUNDEST_BONUS)
-    for index, column in enumerate(grid.columns):
-        levels, level = np.unique(np.minimum(column.roundness, ROUND), return_inverse=True)
-        bonus[index, column.listed : column.listed + len(level)] = _ROUNDEST_BONUS * level / max(len(levels) - 1, 1)
-    return bonus

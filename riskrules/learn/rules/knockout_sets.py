@@ -220,6 +220,7 @@ class KnockoutSets:
             max_spent=room,
             min_value_rows=float(min(RARE_ROWS, self.min_rows)),
             margin=self.cut_margin * self.one_loan * price * (1 - price),
+            min_rate=self.lowest_price,  # no safe loan is declined for the sake of a round number
         )
 
     def _worth(self, rule: GridRule, is_open: Array) -> _Worth | None:

@@ -17,6 +17,7 @@ from riskrules.learn.tree.criteria import ROWS, WEIGHT, WEIGHTED_SUM
 SPENT = 3
 CHANNELS = 4
 NO_CONDITION = -np.inf
+_NO_CUT_BONUS = 0.02  # the share of its score by which a condition without a cut is preferred
 
 # The sums of some rows, in the order of the channels.
 Sums = tuple[float, float, float, float]
@@ -39,6 +40,7 @@ class Goal(NamedTuple):
     max_spent: float = np.inf
     min_value_rows: float = 0.0  # an unordered value with fewer rows is left out
     margin: float = 0.0  # the chi-square that a rounder cut may lose, times the variance of the excess per WEIGHT
+    min_rate: float = 0.0  # of the rows that a rounder cut adds under a linear goal
 
 
 @inlined
@@ -79,15 +81,17 @@ def _sort_riskiest_first(histogram: Array, listed: int, min_rows: float, order: 
 
 
 @inlined
-def _is_within_noise(score: float, best_score: float, weight_between: float, goal: Goal) -> bool:
-    """Whether a cut is about as good as the best. The rows of `weight_between` lie between the two."""
+def _is_within_noise(score: float, best_score: float, added_weight: float, goal: Goal) -> bool:
+    """Whether a cut is about as good as the best. It takes `added_weight` more, which is negative if it takes less."""
     loss = best_score - score
     if loss > (1 - KEPT_GAIN) * abs(best_score):
         return False
-    if goal.is_linear:
-        # The loss is the excess of those rows, so this tests whether their rate differs from the price.
-        return loss * abs(loss) <= goal.margin * weight_between
-    return loss <= goal.margin
+    if not goal.is_linear:
+        return loss <= goal.margin
+    if added_weight > 0 and goal.price - loss / added_weight < goal.min_rate:
+        return False
+    # The loss is the excess of the rows between the two cuts, so this tests whether their rate differs from the price.
+    return loss * abs(loss) <= goal.margin * abs(added_weight)
 
 
 @inlined
@@ -117,7 +121,7 @@ def _rounder_ranges(
             continue
         score = _score(sums, goal, max_rows)
         is_better = own_roundness > chosen_roundness or score > chosen[2]
-        if is_better and _is_within_noise(score, best_score, abs(sums[WEIGHT] - best_sums[WEIGHT]), goal):
+        if is_better and _is_within_noise(score, best_score, sums[WEIGHT] - best_sums[WEIGHT], goal):
             chosen = (code, width, score) if is_above else (listed, code + 1, score)
             chosen_roundness = own_roundness
     return chosen
@@ -125,21 +129,12 @@ def _rounder_ranges(
 
 @hot
 def best_condition(
-    histogram: Array,
-    listed: int,
-    monotone: int,
-    roundness: Array,
-    bonus: Array,
-    goal: Goal,
-    order: Array,
-    risks: Array,
-    taken: Array,
+    histogram: Array, listed: int, monotone: int, roundness: Array, goal: Goal, order: Array, risks: Array, taken: Array
 ) -> float:
     """Set the mask `taken` [code] to the best condition on one column, and return its score.
 
     A condition takes the riskiest few unordered values, or any one of them, and the ranges above or below a cut, or
-    none. `roundness` [code] is that of the cut above a range, and `bonus` [code] the share by which it is preferred.
-    `order` and `risks` are scratch.
+    none. `roundness` [code] is that of the cut above a range. `order` and `risks` are scratch.
     """
     width = len(taken)
     all_rows = 0
@@ -159,8 +154,7 @@ def best_condition(
             values = _plus(values, histogram, order[stop - 1])
             for start, sums in ((0, values), (stop - 1, _plus(rare, histogram, order[stop - 1]))):
                 score = _score(sums, goal, max_rows)
-                # No cut lies above the last code, so its bonus is the one for needing no cut.
-                merit = score + abs(score) * bonus[width - 1]
+                merit = score + abs(score) * _NO_CUT_BONUS
                 if score > NO_CONDITION and merit > best_merit:
                     best_score = score
                     best_merit = merit
@@ -175,7 +169,8 @@ def best_condition(
                 score = _score(sums, goal, max_rows)
                 if score == NO_CONDITION:
                     continue
-                merit = score + abs(score) * bonus[code - 1 if side == 1 else code]
+                takes_all_ranges = step == width - listed - 1
+                merit = score + abs(score) * _NO_CUT_BONUS * takes_all_ranges
                 if merit > best_merit:
                     best_score = score
                     best_merit = merit
@@ -205,7 +200,6 @@ def best_conditions(
     listed: Array,
     monotone: Array,
     roundness: Array,
-    bonus: Array,
     goal: Goal,
     order: Array,
     risks: Array,
@@ -218,7 +212,7 @@ def best_conditions(
         own_taken = taken[j, : widths[column]]
         own_roundness = roundness[column, : widths[column]]
         scores[j] = best_condition(
-            histograms[j], listed[column], monotone[column], own_roundness, bonus[column], goal, order, risks, own_taken
+            histograms[j], listed[column], monotone[column], own_roundness, goal, order, risks, own_taken
         )
 
 

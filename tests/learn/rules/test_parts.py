@@ -53,11 +53,43 @@ def test_the_scan_finds_the_condition_that_brute_force_does(is_linear, monotone)
         layout = [np.array([value]) for value in (0, width, listed, monotone)]
         histograms = np.column_stack([rows, rows, bad, 0 * rows])[np.newaxis]
         scratch = np.empty(width, np.int64), np.empty(width)
-        best_conditions(
-            histograms, *layout, np.zeros((1, width), np.int16), np.zeros((1, width)), goal, *scratch, taken, scores
-        )
-        assert scores[0] == pytest.approx(best)
-        assert score(taken[0]) == pytest.approx(best)
+        best_conditions(histograms, *layout, np.zeros((1, width), np.int16), goal, *scratch, taken, scores)
+        assert scores[0] == pytest.approx(score(taken[0]))
+        has_cut = 0 < taken[0, listed:].sum() < width - listed
+        assert scores[0] * (1 if has_cut else 1.02) >= best - 1e-9
+
+
+@pytest.mark.parametrize("is_linear", [True, False])
+def test_the_scan_takes_the_best_of_the_roundest_cuts_within_noise(is_linear):
+    width = 40
+    moved = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        rows = np.append(0, rng.integers(20, 60, width - 1))
+        bad = rng.binomial(rows, np.linspace(0.05, 0.5, width))
+        roundness = rng.choice([0, -1, -2, -4], width, p=[0.1, 0.1, 0.3, 0.5]).astype(np.int16)
+        rate = bad.sum() / rows.sum()
+        margin = 3.84 * rate * (1 - rate)
+        goal = Goal(is_linear, False, min_rows=1.0, price=rate, total_weight=1.0 * rows.sum(), margin=margin)
+
+        cuts = range(1, width - 1)
+        above = {cut: rows[cut + 1 :].sum() for cut in cuts}
+        excess = {cut: bad[cut + 1 :].sum() - rate * above[cut] for cut in cuts}
+        chi_square = {cut: excess[cut] ** 2 / (above[cut] * (1 - above[cut] / rows.sum())) for cut in cuts}
+        score = excess if is_linear else chi_square
+        best = max(cuts, key=score.get)
+        noise = {cut: np.sqrt(margin * abs(above[cut] - above[best])) if is_linear else margin for cut in cuts}
+        near = [cut for cut in cuts if score[best] - score[cut] <= min(noise[cut], score[best] / 2)]
+        expected = max(near, key=lambda cut: (roundness[cut], score[cut]))
+
+        taken = np.zeros((1, width), bool)
+        layout = [np.array([value]) for value in (0, width, 1, 1)]
+        histograms = np.column_stack([rows, rows, bad, 0 * rows])[np.newaxis]
+        scratch = np.empty(width, np.int64), np.empty(width)
+        best_conditions(histograms, *layout, roundness[np.newaxis], goal, *scratch, taken, np.empty(1))
+        assert np.flatnonzero(taken[0]).tolist() == list(range(expected + 1, width))
+        moved += expected != best
+    assert moved >= 10
 
 
 def test_the_regression_on_rules_agrees_with_scikit_learn():

@@ -93,7 +93,8 @@ def test_many_categories_do_not_win_by_chance():
 @pytest.mark.parametrize(
     ("values", "cut"),
     [
-        ([0.45, 0.46], 0.455),
+        ([0.45, 0.46], 0.45),
+        ([0.46, 0.47], 0.465),
         ([6, 7], 6),
         ([0.2, 0.4], 0.25),
         ([-3, 4], 0),
