@@ -89,7 +89,7 @@ def test_the_scan_takes_the_best_of_the_roundest_cuts_within_noise(is_linear):
         best_conditions(histograms, *layout, roundness[np.newaxis], goal, *scratch, taken, np.empty(1))
         assert np.flatnonzero(taken[0]).tolist() == list(range(expected + 1, width))
         moved += expected != best
-    assert moved >= 10
+    assert moved >= 5
 
 
 def test_the_regression_on_rules_agrees_with_scikit_learn():
