@@ -20,7 +20,8 @@ def test_a_missed_target_is_to_act_on_and_shows_in_the_terminal(cli):
 
 
 def test_a_missed_target_names_the_model_that_meets_it(run):
-    result = run(with_defaults(smooth_book(6000)), tree={"max_leaves": 2}, decisions={"target_approval_rate": 0.92})
+    tree = {"max_leaves": 2, "cut_margin": 0}
+    result = run(with_defaults(smooth_book(6000)), tree=tree, decisions={"target_approval_rate": 0.92})
     missed = finding(result, "target", "tree")
     assert missed["status"] == "act" and missed["message"].endswith("The scorecard meets it.")
     assert finding(result, "target", "scorecard")["status"] == "pass"
@@ -78,7 +79,9 @@ def test_the_card_has_its_own_trade_off_with_the_chosen_cutoff(run):
 
 def test_lending_clubs_collapsed_rule_and_its_miscalibration_are_found(cli, public):
     example = Path(__file__).parents[2] / "examples" / "lendingclub.yaml"
-    cli("run", example, "--set", f"data.path={public('lendingclub.csv.gz')}", "--quick", "--out", "out")
+    # It is the tree with the best cuts that misses its PDs.
+    settings = ("--set", f"data.path={public('lendingclub.csv.gz')}", "--set", "tree.cut_margin=0")
+    cli("run", example, *settings, "--quick", "--out", "out")
     findings = json.loads(Path("out/summary.json").read_text())["findings"]
     of_tree = {item["check"]: item for item in findings if item["model"] == "tree"}
     assert of_tree["calibration"]["status"] == of_tree["decisions"]["status"] == "review"
