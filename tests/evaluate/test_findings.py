@@ -53,7 +53,7 @@ def test_findings_on_a_poor_tree_come_worst_first(run):
         y=pl.when(pl.col("day").dt.year() == 2024).then(pl.col("noise") > 0).otherwise("y"),
         months=pl.when(pl.col("months") > 90).then("months"),
     )
-    tree = {"min_samples_leaf": 5, "max_leaves": None, "max_depth": 9}
+    tree = {"min_samples_leaf": 5, "max_leaves": None, "max_depth": 9, "cut_margin": 0}
     result = run(
         frame,
         data={"customer": "who", "date": "day"},

@@ -81,7 +81,7 @@ def test_the_swap_set_counts_test_rows(run):
 
 def test_loans_that_the_policy_declined_get_only_an_estimated_rate(run):
     only_booked_have_outcomes = loans_in_parts().with_columns(y=pl.when(pl.col("debt") <= 52).then("y"))
-    result = run(only_booked_have_outcomes, SWAP_CONFIG)
+    result = run(only_booked_have_outcomes, SWAP_CONFIG, tree={"cut_margin": 0})
     swap_in = result.summary["swap_set"]["decisions"]["swap_in"]
     assert swap_in["rate"] is None
     assert swap_in["estimated_rate"] > 0
