@@ -103,7 +103,7 @@ def test_the_split_is_stratified_and_keeps_a_customer_on_one_side(run):
     test = run(frame).metrics["test"]
     assert (test["n"], test["bad"]) == pytest.approx((900, 0.3 * frame["y"].sum()), abs=1)
     # Customers with five equal loans each can be learnt by heart, if they stand on both sides.
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     repeats = pl.DataFrame({"who": range(300), "x": rng.random(300), "y": rng.integers(0, 2, 300)})[
         np.repeat(np.arange(300), 5)
     ]
