@@ -15,7 +15,6 @@ from riskrules.learn.rules.scan import CHANNELS, NO_CONDITION, Goal
 from riskrules.learn.target_statistics import RowChannels
 from riskrules.learn.tree.kernels import fill_histograms
 
-_ROUNDEST_BONUS = 0.02  # the share of its score that a column's roundest cut may lose to its least round, and win
 _CACHED_ROWS = 10_000_000
 
 
@@ -47,7 +46,6 @@ class Beam:
         self.max_conditions = max_conditions
         self.width = width
         self.layout = grid.layout
-        self.bonus = _roundness_bonus(grid)
         self.all_rows = np.arange(grid.codes.shape[1], dtype=np.int32)
         self.all_columns = np.arange(len(grid.columns))
         self._known_rows: dict[GridRule, Array] = {}
@@ -154,11 +152,11 @@ class Beam:
 
     def _lengthened(self, parent: GridRule, histograms: Array, columns: Array, goal: Goal) -> dict[GridRule, float]:
         """The parent with the best condition on each of the columns that it does not use yet, and their scores."""
-        widths, listed, _, monotone = self.layout
+        widths, listed, roundness, monotone = self.layout
         taken = np.zeros(histograms.shape[:2], bool)
         scores = np.empty(len(columns))
         scan.best_conditions(
-            histograms, columns, widths, listed, monotone, self.bonus, goal, self._order, self._risks, taken, scores
+            histograms, columns, widths, listed, monotone, roundness, goal, self._order, self._risks, taken, scores
         )
         used = [condition.column for condition in parent]
         return {
@@ -178,12 +176,3 @@ def _on_distinct_columns(rules: Sequence[GridRule]) -> list[GridRule]:
     for rule in rules:
         first.setdefault(tuple([condition.column for condition in rule]), rule)
     return list(first.values())
-
-
-def _roundness_bonus(grid: Grid) -> Array:
-    """[column, code]: for the cut above that range. Where there is none it is for needing no cut, which is best."""
-    bonus = np.full(grid.layout.roundness.shape, 2 * _ROUNDEST_BONUS)
-    for index, column in enumerate(grid.columns):
-        levels, level = np.unique(column.roundness, return_inverse=True)
-        bonus[index, column.listed : column.listed + len(level)] = _ROUNDEST_BONUS * level / max(len(levels) - 1, 1)
-    return bonus

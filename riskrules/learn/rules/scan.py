@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskrules.core.types import Array
+from riskrules.learn.binning.cuts import KEPT_GAIN, ROUND
 from riskrules.learn.compiled import hot, inlined
 from riskrules.learn.rules.grid import RARE_CODE
 from riskrules.learn.tree.criteria import ROWS, WEIGHT, WEIGHTED_SUM
@@ -16,6 +17,7 @@ from riskrules.learn.tree.criteria import ROWS, WEIGHT, WEIGHTED_SUM
 SPENT = 3
 CHANNELS = 4
 NO_CONDITION = -np.inf
+_NO_CUT_BONUS = 0.02  # the share of its score by which a condition without a cut is preferred
 
 # The sums of some rows, in the order of the channels.
 Sums = tuple[float, float, float, float]
@@ -37,6 +39,8 @@ class Goal(NamedTuple):
     max_rows: float = np.inf
     max_spent: float = np.inf
     min_value_rows: float = 0.0  # an unordered value with fewer rows is left out
+    margin: float = 0.0  # the chi-square that a rounder cut may lose, times the variance of the excess per WEIGHT
+    min_rate: float = 0.0  # of the rows that a rounder cut adds under a linear goal
 
 
 @inlined
@@ -76,14 +80,61 @@ def _sort_riskiest_first(histogram: Array, listed: int, min_rows: float, order: 
     return count
 
 
+@inlined
+def _is_within_noise(score: float, best_score: float, added_weight: float, goal: Goal) -> bool:
+    """Whether a cut is about as good as the best. It takes `added_weight` more, which is negative if it takes less."""
+    loss = best_score - score
+    if loss > (1 - KEPT_GAIN) * abs(best_score):
+        return False
+    if not goal.is_linear:
+        return loss <= goal.margin
+    if added_weight > 0 and goal.price - loss / added_weight < goal.min_rate:
+        return False
+    # The loss is the excess of the rows between the two cuts, so this tests whether their rate differs from the price.
+    return loss * abs(loss) <= goal.margin * abs(added_weight)
+
+
+@inlined
+def _rounder_ranges(
+    histogram: Array, listed: int, roundness: Array, goal: Goal, max_rows: float, values: Sums, start: int, stop: int
+) -> tuple[int, int, float]:
+    """The best condition takes `values` and the ranges from `start` to `stop`. Move its cut within noise.
+
+    Returns the start, stop and score of the best of the roundest cuts on the same side.
+    """
+    width = len(roundness)
+    is_above = start > listed
+    best_sums = values
+    for code in range(start, stop):
+        best_sums = _plus(best_sums, histogram, code)
+    best_score = _score(best_sums, goal, max_rows)
+    best_roundness = min(roundness[start - 1 if is_above else stop - 1], ROUND)
+
+    chosen = (start, stop, best_score)
+    chosen_roundness = best_roundness
+    sums = values
+    for step in range(width - listed - 1):
+        code = width - 1 - step if is_above else listed + step
+        sums = _plus(sums, histogram, code)
+        own_roundness = min(roundness[code - 1 if is_above else code], ROUND)
+        if own_roundness <= best_roundness or own_roundness < chosen_roundness:
+            continue
+        score = _score(sums, goal, max_rows)
+        is_better = own_roundness > chosen_roundness or score > chosen[2]
+        if is_better and _is_within_noise(score, best_score, sums[WEIGHT] - best_sums[WEIGHT], goal):
+            chosen = (code, width, score) if is_above else (listed, code + 1, score)
+            chosen_roundness = own_roundness
+    return chosen
+
+
 @hot
 def best_condition(
-    histogram: Array, listed: int, monotone: int, bonus: Array, goal: Goal, order: Array, risks: Array, taken: Array
+    histogram: Array, listed: int, monotone: int, roundness: Array, goal: Goal, order: Array, risks: Array, taken: Array
 ) -> float:
     """Set the mask `taken` [code] to the best condition on one column, and return its score.
 
     A condition takes the riskiest few unordered values, or any one of them, and the ranges above or below a cut, or
-    none. `bonus` [code] is the share by which the cut above a range is preferred. `order` and `risks` are scratch.
+    none. `roundness` [code] is that of the cut above a range. `order` and `risks` are scratch.
     """
     width = len(taken)
     all_rows = 0
@@ -97,14 +148,13 @@ def best_condition(
 
     best_score = best_merit = NO_CONDITION
     best = (0, 0, 0, 0)  # start and stop in `order`, then start and stop among the codes of ranges
-    values = rare
+    values = best_values = rare
     for stop in range(count + 1):
         if stop > 0:
             values = _plus(values, histogram, order[stop - 1])
             for start, sums in ((0, values), (stop - 1, _plus(rare, histogram, order[stop - 1]))):
                 score = _score(sums, goal, max_rows)
-                # No cut lies above the last code, so its bonus is the one for needing no cut.
-                merit = score + abs(score) * bonus[width - 1]
+                merit = score + abs(score) * _NO_CUT_BONUS
                 if score > NO_CONDITION and merit > best_merit:
                     best_score = score
                     best_merit = merit
@@ -119,11 +169,20 @@ def best_condition(
                 score = _score(sums, goal, max_rows)
                 if score == NO_CONDITION:
                     continue
-                merit = score + abs(score) * bonus[code - 1 if side == 1 else code]
+                takes_all_ranges = step == width - listed - 1
+                merit = score + abs(score) * _NO_CUT_BONUS * takes_all_ranges
                 if merit > best_merit:
                     best_score = score
                     best_merit = merit
                     best = (0, stop, code, width) if side == 1 else (0, stop, listed, code + 1)
+                    best_values = values
+
+    has_cut = 0 < best[3] - best[2] < width - listed
+    if has_cut and goal.margin > 0:
+        start, stop, best_score = _rounder_ranges(
+            histogram, listed, roundness, goal, max_rows, best_values, best[2], best[3]
+        )
+        best = (best[0], best[1], start, stop)
 
     for code in range(width):
         taken[code] = best[2] <= code < best[3]
@@ -140,7 +199,7 @@ def best_conditions(
     widths: Array,
     listed: Array,
     monotone: Array,
-    bonus: Array,
+    roundness: Array,
     goal: Goal,
     order: Array,
     risks: Array,
@@ -151,8 +210,9 @@ def best_conditions(
     for j in range(len(columns)):
         column = columns[j]
         own_taken = taken[j, : widths[column]]
+        own_roundness = roundness[column, : widths[column]]
         scores[j] = best_condition(
-            histograms[j], listed[column], monotone[column], bonus[column], goal, order, risks, own_taken
+            histograms[j], listed[column], monotone[column], own_roundness, goal, order, risks, own_taken
         )
 
 
