@@ -27,6 +27,7 @@ from riskrules.pipeline.reporting import write_report
 from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.summary import file_hashes, now, shown_hashes
 from riskrules.report.console import highlights
+from riskrules.report.paper.model_blocks import model_section
 from riskrules.report.paper.monitor_paper import monitor_paper
 from riskrules.report.sections.fairness import new_fairness_section
 from riskrules.report.sections.findings import findings_section
@@ -71,6 +72,7 @@ def monitor(
         outcomes_section(data),
         periods_section(data),
         new_fairness_section(data),
+        model_section(model),
         Section(key="record", title=T("Record"), tables=[hashes]),
     ]
     facts = _facts(data, loans, notes=notes, created=created)

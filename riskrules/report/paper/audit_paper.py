@@ -146,9 +146,8 @@ class _Writer:
 
     @cached_property
     def bands(self) -> Table:
-        frame = self.document.table("incumbent_bands").frame
         headings = [BAND, share_heading("share", T("Share of loans")), share_heading("mean_pd", T("Predicted rate"))]
-        return outcomes_table(T("The incumbent by grade or band"), frame, headings, document=self.document)
+        return outcomes_table(self.document.table("incumbent_bands"), headings, document=self.document)
 
     def page_one(self) -> PageOne:
         document = self.document
@@ -158,7 +157,7 @@ class _Writer:
             table = who_is_stopped(document)
             exhibit = effects.stopped_exhibit(subject, document)
         else:
-            table = partial(with_first_rows, self.bands, sheet=T("Incumbent"))
+            table = partial(with_first_rows, self.bands, document=self.document)
             exhibit = effects.fifths_exhibit(subject, document)
         if len(self.subjects) > 1:
             of_incumbent = ranking_tile(self.audited.figures["incumbent"])
@@ -186,7 +185,7 @@ class _Writer:
             headings = [Heading("name", T("Rule")), Heading("when", T("Condition")), replace(DECISION, key="action")]
             order = T("In order: the first rule that hits a row decides it.")
             rules = replace(policy, title=T("The policy"), headings=headings, note=order, chart_specs=())
-            blocks.append(fitted_to(rules, pages=1, document=document, sheet=T("Policy")))
+            blocks.append(fitted_to(rules, pages=1, document=document))
         if self.audited.incumbent:
             blocks.append(Paragraph(T("The incumbent: {reading}", reading=reading_words(self.audited.incumbent.model))))
         if tree := document.find("incumbent_tree"):
@@ -195,14 +194,14 @@ class _Writer:
                 T("It imitates the incumbent, and is not its formula."), fidelity.message if fidelity else None
             )
             rules = replace(tree, headings=[RULE, Heading("rule", T("Condition")), BAND], note=note)
-            blocks.append(fitted_to(rules, pages=1, document=document, sheet=T("Incumbent")))
+            blocks.append(fitted_to(rules, pages=1, document=document))
         return blocks
 
     def effect_blocks(self) -> list[Block]:
         document = self.document
         blocks = effects.beside_cutoffs(effects.curves_exhibit(self.subject, document), document)
         if len(self.subjects) > 1:
-            blocks.append(fitted_to(self.bands, pages=1, document=document, sheet=T("Incumbent")))
+            blocks.append(fitted_to(self.bands, pages=1, document=document))
         return [*blocks, *in_pairs(effects.period_exhibits(self.subject, document))]
 
     def trust_blocks(self) -> list[Block]:

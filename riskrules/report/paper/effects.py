@@ -110,8 +110,8 @@ def cutoffs_table(document: Document) -> Table:
     return table.weighted() if document.is_weighted else table
 
 
-def decisions_table(frame: pl.DataFrame, subject: Subject, document: Document) -> Table:
-    """`frame` has a row per sample and decision."""
+def decisions_table(decisions: Table, subject: Subject, document: Document) -> Table:
+    """`decisions` has a row per sample and decision."""
     headings = [
         DECISION,
         share_heading("share", T("Share of loans")),
@@ -120,7 +120,9 @@ def decisions_table(frame: pl.DataFrame, subject: Subject, document: Document) -
     ]
     sample = subject.figures.sample
     title = T("Decisions on {place}", place=SAMPLE_PLACES[sample])
-    return outcomes_table(title, frame.filter(sample=sample), headings, document=document)
+    return outcomes_table(
+        replace(decisions, title=title, frame=decisions.frame.filter(sample=sample)), headings, document=document
+    )
 
 
 def by_rule_exhibit(rules: Table, subject: Subject) -> Exhibit:
@@ -183,11 +185,11 @@ def stopped_exhibit(subject: Subject, document: Document) -> Exhibit:
 
 def swap_blocks(key: str, subject: Subject, *, today: str, sample: str, document: Document) -> list[Block]:
     """From the result table with this key, if there is one: by the decisions, or else at an equal approval rate."""
-    frames = {table.frame["comparison"][0]: table.frame for table in document.tables if table.key == key}
-    if not frames:
+    swaps = {table.frame["comparison"][0]: table for table in document.tables if table.key == key}
+    swap = swaps.get("decisions") or swaps.get("equal_approval")
+    if not swap:
         return []
-    frame = frames.get("decisions", frames.get("equal_approval"))
-    assert frame is not None
+    frame = swap.frame
     share = dict(frame.select("cell", "share").rows())
     changes = T(
         "The {subject} newly approves {gained} of applicants, and newly stops {lost}.",
@@ -197,13 +199,13 @@ def swap_blocks(key: str, subject: Subject, *, today: str, sample: str, document
     )
     sentence = sentences(
         changes,
-        None if "decisions" in frames else T("It is set to approve as many as are approved today."),
+        None if "decisions" in swaps else T("It is set to approve as many as are approved today."),
         T("Measured on {place}.", place=SAMPLE_PLACES[sample]),
         T("The shares include applicants without an outcome.") if frame["without_outcome"].sum() else None,
     )
     headings = [Heading("cell", "", words=_SWAP_WORDS), share_heading("share", T("Share of applicants"))]
     title = T("Against the {today} in use today", today=NOUNS[today])
-    return [replace(outcomes_table(title, frame, headings, document=document), sentence=sentence)]
+    return [replace(outcomes_table(swap, headings, document=document), title=title, sentence=sentence)]
 
 
 def period_exhibits(

@@ -7,7 +7,6 @@ from riskrules.evaluate.frames import frame_of_records
 from riskrules.evaluate.stopped import rule_titles
 from riskrules.export.expression_parts import named_columns
 from riskrules.model.base import BaseModel
-from riskrules.model.flags import Flags
 from riskrules.model.scorecard import Scorecard
 from riskrules.model.strategy import Strategy
 from riskrules.model.tree import TreeModel
@@ -17,13 +16,12 @@ from riskrules.report.paper.short_tables import fitted_to, predicted_heading
 from riskrules.report.paper.tree_grid import tree_grid
 from riskrules.report.paper.words import noun_of, rules_words
 from riskrules.report.sections.rules import bare_rules_table
-from riskrules.report.tables import Document, Heading, Table
+from riskrules.report.tables import Document, Heading, Section, Table
 from riskrules.report.views import model_table
 
 # The pages that one table may fill. A card's rows are many, but each is short.
-_PAGES = 0.9
-_CARD_PAGES = 2
-_FORMULA_PAGES = 0.25
+_USUAL_PAGES = 0.9
+_PAGES = {"scorecard": 2, "derived": 0.25}
 
 
 def model_words(model: BaseModel) -> Words:
@@ -43,33 +41,40 @@ def _size_words(model: BaseModel) -> Words:
     return joined(parts, T(", then "))
 
 
+def model_section(model: BaseModel) -> Section:
+    """The whole model, for the appendix of a report that did not fit it."""
+    tables = [model_table(model)]
+    if isinstance(model, Strategy) and model.scorer:
+        tables.append(model_table(model.scorer))
+    return Section(key="model", title=T("Model"), tables=[*tables, *_formula_tables(model)])
+
+
 def model_blocks(model: BaseModel, *, document: Document, rules: Table | None = None) -> list[Block]:
     """`rules` is a tree's table of rules with its figures, where there are loans to give them."""
-    return [*_rule_blocks(model, document=document, rules=rules), *_formula_tables(model, document)]
+    whole = [*_whole_blocks(model, rules), *_formula_tables(model)]
+    return [_fitted(block, document) if isinstance(block, Table) else block for block in whole]
 
 
-def _rule_blocks(model: BaseModel, *, document: Document, rules: Table | None) -> list[Block]:
-    def fitted(table: Table, *, sheet: Words, pages: float = _PAGES) -> Table:
-        """The reasons that applicants are given stay in the appendix."""
-        headings = [heading for heading in table.headings if heading.key != "reason"]
-        table = replace(table, headings=headings, sentence=table.note, note=None)
-        return fitted_to(table, pages=pages, document=document, sheet=sheet)
+def _fitted(table: Table, document: Document) -> Table:
+    """The reasons that applicants are given stay in the appendix."""
+    headings = [heading for heading in table.headings if heading.key != "reason"]
+    short = replace(table, headings=headings, sentence=table.note, note=None)
+    pages = _PAGES.get(table.key, _USUAL_PAGES)
+    return fitted_to(short, pages=pages, document=document)
 
+
+def _whole_blocks(model: BaseModel, rules: Table | None) -> list[Block]:
     if isinstance(model, TreeModel):
         table = rules or replace(bare_rules_table(model), headings=rule_headings(model))
         how_to_read = sentences(
             T("Every loan meets exactly one rule."), required_words(model), shift_words(model), table.note
         )
-        return [*filter(None, [tree_grid(model)]), fitted(replace(table, note=how_to_read), sheet=T("Rules"))]
-    if isinstance(model, Strategy):
-        steps = fitted(_steps_table(model), sheet=T("Strategy"))
-        if not model.scorer:
-            return [steps]
-        # The strategy has said which inputs it requires.
-        return [steps, *_rule_blocks(replace(model.scorer, required={}), document=document, rules=None)]
-    if isinstance(model, Scorecard):
-        return [fitted(model_table(model), sheet=T("Scorecard"), pages=_CARD_PAGES)]
-    return [fitted(model_table(model), sheet=T("Flags") if isinstance(model, Flags) else T("Rules"))]
+        return [*filter(None, [tree_grid(model)]), replace(table, note=how_to_read)]
+    if not isinstance(model, Strategy):
+        return [model_table(model)]
+    # The strategy says which inputs it requires, so its model need not.
+    of_scorer = _whole_blocks(replace(model.scorer, required={}), None) if model.scorer else []
+    return [_steps_table(model), *of_scorer]
 
 
 def _steps_table(strategy: Strategy) -> Table:
@@ -85,14 +90,14 @@ def rule_headings(tree: TreeModel) -> list[Heading]:
     return [RULE, Heading("rule", T("Condition")), predicted_heading(tree.target), GRADE, DECISION]
 
 
-def _formula_tables(model: BaseModel, document: Document) -> list[Table]:
+def _formula_tables(model: BaseModel) -> list[Table]:
     records = [{"column": visible(own.name), "formula": visible(own.text)} for own in named_columns(model)]
     if not records:
         return []
     table = Table(
-        key="formulas",
+        key="derived",
         title=T("Inputs that are worked out"),
         frame=frame_of_records(records),
         headings=[Heading("column", T("Input")), Heading("formula", T("Formula"))],
     )
-    return [fitted_to(table, pages=_FORMULA_PAGES, document=document, sheet=T("Data"))]
+    return [table]

@@ -70,7 +70,7 @@ class _Writer:
             masthead=masthead,
             headline=self._headline(),
             tiles=self._tiles(),
-            table=partial(with_first_rows, moves, sheet=T("Figures of the paper")) if moves.rows else None,
+            table=partial(with_first_rows, moves, document=self.document) if moves.rows else None,
             exhibit=self._approvals_exhibit() or self._mix_exhibit(),
             checks=self.checks,
             alerts_title=T("What needs attention"),
@@ -182,9 +182,8 @@ class _Writer:
             share_heading("approval_rate", T("Approval rate")),
             share_heading("mean_pd", T("Predicted rate")),
         ]
-        table = outcomes_table(source.title, source.frame, headings, document=document)
-        sheet = T("Periods") if self.periods else T("Drift")
-        blocks: list[Block] = [fitted_to(table, pages=1, document=document, sheet=sheet)]
+        table = outcomes_table(source, headings, document=document)
+        blocks: list[Block] = [fitted_to(table, pages=1, document=document)]
         if self.periods and "rate" in self.periods.frame:
             chart = _renamed(self.periods).charts[-1]
             sentence = T("The default rate of each period's loans, with its 95% interval, beside the predicted rate.")

@@ -116,7 +116,8 @@ def who_is_stopped(document: Document) -> Shortened | None:
     names = [clipped(name, _NAME_LETTERS) if isinstance(name, str) else name for name in stopped.column["name"].values]
     frame = frame.drop("name").hstack(keyed_frame({"name": names}))
     headings = [Heading("name", T("Rule")), Heading("rule", T("Condition")), DECISION]
-    table = outcomes_table(title, frame, headings, document=document, note=stopped.note)
+    table = outcomes_table(replace(stopped, title=title, frame=frame), headings, document=document)
+    table = replace(table, note=stopped.note)
 
     return partial(_with_largest_rows, table)
 

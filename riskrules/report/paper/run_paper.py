@@ -181,19 +181,19 @@ class _Writer:
         """The tree's, with the figures of the paper's sample."""
         tree = self.signed.fit.tree
         prefix = f"{self.signed.figures.sample}_"
-        frame = self.document.table("rules").frame
-        frame = frame.rename({key: key.removeprefix(prefix) for key in frame.columns})
+        rules = self.document.table("rules")
+        frame = rules.frame.rename({key: key.removeprefix(prefix) for key in rules.frame.columns})
         if self.kind == "class":
             names = class_names(tree.target)
             shares = [frame[f"share_{names[predicted]}"][row] for row, predicted in enumerate(frame["prediction"])]
             frame = frame.with_columns(right_share=pl.Series(shares, dtype=pl.Float64))
-        note = T("The counts are of {place}.", place=self.place)
-        return outcomes_table(T("Rules"), frame, rule_headings(tree), document=self.document, note=note)
+        table = outcomes_table(replace(rules, frame=frame), rule_headings(tree), document=self.document)
+        return replace(table, note=T("The counts are of {place}.", place=self.place))
 
     def page_one(self) -> PageOne:
         document = self.document
         subject = self.subject
-        table: Shortened | None = partial(with_first_rows, self.rules, sheet=T("Rules")) if self.is_tree else None
+        table: Shortened | None = partial(with_first_rows, self.rules, document=self.document) if self.is_tree else None
         if self.model.has_decisions:
             table = who_is_stopped(document)
         masthead = Masthead(
@@ -226,9 +226,7 @@ class _Writer:
         document = self.document
         subject = self.subject
         if self.kind == "class":
-            return [
-                fitted_to(document.table("class_results"), pages=1, document=document, sheet=T("Figures of the paper"))
-            ]
+            return [fitted_to(document.table("class_results"), pages=1, document=document)]
         by_rule = effects.by_rule_exhibit(self.rules, subject) if self.is_tree and not subject.is_one_rule else None
         caution = T("The training loans are among them, and flatter.")
         periods = effects.period_exhibits(subject, document, statuses=self._period_statuses(), caution=caution)
@@ -239,7 +237,7 @@ class _Writer:
 
         blocks: list[Block] = []
         if self.model.has_decisions:
-            decisions = document.table(key_of(self.evaluation, "decisions")).frame
+            decisions = document.table(key_of(self.evaluation, "decisions"))
             blocks.append(effects.decisions_table(decisions, subject, document))
             blocks += effects.beside_cutoffs(by_rule or effects.stopped_exhibit(subject, document), document)
         else:

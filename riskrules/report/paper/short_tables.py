@@ -29,10 +29,8 @@ def predicted_heading(target: Target, *, key: str | None = None) -> Heading:
     return replace(heading, key=key or heading.key)
 
 
-def outcomes_table(
-    title: Words, frame: pl.DataFrame, headings: Sequence[Heading], *, document: Document, note: Words | None = None
-) -> Table:
-    """These headings, and then the frame's counts, its default rate or mean, and the interval of that."""
+def outcomes_table(source: Table, headings: Sequence[Heading], *, document: Document) -> Table:
+    """These headings, and then the table's counts, its default rate or mean, and the interval of that."""
     figures = [
         Heading("n", T("Loans"), "count"),
         Heading("bad", T("Defaults"), "count"),
@@ -41,9 +39,10 @@ def outcomes_table(
         share_heading("right_share", T("Predicted right")),
         Heading("interval", T("95% interval"), "interval"),
     ]
+    frame = source.frame
     if "low" in frame:
         frame = frame.hstack(keyed_frame({"interval": _intervals(frame)}))
-    table = Table(key="outcomes", title=title, frame=frame, headings=[*headings, *figures], note=note)
+    table = Table(key=source.key, title=source.title, frame=frame, headings=[*headings, *figures])
     return table.weighted() if document.is_weighted else table
 
 
@@ -57,27 +56,27 @@ def _intervals(frame: pl.DataFrame) -> list[Words | None]:
     return [f"{low.rstrip('%')} – {high}" if low else None for low, high in ends]
 
 
-def with_first_rows(table: Table, count: int, *, sheet: Words) -> Table:
-    """With a note on the sheet that has the rest. No rule is ever cut short."""
+def with_first_rows(table: Table, count: int, *, document: Document) -> Table:
+    """With a note on the section that has the rest, under the same key. No rule is ever cut short."""
     if count >= len(table.frame):
         return table
     rest = T(
         "Shown are {shown:,} of {rows:,} rows; the appendix has all, under {sheet}.",
         shown=count,
         rows=len(table.frame),
-        sheet=sheet,
+        sheet=next(section.title for section in document.sections if table.key in (own.key for own in section.tables)),
     )
     return replace(table.head(count), note=sentences(rest, table.note))
 
 
-def fitted_to(table: Table, *, pages: float, document: Document, sheet: Words) -> Table:
+def fitted_to(table: Table, *, pages: float, document: Document) -> Table:
     """As many of the first rows as fit on so many pages."""
     room = pages * PORTRAIT_HEIGHT
 
     def is_too_tall(count: int) -> bool:
-        return height_of([with_first_rows(table, count, sheet=sheet)], document) > room
+        return height_of([with_first_rows(table, count, document=document)], document) > room
 
     count = min(len(table.frame), int(room / _LEAST_ROW_HEIGHT))
     if is_too_tall(count):
         count = bisect_left(range(1, count), True, key=is_too_tall)
-    return with_first_rows(table, count, sheet=sheet)
+    return with_first_rows(table, count, document=document)

@@ -28,7 +28,7 @@ def sign_off_chapter(document: Document, facts: Iterable[Fact] = ()) -> Chapter:
             replace(heading, format="text", words={"null": None}) if heading.key != "value" else heading
             for heading in settings.headings
         ]
-        blocks.append(fitted_to(replace(settings, headings=headings), pages=1, document=document, sheet=T("Record")))
+        blocks.append(fitted_to(replace(settings, headings=headings), pages=1, document=document))
     blocks += filter(None, [document.find("hashes")])
     return Chapter(key="sign_off", title=T("Sign-off"), blocks=blocks)
 

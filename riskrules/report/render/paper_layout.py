@@ -376,7 +376,7 @@ def _cell_style(table: Table, row: int, position: int) -> Style:
     is_code = column.format == "code"
     return replace(
         _CELL,
-        size=8 if is_code else _CELL.size,
+        size=8.5 if is_code else _CELL.size,
         is_code=is_code,
         is_bold=is_bold(table, row=row, position=position),
         fill=cell_colour(table, row=row, position=position),
