@@ -64,8 +64,8 @@ def _good_news(subject: Subject) -> tuple[Words, Words]:
         claim = T("The {subject} refers {share} of loans, which hold {defaults} of defaults.", share=referred, **values)
     else:
         claim = T(
-            "The {subject} declines {declined} of loans and refers {referred}. "
-            "Together they hold {defaults} of defaults.",
+            "The {subject} declines {declined} of loans and refers {referred}, "
+            "which together hold {defaults} of defaults.",
             declined=declined,
             referred=referred,
             **values,

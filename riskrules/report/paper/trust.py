@@ -3,7 +3,7 @@
 import polars as pl
 
 from riskrules.core.text import T, Words, joined, sentences, visible
-from riskrules.evaluate.findings import MODEL_NAMES
+from riskrules.evaluate.findings import MODEL_NAMES, STATUSES, Finding
 from riskrules.evaluate.measures import MAIN_METRICS, PLAIN_NAMES
 from riskrules.report.paper.blocks import Exhibit
 from riskrules.report.paper.checks import Checks
@@ -116,15 +116,21 @@ def stability_exhibit(by_sample: pl.DataFrame, target_kind: str, checks: Checks)
 
 
 def fairness_exhibit(key: str, document: Document, checks: Checks) -> Exhibit:
-    """Of the result tables with this key, that of the protected column with the worst finding."""
+    """Of the result tables with this key, that of the protected column with the worst finding and the widest gap."""
     title = T("Fairness")
-    finding = checks.worst("fairness")
-    if not finding:
-        return checked(title, T("No groups were compared."), None, checks=checks, topic="fairness")
-    tables = [table for table in document.tables if table.key == key and table.chart_specs]
-    table = next((table for table in tables if table.frame["protected"][0] in finding.columns), None)
-    if not table:
-        return checked(title, finding.message, None, checks=checks, topic="fairness")
+    tables = {own.frame["protected"][0]: own for own in document.tables if own.key == key and own.chart_specs}
+    findings = [finding for finding in checks.own if finding.check == "fairness"]
+    charted = [finding for finding in findings if finding.columns and finding.columns[0] in tables]
+    if not charted:
+        sentence = findings[0].message if findings else T("No groups were compared.")
+        return checked(title, sentence, None, checks=checks, topic="fairness")
+
+    def rank(finding: Finding) -> tuple[int, float]:
+        ratios = tables[finding.columns[0]].frame["impact_ratio"].drop_nulls()
+        return STATUSES.index(finding.status), min(ratios, default=1)
+
+    finding = min(charted, key=rank)
+    table = tables[finding.columns[0]]
     groups = table.frame.drop_nulls("approval_rate").sort("approval_rate", maintain_order=True)
     label = T("Approval rate by {column}", column=visible(groups["protected"][0]))
     chart = named_bars(groups, names=Heading("group", T("Group")), values=share_heading("approval_rate", label))

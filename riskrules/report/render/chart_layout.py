@@ -28,6 +28,7 @@ _PLOT_HEIGHTS = {WIDE: 210, NARROW: 135}
 _Y_TITLE_ROOM = 28
 _BARS_SHARE = 0.8  # of a category's band; the rest parts it from its neighbours
 _MOST_LABEL_LINES = 3
+_LABELS_GAP = 4
 _MOST_DOTS = 16
 # Row charts, with a named bar on each row.
 _ROWS_FOOT = 38  # for the ticks and the axis title
@@ -107,7 +108,7 @@ class Bands:
         """By row, the lines of those labels that can be written without touching: all, or one in so many."""
         words = [word for label in labels for word in label.split() or [""]]
         longest_word = max(map(text_width, words))
-        for step in range(math.ceil((longest_word + LETTER_WIDTH) / self.width), self.count + 1):
+        for step in range(math.ceil((longest_word + _LABELS_GAP) / self.width), self.count + 1):
             letters = max(int(step * self.width / LETTER_WIDTH) - 1, *map(display_width, words))
             lines = {row: wrapped(labels[row], letters) for row in range(0, self.count, step)}
             if max(map(len, lines.values())) <= _MOST_LABEL_LINES:

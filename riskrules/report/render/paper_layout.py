@@ -2,13 +2,11 @@
 here. Sizes are in points."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import Literal
 
-from riskrules.core.text import Words, display_width, sentences
+from riskrules.core.text import Words, sentences
 from riskrules.report.headings import STATUS_WORDS
 from riskrules.report.paper.blocks import (
     Alerts,
@@ -22,13 +20,21 @@ from riskrules.report.paper.blocks import (
     Tiles,
     TreeGrid,
 )
-from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
+from riskrules.report.render.cells import texts
 from riskrules.report.render.colours import GREY, MARK_COLOURS, NAVY, PALE_BLUE, TONE_COLOURS
-from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, PORTRAIT_WIDTH
+from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE
+from riskrules.report.render.paper_measures import (
+    CELL,
+    COLUMNS,
+    STEP,
+    Style,
+    cell_style,
+    column_counts,
+    columns_for,
+    text_height,
+)
 from riskrules.report.tables import Chart, Document, Table
 
-COLUMNS = 48
-COLUMN_WIDTH = PORTRAIT_WIDTH / COLUMNS
 _CHART_HEIGHT = 168
 _BAR_HEIGHT = 15  # in a chart of named bars
 _BARS_FOOT = 54
@@ -39,45 +45,13 @@ _RIGHT = range(COLUMNS // 2 + 1, COLUMNS)
 _SUBJECT_COLUMNS = 24
 _TAG_COLUMNS = 6
 _NARROWEST_TILE = 9
-_NARROWEST_TEXT = 4  # columns
-_CHINESE_HEADING_LETTERS = 4  # on a line
-_STEP = 3  # every height is a multiple of it, so that blocks side by side share rows
-_PADDING = 1
-_CELL_MARGINS = 10
 _GAP = 9
 _CHAPTER_GAP = 18
 _LEAST_ROW = 15
 _TALL_ROW = 30
-_TALLEST_BOX = 405  # a spreadsheet's row may have 409
-# As shares of the font's size.
-_LETTER_WIDTH = 0.48
-_BOLD_LETTER_WIDTH = 0.5
-_WIDE_LETTER_EXTRA = 0.06  # for capitals and Chinese
-_CODE_LETTER_WIDTH = 0.61
-_LINE_HEIGHT = 1.24
-_CHINESE_LINE_HEIGHT = 1.46
-
-_LATIN_LIST = re.compile("、[A-Za-z]")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Style:
-    size: float = 9
-    is_bold: bool = False
-    is_code: bool = False
-    colour: str | None = None
-    fill: str | None = None
-    align: Literal["left", "center", "right"] = "left"
-    vertical: Literal["top", "center", "bottom"] = "top"
-    is_indented: bool = False
-    border: Literal["row", "heading", "chapter", "gap"] | None = None
-    number_format: str | None = None
-
-
 _BODY = Style(size=9.5)
 _NOTE = Style(size=8.5, colour=GREY)
 _SUBTITLE = Style(size=10.5, is_bold=True, colour=NAVY, vertical="center")
-_CELL = Style(vertical="center", border="row", is_indented=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,30 +94,6 @@ def height_of(blocks: Sequence[Block], document: Document) -> int:
     return max(box.bottom for box in layout.boxes)
 
 
-def _letter_width(text: str, style: Style) -> float:
-    """On average, in this text."""
-    if style.is_code:
-        return style.size * _CODE_LETTER_WIDTH
-    wide_share = 1 - sum(character.isascii() and not character.isupper() for character in text) / max(len(text), 1)
-    return style.size * ((_BOLD_LETTER_WIDTH if style.is_bold else _LETTER_WIDTH) + _WIDE_LETTER_EXTRA * wide_share)
-
-
-def _height(text: str, style: Style, columns: int) -> int:
-    letters = int((columns * COLUMN_WIDTH - _CELL_MARGINS) / _letter_width(text, style))
-    lines = len(wrapped(text, max(letters, 2)))
-    line_height = style.size * _LINE_HEIGHT
-    if display_width(text) > len(text):
-        line_height = style.size * _CHINESE_LINE_HEIGHT
-        # A list of Latin names among Chinese is not broken at its commas, and so may take a further line.
-        lines += lines > 1 and _LATIN_LIST.search(text) is not None
-    return min(math.ceil((lines * line_height + _PADDING) / _STEP) * _STEP, _TALLEST_BOX)
-
-
-def _columns_for(text: str, style: Style) -> int:
-    """Those that hold the text on one line."""
-    return math.ceil((display_width(text) * _letter_width(text, style) + _CELL_MARGINS) / COLUMN_WIDTH)
-
-
 def _side_by_side(counts: Sequence[int], *, first: int) -> list[range]:
     ranges = []
     for count in counts:
@@ -167,7 +117,7 @@ class _Pane:
     def add_row(self, cells: Sequence[tuple[str | float, range, Style]], *, least_height: int = 0) -> None:
         """As tall as its tallest cell."""
         heights = [
-            _height(value if isinstance(value, str) else "", style, len(columns)) for value, columns, style in cells
+            text_height(value if isinstance(value, str) else "", style, len(columns)) for value, columns, style in cells
         ]
         top = self.bottom
         self.bottom += max(least_height, *heights)
@@ -221,7 +171,7 @@ class _Pane:
         small = replace(_NOTE, is_indented=True)
         large = Style(size=15, is_bold=True, colour=NAVY, is_indented=True)
         # Each has a column of space on its right, which the last does without.
-        needs = [max(_columns_for(self.say(tile.value), large), _NARROWEST_TILE) + 1 for tile in block.tiles]
+        needs = [max(columns_for(self.say(tile.value), large), _NARROWEST_TILE) + 1 for tile in block.tiles]
         lefts = [round((COLUMNS + 1) * used / sum(needs)) for used in accumulate(needs, initial=0)]
         places = [range(left, next_left - 1) for left, next_left in pairwise(lefts)]
         lines = [
@@ -256,7 +206,7 @@ class _Pane:
         self.add_text(block.title, _SUBTITLE)
         tag, title = _side_by_side([_TAG_COLUMNS - 1, len(self.columns) - _TAG_COLUMNS + 1], first=self.columns.start)
         for finding in block.findings:
-            self.bottom += _STEP
+            self.bottom += STEP
             name = Style(is_bold=True, is_indented=True, vertical="center")
             self.add_row([self._tag(finding.status, tag), (self.say(finding.title), title, name)])
             self.add_text(sentences(finding.message, finding.advice), Style())
@@ -283,7 +233,8 @@ class _Pane:
         self.add_text(table.sentence, Style())
         if table.rows:
             self._add_rows(
-                table, _side_by_side(self._column_counts(table, len(self.columns)), first=self.columns.start)
+                table,
+                _side_by_side(column_counts(table, self.document, room=len(self.columns)), first=self.columns.start),
             )
         for words in [*table.footnotes, table.note]:
             self.add_text(words, _NOTE)
@@ -292,7 +243,7 @@ class _Pane:
         """Returns the top of each row, and then the bottom of the last."""
         columns = table.columns
         if table.has_headings:
-            heading = replace(_CELL, size=8.5, is_bold=True, colour=NAVY, vertical="bottom", border="heading")
+            heading = replace(CELL, size=8.5, is_bold=True, colour=NAVY, vertical="bottom", border="heading")
             styles = [
                 heading if column.is_text else replace(heading, align="right", is_indented=False) for column in columns
             ]
@@ -305,7 +256,7 @@ class _Pane:
                 (
                     value if isinstance(value, int | float) else shown[position][row],
                     places[position],
-                    _cell_style(table, row, position),
+                    cell_style(table, row, position),
                 )
                 for position, value in enumerate(values)
             ]
@@ -319,35 +270,11 @@ class _Pane:
             self.headings |= dict.fromkeys(edges[1:-1], headings)
         return edges
 
-    def _column_counts(self, table: Table, room: int | None) -> list[int]:
-        """The columns of the grid for each of the table's. Long text takes what the figures leave, or gives way."""
-        counts = []
-        for position, column in enumerate(table.columns):
-            style = _cell_style(table, 0, position)
-            heading = self.say(column.heading)
-            # A heading may wrap between its words, and a Chinese one anywhere.
-            words = heading.split() if heading.isascii() else [heading[:_CHINESE_HEADING_LETTERS]]
-            widths = [_columns_for(text, style) for text in texts(column, self.document.language)]
-            counts.append(max([*widths, *(_columns_for(word, replace(style, size=8)) for word in words)]))
-        if room is None:
-            return counts
-        wrapping = [position for position, column in enumerate(table.columns) if column.is_text] or [0]
-        while sum(counts) > room:
-            can_wrap = [position for position in wrapping if counts[position] > _NARROWEST_TEXT]
-            counts[max(can_wrap or range(len(counts)), key=lambda position: counts[position])] -= 1
-        # What is left over widens the longest text of a long row, and else every column in turn.
-        widened = [max(wrapping, key=lambda position: counts[position])]
-        if table.has_headings and (max(counts) < room / 4 or "tall" in table.tones):
-            widened = list(range(len(counts)))
-        for extra in range(room - sum(counts)):
-            counts[widened[extra % len(widened)]] += 1
-        return counts
-
     def _add_tree(self, block: TreeGrid) -> None:
         rules = block.rules
         self.add_text(rules.title, _SUBTITLE)
         self.add_text(rules.sentence, Style())
-        counts = [min(count, COLUMNS // 6) for count in self._column_counts(rules, None)]
+        counts = [min(count, COLUMNS // 6) for count in column_counts(rules, self.document)]
         room = COLUMNS - sum(counts)
         lefts = [round(room * depth / block.depth) for depth in range(block.depth + 1)]
         places = [range(lefts[box.column], lefts[box.column + box.columns]) for box in block.boxes]
@@ -357,9 +284,9 @@ class _Pane:
         heights = [_LEAST_ROW] * len(rules.rows)
         for box, place in sorted(zip(block.boxes, places, strict=True), key=lambda pair: pair[0].rows):
             rows = range(box.row, box.row + box.rows)
-            lacking = _height(self.say(box.words), node, len(place)) + _STEP - sum(heights[row] for row in rows)
+            lacking = text_height(self.say(box.words), node, len(place)) + STEP - sum(heights[row] for row in rows)
             for row in rows:
-                heights[row] += max(math.ceil(lacking / box.rows / _STEP) * _STEP, 0)
+                heights[row] += max(math.ceil(lacking / box.rows / STEP) * STEP, 0)
         edges = self._add_rows(rules, _side_by_side(counts, first=room), least_heights=heights)
         for box, place in zip(block.boxes, places, strict=True):
             style = replace(node, fill=box.colour)
@@ -369,18 +296,3 @@ class _Pane:
             )
         for words in block.footnotes:
             self.add_text(words, _NOTE)
-
-
-def _cell_style(table: Table, row: int, position: int) -> Style:
-    column = table.columns[position]
-    is_code = column.format == "code"
-    return replace(
-        _CELL,
-        size=8.5 if is_code else _CELL.size,
-        is_code=is_code,
-        is_bold=is_bold(table, row=row, position=position),
-        fill=cell_colour(table, row=row, position=position),
-        align="left" if column.is_text else "right",
-        is_indented=column.is_text,
-        number_format=None if column.is_text else f"{number_format(column)}_ ",  # with a space's room on the right
-    )

@@ -13,7 +13,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 from riskrules.report.paper.blocks import Chapter
 from riskrules.report.render.colours import NAVY, WHITE
 from riskrules.report.render.pagination import NEVER, PORTRAIT_HEIGHT, page_ends
-from riskrules.report.render.paper_layout import COLUMN_WIDTH, COLUMNS, Box, PaperLayout, Style, paper_layout
+from riskrules.report.render.paper_layout import Box, PaperLayout, paper_layout
+from riskrules.report.render.paper_measures import COLUMN_WIDTH, COLUMNS, Style
 from riskrules.report.render.sheet_layout import WIDEST_CHARACTER
 from riskrules.report.render.sheet_style import (
     CODE,

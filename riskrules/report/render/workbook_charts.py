@@ -109,6 +109,8 @@ def native_chart(
 
     # Marks on upright bars are dots along their feet, which only a line chart can draw.
     marked = LineChart() if chart.kind == "bars" else drawn
+    if chart.kind == "rows" and sum(len(mark.rows) for mark in chart.drawn_marks) == chart.row_count:
+        drawn.series.clear()  # the marked bars would hide them all
     for mark in chart.drawn_marks:
         marked.series.append(_mark_series(chart, mark, data, document))
     if chart.kind != "xy":
@@ -219,7 +221,8 @@ def _style_chart(drawn: NativeChart, chart: Chart, *, font_size: float) -> None:
         return
     drawn.legend.position = "t"  # at the top
     drawn.legend.txPr = _text_style(font_size)
-    if len(chart.series) == 1:
+    # Spreadsheets disagree on the order of a row chart's entries, so there the only series keeps its own.
+    if len(chart.series) == 1 and chart.kind != "rows":
         drawn.legend.legendEntry = [LegendEntry(idx=0, delete=True)]
 
 

@@ -101,8 +101,8 @@ def check_the_decisions(run, *, subject, basis, rival):
     share = {name: rows.filter(decision=name)["w"].sum() / rows["w"].sum() for name in ("approve", "refer", "decline")}
     held = (stopped["y"] * stopped["w"]).sum() / (rows["y"] * rows["w"]).sum()
     assert text_of(run.page, "claim") == (
-        f"The {subject} declines {share['decline']:.1%} of loans and refers {share['refer']:.1%}. "
-        f"Together they hold {held:.1%} of defaults."
+        f"The {subject} declines {share['decline']:.1%} of loans and refers {share['refer']:.1%}, "
+        f"which together hold {held:.1%} of defaults."
     )
     assert text_of(run.page, "evidence") == (
         f"The default rate falls from {mean(rows):.1%} to {mean(approved):.1%} among the loans that it approves. "
