@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from engines import on_engines
+from paper_text import chapter, text_of
 from printing import check_the_print
 
 import riskrules
@@ -146,6 +147,8 @@ def test_lending_club_goes_from_a_policy_to_a_strategy_that_postgres_confirms(cl
     assert decisions["oot"]["decline"]["rate"] > 1.5 * decisions["oot"]["approve"]["rate"]
 
     check_the_print(tmp_path / "out", tmp_path, last_words="The appendix has them all.", next_chapter="What is signed")
+    assert "Knock-out 1" in text_of(chapter(tmp_path / "out"), "alerts")
+    assert "knockout_" not in text_of(chapter(tmp_path / "out"))
 
     # The table as a bank would hold it: the raw columns, with no derived one.
     inputs = riskrules.load("out/strategy.json").inputs

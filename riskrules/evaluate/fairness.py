@@ -135,7 +135,7 @@ class GroupOutcomes:
         impact = self.impact
         worst = self.worst_group
         approvals = T(
-            "{column}: group {group} gets {rate:.1%} approvals in {place}, and {reference} gets {reference_rate:.1%}.",
+            "By {column}, in {place}: {rate:.1%} of {group} are approved, and {reference_rate:.1%} of {reference}.",
             column=visible(self.groups.column),
             group=self.groups.names[worst],
             rate=impact.approval_rate[worst],

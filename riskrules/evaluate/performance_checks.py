@@ -156,17 +156,19 @@ def out_of_time(evaluation: Evaluation, limits: Thresholds, causes: Causes) -> F
     if OOT not in evaluation.samples:
         return OUT_OF_TIME.skipped(NO_SUCH_SAMPLE)
     no_auc = {"auc": math.nan}
-    before = no_auc | sample_metrics(evaluation, TEST if TEST in evaluation.samples else TRAIN)
+    earlier = TEST if TEST in evaluation.samples else TRAIN
+    before = no_auc | sample_metrics(evaluation, earlier)
     after = no_auc | sample_metrics(evaluation, OOT)
     has_auc = not math.isnan(before["auc"] + after["auc"])
     shift = Shift.of(Mix.of_segments(evaluation, evaluation.cube.only(OOT)), evaluation.model, limits)
     ranking = None
     if has_auc:
         ranking = T(
-            "{measure} {before} became {after}.",
+            "{measure} is {after}, against {before} in {earlier}.",
             measure=measure_name("auc"),
             before=measure_value("auc", before["auc"]),
             after=measure_value("auc", after["auc"]),
+            earlier=Scope.sample(earlier).words,
         )
     mix = Technical(
         exact=T(

@@ -11,7 +11,7 @@ import numpy as np
 from riskrules.config.schema import Thresholds
 from riskrules.core.metrics import holm, normal_tail
 from riskrules.core.samples import OOT, TEST, TRAIN
-from riskrules.core.text import T, Text, listed
+from riskrules.core.text import T, Technical, Text, listed
 from riskrules.core.types import Array
 from riskrules.evaluate.calibration import MATERIAL_FACTOR, misses_by
 from riskrules.evaluate.counts import Counts
@@ -27,7 +27,7 @@ TRAIN_TEST = Check(
 )
 OUT_OF_TIME_RATES = Check(
     "out_of_time_rates",
-    T("Rates out of time"),
+    Technical(exact=T("Rates out of time"), plain=T("Rates in the later loans")),
     T("Find out what changed, and recalibrate before relying on these PDs."),
 )
 

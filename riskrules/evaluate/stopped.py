@@ -63,7 +63,7 @@ def stopped_by_strategy(strategy: Strategy, waterfall: pl.DataFrame) -> pl.DataF
     rows = waterfall.filter(pl.col("decision") != "approve")
     conditions = {record["name"]: record["rule"] for record in strategy.rule_records()[: len(strategy.rules)]}
     cutoffs = strategy.scorer.adverse_words if strategy.scorer else {}
-    titles = rule_titles(strategy)
+    titles = strategy.rule_titles
     names: list[Words] = []
     rules: list[object] = []
     for step, name, decision in rows.select("step", "name", "decision").rows():
@@ -80,14 +80,3 @@ def stopped_by_strategy(strategy: Strategy, waterfall: pl.DataFrame) -> pl.DataF
             rules.append(_LACKS_INPUT)
     figures = rows.select("decision", "share", "n", "bad", "rate", "low", "high")
     return keyed_frame({"name": names, "rule": rules}).hstack(figures)
-
-
-def rule_titles(strategy: Strategy) -> dict[str, Words]:
-    """By name. A policy rule has the user's own, and a knock-out only a number."""
-    titles: dict[str, Words] = {}
-    for own in strategy.rule_lists:
-        for number, rule in enumerate(own.rules, 1):
-            titles[rule.name] = (
-                T("Knock-out {number}", number=number) if own.step == "knockouts" else visible(rule.name)
-            )
-    return titles

@@ -151,6 +151,7 @@ def knockouts_finding(
         return T("{share:.1%} in {place}", share=shares[position], place=place)
 
     hits = _knockout_hits(fitted.strategy, counts)
+    hits = replace(hits, names=[fitted.strategy.rule_in_sentence(str(name)) for name in hits.names])
     alerts = [hits.faded(sample, limits) for sample in evaluation.held_out]
     for position in range(1, len(shares)):
         p = fisher_p(budget * n[TRAIN], n[TRAIN], shares[position] * n[position], n[position])
@@ -186,7 +187,7 @@ def conditions_finding(fitted: FittedStrategy) -> Finding:
                 words = T(
                     "{condition} in {rule} ({rate:.1%} default with it, and {others:.1%} without)",
                     condition=rule_words((condition,), strategy.column),
-                    rule=rule.name,
+                    rule=strategy.rule_in_sentence(rule.name),
                     rate=effect.rate,
                     others=effect.spared_rate,
                 )

@@ -17,6 +17,7 @@ class Segments:
 
     key: Literal["rule_id", "score_band", "segment"]  # of the column that names the segments in a result table
     names: Sequence[int] | Sequence[str]
+    phrases: Sequence[Words] = ()  # how a sentence names each of a strategy's segments
     output: str
     edges: Sequence[int]
     training_rows: Sequence[int]
@@ -46,6 +47,8 @@ class Segments:
 
     def words(self, position: int) -> Words:
         """How a sentence names a segment."""
+        if self.phrases:
+            return self.phrases[position]
         name = self.names[position]
         if self.key == "rule_id":
             return T("rule {rule}", rule=name)

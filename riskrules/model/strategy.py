@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import polars as pl
 
-from riskrules.core.text import T, Words, say
+from riskrules.core.text import T, Technical, Words, say, visible
 from riskrules.core.types import Array, Scalar
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
@@ -145,6 +145,20 @@ class Strategy(BaseModel):
         return list(dict.fromkeys(rule.name for rule in [*self.rules, *self.referrals] if rule.decision != "approve"))
 
     @cached_property
+    def rule_titles(self) -> dict[str, Words]:
+        """By name. A policy rule has the user's own, and a knock-out only a number."""
+        titles: dict[str, Words] = {}
+        for own in self.rule_lists:
+            for number, rule in enumerate(own.rules, 1):
+                is_numbered = own.step == "knockouts"
+                titles[rule.name] = T("Knock-out {number}", number=number) if is_numbered else visible(rule.name)
+        return titles
+
+    def rule_in_sentence(self, name: str) -> Words:
+        """A validator gets the name that `decided_by` holds, and a committee the title."""
+        return Technical(exact=visible(name), plain=self.rule_titles.get(name, visible(name)))
+
+    @cached_property
     def segments(self) -> Segments:
         """The loans that each rule stops; then those that pass the rules, by the model's segments."""
         passing: list[Words] = [T("passes the rules")]
@@ -154,6 +168,7 @@ class Strategy(BaseModel):
         return Segments(
             key="segment",
             names=names,
+            phrases=[*map(self.rule_in_sentence, self.stopping_names), *passing],
             output=_SEGMENT,
             edges=range(len(names) - 1),
             training_rows=self.segment_rows,

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from riskrules.config import Config
+from riskrules.config.yaml_text import on_one_line
 from riskrules.core.text import plain_number, say
 from riskrules.data.sources.database_urls import masked
 from riskrules.evaluate.findings import Finding
@@ -111,7 +112,9 @@ def _by_dotted_key(settings: Mapping[str, Any], prefix: str = "") -> dict[str, A
 def _as_written(value: object) -> str:
     if isinstance(value, str):
         return value
-    return plain_number(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list | dict):
+        return on_one_line(value)
+    return plain_number(value) if isinstance(value, float) else json.dumps(value)
 
 
 def versions() -> dict[str, str]:

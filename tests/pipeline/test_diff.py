@@ -47,7 +47,7 @@ def test_other_words_for_the_same_conditions_are_no_change():
 
 def test_a_chinese_diff_has_no_english():
     frame = loans(1500).select(负债="debt", 逾期="late", y="y")
-    chinese = TARGET | {"report": {"language": "zh"}, "prune": {"method": "none"}}
+    chinese = TARGET | {"name": "贷款", "report": {"language": "zh"}, "prune": {"method": "none"}}
     other = {
         "decisions": {"decline_above": 0.1},
         "scaling": {"base": 700},

@@ -255,4 +255,6 @@ def _choose_alpha(sizes: Sequence[Size], config: Config) -> _AlphaChoice:
     if np.isnan(smallest.cv):
         raise SettingError("prune.folds", "no fold holds both good and bad loans. Use fewer folds, or set prune.alpha.")
     size = selection.choose_size(sizes, metric=config.metric, rule=config.prune.rule)
-    return _AlphaChoice(alpha=size.alpha, fold_alpha=size.fold_alpha, beats_chance=selection.beats_chance(sizes))
+    is_untried = len(sizes) == 1  # the limits left no other size to compare
+    beats_chance = is_untried or selection.beats_chance(sizes)
+    return _AlphaChoice(alpha=size.alpha, fold_alpha=size.fold_alpha, beats_chance=beats_chance)

@@ -29,7 +29,7 @@ def headline(subject: Subject) -> Headline:
         evidence: Words = T("They all have the same outcome.")
     elif subject.is_one_rule:
         claim = T("The {subject} does not help: one rule covers every loan.", subject=subject.noun)
-        evidence = T("No split was found that is worth making.")
+        evidence = T("No split survived the limits and the pruning.")
     elif figures.verdict == "helps":
         claim, evidence = _good_news(subject)
     else:

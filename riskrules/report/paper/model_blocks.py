@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.evaluate.frames import frame_of_records
-from riskrules.evaluate.stopped import rule_titles
 from riskrules.export.expression_parts import named_columns
 from riskrules.model.base import BaseModel
 from riskrules.model.scorecard import Scorecard
@@ -81,7 +80,7 @@ def _steps_table(strategy: Strategy) -> Table:
     table = model_table(strategy)
     names = {strategy.scorer.type_name: T("Cut-off")} if strategy.scorer else {}
     headings = [
-        replace(own, words=names | rule_titles(strategy)) if own.key == "name" else own for own in table.headings
+        replace(own, words=names | strategy.rule_titles) if own.key == "name" else own for own in table.headings
     ]
     return replace(table, headings=headings)
 

@@ -228,7 +228,7 @@ class _Writer:
         if self.kind == "class":
             return [fitted_to(document.table("class_results"), pages=1, document=document)]
         by_rule = effects.by_rule_exhibit(self.rules, subject) if self.is_tree and not subject.is_one_rule else None
-        caution = T("The training loans are among them, and flatter.")
+        caution = T("They include the training loans, on which results look too good.")
         periods = effects.period_exhibits(subject, document, statuses=self._period_statuses(), caution=caution)
         if self.kind == "amount":
             return in_pairs([*filter(None, [by_rule]), *periods]) or [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 from riskrules.config.output_settings import ReportSettings
 from riskrules.core.text import T, joined, sentences
@@ -25,7 +26,7 @@ def sign_off_chapter(document: Document, facts: Iterable[Fact] = ()) -> Chapter:
     blocks: list[Block] = [facts_table("signed", T("Subject"), facts), decision, sign_off_table()]
     if settings := document.find("settings"):
         headings = [
-            replace(heading, format="text", words={"null": None}) if heading.key != "value" else heading
+            replace(heading, format="text", words={"null": None, "[]": None}) if heading.key != "value" else heading
             for heading in settings.headings
         ]
         blocks.append(fitted_to(replace(settings, headings=headings), pages=1, document=document))
@@ -40,5 +41,5 @@ def stated_facts(report: ReportSettings, *, created: str) -> list[Fact]:
         Fact("owner", T("Owner"), report.owner),
         Fact("purpose", T("Purpose"), report.purpose),
         Fact("limitations", T("Limitations"), limitations),
-        Fact("created", T("Run at"), created),
+        Fact("created", T("Run at"), f"{datetime.fromisoformat(created):%Y-%m-%d %H:%M %Z}"),
     ]

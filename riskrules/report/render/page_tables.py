@@ -12,6 +12,7 @@ from riskrules.report.render.cells import INDENTED_COLUMN, ShownColumn, shown_co
 from riskrules.report.tables import Document, Table
 
 _COMPARISON = re.compile(r"((?:<=|>=|[<>=]) -?[\d.]{1,12}%?†?)")
+_AFTER_DOT = re.compile(r"(?<=\.)(?=[a-z])")  # in a setting's key
 _MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
 _LONG_TEXT = 40  # letters; a column with longer text wraps
 
@@ -70,10 +71,12 @@ def table_view(table: Table, document: Document, is_in_paper: bool = False) -> T
 
 
 def unbroken(text: str) -> Markup:
-    """Escaped, and such that no line ends between a comparison and its number."""
+    """Escaped, and such that no line ends between a comparison and its number, and a long key breaks at a dot."""
     parts = _COMPARISON.split(text)
     return Markup().join(
-        Markup('<span class="unbroken">{}</span>').format(part) if position % 2 else part
+        Markup('<span class="unbroken">{}</span>').format(part)
+        if position % 2
+        else Markup("<wbr>").join(_AFTER_DOT.split(part))
         for position, part in enumerate(parts)
     )
 

@@ -16,6 +16,7 @@ from riskrules.report.render.sheet_layout import (
     CHARTS_ABREAST,
     LINE_HEIGHT,
     ROW_PADDING,
+    STACKED_CHART_HEIGHT,
     Band,
     Span,
     TableLayout,
@@ -111,7 +112,10 @@ class _TableWriter:
             self._write_band(band, is_alone=False)
 
         if self.layout.has_chart_beside:
-            self._add_charts(table.charts, first_row=first_row, after=self.layout.whole_row.width)
+            height = CHART_HEIGHT if len(table.charts) == 1 else STACKED_CHART_HEIGHT
+            table_width = self.layout.whole_row.width
+            for chart in table.charts:
+                first_row = self._add_charts([chart], first_row=first_row, after=table_width, height=height)
         else:
             for start in range(0, len(table.charts), CHARTS_ABREAST):
                 self._allow_break(AWKWARD)
@@ -201,20 +205,26 @@ class _TableWriter:
         )
         self.writer.put(span, value, style)
 
-    def _add_charts(self, charts: Sequence[Chart], *, first_row: int, after: float = 0) -> None:
-        """Side by side from this row down, `after` so many characters. They float over rows that no page may divide."""
+    def _add_charts(
+        self, charts: Sequence[Chart], *, first_row: int, after: float = 0, height: float = CHART_HEIGHT
+    ) -> int:
+        """Side by side from this row down, `after` so many characters. Returns the first row below them.
+
+        They float over rows that no page may divide.
+        """
         writer = self.writer
         for number, chart in enumerate(charts):
             drawn = native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True)
             column, offset = writer.layout.chart_left(number, after=after)
-            drawn.anchor = chart_anchor(row=first_row, column=column, offset=offset)
+            drawn.anchor = chart_anchor(row=first_row, column=column, offset=offset, height=height)
             writer.sheet.add_chart(drawn)
         last_row = first_row
-        while writer.height_of(range(first_row, last_row)) < CHART_HEIGHT + _GAP_ABOVE_CHARTS:
+        while writer.height_of(range(first_row, last_row)) < height + _GAP_ABOVE_CHARTS:
             if last_row == writer.row:
                 writer.end_row(_ROW_BEHIND_CHARTS)
             last_row += 1
         writer.set_break_cost(NEVER, rows=range(first_row, last_row - 1))
+        return last_row
 
 
 @cache

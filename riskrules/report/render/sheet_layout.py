@@ -18,7 +18,9 @@ POINTS_PER_CHARACTER = 5.25  # in Excel
 WIDEST_CHARACTER = 5.55  # in LibreOffice
 CHART_WIDTH = 400  # points
 CHART_HEIGHT = 235
+STACKED_CHART_HEIGHT = 190  # so that two fit a page
 CHARTS_ABREAST = 2
+_ROWS_ABOVE_CHARTS = 14  # under a longer table, charts would print on another page
 _CHART_GAP = 10
 _CHART_ROOM = (CHART_WIDTH + 2 * _CHART_GAP) / POINTS_PER_CHARACTER
 
@@ -127,7 +129,8 @@ def sheet_layout(tables: Sequence[Table], document: Document) -> SheetLayout:
     least_width: float = _LEAST_SHEET_WIDTH
     for table, own in zip(tables, bands, strict=True):
         with_chart = sum(span.width for span in own[0].values()) + _CHART_ROOM
-        has_chart_beside = len(table.charts) == 1 and len(own) == 1 and with_chart <= WIDEST_SHEET
+        wants_charts_beside = len(table.charts) == 1 or (bool(table.charts) and len(table.frame) > _ROWS_ABOVE_CHARTS)
+        has_chart_beside = wants_charts_beside and len(own) == 1 and with_chart <= WIDEST_SHEET
         layouts.append(TableLayout(bands=own, has_chart_beside=has_chart_beside))
         charts_below = min(len(table.charts), CHARTS_ABREAST) * _CHART_ROOM
         least_width = max(least_width, with_chart if has_chart_beside else charts_below)

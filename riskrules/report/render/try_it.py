@@ -57,7 +57,9 @@ _HINT = 4
 _WIDTHS = {"A": 34, "B": 30, "C": 18, "D": 88}
 
 _FIRST_INPUT_ROW = 5
-_LABEL_LINE = 32  # characters
+_TITLE_HEIGHT = 21  # points
+_TITLE_LINE = 100  # characters
+_LABEL_LINE = 32
 _HINT_LINE = 100
 _LONGEST_HINT = 400
 _TALLEST_ROW = 400  # points
@@ -113,6 +115,10 @@ class _SheetWriter:
     def add_heading(self) -> None:
         title = f"{self.say(T('Try it'))} · {self.say(self.document.title)}"
         put_text(self.sheet, 1, _LABEL, title).font = TITLE
+        # Unless it wraps, a long title widens the printed page and so shrinks its text.
+        self.sheet.cell(1, _LABEL).alignment = Alignment(vertical="top", wrap_text=True)
+        self.sheet.row_dimensions[1].height = _TITLE_HEIGHT * len(wrapped(title, _TITLE_LINE))
+        self.sheet.merge_cells(start_row=1, end_row=1, start_column=_LABEL, end_column=_HINT)
         instruction = self.say(T("Type an applicant into the yellow cells. An empty cell is a blank."))
         put_text(self.sheet, 2, _LABEL, instruction).font = NOTE
         self.row = 2

@@ -25,7 +25,7 @@ from riskrules.core.text import T
 from riskrules.report.render.cells import number_format, texts
 from riskrules.report.render.chart_layout import has_dots, is_scatter, value_ticks, x_ticks
 from riskrules.report.render.colours import GRID_LINE, MARK_COLOURS, series_colours
-from riskrules.report.render.sheet_layout import CHART_HEIGHT, CHART_WIDTH
+from riskrules.report.render.sheet_layout import CHART_WIDTH
 from riskrules.report.render.sheet_style import put_text
 from riskrules.report.tables import Chart, Col, Document, Mark
 
@@ -128,10 +128,10 @@ def native_chart(
     return drawn
 
 
-def chart_anchor(*, row: int, column: int, offset: float) -> OneCellAnchor:
+def chart_anchor(*, row: int, column: int, offset: float, height: float) -> OneCellAnchor:
     """From the top of a row, which counts from 1, and so many points into a column, which counts from 0."""
     corner = AnchorMarker(col=column, colOff=int(offset * _EMU), row=row - 1, rowOff=_TOP_GAP * _EMU)
-    return OneCellAnchor(_from=corner, ext=XDRPositiveSize2D(cx=CHART_WIDTH * _EMU, cy=CHART_HEIGHT * _EMU))
+    return OneCellAnchor(_from=corner, ext=XDRPositiveSize2D(cx=CHART_WIDTH * _EMU, cy=int(height * _EMU)))
 
 
 def _mark_series(chart: Chart, mark: Mark, data: ChartData, document: Document) -> Series:

@@ -73,9 +73,11 @@ def scored(cli, model, tmp_path):
 
 def test_the_model_is_that_of_columns_made_by_hand(model):
     status = pl.col("days_late").replace_strict({60: "late", 0: "paid", 10: "unsure"})
-    made = by_hand(BOOK).with_columns(status=status)
+    made = by_hand(BOOK).with_columns(status=status).rename({"strain": "own_strain", "history": "own_history"})
     target = {"column": "status", "bad": "late", "good": "paid", "indeterminate": "unsure"}
-    plain = riskrules.fit(made, {"target": target, "features": CONFIG["features"], "data": {"date": "day"}})
+    # Copied by a formula, since a derived column has its own candidate cuts.
+    copies = {"strain": "own_strain", "history": "own_history"}
+    plain = riskrules.fit(made, CONFIG | {"derive": copies, "target": target})
     assert model.rules == plain.rules and len(model.rules) > 3
     assert model.score(BOOK).equals(plain.score(made))
     assert sorted(model.inputs) == ["amount", "day", "home", "income", "opened", "secured"]

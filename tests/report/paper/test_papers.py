@@ -168,3 +168,9 @@ def test_monitoring_opens_with_the_latest_month_and_what_moved(tmp_path):
     assert f"{values} from {shares[0]} to {shares[1]}" in text_of(page, "alerts")
     assert "Large shift" in (result.folder / "report.html").read_text()
     assert not jargon_in(result.folder)
+
+
+def test_a_tree_held_to_its_root_does_not_blame_the_data(run):
+    result = run(loans(3000), NO_CARD, tree={"max_leaves": 1})
+    assert "No split survived the limits" in text_of(chapter(result.folder), "alert")
+    assert "chance" not in text_of(chapter(result.folder), "alert")
