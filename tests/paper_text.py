@@ -53,3 +53,12 @@ def first_sheet_text(folder):
                 decimals = len(re.search(r"(?:\.(0+))?%?_", cell.number_format)[1] or "")
                 texts.append(format(cell.value, f".{decimals}%" if "%" in cell.number_format else f",.{decimals}f"))
     return _line(" ".join(texts))
+
+
+JARGON = re.compile(
+    r"\b(AUC|PSI|KS|WoE|IV|Brier|Jeffreys|DeLong|Cramér|R²|cart|lift|leaf|leaves|bootstrap|out of time)\b"
+)
+
+
+def jargon_in(folder):
+    return JARGON.findall(" ".join(text_of(chapter(folder, key)) for key in ("summary", "signed", "effects", "trust")))

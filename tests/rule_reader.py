@@ -72,7 +72,7 @@ class Reader:
         kind, match = next((kind, own) for kind, form in FOOTNOTES.items() if (own := re.fullmatch(form, text)))
         *name, items = [group for group in match.groups() if group] or [""]
         values = [self._value(item) for item in re.split(", |、| < ", items)]
-        self.notes[kind][self._title(name[0]) if name else None] = values
+        self.notes[kind].setdefault(self._title(name[0]) if name else None, []).extend(values)
 
     def rule(self, text):
         """A function that tells whether a loan meets the rule."""
@@ -107,7 +107,8 @@ class Reader:
     def _cell(self, loan, name):
         if name not in loan:
             return self._sum(loan, name)
-        is_blank = loan[name] in [*self.notes["blank"].get(None, ()), *self.notes["unseen"].get(name, ())]
+        blank_words = [word for word in self.called_missing if isinstance(word, str)]
+        is_blank = loan[name] in [*blank_words, *self.notes["blank"].get(None, ()), *self.notes["unseen"].get(name, ())]
         return None if is_blank else loan[name]
 
     def _sum(self, loan, formula):

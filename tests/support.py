@@ -127,3 +127,9 @@ def libreoffice(folder, kind, *paths):
         *paths,
     ]
     subprocess.run(command, check=True, capture_output=True, timeout=300)
+
+
+def dated(frame, first_month=1):
+    """Spread over six months of 2024."""
+    months = pl.int_range(len(frame)) % 6 + first_month
+    return frame.with_columns(day=pl.date(2024, months, 1))

@@ -186,7 +186,8 @@ def decisions_finding(evaluation: Evaluation, limits: Thresholds, causes: Causes
         return DECISIONS_CHECK.skipped(NO_DECISIONS)
     reference = DecisionShares.of(evaluation.cube.only(TRAIN))
     if not reference.shares["approve"]:
-        return DECISIONS_CHECK.found("act", T("No training row is approved: every PD lies above the cut-off."))
+        finding = DECISIONS_CHECK.found("act", T("No training row is approved: every PD lies above the cut-off."))
+        return replace(finding, advice=T("Set a looser cut-off under decisions."))
     if not reference.stopped:
         return DECISIONS_CHECK.skipped(T("the model stops next to no loan"))
     scopes = [*map(Scope.sample, reversed(evaluation.held_out)), *latest_months(evaluation.cube, evaluation.samples)]

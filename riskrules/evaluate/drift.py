@@ -102,6 +102,8 @@ def drift_findings(data: MonitoringData) -> list[Finding]:
     of_model = about(data.model, [_segments_finding(data), _approval_finding(data)])
     steady = T("No input has a PSI that is both large and beyond chance in {places}.", places=_places(data))
     of_inputs = INPUT_DRIFT.worst_of((_inputs_alert(data, scope) for scope in data.scopes), otherwise=steady)
+    if not data.model.metadata.distributions:
+        of_inputs = INPUT_DRIFT.skipped(T("the model has no fitted input"))
     findings = [data.settled(finding) for finding in (of_inputs, *of_model)]
 
     counts = data.oddities.counts

@@ -157,7 +157,10 @@ class GroupOutcomes:
             pd=self.mean_pd[worst],
             reference=self.mean_pd[impact.reference],
         )
-        return sentences(approvals, Technical(exact=measures, plain=risks if has_gap else None))
+        assumed = None
+        if not self.evaluation.model.has_decisions:
+            assumed = T("No cut-off is set, so this assumes the one that best parts good loans from bad.")
+        return sentences(approvals, assumed, Technical(exact=measures, plain=risks if has_gap else None))
 
 
 def fairness_finding(by_scope: Sequence[GroupOutcomes], cause: Callable[[GroupOutcomes], Words | None]) -> Finding:

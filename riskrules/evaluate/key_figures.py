@@ -134,9 +134,10 @@ def _amount_figures(loans: JudgedLoans, *, sample: str, r2: float) -> KeyFigures
     levels, _ = loans.risk_levels
     lowest, *_, highest = fifths["mean"].tolist()
     is_better = len(levels) > 1 and r2 > 0 and highest > lowest
+    verdict = _verdict(is_better=is_better, is_clear=fifths["low"][-1] > fifths["high"][0])
     return KeyFigures(
         sample=sample,
-        verdict=_verdict(is_better=is_better, is_clear=fifths["low"][-1] > fifths["high"][0]),
+        verdict="one_outcome" if math.isnan(r2) else verdict,
         n=loans.total.n.item(),
         rate=loans.total.rate.item(),
         riskiest_rate=highest,

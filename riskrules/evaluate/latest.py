@@ -19,7 +19,7 @@ from riskrules.evaluate.shifts import input_shifts_in, largest_move
 class LatestFigures:
     """What does not apply is NaN."""
 
-    period: str | None  # the last full month; None where all rows are taken together
+    period: str | None  # a month, or None where all rows are taken together
     rows: int
     approval_rate: float = math.nan
     train_approval_rate: float = math.nan
@@ -31,13 +31,14 @@ class LatestFigures:
 
 
 def latest_figures(data: MonitoringData) -> LatestFigures:
-    scope = data.last_full_period
+    scope = data.headline_period
     cube = scope.of(data.volumes.cube)
     figures = LatestFigures(period=str(scope.words) if scope.months else None, rows=int(cube.cells.n.sum()))
     if data.model.has_decisions:
+        decisions = DecisionShares.of(cube)
         figures = replace(
             figures,
-            approval_rate=DecisionShares.of(cube).shares["approve"],
+            approval_rate=decisions.shares["approve"] if decisions.n else math.nan,
             train_approval_rate=data.reference_shares.get("approve", math.nan),
         )
     if TEST not in data.evaluation.samples or not data.evaluation.has_pd:
@@ -48,13 +49,15 @@ def latest_figures(data: MonitoringData) -> LatestFigures:
 
 
 def latest_moves(data: MonitoringData) -> pl.DataFrame:
-    """Per input, the values whose share moved most in the last full period. The input that moved most comes first."""
-    scope = data.last_full_period
+    """Per input, the values whose share moved most in the latest period. The input that moved most comes first."""
+    scope = data.headline_period
     shifts = input_shifts_in(scope, data.volumes, data.limits)
     names = sorted(shifts, key=lambda name: (STATUSES.index(shifts[name].status), -shifts[name].psi))
+    is_too_small = scope.of(data.volumes.cube).cells.n.sum() < data.limits.min_group
     records = []
     for name in names:
         move = largest_move(scope, data.volumes, name)
         shares = {"train_share": move.share_then, "share": move.share_now}
-        records.append({"status": shifts[name].status, "column": name, "values": move.words, **shares})
+        status = "not_assessed" if is_too_small and shifts[name].status == "pass" else shifts[name].status
+        records.append({"status": status, "column": name, "values": move.words, **shares})
     return frame_of_records(records, keys=["status", "column", "values", "train_share", "share"])

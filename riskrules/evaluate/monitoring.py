@@ -18,6 +18,8 @@ from riskrules.evaluate.scopes import ALL_ROWS, UNDATED_ROWS, Scope, latest_mont
 from riskrules.evaluate.shifts import input_shifts_in
 from riskrules.model.base import BaseModel
 
+_BEGUN_MONTH = 0.25  # of a full month's applications
+
 
 @dataclass(frozen=True, kw_only=True)
 class MonitoringData:
@@ -66,10 +68,14 @@ class MonitoringData:
     def latest(self) -> list[Scope]:
         return latest_months(self.evaluation.cube)
 
-    @property
-    def last_full_period(self) -> Scope:
-        """A month that has only begun would make a poor headline. Without months, it is all rows."""
-        return self.latest[-1] if self.latest else ALL_ROWS
+    @cached_property
+    def headline_period(self) -> Scope:
+        """The latest month, unless it has only begun or holds a few mistyped dates. Without months, it is all rows."""
+        weights = [scope.of(self.volumes.cube).cells.weight.sum() for scope in self.latest]
+        for scope, weight in zip(self.latest, weights, strict=True):
+            if weight > _BEGUN_MONTH * max(weights):
+                return scope
+        return ALL_ROWS
 
     @property
     def reference_shares(self) -> dict[str, float]:

@@ -22,6 +22,8 @@ _CURVE_POINTS = 21
 # By key. What cannot be measured is NaN.
 Metrics = dict[str, float]
 
+_ROUNDING = 1e-10  # a share that is no more than the error of summing floats
+
 
 def metrics_by_sample(evaluation: Evaluation) -> pl.DataFrame:
     return frame_of_records(
@@ -35,7 +37,7 @@ def sample_metrics(evaluation: Evaluation, sample: int) -> Metrics:
     if evaluation.target_kind == "default":
         return ranking_metrics(evaluation.by_pd(sample), evaluation.shift.undone(evaluation.pd_levels))
     if evaluation.target_kind == "amount":
-        return _amount_metrics(evaluation.by_segment(sample).total)
+        return _amount_metrics(evaluation.by_segment(sample), np.array(evaluation.model.segments.predictions))
     return _class_metrics(evaluation, sample)
 
 
@@ -74,10 +76,15 @@ def ranking_metrics(counts: Counts, pds: Array) -> Metrics:
     }
 
 
-def _amount_metrics(total: Counts) -> Metrics:
+def _amount_metrics(by_segment: Counts, predictions: Array) -> Metrics:
+    total = by_segment.total
     assert total.squared_error is not None and total.absolute_error is not None
     means = total.means()
-    spread = np.maximum(total.weighted_outcome_square - total.weighted_outcome**2 / total.weight, 0)
+    # From the errors, since the squares of large amounts that lie close together would drown their spread.
+    between = np.nansum(by_segment.weight * (by_segment.rate - total.rate) ** 2)
+    bias = np.nansum(by_segment.weight * (by_segment.rate - predictions) ** 2)
+    spread = total.squared_error - bias + between
+    spread = np.where(spread > _ROUNDING * total.squared_error, spread, 0)
     return {
         "n": means["n"].item(),
         "mean": means["mean"].item(),

@@ -127,7 +127,7 @@ def one_rule_finding(*, beats_chance: bool) -> Finding:
     """For a tree that is only its root."""
     message = T("No tree ranked loans significantly better than chance, so one rule covers every loan.")
     if beats_chance:
-        message = T("No split survived the limits and the pruning, so one rule covers every loan.")
+        message = T("No split survived the limits, the pruning and any overrides, so one rule covers every loan.")
     return UNDERFITTING.found("act", message)
 
 

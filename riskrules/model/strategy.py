@@ -38,6 +38,7 @@ Scorer = TreeModel | Scorecard | Flags
 # What `decided_by` says where a required input is blank, unless the model requires it too.
 REQUIRED_INPUTS = "required_inputs"
 
+_PASSING = T("the group that passes the rules")
 _SEGMENT = "segment"
 _LACKING_INPUT = "lacking_input"
 # By step: the name of its table, that of one rule, and the working value that numbers its rules.
@@ -168,7 +169,7 @@ class Strategy(BaseModel):
         return Segments(
             key="segment",
             names=names,
-            phrases=[*map(self.rule_in_sentence, self.stopping_names), *passing],
+            phrases=[*map(self.rule_in_sentence, self.stopping_names), *(passing if self.scorer else [_PASSING])],
             output=_SEGMENT,
             edges=range(len(names) - 1),
             training_rows=self.segment_rows,

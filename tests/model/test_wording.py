@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -68,8 +69,8 @@ def random_columns(rng):
         number("count", is_count=True, special=some(rng, [-9.0, 98.0]), **codes),
         number("share", unit="%", **codes),
         number("bureau", special=(-9.0, -9e15, -8e15), words=words, **codes),
-        category(*rng.sample(NAMES, rng.randint(1, 7)), name="job"),
-        category(*rng.sample(NAMES, rng.randint(1, 6)), name="grade", is_ordered=True),
+        category(*rng.sample(NAMES, rng.randint(1, 7)), name="job", blanks=("", "Refused")),
+        category(*rng.sample(NAMES, rng.randint(1, 6)), name="grade", is_ordered=True, blanks=("Refused",)),
         Column(name="product", kind="category", storage="integer", categories=categories("-1", "2", "30")),
     ]
     titles = rng.sample(TITLES, len(titled))
@@ -97,7 +98,7 @@ def cells_to_try(column, conditions):
     """Blanks, codes, unknown categories, and the numbers on and beside each cut."""
     if not column.is_number:
         known = [column.typed(own.label) for own in column.categories]
-        return [None, *known, *([77] if column.storage == "integer" else ["new", "missing", "any other"])]
+        return [None, *known, *([77] if column.storage == "integer" else ["new", "missing", "any other", "Refused"])]
     cuts = {cut for own in conditions if own.column == column.name for cut in (own.low, own.high)} - {None}
     beside = [math.nextafter(cut, side) for cut in cuts for side in (-math.inf, math.inf)]
     codes = [code for code in (*column.special, *column.blank_codes) if code not in column.word_of]
@@ -122,6 +123,8 @@ def assert_words_select_the_rows(rng, rule_list, columns):
     rows = [{titles[name]: as_read(row[name], columns[name]) for name in row} for row in frame.to_dicts()]
     orders = {titles[own.name]: [level.label for level in own.categories] for own in columns.values() if own.is_ordered}
 
+    blank_words = {"Refused"} & {word for column in columns.values() for word in column.blanks}
+
     for conditions in rule_list:
         expected = all_hold(conditions, columns, values, len(frame)).tolist()
         whole = rule_words(conditions, columns)
@@ -131,7 +134,7 @@ def assert_words_select_the_rows(rng, rule_list, columns):
             at_table = Reader(language)
             for footnote in footnotes:
                 at_table.learn(say(footnote, language))
-            alone = Reader(language, orders=orders, called_missing=(BLANK_CODE,))
+            alone = Reader(language, orders=orders, called_missing=(BLANK_CODE, *blank_words))
             for reader, words in ((at_table, short), (alone, whole)):
                 text = say(words, language)
                 assert text.isprintable()
@@ -213,6 +216,11 @@ JOBS = category("a", "b", "c", "Other")
         (number(unit="%"), {"low": 1}, "x > 100%", None),
         (number(special=(-9,)), {"high": 67, "missing": True}, "x <= 67 (except code -9) or missing", None),
         (number(blanks=("-8",), unseen_codes=(-8,)), {"high": 5}, "x <= 5", "x <= 5 (except code -8)"),
+        (number(unit="%", special=(98,)), {"low": 1.2, "listed": (0,)}, "x > 120% or code 98", None),
+        (number(label="not employed"), {"low": 0}, '"not employed" > 0', None),
+        (category("blank", "b"), {"listed": (0,), "rest": False}, 'x is "blank"', None),
+        (category("3", "2", "1", is_ordered=True), {"listed": (1, 2), "rest": False}, "x is 2 or 1", None),
+        (category("1", "2", "3", is_ordered=True), {"listed": (1, 2), "rest": False}, "x >= 2", None),
         (JOBS, {"listed": (0,)}, "x is a or any other‡", 'x is none of [b, c, "Other"]'),
         (JOBS, {"listed": (1, 2, 3), "missing": True}, "x is missing or is not a", None),
         (JOBS, {"listed": (0, 1), "missing": True, "rest": False}, "x is a, b or missing", None),
@@ -288,3 +296,66 @@ def test_rules_txt_has_the_marks_with_their_footnotes_and_scoring_tells_of_a_fra
     assert "x = 1†" in text and "# † also takes a blank" in text and "a fraction is rounded up" in text
     assert model.rules[0]["rule"] == "0 < x <= 1 or missing"
     assert model.oddities(pl.DataFrame({"x": [0.5, -1, 1]})) == {"x": {"fraction": 1, "out of range": 1}}
+
+
+def two_inputs(rows=3000):
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(0, 100, (2, rows)).round(1)
+    return pl.DataFrame({"a": a, "b": b, "y": rng.random(rows) < np.where(a > b, 0.5, 0.05)})
+
+
+def fitted_columns(frame, **sections):
+    with opened_loans(frame, **sections) as rows:
+        return fit_loans(rows).tree.column
+
+
+def test_a_sum_quotes_each_name_that_could_be_read_as_arithmetic_and_tells_of_percentages(run):
+    frame = two_inputs().with_columns(pl.format("{}%", "a"), pl.col("b") / 100)
+    labels = {"a": {"label": "Rent or own"}, "b": {"label": "Income - rent"}}
+    result = run(frame, features={"columns": labels}, tree={"algorithm": "oblique", "max_leaves": 2}, scorecard=False)
+    text = (result.folder / "rules.txt").read_text()
+    assert re.search(r'\("(Rent or own|Income - rent)" - ([\d.]+ \* )?"(Rent or own|Income - rent)"\) <= ', text)
+    assert 'In a sum, "Rent or own" is a fraction' in text
+
+
+@pytest.mark.parametrize(
+    ("labels", "titles"),
+    [
+        ({"a": "Income", "b": "Income"}, {"Income (a)", "Income (b)"}),
+        ({"a": "b"}, {"b (a)", "b"}),
+        ({"a": "b", "b": "a"}, {"a", "b"}),
+    ],
+)
+def test_no_two_columns_have_one_name_in_the_rules(labels, titles):
+    columns = {name: {"label": label} for name, label in labels.items()}
+    inputs = fitted_columns(two_inputs(), features={"columns": columns})
+    assert {column.title for column in inputs.values()} == titles
+
+
+def test_recurring_cuts_are_in_the_unit_of_the_rules(run):
+    frame = two_inputs().with_columns(pl.format("{}%", "a"))
+    result = run(frame, quick=False, scorecard=False, report={"bootstraps": 2}, challengers={"enabled": False})
+    cuts = result.table("stable_cuts").filter(column="a")
+    assert len(cuts) and cuts["cut"].to_list() == [f"a <= {100 * at:.10g}%" for at in cuts["at"]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "wrong", "mended"),
+    [
+        ("999%", {"features": {"special": [999]}}, {"features": {"columns": {"a": {"special": [9.99]}}}}),
+        ("-999%", {"data": {"missing": [-999]}}, {"data": {"missing": [-999, "-999%"]}}),
+    ],
+)
+def test_a_code_that_is_written_as_a_percentage_is_not_fitted_as_a_number(cell, wrong, mended):
+    has_code = pl.int_range(pl.len()) % 10 == 0
+    frame = two_inputs().with_columns(a=pl.when(has_code).then(pl.lit(cell)).otherwise(pl.format("{}%", "a")))
+    with pytest.raises(riskrules.InputError, match=f"'a' holds {cell}, which is read as"):
+        fitted_columns(frame, **wrong)
+    column = fitted_columns(frame, **mended)["a"]
+    assert column.low >= 0 and column.high <= 1
+
+
+def test_a_percentage_amid_the_others_is_no_code():
+    frame = two_inputs().with_columns(pl.format("{}%", (pl.col("a") - 50).round()))
+    assert (frame["a"] == "-9.0%").any()
+    assert not fitted_columns(frame, features={"special": [-9, 50]})["a"].special

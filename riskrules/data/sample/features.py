@@ -25,7 +25,7 @@ from riskrules.data.sample.origins import (
 )
 from riskrules.data.sample.protected import PERSONAL_NAME, protected_ground
 from riskrules.data.sample.screens import screen
-from riskrules.data.sample.special import declared_codes, own_codes, with_shared_codes
+from riskrules.data.sample.special import check_percent_codes, declared_codes, own_codes, with_shared_codes
 from riskrules.data.sample.table import Table
 from riskrules.data.sources.names import any_named
 from riskrules.data.types.cells import as_text
@@ -76,6 +76,7 @@ def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
     inputs = [name for name in candidates if name not in left_out]
     columns = with_levels([_column(loans.table, name, config) for name in inputs], loans)
     columns = with_shared_codes(columns, loans.batches(inputs), loans.table, config)
+    check_percent_codes(columns, loans.batches(inputs))
     if needs_input and not columns:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:8])
         raise InputError(f"No column is left to learn from ({reasons}). Name the inputs in features.include.")
@@ -238,6 +239,14 @@ def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
             raise SettingError(key, f"'{name}' is not an input: {left_out[name]}.{mend}")
 
 
+def _distinct_label(name: str, table: Table, config: Config) -> str | None:
+    """With the column's name, if a rule could not otherwise be told from one on another column."""
+    labels = {own: settings.label for own, settings in config.features.columns.items()}
+    label = labels.get(name)
+    is_shared = label and any((labels.get(other) or other) == label for other in table.fields if other != name)
+    return f"{label} ({name})" if is_shared else label
+
+
 def _column(table: Table, name: str, config: Config) -> Column:
     """An input as the model describes it, from its field and its settings."""
     field = table.require(name)
@@ -252,7 +261,7 @@ def _column(table: Table, name: str, config: Config) -> Column:
         name=name,
         kind="number" if is_number else "category",
         storage="integer" if is_number and storage == "boolean" else storage,
-        label=settings.label,
+        label=_distinct_label(name, table, config),
         special=own_codes(name, table, config),
         words=field.words,
         is_ordered=bool(settings.order),

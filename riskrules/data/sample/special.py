@@ -1,8 +1,9 @@
 """Each number column's special codes: its own, and those of features.special that it holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from riskrules.config.data_settings import MOST_SPECIAL_CODES
 from riskrules.config.schema import ColumnSettings
 from riskrules.core import parallel
 from riskrules.core.blocks import Blocks, add
-from riskrules.core.errors import SettingError, listing
+from riskrules.core.errors import InputError, SettingError, listing
 from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import plain_number, spelling_key
 from riskrules.data.sample.table import Table
@@ -73,6 +74,38 @@ class _Held:
         )
 
 
+def _held_in(batch: Batch, *, codes: Mapping[str, Sequence[float]]) -> dict[str, _Held]:
+    """By column, of those that have `codes`."""
+    is_training = batch.roles.row_status == TRAIN
+
+    def held(name: str) -> _Held:
+        values = number_values(batch.frame[name])[is_training]
+        is_code = np.isin(values, codes[name])
+        others = values[~is_code & np.isfinite(values)]
+        found = frozenset(np.unique(values[is_code]).tolist())
+        return _Held(codes=found, lowest=others.min(initial=np.inf), highest=others.max(initial=-np.inf))
+
+    return dict(zip(codes, parallel.each(held, list(codes)), strict=True))
+
+
+def check_percent_codes(columns: Sequence[Column], batches: Blocks[Batch]) -> None:
+    """Refuse 999% beyond a column's other values where the config names the code 999, since it is read as 9.99."""
+    declared = {own.name: [*own.special, *own.blank_codes] for own in columns if own.is_number and own.unit == "%"}
+    lookalikes = {name: [code / 100 for code in codes if not 0 <= code <= 100] for name, codes in declared.items()}
+    sought = {name: [*declared[name], *values] for name, values in lookalikes.items() if values}
+    if not sought:
+        return
+    for name, held in batches.reduce(partial(_held_in, codes=sought), add).items():
+        for value in sorted(held.codes.difference(declared[name])):
+            if not held.lowest < value < held.highest:
+                written = f"{value * 100:.15g}"
+                raise InputError(
+                    f"Column '{name}' holds {written}%, which is read as {plain_number(value)} and not as the code "
+                    f"{written}. To keep it apart, set features.columns.{name}.special: [{plain_number(value)}]; "
+                    f"if it means a blank, add '{written}%' to data.missing."
+                )
+
+
 def with_shared_codes(columns: Sequence[Column], batches: Blocks[Batch], table: Table, config: Config) -> list[Column]:
     """The columns, each with the codes of features.special that its training rows hold."""
     declared = {column.name: declared_codes(column.name, table, config) for column in columns if column.is_number}
@@ -80,19 +113,7 @@ def with_shared_codes(columns: Sequence[Column], batches: Blocks[Batch], table: 
     if not open_names:
         return list(columns)
 
-    def held_in(batch: Batch) -> dict[str, _Held]:
-        is_training = batch.roles.row_status == TRAIN
-
-        def held(name: str) -> _Held:
-            values = number_values(batch.frame[name])[is_training]
-            is_code = np.isin(values, declared[name])
-            others = values[~is_code & np.isfinite(values)]
-            codes = frozenset(np.unique(values[is_code]).tolist())
-            return _Held(codes=codes, lowest=others.min(initial=np.inf), highest=others.max(initial=-np.inf))
-
-        return dict(zip(open_names, parallel.each(held, open_names), strict=True))
-
-    found = batches.reduce(held_in, add)
+    found = batches.reduce(partial(_held_in, codes={name: declared[name] for name in open_names}), add)
     return [_with_codes(own, declared[own.name], found[own.name]) if own.name in found else own for own in columns]
 
 

@@ -27,6 +27,8 @@ BAND_ORDER = replace(ORDER, advice=T("Merge these bands, or rebuild the incumben
 
 _ONE_OUTCOME = T("the rated loans hold too few of one outcome")
 
+_NEXT_TO_NONE = 0.01  # an approval rate
+
 
 def ranking_findings(evaluation: IncumbentEvaluation, limits: Thresholds) -> list[Finding]:
     if math.isnan(evaluation.metrics["auc_variance"]):
@@ -119,5 +121,7 @@ def fairness_findings(by_column: Sequence[GroupOutcomes]) -> list[Finding]:
         finding = fairness_finding([whole, *latest], rule_behind)
         if not finding.is_alert and evaluation.is_approved(whole.cube).all():
             finding = FAIRNESS.skipped(T("every rated row counts as approved"), columns=finding.columns)
+        elif finding.status == "pass" and whole.impact.approval_rate[whole.impact.reference] < _NEXT_TO_NONE:
+            finding = FAIRNESS.skipped(T("next to no rated row counts as approved"), columns=finding.columns)
         findings.append(finding)
     return findings

@@ -20,6 +20,7 @@ from riskrules.learn.training import with_observed_values
 from riskrules.learn.tree.cart import grow_cart
 from riskrules.learn.tree.job import GrownTree, Job
 from riskrules.model.schema import Column, Term, Values, weighted_sum
+from riskrules.model.wording import term_name
 
 _LEVELS_SEARCHED = 3
 _ROWS_SEARCHED = 20_000  # per node
@@ -148,7 +149,7 @@ def _rounded_terms(weights: Array, names: Sequence[str]) -> Iterator[tuple[Term,
 
 def _sum_column(terms: tuple[Term, ...], columns: Mapping[str, Column]) -> Column:
     names = [term.column for term in terms]
-    labels = [columns[name].label or name for name in names]
+    labels = [term_name(columns[name]) for name in names]
     return Column(
         name=_formula(terms, names), kind="number", storage="float", label=_formula(terms, labels), terms=terms
     )

@@ -1,13 +1,15 @@
 """Conditions on a category column, with or without an order."""
 
+import re
 from collections.abc import Sequence
 
 from riskrules.core.text import T, Words, joined
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
-from riskrules.model.wording.names import category_name, category_names, column_name, order_words
+from riskrules.model.wording.names import category_name, category_names, column_name, order_words, quoted
 from riskrules.model.wording.phrase import MISSING, Phrase, any_of, either
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _UNKNOWN_LEVEL = T("an unknown level")
 
 
@@ -68,8 +70,8 @@ def level_phrase(condition: Condition, column: Column, *, says_missing: bool) ->
 
 
 def _level_comparison(condition: Condition, column: Column) -> str | None:
-    """None unless the condition takes several levels, without a gap."""
-    if len(condition.listed) < 2:
+    """None unless the condition takes several levels, without a gap, and the comparison cannot be misread."""
+    if len(condition.listed) < 2 or _has_misleading_order(column):
         return None
     first = min(condition.listed)
     last = max(condition.listed)
@@ -85,6 +87,20 @@ def _level_comparison(condition: Condition, column: Column) -> str | None:
     if bounds.high is None and bounds.low is not None:
         return f"{name} >= {lowest}"
     return f"{lowest} <= {name} <= {highest}"
+
+
+def _has_misleading_order(column: Column) -> bool:
+    """Whether levels are numbers that do not rise: in the order 3, 2, 1, "x >= 2" would select 1."""
+    numbers = [float(own.label) for own in column.categories if _NUMBER.fullmatch(own.label)]
+    return numbers != sorted(numbers)
+
+
+def blank_word_footnotes(condition: Condition, column: Column) -> list[Words]:
+    """Where a reader might take a word of data.missing for a category that the condition takes, or leaves."""
+    words = [word if _NUMBER.fullmatch(word) else quoted(word) for word in column.blanks if word]
+    if not words or condition.rest == condition.missing:
+        return []
+    return [T("In the data, these codes are blanks: {codes}.", codes=joined(words))]
 
 
 def _taken_names(condition: Condition, column: Column, *, says_missing: bool) -> list[Words]:

@@ -10,13 +10,14 @@ from riskrules.model.schema import Column
 
 # The words of the rules themselves. Those of every language count, so that a name is written alike in all.
 _KEYWORD = re.compile(
-    r"(?i:and|or|not|is|any|other|none|missing|unknown|code)|.*(?:且|或|不是|不属于|缺失|其他|未知).*"
+    r"(?i:and|or|not|is|any|other|none|missing|blank|unknown|code)|.*(?:且|或|不是|不属于|缺失|其他|未知).*"
 )
 _PLAIN_NAME = re.compile(r"\w+")
+_PLAIN_TERM = re.compile(r"[\w ]+")
 # A column's title may hold spaces, and brackets as in Income (net).
 _CONFUSING_TITLE = re.compile(
     r"""
-    \b(?:and|or|is|has|missing|code|except)\b
+    \b(?:and|or|not|is|has|missing|code|except)\b
     | 且 | 或 | 缺失 | \s(?:是|为|不是|不属于|有值) | 特殊值
     | [<>=†‡"\\]
     | ^[-+\d.%]*$ | ^\s | \s$
@@ -33,8 +34,16 @@ def quoted(text: str) -> str:
 def column_name(column: Column) -> str:
     """Its title, in quotes if that could be read as part of the rule."""
     title = column.label or column.name
+    if column.terms:
+        return visible(title)  # its terms were quoted one by one
     is_plain = title.isprintable() and not _CONFUSING_TITLE.search(title) and _has_paired_brackets(title)
     return title if is_plain else quoted(title)
+
+
+def term_name(column: Column) -> str:
+    """Its title inside a sum, where a sign or a bracket could be read as arithmetic too."""
+    title = column.label or column.name
+    return column_name(column) if _PLAIN_TERM.fullmatch(title) else quoted(title)
 
 
 def _has_paired_brackets(text: str) -> bool:

@@ -41,6 +41,8 @@ def short_number_phrase(condition: Condition, column: Column, terms: Sequence[Co
             footnotes.append(
                 T("In a sum, these codes of {name} are blanks: {codes}.", name=column_name(term), codes=codes)
             )
+        if term.unit == "%":
+            footnotes.append(T("In a sum, {name} is a fraction: 50% counts as 0.5.", name=column_name(term)))
 
     added = added_codes(condition, column)
     removed = removed_codes(condition, column)
@@ -69,6 +71,8 @@ def single_count(condition: Condition, column: Column) -> float | None:
 def added_codes(condition: Condition, column: Column) -> list[float]:
     """The special codes that the condition takes, although a reader would not find them in its range."""
     taken = [column.special[position] for position in condition.listed]
+    if column.unit == "%":
+        return taken  # nobody would take the code 98 for 9800%
     return [code for code in taken if not _lies_in_range(code, condition, column)]
 
 

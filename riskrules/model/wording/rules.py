@@ -1,11 +1,13 @@
 """Rules and conditions in two forms. The whole form stands alone; the short one needs its table's footnotes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from riskrules.core.text import Marked, T, Words, joined
 from riskrules.model.condition import Condition
 from riskrules.model.schema import Column
 from riskrules.model.wording.categories import (
+    blank_word_footnotes,
     level_phrase,
     other_bin_phrase,
     short_category_phrase,
@@ -46,6 +48,8 @@ def condition_words(
     else:
         whole = whole_category_phrase(condition, column, says_missing=condition.missing)
         short = short_category_phrase(condition, column, says_missing=says_missing)
+    if not column.is_number:
+        short = replace(short, footnotes=[*short.footnotes, *blank_word_footnotes(condition, column)])
     return _in_both_forms(whole=whole, short=short, has_mark=has_mark, bracketed=bracketed)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from riskrules.config import Config
-from riskrules.core.text import T, Words, joined, sentences
+from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.incumbent.counts import ALL_SAMPLES, IncumbentEvaluation
 from riskrules.evaluate.judged_loans import JudgedLoans
@@ -22,6 +22,7 @@ from riskrules.report.paper.page_one import (
     PageOne,
     book_words,
     page_one,
+    warnings,
     weights_words,
     who_is_stopped,
 )
@@ -117,7 +118,7 @@ class _Writer:
             figures=figures,
             target_kind="default",
             basis=sentences(basis, weights_words(self.config)),
-            warning=self._unbooked_words() if name == "policy" else None,
+            warning=warnings(self._unbooked_words() if name == "policy" else None, config=self.config),
         )
 
     def _unbooked_words(self) -> Words | None:
@@ -129,7 +130,7 @@ class _Writer:
             return None
         share = (policy.weights([policy.approved]) / policy.weights([policy.everyone])).item()
         return T(
-            "Of all {rows:,} applications, with or without an outcome, it approves {share}.",
+            "Of all {rows:,} applications, with or without an outcome, the policy approves {share}.",
             rows=rows,
             share=percent(share),
         )
@@ -142,7 +143,7 @@ class _Writer:
         if self.audited.incumbent:
             column = clipped(self.audited.incumbent.model.source.title, _COLUMN_LETTERS)
             parts.append(T("the {model} ({size})", model=NOUNS["incumbent"], size=column))
-        return joined(parts, T(" and "))
+        return T("{first} and {second}", first=parts[0], second=parts[1]) if len(parts) > 1 else parts[0]
 
     @cached_property
     def bands(self) -> Table:
@@ -217,7 +218,8 @@ class _Writer:
                 self._stability_exhibit(),
                 trust.fairness_exhibit("incumbent_fairness", document, checks),
             ]
-        return in_pairs(exhibits)
+        lead = Paragraph(T("Apart from the policy's rules, the figures are of the incumbent, on the loans it rates."))
+        return [*([lead] if len(self.subjects) > 1 else []), *in_pairs(exhibits)]
 
     def _stability_exhibit(self) -> Exhibit:
         periods = self.document.find("incumbent_periods")

@@ -183,8 +183,13 @@ def stopped_exhibit(subject: Subject, document: Document) -> Exhibit:
     return Exhibit(title=title, sentence=sentence, chart=largest.chart(spec))
 
 
-def swap_blocks(key: str, subject: Subject, *, today: str, sample: str, document: Document) -> list[Block]:
-    """From the result table with this key, if there is one: by the decisions, or else at an equal approval rate."""
+def swap_blocks(
+    key: str, subject: Subject, *, today: str, has_cutoff: bool, sample: str, document: Document
+) -> list[Block]:
+    """From the result table with this key, if there is one: by the decisions, or else at an equal approval rate.
+
+    `has_cutoff` says whether today's decisions are known.
+    """
     swaps = {table.frame["comparison"][0]: table for table in document.tables if table.key == key}
     swap = swaps.get("decisions") or swaps.get("equal_approval")
     if not swap:
@@ -197,9 +202,12 @@ def swap_blocks(key: str, subject: Subject, *, today: str, sample: str, document
         gained=percent(share["swap_in"]),
         lost=percent(share["swap_out"]),
     )
+    matching = T("It is set to approve as many as are approved today.")
+    if not has_cutoff:
+        matching = T("Today's cut-off is not given, so the incumbent is assumed to approve as many.")
     sentence = sentences(
         changes,
-        None if "decisions" in swaps else T("It is set to approve as many as are approved today."),
+        None if "decisions" in swaps else matching,
         T("Measured on {place}.", place=SAMPLE_PLACES[sample]),
         T("The shares include applicants without an outcome.") if frame["without_outcome"].sum() else None,
     )
@@ -227,9 +235,10 @@ def period_exhibits(
         count=len(frame),
     )
     outcomes = periods.chart(_by_period(measure, series=[key, "approved_rate"]))
+    approvals = approvals_exhibit(periods, [statuses.get(period) for period in frame["period"]])
     return [
         Exhibit(title=outcomes.title, sentence=sentences(sentence, caution), chart=outcomes),
-        approvals_exhibit(periods, [statuses.get(period) for period in frame["period"]]),
+        replace(approvals, sentence=sentences(approvals.sentence, T("Only loans with an outcome count."))),
     ]
 
 

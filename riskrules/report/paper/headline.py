@@ -1,7 +1,7 @@
 """The top of page one: what the key figures say, in two sentences and a row of tiles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.key_figures import KeyFigures
@@ -18,6 +18,7 @@ class Subject:
     target_kind: str
     basis: Words  # a sentence on the loans behind the figures
     warning: Words | None = None
+    ranker: Words | None = None  # the model that ranks, where that is only a part of the subject
     is_one_rule: bool = False
     guessed_class: str = ""
 
@@ -29,7 +30,7 @@ def headline(subject: Subject) -> Headline:
         evidence: Words = T("They all have the same outcome.")
     elif subject.is_one_rule:
         claim = T("The {subject} does not help: one rule covers every loan.", subject=subject.noun)
-        evidence = T("No split survived the limits and the pruning.")
+        evidence = T("It has no split.")
     elif figures.verdict == "helps":
         claim, evidence = _good_news(subject)
     else:
@@ -151,7 +152,11 @@ def figure_tiles(subject: Subject) -> list[Tile]:
         else T("No loan is approved"),
     )
     if not math.isnan(figures.riskiest_rate):
-        return [approved, defaults, ranking_tile(figures)]
+        ranking = ranking_tile(figures)
+        if subject.ranker:
+            caption = T("Of the {model} alone. {scale}", model=subject.ranker, scale=ranking.caption)
+            ranking = replace(ranking, caption=caption)
+        return [approved, defaults, ranking]
     stopped = Tile(
         label=T("Defaults stopped"),
         value=percent(figures.stopped_bad_share),

@@ -10,7 +10,7 @@ from riskrules.evaluate.findings import ALERTS
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.evaluate.latest import LatestFigures
 from riskrules.evaluate.monitoring import MonitoringData
-from riskrules.report.headings import STATUS
+from riskrules.report.headings import STATUS, STATUS_WORDS
 from riskrules.report.paper import trust
 from riskrules.report.paper.blocks import Block, Chapter, Exhibit, Headline, Masthead, Paper, Tile, in_pairs
 from riskrules.report.paper.checks import Checks
@@ -47,9 +47,10 @@ class _Writer:
         self.checks = Checks.of(document, [data.model.type_name])
         self.moves = document.table("latest_moves")
         self.moved = self.moves.frame.filter(self.moves.frame["status"].is_in(ALERTS))["column"].to_list()
+        self.has_judged_inputs = any(status != "not_assessed" for status in self.moves.frame["status"])
         periods = document.find("drift_periods")
         self.periods = periods if periods and len(periods.frame) > 1 else None
-        months = data.last_full_period.months
+        months = data.headline_period.months
         self.place: Words = month_words(months.start) if months else T("this file")
 
     def page_one(self) -> PageOne:
@@ -80,19 +81,17 @@ class _Writer:
     def _headline(self) -> Headline:
         figures = self.figures
         subject = noun_of(self.model)
-        titles = (clipped(self.model.column[name].title, _NAME_LETTERS) for name in self.moved)
-        inputs: Words | None = T("These inputs have moved: {columns}.", columns=plainly(listed(titles, _INPUTS_NAMED)))
-        if self.model.has_decisions:
+        inputs: Words | None = self._input_words()
+        if not math.isnan(figures.approval_rate):
             before = T(", against {share} when it was built", share=percent(figures.train_approval_rate))
-            claim = T(
+            claim: Words = T(
                 "In {place}, the {subject} approved {share} of applications{before}.",
                 place=self.place,
                 subject=subject,
                 share=percent(figures.approval_rate),
                 before="" if math.isnan(figures.train_approval_rate) else before,
             )
-            inputs = inputs if self.moved else T("No input has clearly moved.")
-        else:
+        elif self.moved:
             claim = T(
                 "In {place}, {moved} of the {subject}'s {count} inputs moved clearly.",
                 place=self.place,
@@ -100,7 +99,9 @@ class _Writer:
                 subject=subject,
                 count=len(self.moves.frame),
             )
-            inputs = inputs if self.moved else None
+        else:
+            claim = self._input_words()
+            inputs = None
         warning = None
         if self.data.is_own_table:
             warning = T("These are the loans that the model was built from, so they say nothing of what came later.")
@@ -113,12 +114,24 @@ class _Writer:
             is_bad_news=bool(self.checks.count("act")),
         )
 
+    def _input_words(self) -> Words:
+        """It gives no all-clear that the finding on the inputs, which looks at more rows, does not give."""
+        if self.moved:
+            titles = (clipped(self.model.column[name].title, _NAME_LETTERS) for name in self.moved)
+            return T("These inputs have moved: {columns}.", columns=plainly(listed(titles, _INPUTS_NAMED)))
+        status, _ = self.checks.on_topic("psi_inputs")
+        if status in ALERTS:
+            return T("Inputs have moved, though not clearly in {place}: see the findings.", place=self.place)
+        if status == "not_assessed" or not self.has_judged_inputs:
+            return T("Whether the inputs have moved was not assessed.")
+        return T("No fitted input has clearly moved in {place}.", place=self.place)
+
     def _outcome_words(self) -> Words:
         figures = self.figures
         if not figures.n:
             return T("No defaults were compared with predictions.")
         known = T(
-            "Of {n:,} loans with an outcome, {actual} defaulted, where {predicted} was predicted.",
+            "Of all {n:,} loans in the file with an outcome, {actual} defaulted, where {predicted} was predicted.",
             n=figures.n,
             actual=percent(figures.rate),
             predicted=percent(figures.mean_pd),
@@ -137,7 +150,7 @@ class _Writer:
     def _tiles(self) -> list[Tile]:
         figures = self.figures
         first = Tile(label=T("Applications"), value=f"{figures.rows:,}", caption=self.place)
-        if self.model.has_decisions:
+        if not math.isnan(figures.approval_rate):
             rates = [rate for rate in (figures.train_approval_rate, figures.approval_rate) if not math.isnan(rate)]
             caption = T("{n:,} applications in {place}", n=figures.rows, place=self.place)
             first = Tile(label=T("Approved"), value=" → ".join(map(percent, rates)), caption=caption)
@@ -146,6 +159,8 @@ class _Writer:
             value=T("{moved} of {count}", moved=len(self.moved), count=len(self.moves.frame)),
             caption=self.place,
         )
+        if not self.has_judged_inputs:
+            inputs = replace(inputs, value="–", caption=STATUS_WORDS["not_assessed"])
         outcomes = Tile(label=T("Default rate"), value="–", caption=T("No outcomes to judge"))
         if figures.n:
             outcomes = Tile(
@@ -187,6 +202,8 @@ class _Writer:
         if self.periods and "rate" in self.periods.frame:
             chart = _renamed(self.periods).charts[-1]
             sentence = T("The default rate of each period's loans, with its 95% interval, beside the predicted rate.")
+            if not self.data.evaluation.has_pd:
+                sentence = T("The default rate of each period's loans, with its 95% interval.")
             blocks += in_pairs([Exhibit(title=chart.title, sentence=sentence, chart=chart)])
         return blocks
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from riskrules.config import Config
 from riskrules.config.schema import TargetSettings
-from riskrules.core.samples import SAMPLES
-from riskrules.core.text import T, Words, sentences, visible
+from riskrules.core.samples import ROW_STATUSES, SAMPLES
+from riskrules.core.text import T, Words, joined, sentences, visible
 from riskrules.evaluate.cube import Cube
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.model.spec import Target
@@ -15,7 +15,7 @@ from riskrules.report.headings import DECISION
 from riskrules.report.paper.blocks import Alerts, Beside, Block, Chapter, Exhibit, Headline, Masthead, Tile, Tiles
 from riskrules.report.paper.checks import Checks
 from riskrules.report.paper.short_tables import outcomes_table
-from riskrules.report.paper.words import clipped, period_words
+from riskrules.report.paper.words import clipped, percent, period_words
 from riskrules.report.render.paper_layout import height_of
 from riskrules.report.tables import Document, Heading, Table
 
@@ -27,6 +27,15 @@ _ROWS_BEFORE_ALERTS = 5
 _NAME_LETTERS = 30
 _DEFINITION_LETTERS = 120
 TITLE_LETTERS = 60
+# They follow a number of rows.
+_LEFT_OUT_WORDS = {
+    "no_date": T("without a date"),
+    "immature": T("too young to judge"),
+    "no_outcome": T("without an outcome"),
+    "indeterminate": T("neither good nor bad"),
+    "no_weight": T("of weight 0"),
+    "no_sample": T("assigned to no sample"),
+}
 
 # Gives a table with at most so many rows.
 Shortened = Callable[[int], Table]
@@ -78,7 +87,17 @@ def book_words(cube: Cube, config: Config, target: Target) -> Words:
     """How many loans, from when, and what their outcome is."""
     booked = cube.only(range(len(SAMPLES)))
     size = T("{n:,} booked loans", n=booked.cells.n.sum())
-    return sentences(size_sentence(size, booked), _outcome_words(config.target, target))
+    return sentences(size_sentence(size, booked), _left_out_words(cube), _outcome_words(config.target, target))
+
+
+def _left_out_words(cube: Cube) -> Words | None:
+    rows = cube.by("row_status", size=len(ROW_STATUSES)).n.tolist()
+    parts = [
+        T("{n:,} {reason}", n=n, reason=_LEFT_OUT_WORDS[status])
+        for status, n in zip(ROW_STATUSES, rows, strict=True)
+        if n and status in _LEFT_OUT_WORDS
+    ]
+    return T("Rows left out: {rows}.", rows=joined(parts)) if parts else None
 
 
 def size_sentence(size: Words, cube: Cube) -> Words:
@@ -95,6 +114,18 @@ def _outcome_words(settings: TargetSettings, target: Target) -> Words:
     if not stated:
         meaning = T("{name} is {value}", name=meaning, value=clipped(" / ".join(target.bad), _DEFINITION_LETTERS))
     return T("Default: {meaning}.", meaning=meaning)
+
+
+def warnings(own: Words | None, *, config: Config) -> Words | None:
+    """What a reader must know before the headline."""
+    if not (config.calibration and config.calibration.sampled):
+        return own
+    sampling = T(
+        "The good loans are only a sample, so these rates and shares are not those of the whole book, "
+        "which defaults at {rate}.",
+        rate=percent(config.calibration.default_rate),
+    )
+    return sentences(own, sampling)
 
 
 def weights_words(config: Config) -> Words | None:

@@ -30,6 +30,7 @@ from riskrules.report.paper.page_one import (
     Shortened,
     book_words,
     page_one,
+    warnings,
     weights_words,
     who_is_stopped,
 )
@@ -144,7 +145,8 @@ class _Writer:
             figures=signed.figures,
             target_kind=self.kind,
             basis=sentences(self._basis(), weights_words(self.config), self._incumbent_words()),
-            warning=not_validated if signed.sample == TRAIN else None,
+            warning=warnings(not_validated if signed.sample == TRAIN else None, config=self.config),
+            ranker=noun_of(self.scorer) if signed.strategy and self.scorer else None,
             is_one_rule=self.is_tree and len(signed.fit.tree.leaves) == 1,
             guessed_class=guessed_class,
         )
@@ -154,7 +156,10 @@ class _Writer:
         if self.signed.sample == TRAIN:
             return T("The figures are of the {n:,} loans on which the rules were fitted.", n=n)
         if self.signed.sample != OOT:
-            return T("The figures are of {n:,} test loans, which played no part in the fit.", n=n)
+            return sentences(
+                T("The figures are of {n:,} test loans, which played no part in the fit.", n=n),
+                T("The later loans are too few to judge by.") if OOT in self.evaluation.samples else None,
+            )
         if period := period_words(self.evaluation.cube.only(OOT)):
             return T(
                 "The figures are of {n:,} later loans ({period}), which played no part in the fit.", n=n, period=period
@@ -170,8 +175,9 @@ class _Writer:
         if rows.is_empty():
             return None
         return T(
-            "On the {n:,} that the incumbent rates, ranking power is {own}, against the incumbent's {incumbent}.",
+            "On the {n:,} that the incumbent rates, the {model} ranks at {own}, and the incumbent at {incumbent}.",
             n=rows["n"].item(),
+            model=noun_of(self.scorer),
             own=gini(2 * rows["auc"].item() - 1),
             incumbent=gini(2 * rows["incumbent_auc"].item() - 1),
         )
@@ -261,8 +267,14 @@ class _Writer:
             ("incumbent", "incumbent_swap_set", self.signed.incumbent or evaluation),
         ):
             sample = SAMPLES[judged_by.holdout]
+            is_known = today == "policy" or judged_by.model.has_decisions
             blocks += effects.swap_blocks(
-                key_of(evaluation, key), self.subject, today=today, sample=sample, document=self.document
+                key_of(evaluation, key),
+                self.subject,
+                today=today,
+                has_cutoff=is_known,
+                sample=sample,
+                document=self.document,
             )
         return blocks
 
@@ -283,7 +295,10 @@ class _Writer:
             sample = SAMPLES[self.evaluation.holdout]
             exhibits.append(trust.challengers_exhibit(document, checks, own=self.scorer.type_name, sample=sample))
         lead = T("Unless a sentence says otherwise, the figures are of {place}.", place=self.place)
-        return [Paragraph(lead), *in_pairs([own for own in exhibits if own])]
+        ranker = None
+        if subject.ranker:
+            ranker = T("The ranking is that of the {model} alone, without the rules before it.", model=subject.ranker)
+        return [Paragraph(sentences(lead, ranker)), *in_pairs([own for own in exhibits if own])]
 
     def _calibration_note(self) -> Words:
         return sentences(
@@ -294,10 +309,14 @@ class _Writer:
     def _importance_exhibit(self) -> Exhibit:
         if not self.is_tree:
             label = T("Share of decisions that change")
-            return trust.importance_exhibit(self.document.table("strategy_reliance"), key="changed_share", label=label)
+            reliance = self.document.table("strategy_reliance")
+            return trust.importance_exhibit(reliance, key="changed_share", label=label, sample=SAMPLES[TRAIN])
         table = self.document.table("importance")
         losses = pl.col("permutation").clip(lower_bound=0)
         shares = table.frame.with_columns(loss_share=(losses / losses.sum()).fill_nan(0))
         return trust.importance_exhibit(
-            replace(table, frame=shares), key="loss_share", label=T("Share of the loss in quality")
+            replace(table, frame=shares),
+            key="loss_share",
+            label=T("Share of the loss in quality"),
+            sample=SAMPLES[self.evaluation.holdout],
         )

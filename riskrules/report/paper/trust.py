@@ -138,19 +138,22 @@ def fairness_exhibit(key: str, document: Document, checks: Checks) -> Exhibit:
     return checked(title, sentences(finding.message, others), chart, checks=checks, topic="fairness")
 
 
-def importance_exhibit(table: Table, *, key: str, label: Words) -> Exhibit:
+def importance_exhibit(table: Table, *, key: str, label: Words, sample: str) -> Exhibit:
     """`table` has a row per input, the weightiest first, and the weights under `key`."""
     title = T("What it rests on")
+    if table.frame[key].has_nulls():
+        return Exhibit(title=title, sentence=T("It could not be measured."), status="not_assessed")
+    basis = T("Measured on {place}.", place=SAMPLE_PLACES[sample])
     frame = table.frame.filter(pl.col(key) > 0)
     if frame.is_empty():
-        return Exhibit(title=title, sentence=T("No input makes a measurable difference."))
+        return Exhibit(title=title, sentence=sentences(T("No input makes a measurable difference."), basis))
     names = next(heading for heading in table.headings if heading.key == "column")
     chart = named_bars(frame, names=names, values=share_heading(key, label))
     sentence = T(
         "Shuffling an input shows how much it matters. These matter most: {inputs}.",
         inputs=joined(chart.x.values[:_INPUTS_NAMED]),
     )
-    return Exhibit(title=title, sentence=sentence, chart=chart)
+    return Exhibit(title=title, sentence=sentences(sentence, basis), chart=chart)
 
 
 def challengers_exhibit(document: Document, checks: Checks, *, own: str, sample: str) -> Exhibit | None:

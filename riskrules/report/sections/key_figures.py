@@ -33,7 +33,9 @@ def key_figures_section(
     if stopped is not None:
         tables.append(_stopped_table(stopped))
     if loans.target_kind == "default":
-        tables.append(_curves_table(by_model, figures))
+        # An incumbent that leaves some loans unrated would be judged on other loans than the rest.
+        comparable = {name: own for name, own in by_model.items() if own.total.n == loans.total.n}
+        tables.append(_curves_table(comparable, figures))
     if predicted and predicted.risks is not None and len(predicted.cube):
         tables.append(_fifths_table(predicted))
     if ranked:

@@ -33,7 +33,7 @@ def latest_section(data: MonitoringData, figures: LatestFigures) -> Section:
     moves = latest_moves(data)
     table = Table(
         key="latest_moves",
-        title=T("What moved in {place}", place=data.last_full_period.words),
+        title=T("What moved in {place}", place=data.headline_period.words),
         frame=moves,
         headings=[STATUS, _column_heading(data), Heading("values", T("The values that moved most")), *_SHARES],
         tones=moves["status"].to_list(),

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from riskrules.core.text import T, plain_number
+from riskrules.core.text import T
 from riskrules.evaluate.evaluation import Evaluation
 from riskrules.evaluate.findings import about
 from riskrules.evaluate.fit_result import FitResult
 from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.evaluate.stability import Stability
+from riskrules.model.wording import column_name, cut_name
 from riskrules.report.headings import MAX_BARS, RULE, YES_OR_BLANK, key_of, of_model
 from riskrules.report.tables import ChartSpec, Heading, Section, Table
 
@@ -102,7 +103,8 @@ def _columns_table(fit: FitResult, stability: Stability) -> Table:
 
 
 def _cuts_table(fit: FitResult, frame: pl.DataFrame) -> Table:
-    cuts = [f"{fit.titles[name]} <= {plain_number(at)}" for name, at in frame.select("column", "at").rows()]
+    columns = [fit.tree.column[name] for name in frame["column"]]
+    cuts = [f"{column_name(own)} <= {cut_name(own, at)}" for own, at in zip(columns, frame["at"], strict=True)]
     return Table(
         key="stable_cuts",
         title=T("Cuts that recur"),

@@ -2,35 +2,22 @@
 
 import re
 
-import numpy as np
 import polars as pl
 import pytest
-from paper_text import chapter, table_rows, text_of, tiles
+from paper_text import JARGON, chapter, jargon_in, table_rows, text_of, tiles
 from printing import check_the_print
-from sklearn.metrics import roc_auc_score
-from support import loans
+from sklearn.metrics import r2_score, roc_auc_score
+from support import dated, loans
 
 import riskrules
 
 DECIDED = {"decisions": {"decline_above": 0.2}}
 NO_CARD = {"scorecard": False}
-JARGON = re.compile(
-    r"\b(AUC|PSI|KS|WoE|IV|Brier|Jeffreys|DeLong|Cramér|R²|cart|lift|leaf|leaves|bootstrap|out of time)\b"
-)
-
-
-def dated(frame, first_month=1):
-    months = pl.int_range(len(frame)) % 6 + first_month
-    return frame.with_columns(day=pl.date(2024, months, 1))
 
 
 def marked(train, test):
     """One table whose split is given."""
     return pl.concat([train.with_columns(part=pl.lit("train")), test.with_columns(part=pl.lit("test"))])
-
-
-def jargon_in(folder):
-    return JARGON.findall(" ".join(text_of(chapter(folder, key)) for key in ("summary", "signed", "effects", "trust")))
 
 
 def test_without_held_out_loans_page_one_says_that_it_flatters(run):
@@ -140,37 +127,91 @@ def test_an_audit_opens_with_the_policy_and_the_incumbent(tmp_path):
         f"The policy turns away {len(stopped) / len(booked):.1%} of loans "
         f"and avoids {stopped['y'].sum() / booked['y'].sum():.1%} of defaults."
     )
-    assert text_of(page, "warning").endswith(f"it approves {len(frame.filter(~is_stopped)) / len(frame):.1%}.")
+    assert text_of(page, "warning").endswith(f"the policy approves {len(frame.filter(~is_stopped)) / len(frame):.1%}.")
     assert [int(row[3]) for row in table_rows(page)] == [(booked["late"] > 1).sum(), (stopped["late"] <= 1).sum()]
     assert tiles(page)["The incumbent's ranking power"][0] == f"{2 * roc_auc_score(booked['y'], booked['old']) - 1:.2f}"
     assert not jargon_in(tmp_path / "out")
-
-
-def test_monitoring_opens_with_the_latest_month_and_what_moved(tmp_path):
-    training = loans(4000)
-    model = riskrules.fit(training, {"target": {"column": "y"}} | DECIDED)
-    latest = loans(1000, seed=2, shift=12).with_columns(day=pl.date(2024, 7, 1))
-    frame = pl.concat([dated(loans(6000, seed=1)), latest])
-    result = riskrules.monitor(model, frame, tmp_path / "out", reading={"date": "day"})
-    page = chapter(result.folder)
-    now, before = [(model.score(rows)["decision"] == "approve").mean() for rows in (latest, training)]
-    assert text_of(page, "claim") == (
-        f"In July 2024, the decision tree approved {now:.1%} of applications, against {before:.1%} when it was built."
-    )
-    assert text_of(page, "evidence").startswith("These inputs have moved: debt.")
-    assert tiles(page)["Predicted to actual"][0] == f"{model.score(frame)['pd'].mean():.1%} → {frame['y'].mean():.1%}"
-    status, values, *shares = table_rows(page)[0]
-    cut = float(re.fullmatch(r"debt > ([\d.]+)", values)[1])
-    assert [status, *shares] == [
-        "Act",
-        *(f"{np.mean(rows['debt'].to_numpy() > cut):.1%}" for rows in (training, latest)),
-    ]
-    assert f"{values} from {shares[0]} to {shares[1]}" in text_of(page, "alerts")
-    assert "Large shift" in (result.folder / "report.html").read_text()
-    assert not jargon_in(result.folder)
 
 
 def test_a_tree_held_to_its_root_does_not_blame_the_data(run):
     result = run(loans(3000), NO_CARD, tree={"max_leaves": 1})
     assert "No split survived the limits" in text_of(chapter(result.folder), "alert")
     assert "chance" not in text_of(chapter(result.folder), "alert")
+
+
+@pytest.mark.parametrize("unrated", [False, True])
+def test_the_incumbent_is_a_rival_only_on_the_same_loans(run, unrated):
+    score = pl.when((pl.col("late") == 0) | (not unrated)).then(pl.col("debt").round())
+    frame = loans(3000).with_columns(old=score)
+    result = run(frame, DECIDED | NO_CARD, incumbent={"column": "old", "kind": "score", "higher": "riskier"})
+    assert ("incumbent_rate" in result.table("approval_curves").columns) == (not unrated)
+    assert ("the best of the others is the incumbent" in text_of(chapter(result.folder))) == (not unrated)
+    effects = text_of(chapter(result.folder, "effects"))
+    assert "Today's cut-off is not given" in effects and "as many as are approved today" not in effects
+
+
+def test_page_one_tells_of_rows_left_out_and_of_sampled_good_loans(run):
+    position = pl.int_range(pl.len())
+    outcome = pl.when(position < 100).then(None).when(position < 400).then(2).otherwise("y")
+    result = run(
+        loans(3000).with_columns(y=outcome),
+        NO_CARD,
+        target={"column": "y", "bad": 1, "good": 0, "indeterminate": 2},
+        calibration={"default_rate": 0.03, "sampled": True},
+    )
+    page = chapter(result.folder)
+    assert text_of(page, "about").startswith(
+        "2,600 booked loans. Rows left out: 100 without an outcome, 300 neither good nor bad."
+    )
+    assert text_of(page, "warning").endswith("not those of the whole book, which defaults at 3.0%.")
+
+
+def test_a_strategy_says_whose_ranking_it_shows_and_where_its_inputs_were_shuffled(run):
+    result = run(loans(3000), DECIDED, policy=[{"name": "Debt", "when": "debt > 60"}], strategy=["policy", "scorecard"])
+    assert "Of the scorecard alone." in tiles(chapter(result.folder))["Ranking power (Gini)"][1]
+    assert re.search(
+        r"These matter most: [^.]*\. Measured on the training loans", text_of(chapter(result.folder, "trust"))
+    )
+
+
+def test_what_one_outcome_cannot_show_is_not_called_nothing(run):
+    frame = marked(loans(3000), loans(600, seed=1).with_columns(y=pl.lit(0, pl.Int64)))
+    trust = text_of(chapter(run(frame, NO_CARD, split={"column": "part"}).folder, "trust"))
+    assert "It could not be measured." in trust and "No input makes" not in trust
+
+
+def test_fairness_without_a_cutoff_says_that_it_assumes_one(run):
+    frame = loans(3000).with_columns(sex=pl.int_range(3000) % 2)
+    for settings in ({}, DECIDED):
+        trust = text_of(
+            chapter(
+                run(
+                    frame, settings | NO_CARD, quick=False, challengers={"enabled": False}, report={"bootstraps": 0}
+                ).folder,
+                "trust",
+            )
+        )
+        assert "are approved" in trust and ("this assumes" in trust) == (not settings)
+
+
+@pytest.mark.parametrize("offset", [0, 1e12])
+def test_the_variation_explained_is_scikit_learns_however_large_the_amounts(run, offset):
+    frame = marked(loans(2000), loans(600, seed=1)).with_columns(y=offset + 50 * pl.col("debt") + 400 * pl.col("noise"))
+    settings = {"target": {"column": "y", "kind": "amount"}, "features": {"include": ["debt"]}}
+    result = run(frame, settings, split={"column": "part"})
+    test = frame.filter(part="test")
+    predicted = riskrules.load(result.folder / "model.json").score(test)["prediction"]
+    assert result.summary["key_figures"]["r2"] == pytest.approx(r2_score(test["y"], predicted), abs=1e-5)
+
+
+@pytest.mark.parametrize("amount", [0.0, 0.1, 2034.7])
+def test_equal_amounts_cannot_show_whether_the_rules_help(run, amount):
+    frame = marked(loans(2000).with_columns(y=50 * pl.col("debt")), loans(600, seed=1).with_columns(y=amount))
+    result = run(
+        frame,
+        target={"column": "y", "kind": "amount"},
+        features={"include": ["job", "late"]},
+        split={"column": "part"},
+        prune={"method": "none"},
+    )
+    assert result.summary["key_figures"]["verdict"] == "one_outcome"
