@@ -69,7 +69,7 @@ def test_the_lead_has_delongs_paired_interval(result):
     assert status_of(result, "against_incumbent", "tree") == "review"
     assert status_of(result, "ranking") == "pass"
     lead = result.table("incumbent_comparison").filter(model="tree", sample=result.summary["key_figures"]["sample"])
-    ginis = f"{2 * lead['auc'].item() - 1:.2f}, against the incumbent's {2 * lead['incumbent_auc'].item() - 1:.2f}"
+    ginis = f"{2 * lead['auc'].item() - 1:.2f}, and the incumbent at {2 * lead['incumbent_auc'].item() - 1:.2f}"
     assert ginis in " ".join(result.text().split())
 
 

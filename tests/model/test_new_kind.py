@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
-from support import finding, in_duckdb, loans, opened_loans
+from support import alerts, finding, in_duckdb, loans, opened_loans
 
 import riskrules
 from riskrules.core.samples import TRAIN
@@ -151,7 +151,8 @@ def test_it_is_monitored(toy):
     same = loans(4000, seed=2)
     quiet = riskrules.monitor(model, same, window_months=0)
     assert tuple(quiet.table("drift")["rows"]) == band_rows(same)
-    assert {item["status"] for item in quiet.findings if item["check"] not in ("fairness", "approval_rate")} == {"pass"}
+    unassessed = {item["check"] for item in quiet.findings if item["status"] != "pass"}
+    assert unassessed <= {"fairness", "approval_rate", "psi_inputs"} and not alerts(quiet)
 
     worse = riskrules.monitor(model, loans(4000, seed=3, shift=15, odds=2))
     assert finding(worse, "psi_rules")["status"] == "act"

@@ -240,7 +240,7 @@ def test_an_oblique_cut_is_refused():
 def test_a_step_on_a_sum_of_floats_is_refused(monkeypatch):
     monkeypatch.setattr(Mixed, "steps", (AddPoints(points=("loading",)),))
     with pytest.raises(InputError, match="adds in decimals.*'loading'"):
-        Model(MIXED_MODELS["sum"]).export("dmn")
+        Model(replace(MIXED_MODELS["sum"])).export("dmn")  # a copy, since a model keeps its output types
 
 
 @pytest.mark.parametrize("name", DERIVED_MODELS)

@@ -151,7 +151,7 @@ def test_an_oblique_cut_is_refused():
 def test_a_step_on_a_sum_of_floats_is_refused(monkeypatch):
     monkeypatch.setattr(Mixed, "steps", (AddPoints(points=("loading",)),))
     with pytest.raises(InputError, match="adds in decimals.*'loading'"):
-        Model(MIXED_MODELS["sum"]).export("jdm")
+        Model(replace(MIXED_MODELS["sum"])).export("jdm")  # a copy, since a model keeps its output types
 
 
 def test_a_key_that_is_left_out_is_a_blank():
