@@ -135,13 +135,13 @@ class GroupOutcomes:
         impact = self.impact
         worst = self.worst_group
         approvals = T(
-            "By {column}, in {place}: {rate:.1%} of {group} are approved, and {reference_rate:.1%} of {reference}.",
+            "By {column}, in {place}: {rate:.1%} of group {group} are approved, and {other:.1%} of group {reference}.",
             column=visible(self.groups.column),
             group=self.groups.names[worst],
             rate=impact.approval_rate[worst],
             place=self.scope.words,
             reference=self.groups.names[impact.reference],
-            reference_rate=impact.approval_rate[impact.reference],
+            other=impact.approval_rate[impact.reference],
         )
         measures = T("The adverse impact ratio is {ratio:.3f}.", ratio=impact.ratio[worst])
         if self.evaluation.has_pd:
