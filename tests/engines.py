@@ -6,6 +6,7 @@ import os
 import shutil
 import sqlite3
 import sys
+import time
 from decimal import Decimal
 
 import pytest
@@ -103,6 +104,22 @@ class ClickHouse(Engine):
 
 
 class Trino(Engine):
+    def wait_for_its_node(self, seconds=60):
+        """The server says that it has started a moment before its node can read a table."""
+        from trino.exceptions import TrinoQueryError
+
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                self.execute("CREATE TABLE IF NOT EXISTS readiness AS SELECT 1 AS one")
+                self.query("SELECT one FROM readiness")
+                break
+            except TrinoQueryError as error:
+                if error.error_name != "NO_NODES_AVAILABLE" or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.5)
+        self.execute("DROP TABLE readiness")
+
     def execute(self, sql):
         cursor = super().execute(sql.rstrip().removesuffix(";"))  # only its command line takes one
         cursor.rows = cursor.fetchall()  # a statement is done once its result has been read
@@ -142,7 +159,9 @@ def trino_engine():
     with trino_server() as port:
         connection = trino.dbapi.connect("127.0.0.1", port, user="analyst", catalog="memory", schema="default")
         url = f"trino://analyst@127.0.0.1:{port}/memory/default"
-        yield Trino("trino", connection, types=_types(double="DOUBLE", single="REAL", text="VARCHAR"), url=url)
+        engine = Trino("trino", connection, types=_types(double="DOUBLE", single="REAL", text="VARCHAR"), url=url)
+        engine.wait_for_its_node()
+        yield engine
 
 
 @pytest.fixture(scope="session")
