@@ -100,11 +100,7 @@ def input_bin_shares(data: MonitoringData) -> pl.DataFrame:
 def drift_findings(data: MonitoringData) -> list[Finding]:
     """Each check judges the latest month and all rows."""
     of_model = about(data.model, [_segments_finding(data), _approval_finding(data)])
-    steady = T("No input has a PSI that is both large and beyond chance in {places}.", places=_places(data))
-    of_inputs = INPUT_DRIFT.worst_of((_inputs_alert(data, scope) for scope in data.scopes), otherwise=steady)
-    if not data.model.metadata.distributions:
-        of_inputs = INPUT_DRIFT.skipped(T("the model has no fitted input"))
-    findings = [data.settled(finding) for finding in (of_inputs, *of_model)]
+    findings = [data.settled(finding) for finding in (_inputs_finding(data), *of_model)]
 
     counts = data.oddities.counts
     respelled = [column for column in data.model.inputs if counts[column.name, "respelled"]]
@@ -131,6 +127,13 @@ def _segments_finding(data: MonitoringData) -> Finding:
             cause, columns = moved_inputs(scope, data.volumes, data.limits)
             alerts.append(Alert(message=sentences(what, cause), status=shift.status, columns=columns))
     return SEGMENT_DRIFT.worst_of(alerts, otherwise=sentences(*evidence))
+
+
+def _inputs_finding(data: MonitoringData) -> Finding:
+    if not data.model.metadata.distributions:
+        return INPUT_DRIFT.skipped(T("the model has no fitted input"))
+    steady = T("No input has a PSI that is both large and beyond chance in {places}.", places=_places(data))
+    return INPUT_DRIFT.worst_of((_inputs_alert(data, scope) for scope in data.scopes), otherwise=steady)
 
 
 def _inputs_alert(data: MonitoringData, scope: Scope) -> Alert | None:

@@ -18,7 +18,7 @@ from riskrules.evaluate.scopes import ALL_ROWS, UNDATED_ROWS, Scope, latest_mont
 from riskrules.evaluate.shifts import input_shifts_in
 from riskrules.model.base import BaseModel
 
-_BEGUN_MONTH = 0.25  # of a full month's applications
+_LEAST_HEADLINE_SHARE = 0.25  # of a full month's applications
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +73,7 @@ class MonitoringData:
         """The latest month, unless it has only begun or holds a few mistyped dates. Without months, it is all rows."""
         weights = [scope.of(self.volumes.cube).cells.weight.sum() for scope in self.latest]
         for scope, weight in zip(self.latest, weights, strict=True):
-            if weight > _BEGUN_MONTH * max(weights):
+            if weight > _LEAST_HEADLINE_SHARE * max(weights):
                 return scope
         return ALL_ROWS
 

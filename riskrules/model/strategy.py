@@ -38,7 +38,6 @@ Scorer = TreeModel | Scorecard | Flags
 # What `decided_by` says where a required input is blank, unless the model requires it too.
 REQUIRED_INPUTS = "required_inputs"
 
-_PASSING = T("the group that passes the rules")
 _SEGMENT = "segment"
 _LACKING_INPUT = "lacking_input"
 # By step: the name of its table, that of one rule, and the working value that numbers its rules.
@@ -163,13 +162,15 @@ class Strategy(BaseModel):
     def segments(self) -> Segments:
         """The loans that each rule stops; then those that pass the rules, by the model's segments."""
         passing: list[Words] = [T("passes the rules")]
+        passing_phrases: list[Words] = [T("the group that passes the rules")]
         if self.scorer:
             passing = [self.scorer.segments.words(position) for position in range(len(self.scorer.segments))]
+            passing_phrases = passing
         names = [*self.stopping_names, *(say(words, self.metadata.language) for words in passing)]
         return Segments(
             key="segment",
             names=names,
-            phrases=[*map(self.rule_in_sentence, self.stopping_names), *(passing if self.scorer else [_PASSING])],
+            phrases=[*map(self.rule_in_sentence, self.stopping_names), *passing_phrases],
             output=_SEGMENT,
             edges=range(len(names) - 1),
             training_rows=self.segment_rows,

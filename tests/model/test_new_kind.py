@@ -151,8 +151,10 @@ def test_it_is_monitored(toy):
     same = loans(4000, seed=2)
     quiet = riskrules.monitor(model, same, window_months=0)
     assert tuple(quiet.table("drift")["rows"]) == band_rows(same)
-    unassessed = {item["check"] for item in quiet.findings if item["status"] != "pass"}
-    assert unassessed <= {"fairness", "approval_rate", "psi_inputs"} and not alerts(quiet)
+    others = ("fairness", "approval_rate", "psi_inputs")
+    assert {item["status"] for item in quiet.findings if item["check"] not in others} == {"pass"}
+    assert finding(quiet, "psi_inputs")["status"] == "not_assessed"  # the toy stores no distribution of an input
+    assert not alerts(quiet)
 
     worse = riskrules.monitor(model, loans(4000, seed=3, shift=15, odds=2))
     assert finding(worse, "psi_rules")["status"] == "act"

@@ -66,6 +66,9 @@ class _Held:
     lowest: float  # of the other numbers
     highest: float
 
+    def surrounds(self, value: float) -> bool:
+        return self.lowest < value < self.highest
+
     def __add__(self, other: "_Held") -> "_Held":
         return _Held(
             codes=self.codes | other.codes,
@@ -75,7 +78,7 @@ class _Held:
 
 
 def _held_in(batch: Batch, *, codes: Mapping[str, Sequence[float]]) -> dict[str, _Held]:
-    """By column, of those that have `codes`."""
+    """For each column that `codes` names."""
     is_training = batch.roles.row_status == TRAIN
 
     def held(name: str) -> _Held:
@@ -91,13 +94,14 @@ def _held_in(batch: Batch, *, codes: Mapping[str, Sequence[float]]) -> dict[str,
 def check_percent_codes(columns: Sequence[Column], batches: Blocks[Batch]) -> None:
     """Refuse 999% beyond a column's other values where the config names the code 999, since it is read as 9.99."""
     declared = {own.name: [*own.special, *own.blank_codes] for own in columns if own.is_number and own.unit == "%"}
+    # Up to 100%, a code's number is a usual percentage.
     lookalikes = {name: [code / 100 for code in codes if not 0 <= code <= 100] for name, codes in declared.items()}
     sought = {name: [*declared[name], *values] for name, values in lookalikes.items() if values}
     if not sought:
         return
     for name, held in batches.reduce(partial(_held_in, codes=sought), add).items():
         for value in sorted(held.codes.difference(declared[name])):
-            if not held.lowest < value < held.highest:
+            if not held.surrounds(value):
                 written = f"{value * 100:.15g}"
                 raise InputError(
                     f"Column '{name}' holds {written}%, which is read as {plain_number(value)} and not as the code "
@@ -127,6 +131,6 @@ def _with_codes(column: Column, declared: Sequence[float], held: _Held) -> Colum
         )
     # Nothing is known of a code that training lacks, so it is a blank. But amid the column's other numbers it is one
     # of them.
-    unseen = [code for code in declared if code not in special and not held.lowest < code < held.highest]
+    unseen = [code for code in declared if code not in special and not held.surrounds(code)]
     blanks = {*column.blanks, *map(plain_number, unseen)}
     return replace(column, special=special, blanks=tuple(sorted(blanks)), unseen_codes=tuple(unseen))

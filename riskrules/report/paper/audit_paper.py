@@ -22,9 +22,9 @@ from riskrules.report.paper.page_one import (
     PageOne,
     book_words,
     page_one,
-    warnings,
     weights_words,
     who_is_stopped,
+    with_sampling_warning,
 )
 from riskrules.report.paper.short_tables import fitted_to, outcomes_table, share_heading, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter, stated_facts
@@ -118,7 +118,7 @@ class _Writer:
             figures=figures,
             target_kind="default",
             basis=sentences(basis, weights_words(self.config)),
-            warning=warnings(self._unbooked_words() if name == "policy" else None, config=self.config),
+            warning=with_sampling_warning(self._unbooked_words() if name == "policy" else None, config=self.config),
         )
 
     def _unbooked_words(self) -> Words | None:
@@ -218,8 +218,10 @@ class _Writer:
                 self._stability_exhibit(),
                 trust.fairness_exhibit("incumbent_fairness", document, checks),
             ]
-        lead = Paragraph(T("Apart from the policy's rules, the figures are of the incumbent, on the loans it rates."))
-        return [*([lead] if len(self.subjects) > 1 else []), *in_pairs(exhibits)]
+        if len(self.subjects) == 1:
+            return in_pairs(exhibits)
+        lead = T("Apart from the policy's rules, the figures are of the incumbent, on the loans it rates.")
+        return [Paragraph(lead), *in_pairs(exhibits)]
 
     def _stability_exhibit(self) -> Exhibit:
         periods = self.document.find("incumbent_periods")

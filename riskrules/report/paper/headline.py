@@ -1,7 +1,7 @@
 """The top of page one: what the key figures say, in two sentences and a row of tiles."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.key_figures import KeyFigures
@@ -152,11 +152,7 @@ def figure_tiles(subject: Subject) -> list[Tile]:
         else T("No loan is approved"),
     )
     if not math.isnan(figures.riskiest_rate):
-        ranking = ranking_tile(figures)
-        if subject.ranker:
-            caption = T("Of the {model} alone. {scale}", model=subject.ranker, scale=ranking.caption)
-            ranking = replace(ranking, caption=caption)
-        return [approved, defaults, ranking]
+        return [approved, defaults, ranking_tile(figures, ranker=subject.ranker)]
     stopped = Tile(
         label=T("Defaults stopped"),
         value=percent(figures.stopped_bad_share),
@@ -165,8 +161,11 @@ def figure_tiles(subject: Subject) -> list[Tile]:
     return [approved, defaults, stopped]
 
 
-def ranking_tile(figures: KeyFigures) -> Tile:
-    return Tile(label=T("Ranking power (Gini)"), value=gini(figures.gini), caption=T("0 is chance and 1 is perfect"))
+def ranking_tile(figures: KeyFigures, *, ranker: Words | None = None) -> Tile:
+    caption = T("0 is chance and 1 is perfect")
+    if ranker:
+        caption = T("Of the {model} alone. {scale}", model=ranker, scale=caption)
+    return Tile(label=T("Ranking power (Gini)"), value=gini(figures.gini), caption=caption)
 
 
 def _amount_tiles(figures: KeyFigures) -> list[Tile]:

@@ -81,7 +81,8 @@ class _Writer:
     def _headline(self) -> Headline:
         figures = self.figures
         subject = noun_of(self.model)
-        inputs: Words | None = self._input_words()
+        input_words = self._input_words()
+        on_inputs: Words | None = input_words
         if not math.isnan(figures.approval_rate):
             before = T(", against {share} when it was built", share=percent(figures.train_approval_rate))
             claim: Words = T(
@@ -100,8 +101,8 @@ class _Writer:
                 count=len(self.moves.frame),
             )
         else:
-            claim = self._input_words()
-            inputs = None
+            claim = input_words
+            on_inputs = None
         warning = None
         if self.data.is_own_table:
             warning = T("These are the loans that the model was built from, so they say nothing of what came later.")
@@ -109,13 +110,13 @@ class _Writer:
             warning = T("There are too few applications to judge.")
         return Headline(
             claim=claim,
-            evidence=sentences(inputs, self._outcome_words(), self._weight_words()),
+            evidence=sentences(on_inputs, self._outcome_words(), self._weight_words()),
             warning=warning,
             is_bad_news=bool(self.checks.count("act")),
         )
 
     def _input_words(self) -> Words:
-        """It gives no all-clear that the finding on the inputs, which looks at more rows, does not give."""
+        """The finding on the inputs judges more rows than this period's, so an all-clear needs it to pass too."""
         if self.moved:
             titles = (clipped(self.model.column[name].title, _NAME_LETTERS) for name in self.moved)
             return T("These inputs have moved: {columns}.", columns=plainly(listed(titles, _INPUTS_NAMED)))

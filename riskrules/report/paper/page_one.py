@@ -116,16 +116,16 @@ def _outcome_words(settings: TargetSettings, target: Target) -> Words:
     return T("Default: {meaning}.", meaning=meaning)
 
 
-def warnings(own: Words | None, *, config: Config) -> Words | None:
-    """What a reader must know before the headline."""
+def with_sampling_warning(warning: Words | None, *, config: Config) -> Words | None:
+    """Followed by another, if the good loans were sampled."""
     if not (config.calibration and config.calibration.sampled):
-        return own
+        return warning
     sampling = T(
         "The good loans are only a sample, so these rates and shares are not those of the whole book, "
         "which defaults at {rate}.",
         rate=percent(config.calibration.default_rate),
     )
-    return sentences(own, sampling)
+    return sentences(warning, sampling)
 
 
 def weights_words(config: Config) -> Words | None:

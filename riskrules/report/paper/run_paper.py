@@ -30,9 +30,9 @@ from riskrules.report.paper.page_one import (
     Shortened,
     book_words,
     page_one,
-    warnings,
     weights_words,
     who_is_stopped,
+    with_sampling_warning,
 )
 from riskrules.report.paper.short_tables import fitted_to, outcomes_table, with_first_rows
 from riskrules.report.paper.sign_off import sign_off_chapter, stated_facts
@@ -145,7 +145,7 @@ class _Writer:
             figures=signed.figures,
             target_kind=self.kind,
             basis=sentences(self._basis(), weights_words(self.config), self._incumbent_words()),
-            warning=warnings(not_validated if signed.sample == TRAIN else None, config=self.config),
+            warning=with_sampling_warning(not_validated if signed.sample == TRAIN else None, config=self.config),
             ranker=noun_of(self.scorer) if signed.strategy and self.scorer else None,
             is_one_rule=self.is_tree and len(signed.fit.tree.leaves) == 1,
             guessed_class=guessed_class,
@@ -261,19 +261,21 @@ class _Writer:
 
     def _swap_blocks(self) -> list[Block]:
         evaluation = self.evaluation
-        blocks = []
-        for today, key, judged_by in (
-            ("policy", "swap_set", evaluation),
-            ("incumbent", "incumbent_swap_set", self.signed.incumbent or evaluation),
-        ):
-            sample = SAMPLES[judged_by.holdout]
-            is_known = today == "policy" or judged_by.model.has_decisions
+        blocks = effects.swap_blocks(
+            key_of(evaluation, "swap_set"),
+            self.subject,
+            today="policy",
+            has_cutoff=True,
+            sample=SAMPLES[evaluation.holdout],
+            document=self.document,
+        )
+        if incumbent := self.signed.incumbent:
             blocks += effects.swap_blocks(
-                key_of(evaluation, key),
+                key_of(evaluation, "incumbent_swap_set"),
                 self.subject,
-                today=today,
-                has_cutoff=is_known,
-                sample=sample,
+                today="incumbent",
+                has_cutoff=incumbent.model.has_decisions,
+                sample=SAMPLES[incumbent.holdout],
                 document=self.document,
             )
         return blocks

@@ -72,13 +72,14 @@ def table_view(table: Table, document: Document, is_in_paper: bool = False) -> T
 
 def unbroken(text: str) -> Markup:
     """Escaped, and such that no line ends between a comparison and its number, and a long key breaks at a dot."""
-    parts = _COMPARISON.split(text)
-    return Markup().join(
-        Markup('<span class="unbroken">{}</span>').format(part)
-        if position % 2
-        else Markup("<wbr>").join(_AFTER_DOT.split(part))
-        for position, part in enumerate(parts)
-    )
+    pieces = []
+    for position, part in enumerate(_COMPARISON.split(text)):
+        is_comparison = position % 2 == 1
+        if is_comparison:
+            pieces.append(Markup('<span class="unbroken">{}</span>').format(part))
+        else:
+            pieces.append(Markup("<wbr>").join(_AFTER_DOT.split(part)))
+    return Markup().join(pieces)
 
 
 def _groups(columns: Sequence[ShownColumn], document: Document) -> list[_Group]:

@@ -27,11 +27,10 @@ def page_of(model, frame, folder):
     return chapter(riskrules.monitor(model, frame, folder, reading={"date": "day"}).folder)
 
 
-def test_monitoring_opens_with_the_latest_month_and_what_moved(tmp_path):
+def test_monitoring_opens_with_the_latest_month_and_what_moved(model, tmp_path):
     training = loans(4000)
-    model = riskrules.fit(training, TARGET | DECIDED)
-    latest = loans(1000, seed=2, shift=12).with_columns(day=pl.date(2024, 7, 1))
-    frame = pl.concat([dated(loans(6000, seed=1)), latest])
+    latest = loans(1000, seed=2, shift=12)
+    frame = then_july(latest)
     result = riskrules.monitor(model, frame, tmp_path / "out", reading={"date": "day"})
     page = chapter(result.folder)
     now, before = [(model.score(rows)["decision"] == "approve").mean() for rows in (latest, training)]

@@ -183,14 +183,8 @@ def test_what_one_outcome_cannot_show_is_not_called_nothing(run):
 def test_fairness_without_a_cutoff_says_that_it_assumes_one(run):
     frame = loans(3000).with_columns(sex=pl.int_range(3000) % 2)
     for settings in ({}, DECIDED):
-        trust = text_of(
-            chapter(
-                run(
-                    frame, settings | NO_CARD, quick=False, challengers={"enabled": False}, report={"bootstraps": 0}
-                ).folder,
-                "trust",
-            )
-        )
+        result = run(frame, settings | NO_CARD, quick=False, challengers={"enabled": False}, report={"bootstraps": 0})
+        trust = text_of(chapter(result.folder, "trust"))
         assert "are approved" in trust and ("this assumes" in trust) == (not settings)
 
 
