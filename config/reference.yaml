@@ -185,6 +185,30 @@ overrides: []
 #    # The analyst's reason, for the report.
 #    why: null
 
+# The whole tree, node by node, as the studio writes it. It takes the place of the fitted one.
+hand_tree: []
+#  -
+#    # root, 1, 1.2 and so on.
+#    node: ...
+#    # The column that it splits on. null: it is a leaf.
+#    split: null
+#    # The cuts. The lowest range is branch 1, and a value on a cut is in the range below.
+#    at: []
+#    # In place of at: the one branch of all numbers or levels.
+#    values: null
+#    # The categories of branch 1, of branch 2 and so on.
+#    groups: []
+#    # The branch of blanks.
+#    blanks: null
+#    # The branch of each special code, as in {-9: 2}.
+#    codes: {}
+#    # The branch of whatever is not named. null: the riskiest.
+#    others: null
+#    # For the rules at or below the node. A lower node's comes first.
+#    decision: null
+#    # The analyst's reason, for the report.
+#    why: null
+
 # How a PD becomes a score.
 scaling:
   # The score at the base odds.
@@ -279,6 +303,10 @@ policy: []
 #    action: "decline"
 #    # What an applicant is told, in a strategy. null: the rule's name.
 #    reason: null
+#    # false leaves the rule out of the audit and the strategy.
+#    enabled: true
+#    # The analyst's reason for adding or switching it, for the report.
+#    why: null
 
 # The model in use today. null: there is none.
 incumbent: null
@@ -301,9 +329,32 @@ knockouts: null
 #  max_conditions: 2
 #  # The largest share of all training rows that they may decline, on top of the steps before.
 #  max_decline: 0.05
+#  # The knock-outs in full, as the studio writes them. null: they are sought.
+#  rules: null
+#  #  # Conditions on different columns, which must all hold.
+#  #  when:
+#  #    # An input.
+#  #    column: ...
+#  #    # Takes the numbers above this.
+#  #    above: null
+#  #    # Takes the numbers up to and with this.
+#  #    up_to: null
+#  #    # Takes these categories, levels or special codes.
+#  #    values: []
+#  #    # Takes the blanks.
+#  #    blanks: false
+#  #    # Takes rare and new categories; of a number column without a bound, all numbers.
+#  #    others: false
+#  #  # false leaves the rule out.
+#  #  enabled: true
+#  #  # The analyst's reason, for the report.
+#  #  why: null
 
 # The steps to deploy, in order: policy, knockouts, and last tree, scorecard or flags. Left out: the tree alone or, with knockouts, the policy and those.
 strategy: []
+
+# The analyst's reasons for other settings, for the report, as in {decisions: The budget for the year}.
+why: {}
 
 # Stronger, unreadable models that price the tree's simplicity.
 challengers:

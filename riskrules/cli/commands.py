@@ -1,6 +1,8 @@
 """The commands. Each loads its part of the pipeline when called, so that --help answers at once."""
 
 import sys
+import threading
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -106,6 +108,35 @@ def run(
 
         done = run(loaded, frame=None, destination=Destination(out, overwrite), quick=quick, progress=progress)
     print_result(done.result, fail_on)
+
+
+@app.command()
+def studio(
+    config: ConfigFile,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, show_default=False, help="By default, any free one.")] = 0,
+) -> None:
+    """Shape the tree, the scorecard and the strategy by hand, in a browser."""
+    import webbrowser
+
+    from riskrules.studio.serving import StudioServer, listening, opened_session
+
+    with ExitStack() as stack:
+        listener = stack.enter_context(listening(port))
+        with showing_progress() as progress:
+            session = stack.enter_context(opened_session(config, progress))
+        server = StudioServer(session, listener)
+        typer.echo(server.address)
+        typer.echo("Open that address on this machine. Ctrl+C stops the studio.", err=True)
+        if not no_browser:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+        try:
+            with suppress(KeyboardInterrupt):
+                server.serve()
+        finally:
+            if copy := session.close():
+                typer.echo(f"The edits that were not saved are in {copy}.", err=True)
 
 
 @app.command()

@@ -23,7 +23,7 @@ def showing_progress() -> Iterator[Progress]:
         yield lambda step: typer.echo(f"{step}...", err=True)
         return
     with console.status("Starting") as status:
-        yield status.update
+        yield lambda step: status.update(str(step))
 
 
 def terminal_width() -> int:

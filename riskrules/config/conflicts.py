@@ -52,6 +52,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
     yield from _target_conflicts(config)
     yield from _algorithm_conflicts(config)
     yield from _tree_conflicts(config)
+    yield from _hand_tree_conflicts(config)
     yield from _card_conflicts(config)
     yield from _strategy_conflicts(config)
 
@@ -180,6 +181,23 @@ def _tree_conflicts(config: Config) -> Iterator[Conflict]:
             yield Conflict(f"overrides.{index}.decision", "needs a decisions section for the other rules.")
 
 
+def _hand_tree_conflicts(config: Config) -> Iterator[Conflict]:
+    if not config.hand_tree:
+        return
+    if config.tree.algorithm == "oblique":
+        yield Conflict("hand_tree", "cannot name the sums of an oblique tree. Use cart, with sums in derive.")
+    seen = set()
+    for index, node in enumerate(config.hand_tree):
+        if node.node in seen:
+            yield Conflict(f"hand_tree.{index}", f"node {node.node} is listed twice. Keep one.")
+        seen.add(node.node)
+        if node.decision and not config.decisions:
+            yield Conflict(f"hand_tree.{index}.decision", "needs a decisions section for the other rules.")
+    for index, override in enumerate(config.overrides):
+        if override.decision:
+            yield Conflict(f"overrides.{index}.decision", "the tree is in hand_tree, so set the decision there.")
+
+
 def _card_conflicts(config: Config) -> Iterator[Conflict]:
     card = config.scorecard
     for key, excluded in (("scorecard.exclude", card.exclude), ("features.exclude", config.features.exclude)):
@@ -204,6 +222,8 @@ def _strategy_conflicts(config: Config) -> Iterator[Conflict]:
             yield Conflict("strategy", f"{step} must be the last step, and a strategy has one model at most.")
     if "policy" in steps and not config.policy:
         yield Conflict("strategy", "names the policy, but the config has no policy section. Add one, or drop the step.")
+    if "policy" in steps and not config.active_policy:
+        yield Conflict("strategy", "names the policy, but all its rules are off. Switch one on, or drop the step.")
     if config.knockouts and config.knockouts.enabled and "knockouts" not in steps:
         yield Conflict("knockouts", "is set, but strategy does not list knockouts. Add that step, or drop the section.")
     for step, settings in (("knockouts", config.knockouts), ("scorecard", config.scorecard), ("flags", config.flags)):

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from riskrules.config.fields import (
-    Choice,
     Count,
+    Many,
     Number,
     Positive,
     Section,
@@ -15,8 +15,8 @@ from riskrules.config.fields import (
     key_form,
     setting,
 )
+from riskrules.config.hand_settings import Decision, HandKnockout
 
-Decision = Annotated[Literal["approve", "refer", "decline"], Choice]
 Score = Annotated[Number, Field(ge=-1_000_000, le=1_000_000)]
 # Those that can end a strategy.
 MODEL_STEPS = ("tree", "scorecard", "flags")
@@ -69,6 +69,8 @@ class PolicyRule(Section):
     when: Word = setting(..., "One SQL condition over the table.")
     action: Decision = setting("decline", "decline, refer or approve. The first rule that hits decides.")
     reason: Word | None = setting(None, "What an applicant is told, in a strategy. null: the rule's name.")
+    enabled: bool = setting(True, "false leaves the rule out of the audit and the strategy.")
+    why: Word | None = setting(None, "The analyst's reason for adding or switching it, for the report.")
 
 
 class KnockoutsSettings(Section):
@@ -77,6 +79,9 @@ class KnockoutsSettings(Section):
     max_conditions: Annotated[Count, Field(le=4)] = setting(2, "The most conditions in one knock-out.")
     max_decline: Annotated[Share, Field(gt=0, lt=1)] = setting(
         0.05, "The largest share of all training rows that they may decline, on top of the steps before."
+    )
+    rules: Annotated[tuple[HandKnockout, ...], Many] | None = setting(
+        None, "The knock-outs in full, as the studio writes them. null: they are sought."
     )
 
 

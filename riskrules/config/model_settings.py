@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
-from riskrules.config.decision_settings import Decision
 from riskrules.config.fields import (
     Choice,
     Count,
@@ -21,8 +20,8 @@ from riskrules.config.fields import (
     WordList,
     setting,
 )
+from riskrules.config.hand_settings import MAX_FORCED_CUTS, Decision
 
-MAX_FORCED_CUTS = 50
 BLANK_WORD = ""  # stands for the blanks in a group of categories
 
 Algorithm = Annotated[Literal["cart", "guided", "id3", "c45", "oblique"], Choice]

@@ -18,7 +18,6 @@ from riskrules.config.data_settings import (
 )
 from riskrules.config.decision_settings import (
     MODEL_STEPS,
-    Decision,
     DecisionsSettings,
     KnockoutsSettings,
     PolicyRule,
@@ -26,6 +25,7 @@ from riskrules.config.decision_settings import (
     StrategyStep,
 )
 from riskrules.config.fields import Choice, Many, Section, Word, setting
+from riskrules.config.hand_settings import Decision, HandKnockout, HandNode
 from riskrules.config.incumbent_settings import IncumbentSettings
 from riskrules.config.model_settings import (
     BoostingSettings,
@@ -85,6 +85,9 @@ class Config(Section):
     tree: TreeSettings = setting(TreeSettings(), "How the tree grows.")
     prune: PruneSettings = setting(PruneSettings(), "How it is cut back.")
     overrides: Annotated[tuple[Override, ...], Many] = setting((), "The analyst's changes to the tree.")
+    hand_tree: Annotated[tuple[HandNode, ...], Many] = setting(
+        (), "The whole tree, node by node, as the studio writes it. It takes the place of the fitted one."
+    )
     scaling: ScalingSettings = setting(ScalingSettings(), "How a PD becomes a score.")
     calibration: CalibrationSettings | None = setting(None, "Shift the PDs of every model. null: they stay as fitted.")
     grades: MasterScale = setting({}, "A master scale: each grade with its highest PD, as in {A: 0.01, B: 0.04, C: 1}.")
@@ -99,6 +102,9 @@ class Config(Section):
         "The steps to deploy, in order: policy, knockouts, and last tree, scorecard or flags. "
         "Left out: the tree alone or, with knockouts, the policy and those.",
     )
+    why: dict[Word, Word] = setting(
+        {}, "The analyst's reasons for other settings, for the report, as in {decisions: The budget for the year}."
+    )
     challengers: ChallengersSettings = setting(
         ChallengersSettings(), "Stronger, unreadable models that price the tree's simplicity."
     )
@@ -112,11 +118,26 @@ class Config(Section):
         return {"enabled": given} if isinstance(given, str | bool) else given
 
     @property
+    def active_policy(self) -> list[PolicyRule]:
+        """The rules that are switched on."""
+        return [rule for rule in self.policy if rule.enabled]
+
+    @property
+    def policy_keys(self) -> list[str]:
+        """Of their conditions, for errors."""
+        return [f"policy.{index}.when" for index, rule in enumerate(self.policy) if rule.enabled]
+
+    @property
+    def hand_knockouts(self) -> tuple[HandKnockout, ...]:
+        """On or off."""
+        return (self.knockouts and self.knockouts.rules) or ()
+
+    @property
     def strategy_steps(self) -> tuple[str, ...]:
         """Those of strategy.json; none where the config asks for no such file."""
         if self.strategy or not (self.knockouts and self.knockouts.enabled):
             return self.strategy
-        return ("policy", "knockouts") if self.policy else ("knockouts",)
+        return ("policy", "knockouts") if self.active_policy else ("knockouts",)
 
     @property
     def strategy_model(self) -> str | None:

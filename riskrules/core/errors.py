@@ -5,6 +5,8 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+from riskrules.core.text import Words
+
 
 class RiskRulesError(Exception):
     """An error whose message says what is wrong and how to put it right."""
@@ -21,7 +23,8 @@ class SettingError(InputError):
 
     place = ""  # such as "config.yaml, line 4: "
 
-    def __init__(self, key: str, problem: str) -> None:
+    def __init__(self, key: str, problem: Words) -> None:
+        """A problem that an edit in the studio can cause is a message of the catalogue, so that it is translated."""
         super().__init__(key, problem)
         self.key = key
         self.problem = problem

@@ -1,6 +1,6 @@
 """What a fit leaves behind. Only the analyses of the fit itself read it; all others read an evaluation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ from riskrules.learn.rules.condition_effects import ConditionEffect
 from riskrules.learn.rules.flag_search import refind_flags
 from riskrules.learn.rules.to_model import flags_model
 from riskrules.learn.scorecard.fitting import FittedCard, fit_scorecard
+from riskrules.learn.scorecard.selection import Candidate
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.training import Training
 from riskrules.learn.tree.fitting import FittedTree, fit_tree
@@ -79,7 +80,9 @@ class BinnedLoans:
     def scaling(self) -> Scaling:
         return Scaling(**self.config.scaling.model_dump())
 
-    def fit_card(self, training: Training, histograms: Array, *, is_hasty: bool = False) -> FittedCard:
+    def fit_card(
+        self, training: Training, histograms: Array, *, is_hasty: bool = False, known: Iterable[Candidate] = ()
+    ) -> FittedCard:
         """Without its cut-offs."""
         return fit_scorecard(
             training,
@@ -89,6 +92,7 @@ class BinnedLoans:
             metadata=self.metadata,
             scaling=self.scaling,
             is_hasty=is_hasty,
+            known=known,
         )
 
     def decided_tree(self, fitted: FittedTree, config: Config, is_stopped: RowValues | None = None) -> TreeModel:
@@ -100,6 +104,7 @@ class BinnedLoans:
 @dataclass(frozen=True, kw_only=True)
 class FitResult(BinnedLoans):
     fitted_tree: FittedTree
+    searched_tree: FittedTree  # the same, unless hand_tree takes its place
     tree: TreeModel
     leak_screen: LeakScreen
 

@@ -21,6 +21,7 @@ from riskrules.model.tree import TreeModel
 from riskrules.model.wording import rule_words
 
 # The tree without overrides, and then with one more each time. None where it needs an override that is listed later.
+# A hand tree comes last.
 Trees = Sequence[TreeModel | None]
 
 
@@ -31,7 +32,10 @@ def trees_by_override(fit: FitResult) -> Trees:
         except InputError:
             return None
 
-    return [*map(refit, range(len(fit.config.overrides))), fit.tree]
+    count = len(fit.config.overrides)
+    if not fit.config.hand_tree:
+        return [*map(refit, range(count)), fit.tree]
+    return [*map(refit, range(count)), fit.decided_tree(fit.searched_tree, fit.config), fit.tree]
 
 
 def override_costs(fit: FitResult, trees: Trees, rows: RowSample) -> pl.DataFrame:
@@ -61,7 +65,7 @@ def _measures(tree: TreeModel, rows: RowSample, metric: str) -> dict[str, float]
 def side_effects(overrides: Sequence[Override], trees: Trees) -> pl.DataFrame:
     """The splits that each override removes or adds without naming them. `step` counts the overrides from 1."""
     records = []
-    for index, (override, (before, after)) in enumerate(zip(overrides, pairwise(trees), strict=True)):
+    for index, (override, (before, after)) in enumerate(zip(overrides, pairwise(trees), strict=False)):
         if before is None or after is None or override.decision:
             continue
         own = node_address(index, override)

@@ -34,7 +34,9 @@ def code_findings(loans: Loans) -> list[Finding]:
         return []
     count = partial(_hits_by_codes, policy=loans.policy, codes_by_rule=codes_by_rule)
     hits = loans.batches(policy_columns(loans.policy)).reduce(count, add)
-    shown = [f"{visible(rule.name)} ({rows:,})" for rule, rows in zip(loans.config.policy, hits, strict=True) if rows]
+    shown = [
+        f"{visible(rule.name)} ({rows:,})" for rule, rows in zip(loans.config.active_policy, hits, strict=True) if rows
+    ]
     message = T("Rows that a rule hits only because it reads a special code as a number: {rules}.", rules=listed(shown))
     return [CODES.alert_if(shown, message)]
 

@@ -136,6 +136,8 @@ def knockouts_finding(
 ) -> Finding:
     """Does each rule's lift last, and do all together keep to the budget?"""
     assert fitted.knockouts
+    if not fitted.knockouts.rules and fitted.settings.rules is not None:
+        return KNOCKOUTS.skipped(T("the strategy has no knock-outs"))
     if not fitted.knockouts.rules:
         return KNOCKOUTS.found("review", T("No rule within the budget is clearly riskier than the other loans."))
     if not evaluation.held_out:
@@ -150,18 +152,22 @@ def knockouts_finding(
         place = Scope.sample(evaluation.samples[position]).words
         return T("{share:.1%} in {place}", share=shares[position], place=place)
 
+    def over_budget(position: int) -> Alert:
+        share = declined_in(position)
+        return Alert(
+            message=T("The knock-outs decline {share}, where the budget is {budget:.1%}.", share=share, budget=budget)
+        )
+
     hits = _knockout_hits(fitted.strategy, counts)
     hits = replace(hits, names=[fitted.strategy.rule_in_sentence(str(name)) for name in hits.names])
     alerts = [hits.faded(sample, limits) for sample in evaluation.held_out]
+    if fitted.settings.rules is not None and round(shares[TRAIN], 9) > budget:
+        # No search has kept them within it.
+        alerts.append(over_budget(TRAIN))
     for position in range(1, len(shares)):
         p = fisher_p(budget * n[TRAIN], n[TRAIN], shares[position] * n[position], n[position])
         if shares[position] > budget + _BUDGET_MARGIN and p < level_of(limits):
-            message = T(
-                "The knock-outs decline {share}, where the budget is {budget:.1%}.",
-                share=declined_in(position),
-                budget=budget,
-            )
-            alerts.append(Alert(message=message))
+            alerts.append(over_budget(position))
     evidence = sentences(
         T(
             "The knock-outs decline {share}, where the budget is {budget:.1%}.",

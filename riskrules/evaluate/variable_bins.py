@@ -17,7 +17,7 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.rare import RARE_ROWS
-from riskrules.learn.scorecard.fitting import column_grouper
+from riskrules.learn.scorecard.fitting import column_grouper, in_card_bins
 from riskrules.learn.target_statistics import TargetStatistics, plain_statistics
 from riskrules.learn.tree.criteria import SUM_OF_SQUARES
 from riskrules.learn.tree.histograms import root_histograms
@@ -47,6 +47,7 @@ class _Binning:
 
 def input_outcomes(fit: BinnedLoans, card: Scorecard | None) -> dict[str, InputOutcomes]:
     """By the input's name."""
+    fit = _in_card_bins(fit)
     statistics = plain_statistics(fit.training)
     by_code = _counts_by_code(fit, statistics)
     target = fit.training.target
@@ -83,13 +84,18 @@ def _too_few_for_a_mean(rows: Array) -> Array:
     return is_hidden
 
 
-def _card_binnings(fit: BinnedLoans, card: Scorecard | None) -> list[_Binning]:
-    """A column has the bins that it has on the card, or else those in which it is offered to one."""
+def _in_card_bins(fit: BinnedLoans) -> BinnedLoans:
     config = fit.config
     if not config.scorecard.enabled:
         # Bins for a card that is switched off have not been checked, and must not stop the run.
         config = config.model_copy(update={"scorecard": config.scorecard.model_copy(update={"bins": {}})})
-    group = column_grouper(fit.training, fit.histograms, plain_statistics(fit.training), config)
+    training, histograms = in_card_bins(fit.training, fit.histograms, config)
+    return replace(fit, loans=replace(fit.loans, config=config), training=training, histograms=histograms)
+
+
+def _card_binnings(fit: BinnedLoans, card: Scorecard | None) -> list[_Binning]:
+    """A column has the bins that it has on the card, or else those in which it is offered to one."""
+    group = column_grouper(fit.training, fit.histograms, plain_statistics(fit.training), fit.config)
     on_card = {item.column: item for item in card.characteristics} if card else {}
     binnings = []
     for position, binned in enumerate(fit.training.bins.binned):

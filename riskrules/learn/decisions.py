@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.config.schema import Override
+from riskrules.config.hand_settings import addresses_down_to
+from riskrules.config.schema import Decision, Override
 from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
@@ -40,8 +41,7 @@ def decided_tree(
     wordings = Wordings.of(training, config, histograms)
     model = with_required_columns(model, wordings)
     required = required_inputs(model, wordings, histograms)
-    rule_of_node = np.zeros(len(model.tree.nodes), np.int64)
-    rule_of_node[[rule.trail[-1] for rule in model.leaves]] = range(len(model.leaves))
+    rule_of_node = rule_positions(model)
     binned_tree = fitted.binned_tree
     layout = training.bins.layout
 
@@ -55,12 +55,7 @@ def decided_tree(
         pds = volumes.deciding_pds(pds, model.shift)
     scores = np.array(model.table.values_of("score"))
     limits = pd_limits(pds, scores=scores, volumes=volumes, settings=config.decisions, shift=model.shift)
-    by_hand = {
-        rule.id: override.decision
-        for index, override in enumerate(config.overrides)
-        if override.decision
-        for rule in _overridden_rules(model, index, override)
-    }
+    by_hand = decisions_by_hand(model, fitted, config)
     decisions = [by_hand.get(rule.id) or limits.decision(pd) for rule, pd in zip(model.leaves, pds, strict=True)]
 
     nodes = list(model.tree.nodes)
@@ -75,24 +70,43 @@ def decided_tree(
     return with_tree_reasons(decided, wordings, set_by_hand=by_hand)
 
 
-def _overridden_rules(model: TreeModel, index: int, override: Override) -> list[Leaf]:
+def rule_positions(model: TreeModel) -> Array:
+    """[node]: the position of a leaf in `model.leaves`."""
+    positions = np.zeros(len(model.tree.nodes), np.int64)
+    positions[[rule.trail[-1] for rule in model.leaves]] = range(len(model.leaves))
+    return positions
+
+
+def decisions_by_hand(model: TreeModel, fitted: FittedTree, config: Config) -> dict[int, Decision]:
+    """By the id of each rule whose decision an override or the hand tree sets."""
+    by_hand = {
+        rule.id: override.decision
+        for index, override in enumerate(config.overrides)
+        if override.decision
+        for rule in overridden_rules(model, index, override)
+    }
+    of_nodes = {node.node: node.decision for node in fitted.hand_nodes if node.decision}
+    for rule in model.leaves if of_nodes else ():
+        for address in addresses_down_to(model.tree.address(rule.trail)):
+            if address in of_nodes:
+                by_hand[rule.id] = of_nodes[address]
+    return by_hand
+
+
+def overridden_rules(model: TreeModel, index: int, override: Override) -> list[Leaf]:
     """The rule that the config's override number `index` names, or all rules at or below its node."""
     if override.rule:
         wanted = override.rule.strip().lower()
         rules = [rule for rule in model.leaves if wanted in (str(rule.id), rule.key)]
     else:
         node = node_address(index, override)
-        rules = [rule for rule in model.leaves if _is_at_or_below(model.tree.address(rule.trail), node)]
+        rules = [rule for rule in model.leaves if node in addresses_down_to(model.tree.address(rule.trail))]
     if not rules:
         raise SettingError(
             f"overrides.{index}",
             f"the tree has no rule or node {override.rule or override.node}. Its rules are 1 to {len(model.leaves)}.",
         )
     return rules
-
-
-def _is_at_or_below(address: str, node: str) -> bool:
-    return node in ("root", address) or address.startswith(f"{node}.")
 
 
 def with_cutoffs(

@@ -1,30 +1,60 @@
 """The cuts and categories that the analyst names, as codes of a column's bins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import TypeAdapter, ValidationError
 
 from riskrules.config import Config
 from riskrules.config.fields import Number
 from riskrules.config.model_settings import HandBins
-from riskrules.core.errors import SettingError, suggest
-from riskrules.core.text import plain_number
-from riskrules.learn.binning.bins import ColumnBins
+from riskrules.core.errors import SettingError, listing, suggest
+from riskrules.core.text import T, Words, plain_number
+from riskrules.learn.binning.bins import Bins, ColumnBins
+from riskrules.learn.binning.recut import recut_bins
 from riskrules.model.schema import Column
 
 _NUMBER: TypeAdapter[float] = TypeAdapter(Number)
 
 
-def cuts_in_config(column: Column, config: Config) -> list[float]:
-    """Of a number column: those of forced splits, and of the card's bins. They must be among its edges."""
-    name = column.name
-    cuts: list[float] = []
-    for index, override in enumerate(config.overrides):
-        if override.split == name:
-            cuts += set(_numbers(override.at, key=f"overrides.{index}.at"))
-    if name in config.scorecard.bins:
-        cuts += set(_numbers(cut_words(config.scorecard.bins[name]), key=f"scorecard.bins.{name}"))
-    return sorted(cuts)
+def override_cuts(columns: Iterable[Column], config: Config) -> dict[str, list[float]]:
+    """Those of forced splits. The grower takes them, so they must be among the shared edges."""
+    named = [(f"overrides.{index}.at", own.split, own.at) for index, own in enumerate(config.overrides)]
+    return _cuts_by_column(columns, named)
+
+
+def knockout_cuts(config: Config) -> dict[str, list[float]]:
+    cuts: dict[str, list[float]] = {}
+    for rule in config.hand_knockouts:
+        for condition in rule.when:
+            cuts.setdefault(condition.column, []).extend(condition.bounds)
+    return cuts
+
+
+def hand_tree_cuts(bins: Bins, config: Config) -> dict[str, list[float]]:
+    named = [(f"hand_tree.{index}.at", node.split, node.at) for index, node in enumerate(config.hand_tree)]
+    return _cuts_by_column(bins.column.values(), named)
+
+
+def card_cuts(bins: Bins, config: Config) -> dict[str, list[float]]:
+    named = [(f"scorecard.bins.{name}", name, cut_words(own)) for name, own in config.scorecard.bins.items()]
+    return _cuts_by_column(bins.column.values(), named)
+
+
+def recut_names(bins: Bins, config: Config) -> list[str]:
+    """The columns whose raw numbers the hand tree or the card needs."""
+    positions = {*recut_bins(bins, hand_tree_cuts(bins, config)), *recut_bins(bins, card_cuts(bins, config))}
+    return [bins.binned[position].column.name for position in sorted(positions)]
+
+
+def _cuts_by_column(
+    columns: Iterable[Column], named: Iterable[tuple[str, str | None, Sequence[str]]]
+) -> dict[str, list[float]]:
+    """For each number column. `named` holds a setting's key, its column and its cuts."""
+    cuts: dict[str, list[float]] = {column.name: [] for column in columns if column.is_number}
+    for key, name, words in named:
+        if name in cuts:
+            cuts[name] += set(_numbers(words, key=key))
+    return {name: sorted(own) for name, own in cuts.items()}
 
 
 def cut_words(setting: HandBins) -> list[str]:
@@ -65,6 +95,21 @@ def category_code(binned: ColumnBins, word: str, *, key: str) -> int:
     return code
 
 
+def special_code(binned: ColumnBins, word: str, *, key: str) -> int:
+    column = binned.column
+    if not column.is_number:
+        raise SettingError(key, "only a number column has special codes. Put a category in a group.")
+    code = binned.code_of(word)
+    if code is None:
+        known = listing([column.code_name(code) for code in column.special]) or "none"
+        raise SettingError(
+            key,
+            f"is no special code of the column, which has: {known}. A code of features.special counts only where the "
+            f"training rows hold it. Remove it here, or add it to features.columns.{column.name}.special.",
+        )
+    return code
+
+
 def cut_name(binned: ColumnBins, code: int) -> str:
     """The number or level at which the range with this code ends."""
     position = code - binned.listed
@@ -73,10 +118,13 @@ def cut_name(binned: ColumnBins, code: int) -> str:
     return binned.column.categories[position].label
 
 
-def training_range(column: Column) -> str:
+def training_range(column: Column) -> Words:
     """For an error about a cut outside it."""
     if column.categories:
-        return f"its levels run from {column.categories[0].label} to {column.categories[-1].label}"
+        first = column.categories[0].label
+        return T("its levels run from {first} to {last}", first=first, last=column.categories[-1].label)
     if column.low is None or column.high is None:
-        return "it has no value in training"
-    return f"its training values lie within {plain_number(column.low)} to {plain_number(column.high)}"
+        return T("it has no value in training")
+    return T(
+        "its training values lie within {low} to {high}", low=plain_number(column.low), high=plain_number(column.high)
+    )

@@ -11,7 +11,7 @@ from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
-from riskrules.learn.required import has_blank
+from riskrules.learn.required import has_blank, positions_with_blanks
 from riskrules.learn.training import Training
 from riskrules.model.decisions import DECISIONS
 from riskrules.model.rating import PdShift
@@ -45,6 +45,7 @@ class Volumes:
     complete: Array  # by rule or score
     incomplete: Array
     complete_defaults: Array
+    defaults: Array  # of all rows
     open: Array  # the complete rows that no earlier step of a strategy stops; a target can only count on these
     open_defaults: Array
     effective_rows: float  # of all training rows
@@ -70,20 +71,21 @@ def count_volumes(
     training: Training, required: Collection[str], *, group_of: RowValues, groups: int, is_stopped: RowValues | None
 ) -> Volumes:
     """`group_of` gives each row's rule or score, as a position."""
-    positions = [training.bins.position[name] for name in required]
+    positions = positions_with_blanks(training.bins, required)
 
     def count(block: BinnedRows) -> Array:
-        kind = np.where(has_blank(block, positions), 2, block.y.astype(np.int64))
+        kind = block.y.astype(np.uint8) + 2 * has_blank(block, positions).view(np.uint8)
         if is_stopped:
-            kind += 3 * is_stopped(block)
-        return np.bincount(kind * groups + group_of(block), block.weight, minlength=6 * groups)
+            kind += 4 * is_stopped(block).view(np.uint8)
+        return np.bincount(8 * group_of(block) + kind, block.weight, minlength=8 * groups)
 
-    passed, stopped = training.blocks.reduce(count, add).reshape(2, 3, groups)
-    good, bad, incomplete = passed + stopped
+    passed, stopped = training.blocks.reduce(count, add).reshape(groups, 2, 4).transpose(1, 2, 0)
+    good, bad, incomplete_good, incomplete_bad = passed + stopped
     return Volumes(
         complete=good + bad,
-        incomplete=incomplete,
+        incomplete=incomplete_good + incomplete_bad,
         complete_defaults=bad,
+        defaults=bad + incomplete_bad,
         open=passed[:2].sum(axis=0),
         open_defaults=passed[1],
         effective_rows=training.rows * training.effective_share,

@@ -11,7 +11,7 @@ from riskrules.core.types import Array
 from riskrules.learn.rules.calibration import class_weights_by, shift_to_rate
 from riskrules.learn.rules.to_model import FittedFlags, FlagScores
 from riskrules.learn.score_bands import BinnedScores, Model
-from riskrules.learn.scorecard.fitting import BinnedPoints, FittedCard, share_points
+from riskrules.learn.scorecard.fitting import FittedCard, share_points
 from riskrules.learn.training import NOTHING, Training
 from riskrules.learn.tree.fitting import FittedTree
 from riskrules.model.rating import Grade, PdShift
@@ -67,7 +67,11 @@ def rated_card(fitted: FittedCard, training: Training, config: Config) -> Fitted
         bins = tuple(replace(card_bin, points=card_bin.points + own) for card_bin in item.bins)
         characteristics.append(replace(item, bins=bins))
     by_code = {position: points + added_to[position] for position, points in fitted.points.by_code.items()}
-    return replace(fitted, card=replace(card, characteristics=tuple(characteristics)), points=BinnedPoints(by_code))
+    return replace(
+        fitted,
+        card=replace(card, characteristics=tuple(characteristics)),
+        points=replace(fitted.points, by_code=by_code),
+    )
 
 
 def _rated_points(model: Model, points: BinnedScores, training: Training, config: Config) -> tuple[Model, int]:

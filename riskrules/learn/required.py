@@ -1,6 +1,6 @@
 """Which inputs an application must have, or else be referred."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 from riskrules.config.schema import ColumnSettings
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
-from riskrules.learn.binning.bins import BLANK_CODE
+from riskrules.learn.binning.bins import BLANK_CODE, Bins
 from riskrules.learn.reasons import Wordings
 from riskrules.learn.tree.criteria import ROWS
 from riskrules.model.base import BaseModel
@@ -45,6 +45,14 @@ def required_inputs(model: BaseModel, wordings: Wordings, histograms: Array) -> 
     return required
 
 
+def positions_with_blanks(bins: Bins, names: Iterable[str]) -> list[int]:
+    """Of those among these columns that hold a blank. Most required ones hold none, and need no scan."""
+    return [bins.position[name] for name in names if not bins.column[name].never_blank]
+
+
 def has_blank(block: BinnedRows, positions: Sequence[int]) -> Array:
     """A mask of the rows that are blank in any of these columns."""
-    return np.asarray((block.codes[:, positions] == BLANK_CODE).any(axis=1))
+    is_blank = np.zeros(len(block.y), bool)
+    for position in positions:
+        is_blank |= block.codes[:, position] == BLANK_CODE
+    return is_blank

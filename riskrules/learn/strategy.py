@@ -14,7 +14,7 @@ from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import used_columns
 from riskrules.learn.pd_limits import RowValues
 from riskrules.learn.reasons import Wordings
-from riskrules.learn.required import has_blank, required_inputs, with_required_columns
+from riskrules.learn.required import has_blank, positions_with_blanks, required_inputs, with_required_columns
 from riskrules.learn.rule_reasons import condition_reasons
 from riskrules.learn.rules.binned_rules import BinnedRule, any_holds
 from riskrules.learn.rules.condition_effects import ConditionEffect
@@ -31,9 +31,14 @@ _TRUE = 0  # the position of that category in a policy test
 
 def policy_decisions(frame: pl.DataFrame, *, tests: Sequence[Column], rules: Sequence[PolicyRule]) -> Array:
     """Each row's decision by the policy, as a position in DECISIONS. `frame` holds the tests."""
-    decisions = np.zeros(len(frame), np.uint8)
-    for test, rule in reversed(list(zip(tests, rules, strict=True))):
-        decisions[frame[test.name].fill_null(False).to_numpy()] = DECISIONS.index(rule.action)
+    return first_decisions([frame[test.name].fill_null(False).to_numpy() for test in tests], rules, rows=len(frame))
+
+
+def first_decisions(hits: Sequence[Array], rules: Sequence[PolicyRule], *, rows: int) -> Array:
+    """Likewise, from the mask of the rows that each rule hits."""
+    decisions = np.zeros(rows, np.uint8)
+    for is_hit, rule in reversed(list(zip(hits, rules, strict=True))):
+        decisions[is_hit] = DECISIONS.index(rule.action)
     return decisions
 
 
@@ -58,21 +63,19 @@ def build_strategy(
     wordings = Wordings.of(training, config, histograms)
     knockouts = list(map(_rule_of, knockout_effects))
     rule_lists = {
-        "policy": _policy_rules(policy_tests, config.policy) if policy_tests else None,
+        "policy": _policy_rules(policy_tests, config.active_policy) if policy_tests else None,
         "knockouts": _knockout_rules(knockout_effects, wordings),
     }
-    positions = [condition.position for rule in knockouts for condition in rule.conditions]
-    strategy = Strategy(
-        metadata=metadata,
-        columns=(*policy_tests, *used_columns(training.bins, positions)),
+    strategy = _reading(knockouts, wordings, histograms=histograms, metadata=metadata)
+    strategy = replace(
+        strategy,
+        columns=(*policy_tests, *strategy.columns),
         rule_lists=tuple(filter(None, map(rule_lists.get, config.strategy_steps))),
     )
-    strategy = with_required_columns(strategy, wordings)
-    strategy = replace(strategy, required=required_inputs(strategy, wordings, histograms))
     if not decided_scorer:
         return strategy
 
-    required = [training.bins.position[name] for name in strategy.required]
+    required = positions_with_blanks(training.bins, strategy.required)
     scorer = decided_scorer(partial(_is_stopped, knockouts=knockouts, required=required))
     # The strategy holds the references, and how rows are read.
     bare = Metadata(spec=metadata.spec, language=metadata.language)
@@ -84,6 +87,22 @@ def build_strategy(
         grades=scorer.grades,
         scorer=replace(scorer, metadata=bare),
     )
+
+
+def required_by_rules(
+    knockouts: Sequence[BinnedRule], training: Training, config: Config, *, histograms: Array, metadata: Metadata
+) -> list[str]:
+    """The inputs whose blanks a strategy with these knock-outs refers, whatever its model."""
+    wordings = Wordings.of(training, config, histograms)
+    return list(_reading(knockouts, wordings, histograms=histograms, metadata=metadata).required)
+
+
+def _reading(knockouts: Sequence[BinnedRule], wordings: Wordings, *, histograms: Array, metadata: Metadata) -> Strategy:
+    """A strategy without rules yet, which reads the inputs that the knock-outs need or the config requires."""
+    positions = [condition.position for rule in knockouts for condition in rule.conditions]
+    strategy = Strategy(metadata=metadata, columns=used_columns(wordings.bins, positions), rule_lists=())
+    strategy = with_required_columns(strategy, wordings)
+    return replace(strategy, required=required_inputs(strategy, wordings, histograms))
 
 
 def _is_stopped(block: BinnedRows, *, knockouts: Sequence[BinnedRule], required: Sequence[int]) -> Array:

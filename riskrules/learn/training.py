@@ -19,6 +19,8 @@ from riskrules.learn.binning.binned_rows import BinnedRows, ObservedValues, bin_
 from riskrules.learn.binning.bins import Bins, ColumnBins, choose_bins
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS, column_statistics
 from riskrules.learn.binning.cuts import BANNED, BY_HAND, may_hold_a_value
+from riskrules.learn.binning.recut import with_recut_codes
+from riskrules.learn.hand_cuts import knockout_cuts, override_cuts, recut_names
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.model.schema import Column
 from riskrules.model.spec import Target
@@ -151,14 +153,25 @@ class Training:
         """The same rows, with only the columns at these positions."""
         chosen = list(positions)
         bins = replace(self.bins, binned=tuple(self.bins.binned[position] for position in chosen))
-        number_columns = [position for position, item in enumerate(self.bins.binned) if item.column.is_number]
-        chosen_numbers = [number_columns.index(position) for position in chosen if position in number_columns]
 
         def narrowed(block: BinnedRows) -> BinnedRows:
-            numbers = None if block.numbers is None else block.numbers[:, chosen_numbers]
-            return replace(block, codes=block.codes.take(chosen, axis=1), numbers=numbers, ranks=bins.ranks)
+            return replace(block, codes=block.codes.take(chosen, axis=1), ranks=bins.ranks)
 
         return replace(self, bins=bins, blocks=self.blocks.map(narrowed).kept())
+
+    def with_recut_columns(self, recut: Mapping[int, ColumnBins]) -> "Training":
+        """The same rows, with these bins at these positions. They need the columns' raw numbers."""
+        if not recut:
+            return self
+        binned = dict(enumerate(self.bins.binned)) | dict(recut)
+        bins = replace(self.bins, binned=tuple(binned.values()))
+        blocks = self.blocks.map(partial(with_recut_codes, bins=bins, positions=list(recut))).kept()
+        # Rows that were equal may now differ, and which of them got which draw followed only from their order.
+        return replace(self, bins=bins, blocks=blocks, has_fold_positions=False)
+
+    def with_added_columns(self, recut: Mapping[int, ColumnBins]) -> "Training":
+        """Likewise, but after the other columns, so that rules in the shared bins can still read the rows."""
+        return self.with_recut_columns(dict(enumerate(recut.values(), len(self.bins.binned))))
 
 
 def _with_places(blocks: Blocks[BinnedRows], *, kind: str, seed: int) -> Blocks[BinnedRows]:
@@ -195,20 +208,27 @@ def prepare_training(
     target: Target,
     config: Config,
     *,
-    cuts: Mapping[str, list[float]],
     with_numbers: bool = False,
+    with_months: bool = False,
     policy: Policy | None = None,
 ) -> Training:
     """Choose the bins in one scan, and bin the training rows in a second.
 
-    `cuts` are edges that the config names. `with_numbers` keeps the raw numbers beside their codes.
+    `with_numbers` keeps all raw numbers beside their codes. `with_months` keeps what a search for knock-outs needs,
+    even if the config asks for none.
     """
     tree = config.tree
     sample_rows = None if tree.max_bins is None else SAMPLE_ROWS
     statistics = batches.reduce(partial(column_statistics, features=features, sample_rows=sample_rows), add)
     min_rows = fewest_rows_to_judge(leaf_minimum(tree.min_samples_leaf, statistics.rows))
     binned = choose_bins(
-        features, statistics, max_bins=tree.max_bins, min_category_rows=min_rows, by_hand=cuts, derived=config.derive
+        features,
+        statistics,
+        max_bins=tree.max_bins,
+        min_category_rows=min_rows,
+        by_hand=override_cuts(features, config),
+        if_lacking=knockout_cuts(config),
+        derived=config.derive,
     )
     columns = config.features.columns
     monotone = {name: _MONOTONE_SIGNS[settings.monotone] for name, settings in columns.items() if settings.monotone}
@@ -217,10 +237,12 @@ def prepare_training(
     bin_rows = partial(
         _bin_training_rows,
         bins=bins,
-        with_numbers=with_numbers,
+        number_names=[column.name for column in features if column.is_number]
+        if with_numbers
+        else recut_names(bins, config),
         weight_unit=statistics.highest_weight,
         policy=policy,
-        with_months="knockouts" in config.strategy_steps,
+        with_months=with_months or "knockouts" in config.strategy_steps,
     )
     blocks = batches.map(bin_rows).joined()
     seen = blocks.reduce(lambda block: block.seen, add)
@@ -237,10 +259,16 @@ def prepare_training(
 
 
 def _bin_training_rows(
-    batch: Batch, *, bins: Bins, with_numbers: bool, weight_unit: float, policy: Policy | None, with_months: bool
+    batch: Batch,
+    *,
+    bins: Bins,
+    number_names: Sequence[str],
+    weight_unit: float,
+    policy: Policy | None,
+    with_months: bool,
 ) -> BinnedRows:
     rows = np.flatnonzero(batch.roles.row_status == TRAIN)
-    block = bin_batch(batch, rows, bins, with_numbers=with_numbers)
+    block = bin_batch(batch, rows, bins, number_names=number_names)
     if policy:
         block = replace(block, policy_decision=policy(batch.frame).take(rows))
     if with_months and batch.roles.month is not None:

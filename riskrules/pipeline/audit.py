@@ -33,7 +33,7 @@ from riskrules.report.tables import Document, Fact, Section
 
 
 def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination | None) -> Result:
-    if not loaded.config.policy and not loaded.config.incumbent:
+    if not loaded.config.active_policy and not loaded.config.incumbent:
         raise InputError(
             f"{loaded.place('policy')}there is no policy to audit, and no incumbent. List the rules in force, as in "
             "policy: [{name: High debt, when: 'debt_ratio > 45', action: decline}], or name the score, grade or PD in "
@@ -49,9 +49,9 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
         if incumbent := read_incumbent(loans):
             of_incumbent, section = _validated(incumbent, loans)
             sections.append(section)
-        if config.policy:
+        if config.active_policy:
             cube = count_policy(loans)
-            policy = PolicyHits(cube.unfiltered(), config.policy)
+            policy = PolicyHits(cube.unfiltered(), config.active_policy)
             sections.append(policy_section(cube, loans))
         sections.append(unfitted_data_section(loans))
     audited = Audited(config=config, target=loans.target, policy=policy, incumbent=of_incumbent)
@@ -61,7 +61,7 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
 
     facts = [
         incumbent_fact(sections),
-        Fact("policy_rules", T("Policy rules"), str(len(config.policy)) if config.policy else None),
+        Fact("policy_rules", T("Policy rules"), str(len(config.active_policy)) if config.active_policy else None),
         Fact("owner", T("Owner"), config.report.owner),
         Fact("created", T("Run at"), created),
     ]
@@ -87,7 +87,7 @@ def audit(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination
 def _title(config: Config) -> Words:
     if not config.incumbent:
         return T("{name}: policy audit", name=config.name)
-    if not config.policy:
+    if not config.active_policy:
         return T("{name}: audit of the incumbent", name=config.name)
     return T("{name}: audit of the incumbent and the policy", name=config.name)
 

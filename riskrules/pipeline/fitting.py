@@ -1,5 +1,6 @@
 """From a loan book to a tree, a scorecard or flags, with the leak screen on the way."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 from riskrules.config import Config
 from riskrules.core.errors import InputError, SettingError, listing
 from riskrules.core.samples import OOT, TEST, TRAIN
+from riskrules.core.text import T
 from riskrules.data.sample.checks import check_ids, check_samples
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
@@ -18,7 +20,6 @@ from riskrules.evaluate.measures import METRIC_WORDS
 from riskrules.learn import leaks
 from riskrules.learn.binning.distributions import distributions
 from riskrules.learn.decisions import with_cutoffs
-from riskrules.learn.hand_cuts import cuts_in_config
 from riskrules.learn.pd_limits import RowValues
 from riskrules.learn.rating import rated_card, rated_flags
 from riskrules.learn.reasons import with_card_reasons
@@ -26,10 +27,12 @@ from riskrules.learn.rule_reasons import with_flag_reasons
 from riskrules.learn.rules.flag_search import find_flags
 from riskrules.learn.rules.to_model import FittedFlags, FlagScores, flags_model
 from riskrules.learn.scorecard.fitting import FittedCard
+from riskrules.learn.scorecard.selection import Candidate
 from riskrules.learn.strategy import policy_decisions
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.training import Training, prepare_training
 from riskrules.learn.tree.fitting import ALGORITHMS, fit_tree
+from riskrules.learn.tree.hand_tree import shaped_by_hand
 from riskrules.learn.tree.histograms import root_histograms
 from riskrules.model.base import BaseModel
 from riskrules.model.flags import Flags
@@ -57,13 +60,13 @@ class SuspectedLeak(InputError):
 
 def fit_loans(loans: Loans, progress: Progress = silent, *, is_audited: bool = False) -> FitResult:
     """`is_audited` also measures what only a report needs."""
-    progress("Screening and binning the columns")
-    return _screened_tree(bin_loans(loans), progress=progress, is_audited=is_audited)
+    progress(T("Screening and binning the columns"))
+    return screened_tree(bin_loans(loans), progress=progress, is_audited=is_audited)
 
 
-def fit_card(binned: BinnedLoans) -> FittedCard:
-    """Without its cut-offs."""
-    fitted = binned.fit_card(binned.training, binned.histograms)
+def fit_card(binned: BinnedLoans, known: Iterable[Candidate] = ()) -> FittedCard:
+    """Without its cut-offs. `known` is as in `fit_scorecard`."""
+    fitted = binned.fit_card(binned.training, binned.histograms, known=known)
     fitted = rated_card(fitted, binned.training, binned.config)
     return replace(fitted, card=with_distributions(fitted.card, binned))
 
@@ -104,12 +107,12 @@ def screen_for_leaks(binned: BinnedLoans) -> None:
     """For a fit without a tree. The screen needs one, but the settings that steer only the tree must not stop it."""
     loans = binned.loans
     if _stops_at_leaks(loans.config) and _can_screen(loans):
-        config = loans.config.model_copy(update={"decisions": None, "overrides": ()})
-        _screened_tree(replace(binned, loans=replace(loans, config=config)), progress=silent, is_audited=False)
+        config = loans.config.model_copy(update={"decisions": None, "overrides": (), "hand_tree": ()})
+        screened_tree(replace(binned, loans=replace(loans, config=config)), progress=silent, is_audited=False)
 
 
-def bin_loans(loans: Loans) -> BinnedLoans:
-    features, training = training_of(loans)
+def bin_loans(loans: Loans, *, with_months: bool = False) -> BinnedLoans:
+    features, training = training_of(loans, with_months=with_months)
     return BinnedLoans(
         loans=loans,
         features=features,
@@ -119,18 +122,25 @@ def bin_loans(loans: Loans) -> BinnedLoans:
     )
 
 
-def training_of(loans: Loans, *, with_numbers: bool = False) -> tuple[Features, Training]:
-    """`with_numbers` keeps the raw numbers even if the config's algorithm does not need them."""
+def training_of(loans: Loans, *, with_numbers: bool = False, with_months: bool = False) -> tuple[Features, Training]:
+    """`with_numbers` keeps the raw numbers, and `with_months` the months, even if the config does not need them."""
     check_samples(loans)
     check_ids(loans)
     config = loans.config
     features = choose_features(loans)
-    cuts = {column.name: cuts_in_config(column, config) for column in features.columns if column.is_number}
     batches = loans.batches([column.name for column in (*features.columns, *loans.policy_tests)])
-    policy = partial(policy_decisions, tests=loans.policy_tests, rules=config.policy) if loans.policy_tests else None
+    policy = (
+        partial(policy_decisions, tests=loans.policy_tests, rules=config.active_policy) if loans.policy_tests else None
+    )
     with_numbers = with_numbers or ALGORITHMS[config.tree.algorithm].needs_raw_numbers
     training = prepare_training(
-        batches, features.columns, loans.target, config, cuts=cuts, with_numbers=with_numbers, policy=policy
+        batches,
+        features.columns,
+        loans.target,
+        config,
+        with_numbers=with_numbers,
+        with_months=with_months,
+        policy=policy,
     )
     if config.data.customer and training.customers < min(config.prune.folds, training.rows):
         raise SettingError(
@@ -173,7 +183,7 @@ def _can_screen(loans: Loans) -> bool:
     return loans.target.kind != "class" and loans.rows(TRAIN, TEST, OOT) >= LEAK_SCREEN_ROWS
 
 
-def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool) -> FitResult:
+def screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool) -> FitResult:
     """Single columns are screened before the tree is grown, and the tree afterwards."""
     config = binned.config
     training = binned.training
@@ -190,11 +200,12 @@ def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool)
         evidence = f"each of these columns alone reaches a cross-validated {measure} as shown: {named}"
         raise SuspectedLeak(evidence, list(telling), is_alone=True)
 
-    progress("Growing and pruning the tree")
+    progress(T("Growing and pruning the tree"))
     # With no held-out rows, a report measures importance on the folds.
     needs_folds = is_audited and not binned.has_held_out_rows
     fitted = fit_tree(training, config, with_folds=True if needs_folds else None)
-    tree = with_distributions(binned.decided_tree(fitted, config), binned)
+    shaped = shaped_by_hand(fitted, training, config)
+    tree = with_distributions(binned.decided_tree(shaped, config), binned)
 
     limit = binned.limits.leak_r2 if is_amount else binned.limits.leak_auc
     strength = leaks.tree_strength(fitted, training, config, limit) if is_screened else np.nan
@@ -207,4 +218,4 @@ def _screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool)
     if is_audited and training.target.kind == "default":
         pure = leaks.pure_columns(training, binned.histograms, plain_statistics(training))
     leak_screen = LeakScreen(telling_columns=telling, pure_columns=pure, tree_strength=strength)
-    return FitResult(**vars(binned), fitted_tree=fitted, tree=tree, leak_screen=leak_screen)
+    return FitResult(**vars(binned), searched_tree=fitted, fitted_tree=shaped, tree=tree, leak_screen=leak_screen)

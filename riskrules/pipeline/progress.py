@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[str], None]
+from riskrules.core.text import Words
+
+# The steps of a run are messages of the catalogue, since the studio shows them.
+Progress = Callable[[Words], None]
 
 
-def silent(step: str) -> None:
+def silent(step: Words) -> None:
     """The progress callback that shows nothing."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from riskrules.config import LoadedConfig
+from riskrules.core.text import T
 from riskrules.core.types import Frame
 from riskrules.data.sample.loans import Loans
 from riskrules.evaluate.findings import MODEL_WORDS
@@ -75,14 +76,14 @@ def prepare_run(
     """With `moves_inputs`, the config and its data will lie in the run's folder, and are recorded as lying there."""
     created = now()
     stages = Stages(progress=progress, quick=quick)
-    progress("Reading the data")
+    progress(T("Reading the data"))
     with opened(loaded, frame) as loans:
         # Before the fit, so that a slip in its settings shows at once.
         incumbent = read_incumbent(loans)
         fitted = fit_and_evaluate(loans, stages)
         signed, challengers = analyse(fitted, stages, incumbent)
 
-    progress("Writing the reports")
+    progress(T("Writing the reports"))
     files = _model_files(fitted.models) | fitted.sql | _model_files(challengers)
     inputs = input_files(loaded, loans)
     input_hashes = file_hashes(inputs)

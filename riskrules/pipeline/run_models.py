@@ -69,7 +69,7 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
             groups = compared_groups(loans, fit.features, fit.training_rows.batch.frame)
     models = {"tree": fit.tree, **others.models}
 
-    stages.progress("Counting the samples and checking the SQL")
+    stages.progress(T("Counting the samples and checking the SQL"))
     evaluations = dict(zip(models, evaluate_together(list(models.values()), loans, groups), strict=True))
     models = {name: with_references(evaluation, loans) for name, evaluation in evaluations.items()}
     sql: Files = {}
@@ -116,14 +116,14 @@ class _OtherModels:
         self.stages.attempt(
             SCORECARD,
             self._fit_card,
-            step="Fitting the scorecard",
+            step=T("Fitting the scorecard"),
             is_on=config.scorecard.enabled,
             models=["scorecard"],
         )
         self.stages.attempt(
             FLAGS,
             self._fit_flags,
-            step="Finding the flags",
+            step=T("Finding the flags"),
             is_on=config.flags.enabled,
             is_slow=last_step != "flags",
             models=["flags"],
@@ -132,7 +132,7 @@ class _OtherModels:
             return
         if last_step and last_step not in self._deciders:
             raise SettingError("strategy", "ends in a scorecard, but no column is strong enough for one.")
-        self.stages.progress("Building the strategy")
+        self.stages.progress(T("Building the strategy"))
         self.strategy = fit_strategy(self.fit, self._deciders.get(last_step or ""), is_audited=True)
         self.models["strategy"] = self.strategy.strategy
 

@@ -23,6 +23,7 @@ from riskrules.pipeline.run_models import RunModels
 from riskrules.pipeline.side_stages import Stages
 from riskrules.report.paper.run_paper import SignedModel
 from riskrules.report.sections.bins import bins_without_card_section
+from riskrules.report.sections.by_hand import by_hand_section, has_changes_by_hand
 from riskrules.report.sections.challengers import challengers_section
 from riskrules.report.sections.data import data_section
 from riskrules.report.sections.decisions import decisions_section
@@ -59,6 +60,7 @@ _CHAPTERS = (
     "performance",
     "grades",
     "decisions",
+    "by_hand",
     "overrides",
     "incumbent",
     "incumbent_grid",
@@ -75,6 +77,11 @@ _CHAPTERS = (
     "record",
     "skipped",  # findings without a table
 )
+_REFITTING = {
+    "tree": T("Refitting the tree on bootstrap samples"),
+    "scorecard": T("Refitting the scorecard on bootstrap samples"),
+    "flags": T("Refitting the flags on bootstrap samples"),
+}
 
 
 def in_report_order(sections: Sequence[Section]) -> list[Section]:
@@ -83,7 +90,7 @@ def in_report_order(sections: Sequence[Section]) -> list[Section]:
 
 def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> tuple[SignedModel, dict[str, BaseModel]]:
     """Adds the sections to `stages`. Returns what the paper is about, and the challengers that are to be saved."""
-    stages.progress("Measuring rates and importance")
+    stages.progress(T("Measuring rates and importance"))
     stages.add(*_main_sections(run))
     saved = _challenge(run, stages)
 
@@ -93,7 +100,7 @@ def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> tupl
         name: stages.attempt(
             STABILITY,
             partial(refitters[name], fit, evaluation),
-            step=f"Refitting the {name} on bootstrap samples",
+            step=_REFITTING[name],
             models=[name],
             is_on=fit.config.report.bootstraps > 0,
             is_slow=True,
@@ -101,12 +108,12 @@ def analyse(run: RunModels, stages: Stages, incumbent: Incumbent | None) -> tupl
         for name, evaluation in run.scoring.items()
     }
     stages.add(stability_section(fit, run.evaluations, stabilities))
-    stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step="Checking fairness", models=list(run.models)))
+    stages.add(stages.attempt(FAIRNESS, lambda: _fairness(run), step=T("Checking fairness"), models=list(run.models)))
     if run.strategy:
         stages.add(_other_strategy_checks(run, run.strategy, stages))
     of_incumbent = None
     if incumbent:
-        stages.progress("Comparing with the incumbent")
+        stages.progress(T("Comparing with the incumbent"))
         of_incumbent = evaluate_incumbent(incumbent, fit.loans, run.groups)
         stages.add(*_beside_the_incumbent(run, of_incumbent, stages.sections))
     strategy = run.strategy.strategy if run.strategy else None
@@ -135,7 +142,7 @@ def _other_strategy_checks(run: RunModels, fitted: FittedStrategy, stages: Stage
         stability = stages.attempt(
             STABILITY,
             partial(knockouts_stability, fit, fitted),
-            step="Mining the knock-outs on bootstrap samples",
+            step=T("Mining the knock-outs on bootstrap samples"),
             models=["strategy"],
             is_on=fit.config.report.bootstraps > 0,
             is_slow=True,
@@ -165,10 +172,12 @@ def _main_sections(run: RunModels) -> list[Section]:
     if of_tree.target_kind == "default":
         sections += [rates_section(scoring, fit.limits), decisions_section(fit, run.evaluations, causes)]
         sections.append(grades_section(scoring, config))
-    if config.overrides:
+    if config.overrides or config.hand_tree:
         sections.append(overrides_section(fit))
-    if config.policy:
-        sections += [policy_section(of_tree.cube, fit.loans), swaps_section(evaluations, config.policy)]
+    if has_changes_by_hand(config):
+        sections.append(by_hand_section(fit))
+    if config.active_policy:
+        sections += [policy_section(of_tree.cube, fit.loans), swaps_section(evaluations, config.active_policy)]
     if run.card:
         sections += scorecard_sections(fit, run.card, run.evaluations["scorecard"])
     elif config.scorecard.enabled and config.scorecard.bins:
@@ -200,7 +209,7 @@ def _challenge(run: RunModels, stages: Stages) -> dict[str, BaseModel]:
             saved.update({name: fit.saved_challenger(own) for name, own in challengers.ensembles.items()})
         return challengers_section(fit, {name: run.models[name] for name in run.scoring}, challengers)
 
-    step = "Fitting the challengers"
+    step = T("Fitting the challengers")
     stages.add(
         stages.attempt(
             CHALLENGERS, fit_and_compare, step=step, models=list(run.scoring), is_on=settings.enabled, is_slow=True

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from riskrules.core.text import NotAssessed, T, Words
+from riskrules.core.text import NotAssessed, T, Text, Words
 from riskrules.evaluate.findings import Check
 from riskrules.pipeline.progress import Progress
 from riskrules.report.tables import Section
@@ -28,7 +28,7 @@ class Stages:
         check: Check,
         work: Callable[[], Value],
         *,
-        step: str,
+        step: Text,
         models: Sequence[str],
         is_on: bool = True,
         is_slow: bool = False,

@@ -9,8 +9,10 @@ from riskrules.evaluate.references import with_training_counts
 from riskrules.learn.pd_limits import RowValues
 from riskrules.learn.rules.binned_rules import FoundKnockouts
 from riskrules.learn.rules.condition_effects import condition_effects
+from riskrules.learn.rules.hand_knockouts import binned_knockouts
 from riskrules.learn.rules.knockout_search import find_knockouts
 from riskrules.learn.strategy import build_strategy, rows_for_knockouts
+from riskrules.learn.training import Training
 from riskrules.model.strategy import Scorer
 from riskrules.pipeline.fitting import with_distributions
 
@@ -27,12 +29,9 @@ def fit_strategy(binned: BinnedLoans, decider: Decider | None, *, is_audited: bo
     by_budget: dict[float, FoundKnockouts] = {}
     effects = []
     if "knockouts" in config.strategy_steps:
-        others = [round(settings.max_decline * factor, 9) for factor in _OTHER_BUDGETS if is_audited]
-        others = [budget for budget in others if budget < 1]
         training = rows_for_knockouts(binned.training, config)
-        found = find_knockouts(training, settings, other_budgets=others)
-        effects = condition_effects(found[0].rules, training)
-        by_budget = dict(zip([settings.max_decline, *others], found, strict=True))
+        by_budget = _knockouts_by_budget(training, settings, is_audited=is_audited)
+        effects = condition_effects(by_budget[settings.max_decline].rules, training)
 
     strategy = build_strategy(
         binned.training,
@@ -47,3 +46,16 @@ def fit_strategy(binned: BinnedLoans, decider: Decider | None, *, is_audited: bo
     return FittedStrategy(
         strategy=with_distributions(counted, binned), settings=settings, by_budget=by_budget, effects=effects
     )
+
+
+def _knockouts_by_budget(
+    training: Training, settings: KnockoutsSettings, *, is_audited: bool
+) -> dict[float, FoundKnockouts]:
+    if settings.rules is not None:
+        listed = zip(settings.rules, binned_knockouts(settings.rules, training.bins), strict=True)
+        rules = tuple(binned for rule, binned in listed if rule.enabled)
+        return {settings.max_decline: FoundKnockouts(rules=rules, runners_up=(), searched_rows=0)}
+    others = [round(settings.max_decline * factor, 9) for factor in _OTHER_BUDGETS if is_audited]
+    others = [budget for budget in others if budget < 1]
+    found = find_knockouts(training, settings, other_budgets=others)
+    return dict(zip([settings.max_decline, *others], found, strict=True))

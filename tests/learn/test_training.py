@@ -20,7 +20,7 @@ def training_of(names):
     roles = Roles(y=frame["y"].cast(pl.Float64).to_numpy(), row_status=np.full(ROWS, TRAIN), draw=np.zeros(ROWS))
     features = [Column(name=name, kind="number", storage="float") for name in names]
     config = load_config({"target": {"column": "y"}}).config
-    return prepare_training(LocalBlocks.of(Batch(frame, roles)), features, Target(column="y"), config, cuts={})
+    return prepare_training(LocalBlocks.of(Batch(frame, roles)), features, Target(column="y"), config)
 
 
 def test_folds_part_the_rows_and_share_the_defaults_evenly():

@@ -5,9 +5,11 @@ import json
 import re
 import string
 import zipfile
+from importlib.resources import files
 from pathlib import Path
 from xml.etree import ElementTree
 
+import jinja2
 import lxml.html
 import numpy as np
 import openpyxl
@@ -139,6 +141,10 @@ def messages():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "T":
                 yield ast.literal_eval(node.args[0])
+    for path in files("riskrules.templates").iterdir():
+        if path.name.endswith(".html.j2"):
+            calls = jinja2.Environment().parse(path.read_text(encoding="utf-8")).find_all(jinja2.nodes.Call)
+            yield from (call.args[0].value for call in calls if getattr(call.node, "name", "") == "T")
 
 
 def test_the_catalogue_holds_exactly_the_messages_with_their_fields():

@@ -46,6 +46,11 @@ def with_table_names(config: Config, names: Sequence[str]) -> Config:
     for index, override in enumerate(settings["overrides"]):
         for key in ("split", "ban"):
             override[key] = _respelt(f"overrides.{index}.{key}", override[key], names)
+    for index, node in enumerate(settings["hand_tree"]):
+        node["split"] = _respelt(f"hand_tree.{index}.split", node["split"], names)
+    for index, rule in enumerate(settings["knockouts"]["rules"] if config.hand_knockouts else ()):
+        for condition in rule["when"]:
+            condition["column"] = _respelt(f"knockouts.rules.{index}.when", condition["column"], names)
     return Config.model_validate(settings)
 
 

@@ -40,8 +40,9 @@ def derivations_of(config: Config, table: Table) -> Derivations:
     if config.target.bad_when:
         definitions.add_outcome(outcome_formulas(config))
     if "policy" in config.strategy_steps:
-        for index, (rule, name) in enumerate(zip(config.policy, _test_names(definitions.names), strict=False)):
-            definitions.add_policy_test(name, read_formula(f"policy.{index}.when", rule.when))
+        names = _test_names(definitions.names)
+        for rule, key, name in zip(config.active_policy, config.policy_keys, names, strict=False):
+            definitions.add_policy_test(name, read_formula(key, rule.when))
     return with_operands(list(definitions.derived.values()), table, config)
 
 

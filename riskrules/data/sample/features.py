@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -45,6 +46,12 @@ class Features:
     number_sample: pl.DataFrame  # the screened training rows of the columns that hold numbers
 
 
+class Protection(NamedTuple):
+    recognised: dict[str, Text]  # the ground of each column that is protected in itself
+    protected: dict[str, Text]  # and of those that are derived from one
+    allowed: list[str]
+
+
 def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
     """Every column is either an input or left out for a reason. Raises if the config asks for one that cannot be."""
     config = loans.config
@@ -59,10 +66,7 @@ def choose_features(loans: Loans, *, needs_input: bool = True) -> Features:
     read = [own.name for own in derivations.needed_for([*candidates, *hidden]).operands]
     examined = list(dict.fromkeys([*candidates, *(name for name in read if name not in outcomes)]))
     sample = loans.sample(examined, TRAIN, SCREENED_ROWS).frame
-    recognised = _protected(loans, examined, sample)
-    protected = recognised | inherited_grounds(config.derive, derivations, recognised)
-    allowed = allowed_columns(config, derivations, recognised)
-    check_policy_is_lawful(derivations, protected, allowed)
+    recognised, protected, allowed = screen_for_protected(loans, examined, sample)
 
     left_out = {name: T("it is {role}", role=role) for name, role in roles.items() if name not in candidates}
     barred = {name: ground for name, ground in protected.items() if name not in allowed}
@@ -222,6 +226,17 @@ def _check_included(loans: Loans, protected: Mapping[str, Text]) -> None:
             raise SettingError(key, f"'{name}' holds dates or objects, which no rule can use. Derive a number from it.")
 
 
+def screen_for_protected(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> Protection:
+    """Among these columns. Raises if a strategy's policy reads one that is not allowed."""
+    config = loans.config
+    derivations = loans.derivations
+    recognised = _protected(loans, names, sample)
+    protected = recognised | inherited_grounds(config.derive, derivations, recognised)
+    allowed = allowed_columns(config, derivations, recognised)
+    check_policy_is_lawful(config, derivations, protected, allowed)
+    return Protection(recognised=recognised, protected=protected, allowed=allowed)
+
+
 def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
     """Refuse bins, an override or a requirement for a column that is left out."""
     needed = [(f"scorecard.bins.{name}", name) for name in config.scorecard.bins]
@@ -229,6 +244,9 @@ def _check_needed(config: Config, left_out: Mapping[str, Text]) -> None:
     needed += [(f"features.columns.{name}.required", name) for name in config.features.required_columns]
     for index, override in enumerate(config.overrides):
         needed += [(f"overrides.{index}", name) for name in (*override.ban, override.split) if name]
+    needed += [(f"hand_tree.{index}", node.split) for index, node in enumerate(config.hand_tree) if node.split]
+    for index, rule in enumerate(config.hand_knockouts):
+        needed += [(f"knockouts.rules.{index}", condition.column) for condition in rule.when]
     for key, name in needed:
         if name in left_out:
             mend = (

@@ -44,8 +44,9 @@ _MOST_COMPARED_ROWS = 500_000
 class Loans:
     config: Config  # with every column name spelt as in the table
     table: Table
+    source_table: Table  # without the columns that formulas give
     reader: RoleReader
-    policy: list[SqlCondition]  # the condition of each rule in config.policy
+    policy: list[SqlCondition]  # the condition of each rule in config.active_policy
     counts: Array  # [row status, class]: rows
     filter_nulls: FilterNulls
 
@@ -67,7 +68,7 @@ class Loans:
         hit = Category("true", ("true",))
         return [
             Column(name=test.name, kind="category", storage="boolean", label=rule.name, categories=(hit,))
-            for test, rule in zip(self.derivations.policy_tests, self.config.policy, strict=False)
+            for test, rule in zip(self.derivations.policy_tests, self.config.active_policy, strict=False)
         ]
 
     @property
@@ -118,7 +119,7 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     names = [*raw.schema.names(), *config.derive]
     data = config.data
     where = SqlCondition.parse("data.where", data.where, names) if data.where else None
-    policy = [SqlCondition.parse(f"policy.{index}.when", rule.when, names) for index, rule in enumerate(config.policy)]
+    policy = _parsed_policy(config, names)
     check_special_codes(config)
     names = raw.schema.names()
     table = read_table(
@@ -130,6 +131,7 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     )
     where = where.with_words(table.fields) if where else None
     policy = [condition.with_words(table.fields) for condition in policy]
+    source_table = table
     table = _with_formulas(table, config, policy)
     _check_columns(table, config, where=where, policy=policy)
 
@@ -142,7 +144,15 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
         return table.frames(reader.columns).numbered().map(reader)
 
     counts = count_rows(read_by(reader), target)
-    loans = Loans(config=config, table=table, reader=reader, policy=policy, counts=counts, filter_nulls=filter_nulls)
+    loans = Loans(
+        config=config,
+        table=table,
+        source_table=source_table,
+        reader=reader,
+        policy=policy,
+        counts=counts,
+        filter_nulls=filter_nulls,
+    )
     repeats = _repeats_in(loans) if for_fitting else None
     if repeats:
         reader = replace(reader, repeats=repeats, cache={})
@@ -153,6 +163,21 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
     if not for_fitting:
         return loans
     return replace(loans, table=replace(table, derivations=with_ranges(table.derivations, loans.batches)))
+
+
+def with_other_policy(loans: Loans, config: Config) -> Loans:
+    """The same loans and samples, for a config that differs only in its policy and its strategy."""
+    source = loans.source_table
+    policy = _parsed_policy(config, [*source.fields, *config.derive])
+    policy = [condition.with_words(source.fields) for condition in policy]
+    table = _with_formulas(source, config, policy)
+    _check_columns(table, config, where=None, policy=policy)
+    return replace(loans, config=config, table=table, policy=policy)
+
+
+def _parsed_policy(config: Config, names: Sequence[str]) -> list[SqlCondition]:
+    rules = zip(config.policy_keys, config.active_policy, strict=True)
+    return [SqlCondition.parse(key, rule.when, names) for key, rule in rules]
 
 
 def _with_formulas(table: Table, config: Config, policy: Sequence[SqlCondition]) -> Table:

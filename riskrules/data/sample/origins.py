@@ -18,7 +18,7 @@ def outcome_columns(config: Config, derivations: Derivations) -> list[str]:
 def check_outcome_is_unread(config: Config, derivations: Derivations) -> None:
     outcomes = outcome_columns(config, derivations)
     keys = {name: f"derive.{name}" for name in config.derive if name not in outcomes}
-    keys |= {own.name: f"policy.{index}.when" for index, own in enumerate(derivations.policy_tests)}
+    keys |= {own.name: key for own, key in zip(derivations.policy_tests, config.policy_keys, strict=False)}
     for name, key in keys.items():
         for source in derivations.sources(name):
             if source in outcomes:
@@ -52,14 +52,16 @@ def allowed_columns(config: Config, derivations: Derivations, protected: Mapping
     return allowed
 
 
-def check_policy_is_lawful(derivations: Derivations, protected: Mapping[str, Text], allowed: Iterable[str]) -> None:
+def check_policy_is_lawful(
+    config: Config, derivations: Derivations, protected: Mapping[str, Text], allowed: Iterable[str]
+) -> None:
     """A strategy decides by its policy rules as it does by its inputs."""
     barred = protected.keys() - allowed
-    for index, test in enumerate(derivations.policy_tests):
+    for test, key in zip(derivations.policy_tests, config.policy_keys, strict=False):
         for name in test.expression.columns:
             if name in barred:
                 raise SettingError(
-                    f"policy.{index}.when",
+                    key,
                     f"'{name}' is a protected column ({protected[name]}), and the strategy would decide by it. "
                     "Remove the rule or, if the law lets you use the column, list it in features.allow_protected.",
                 )

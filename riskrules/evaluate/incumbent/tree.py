@@ -125,7 +125,7 @@ def _plain_config(config: Config, *, training_rows: int) -> Config:
 
 
 def _training(rows: Batch, inputs: Sequence[Column], target: Target, config: Config) -> Training:
-    return prepare_training(LocalBlocks.of(rows), inputs, target, config, cuts={})
+    return prepare_training(LocalBlocks.of(rows), inputs, target, config)
 
 
 def _leaks(training: Training, config: Config) -> list[str]:

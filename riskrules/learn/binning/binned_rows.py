@@ -42,7 +42,9 @@ class BinnedRows(RowArrays):
     y: Array  # [row]
     weight: Array | None = None  # [row]
     customer: Array | None = None  # [row]: a hash of the customer
-    numbers: Array | None = None  # [row, number column]: raw values, which only oblique trees need
+    # Raw values, which only oblique trees and cuts by hand need.
+    numbers: Array | None = None  # [row, name]
+    number_names: tuple[str, ...] = ()
     # Only knock-outs need these two.
     month: Array | None = None  # [row]: year * 12 + month - 1, or -1 without a date
     policy_decision: Array | None = None  # [row]: a position in DECISIONS, where the strategy holds the policy
@@ -56,6 +58,11 @@ class BinnedRows(RowArrays):
     def weights(self) -> Array:
         """`weight`, or ones where there is none."""
         return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    def numbers_of(self, name: str) -> Array:
+        """[row]."""
+        assert self.numbers is not None
+        return np.ascontiguousarray(self.numbers[:, self.number_names.index(name)])
 
     @property
     def keys(self) -> Array:
@@ -88,7 +95,7 @@ class BinnedRows(RowArrays):
         return replace(self, draw=mix(keys, salt=seed + 7))
 
 
-def bin_batch(batch: Batch, rows: Array, bins: Bins, *, with_numbers: bool = False) -> BinnedRows:
+def bin_batch(batch: Batch, rows: Array, bins: Bins, *, number_names: Sequence[str] = ()) -> BinnedRows:
     """The codes and roles of the batch's `rows`, which are positions in rising order."""
     takes_all = len(rows) == len(batch.roles.y)
 
@@ -99,16 +106,14 @@ def bin_batch(batch: Batch, rows: Array, bins: Bins, *, with_numbers: bool = Fal
 
     codes, seen = bin_values(values_of, len(rows), bins.binned, bins.dtype)
     roles = batch.roles if takes_all else batch.roles.take(rows)
-    number_names = [item.column.name for item in bins.binned if item.column.is_number]
-    numbers = None
-    if with_numbers and number_names:
-        numbers = np.column_stack([values_of(name) for name in number_names])
+    numbers = np.column_stack([values_of(name) for name in number_names]) if number_names else None
     return BinnedRows(
         codes=codes,
         y=np.ascontiguousarray(roles.y),
         weight=roles.weight,
         customer=roles.customer,
         numbers=numbers,
+        number_names=tuple(number_names),
         seen=seen,
         ranks=bins.ranks,
     )

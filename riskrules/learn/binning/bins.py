@@ -7,7 +7,7 @@ range to a learner.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -98,14 +98,16 @@ class ColumnBins:
 
     def code_of(self, word: str) -> int | None:
         """The code of the category or special code that the config means by this word; None if there is none."""
-        wanted = spelling_key(word)
         for code, special in enumerate(self.column.special, FIRST_SPECIAL_CODE):
             if value_key(self.column.code_name(special)) == value_key(word):
                 return code
-        for code, category in enumerate(self.column.categories, FIRST_CATEGORY_CODE):
-            if spelling_key(category.label) == wanted:
-                return code
-        return None
+        return self._category_codes.get(word) or self._category_codes.get(spelling_key(word))
+
+    @cached_property
+    def _category_codes(self) -> dict[str, int]:
+        """By each label, and by what its spellings share."""
+        by_label = {category.label: code for code, category in enumerate(self.column.categories, FIRST_CATEGORY_CODE)}
+        return {spelling_key(label): code for label, code in reversed(by_label.items())} | by_label
 
     def coarse_edges(self, rows: Array, parts: int) -> list[int]:
         """Positions of round edges that cut the ranges, which hold `rows` [range], into about equal parts."""
@@ -138,7 +140,8 @@ class Bins:
 
     @cached_property
     def position(self) -> dict[str, int]:
-        return {item.column.name: position for position, item in enumerate(self.binned)}
+        """Of a column that a hand tree has binned a second time: the first."""
+        return {item.column.name: position for position, item in reversed(list(enumerate(self.binned)))}
 
     @cached_property
     def column(self) -> dict[str, Column]:
@@ -182,9 +185,13 @@ def choose_bins(
     max_bins: int | None,
     min_category_rows: int,
     by_hand: Mapping[str, Sequence[float]],
+    if_lacking: Mapping[str, Sequence[float]] = {},
     derived: Collection[str] = (),
 ) -> tuple[ColumnBins, ...]:
-    """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges."""
+    """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges.
+
+    So must those of `if_lacking`, but they change nothing where they are edges anyway.
+    """
     # A low max_bins makes ranges coarser, but need not drop categories that a byte has room for.
     max_categories = None if max_bins is None else max(_CODES_IN_A_BYTE - FIRST_CATEGORY_CODE, max_bins - 1)
     sample = statistics.numbers
@@ -192,8 +199,13 @@ def choose_bins(
     def choose(column: Column) -> ColumnBins:
         name = column.name
         if column.is_number:
+            with_cuts = partial(
+                bin_numbers, column, sample.values[name], sample.counts, max_bins, is_computed=name in derived
+            )
             cuts = by_hand.get(name, ())
-            return bin_numbers(column, sample.values[name], sample.counts, max_bins, cuts, is_computed=name in derived)
+            binned = with_cuts(cuts)
+            further = if_lacking.get(name, ())
+            return binned if np.isin(further, binned.edges).all() else with_cuts(sorted({*cuts, *further}))
         if column.is_ordered:
             return ColumnBins.of_levels(column)
         counts = statistics.spellings[name]
@@ -243,4 +255,4 @@ def used_columns(bins: Bins, positions: Iterable[int]) -> tuple[Column, ...]:
         column = bins.binned[position].column
         names.add(column.name)
         names.update(term.column for term in column.terms)
-    return tuple(item.column for item in bins.binned if item.column.name in names)
+    return tuple(column for name, column in bins.column.items() if name in names)

@@ -6,10 +6,19 @@ import numpy as np
 
 from riskrules.config.fields import key_form
 from riskrules.config.model_settings import BLANK_WORD, HandBins
-from riskrules.core.errors import SettingError, listing
+from riskrules.core.errors import SettingError
+from riskrules.core.text import T, joined
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, ColumnBins
-from riskrules.learn.hand_cuts import category_code, cut_codes, cut_name, cut_words, number_in, training_range
+from riskrules.learn.hand_cuts import (
+    category_code,
+    cut_codes,
+    cut_name,
+    cut_words,
+    number_in,
+    special_code,
+    training_range,
+)
 from riskrules.learn.scorecard.groups import Group
 
 # In a group, these mean the blanks too, unless a category has that name.
@@ -76,7 +85,8 @@ def hand_joins(binned: ColumnBins, setting: HandBins, main: Sequence[Group]) -> 
     key = _key(binned)
     places = [] if setting.blanks is None else [(BLANK_CODE, setting.blanks, f"{key}.blanks")]
     for word, place in setting.codes.items():
-        places.append((_special_code(binned, word), place, f"{key}.codes.{word}"))
+        code_key = f"{key}.codes.{word}"
+        places.append((special_code(binned, word, key=code_key), place, code_key))
     for words in setting.groups or ():
         categories = [word for word in words if not _means_blank(binned, word)]
         if 0 < len(categories) < len(words):
@@ -88,22 +98,6 @@ def hand_joins(binned: ColumnBins, setting: HandBins, main: Sequence[Group]) -> 
         if joins.setdefault(code, position) != position:
             raise SettingError(key, f"it puts {'blanks' if code == BLANK_CODE else 'a code'} in two bins. Keep one.")
     return joins
-
-
-def _special_code(binned: ColumnBins, word: str) -> int:
-    column = binned.column
-    key = f"{_key(binned)}.codes.{word}"
-    if not column.is_number:
-        raise SettingError(key, "only a number column has special codes. Put a category in a group.")
-    code = binned.code_of(word)
-    if code is None:
-        known = listing([column.code_name(code) for code in column.special]) or "none"
-        raise SettingError(
-            key,
-            f"is no special code of the column, which has: {known}. A code of features.special counts only where the "
-            f"training rows hold it. Remove it here, or add it to features.columns.{column.name}.special.",
-        )
-    return code
 
 
 def _position(binned: ColumnBins, place: str, main: Sequence[Group], *, key: str) -> int:
@@ -136,8 +130,11 @@ def check_inside_data(binned: ColumnBins, ranges: Sequence[Group]) -> None:
     if outside:
         raise SettingError(
             _key(binned),
-            f"no training row lies on one side of {', '.join(outside)}: {training_range(binned.column)}. "
-            "Check the unit, or remove the cut.",
+            T(
+                "no training row lies on one side of {cuts}: {range}. Check the unit, or remove the cut.",
+                cuts=joined(outside),
+                range=training_range(binned.column),
+            ),
         )
 
 
@@ -146,15 +143,21 @@ def check_monotone(binned: ColumnBins, ranges: Sequence[Group], *, woe: Array, d
     if not (np.diff(woe) * direction > 0).any():
         return
     cuts = [cut_name(binned, max(group.codes)) for group in ranges[:-1]]
-    names = [f"up to {cut}" for cut in cuts] + [f"above {cuts[-1]}"]
-    rates = [f"{name}: {group.rate:.1%} of {group.rows:,.0f}" for name, group in zip(names, ranges, strict=True)]
-    cause = "these bins do not show it"
+    names = [*(T("up to {cut}", cut=cut) for cut in cuts), T("above {cut}", cut=cuts[-1])]
+    rates = [
+        T("{range}: {rate:.1%} of {rows:,.0f}", range=name, rate=group.rate, rows=group.rows)
+        for name, group in zip(names, ranges, strict=True)
+    ]
+    cause = T("these bins do not show it")
     if not (np.diff([group.rate for group in ranges]) * direction < 0).any():
-        cause = "a bin is too thin to earn more than neutral points, which breaks their order"
+        cause = T("a bin is too thin to earn more than neutral points, which breaks their order")
     elif any(min(group.codes) < binned.listed for group in ranges):
-        cause = "with the blanks or codes that join them, these bins do not show it"
-    raise SettingError(
-        _key(binned),
-        f"the column is monotone {'increasing' if direction > 0 else 'decreasing'}, but {cause}. "
-        f"The default rates and training rows are {'; '.join(rates)}. Merge bins, or remove monotone.",
+        cause = T("with the blanks or codes that join them, these bins do not show it")
+    problem = T(
+        "the column is monotone {direction}, but {cause}. "
+        "The default rates and training rows are {rates}. Merge bins, or remove monotone.",
+        direction=T("increasing") if direction > 0 else T("decreasing"),
+        cause=cause,
+        rates=joined(rates, T("; ")),
     )
+    raise SettingError(_key(binned), problem)

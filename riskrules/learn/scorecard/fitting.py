@@ -1,7 +1,7 @@
 """Fitting the scorecard: merge each column's bins, select columns by regression or search, and give whole points."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from riskrules.config.schema import ScorecardSettings
 from riskrules.core.text import T, Text
 from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
-from riskrules.learn.binning.bins import Bins, used_columns
+from riskrules.learn.binning.bins import Bins, ColumnBins, used_columns
+from riskrules.learn.binning.recut import recut_bins, recut_codes
+from riskrules.learn.hand_cuts import card_cuts
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.learn.rules.calibration import calibrating_points
 from riskrules.learn.score_bands import with_bands
@@ -20,6 +22,7 @@ from riskrules.learn.scorecard.merging import CodeGroups, Grouping, group_column
 from riskrules.learn.scorecard.selection import Candidate, select_columns
 from riskrules.learn.target_statistics import TargetStatistics, plain_statistics
 from riskrules.learn.training import Training, leaf_minimum
+from riskrules.learn.tree.histograms import root_histograms
 from riskrules.model.metadata import Metadata
 from riskrules.model.scaling import Scaling
 from riskrules.model.scorecard import CardBin, Characteristic, Scorecard
@@ -34,6 +37,7 @@ class BinnedPoints:
     """The card, for scoring binned rows."""
 
     by_code: Mapping[int, Array]  # by the position of a column: its points [code]
+    recut: Mapping[int, ColumnBins] = field(default_factory=dict)  # the columns whose codes are not the shared ones
 
     @property
     def lowest(self) -> int:
@@ -49,7 +53,8 @@ class BinnedPoints:
         """Each row's position in `scores`."""
         above = np.full(len(block.y), -self.lowest, np.int64)
         for position, points in self.by_code.items():
-            above += points.take(block.codes[:, position])
+            codes = recut_codes(block, self.recut[position]) if position in self.recut else block.codes[:, position]
+            above += points.take(codes)
         return above
 
 
@@ -61,7 +66,8 @@ class FittedCard:
     iv: dict[str, float]  # of every column offered
     dropped: dict[str, Text]  # the reason for each column that is not on the card
     neutral: dict[str, Text]  # why a column that scorecard.keep holds on the card gives all loans the same points
-    dropped_by_hand: list[Candidate]  # the dropped columns that scorecard.bins names
+    offered: list[Candidate]  # every column, in the bins in which it was offered
+    histograms: Array  # [column, code, channel], in the codes of those
     fitted_rows: int  # that the regression or the search read
     points: BinnedPoints
 
@@ -93,13 +99,20 @@ def fit_scorecard(
     metadata: Metadata,
     scaling: Scaling,
     is_hasty: bool = False,
+    known: Iterable[Candidate] = (),
 ) -> FittedCard:
     """Raises NotAssessed if no column is strong enough. `histograms` is [column, code, channel] over all rows.
 
-    `is_hasty` lets the guided method search less, for one of many refits.
+    `is_hasty` lets the guided method search less, for one of many refits. `known` are columns that an earlier fit
+    offered in the same bins, which spares merging those again.
     """
+    recut = recut_bins(training.bins, card_cuts(training.bins, config))
+    training, histograms = in_card_bins(training, histograms, config)
     group = column_grouper(training, histograms, outcome, config)
-    candidates = _candidates(training, group, range(len(training.bins.binned)))
+    by_position = {candidate.position: candidate for candidate in known}
+    unknown = [position for position in range(len(training.bins.binned)) if position not in by_position]
+    by_position |= zip(unknown, _candidates(training, group, unknown), strict=True)
+    candidates = [by_position[position] for position in sorted(by_position)]
     significance = config.report.thresholds.significance
     if config.scorecard.method == "guided":
         selection = select_by_search(
@@ -124,14 +137,22 @@ def fit_scorecard(
         iv={candidate.name: candidate.grouping.iv for candidate in (*candidates, *chosen)},
         dropped=scored.dropped,
         neutral=_neutral_columns(scored, keep=config.scorecard.keep),
-        dropped_by_hand=[own for own in candidates if own.name in scored.dropped and own.name in config.scorecard.bins],
+        offered=candidates,
+        histograms=histograms,
         fitted_rows=scored.fitted_rows,
-        points=binned_points,
+        points=replace(binned_points, recut=recut),
     )
+
+
+def in_card_bins(training: Training, histograms: Array, config: Config) -> tuple[Training, Array]:
+    """The rows and their histograms, in bins that hold the cuts of scorecard.bins."""
+    recut = training.with_recut_columns(recut_bins(training.bins, card_cuts(training.bins, config)))
+    return (training, histograms) if recut is training else (recut, root_histograms(recut, plain_statistics(recut)))
 
 
 def columns_by_hand(training: Training, *, histograms: Array, config: Config) -> list[Candidate]:
     """Those that scorecard.bins names, for a report without a card."""
+    training, histograms = in_card_bins(training, histograms, config)
     group = column_grouper(training, histograms, plain_statistics(training), config)
     return _candidates(training, group, sorted(training.bins.position[name] for name in config.scorecard.bins))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskrules.config import Config
+from riskrules.config.hand_settings import HandNode
 from riskrules.config.schema import PruneSettings
 from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
@@ -68,6 +69,7 @@ class FittedTree:
     alpha: float  # at which the folds' trees correspond to this one
     cv: float  # the metric's mean over the folds; NaN without any
     cv_error: float
+    hand_nodes: Sequence[HandNode] = ()  # if they gave the tree its shape
 
     @property
     def leaf_count(self) -> int:

@@ -46,11 +46,10 @@ def grow_oblique(job: Job) -> list[GrownTree]:
 def _grow_one(job: Job, numbers: Sequence[Column], free: list[int]) -> GrownTree:
     """`numbers` are the columns of the rows' raw numbers, and `free` the positions of those that a sum may use."""
     block = job.training.block
-    assert block.numbers is not None
     (held,) = job.held
     rows = held.rows(block)
     by_name = {column.name: column for column in numbers}
-    raw = {column.name: block.numbers[:, j] for j, column in enumerate(numbers)}
+    raw = {column.name: block.numbers_of(column.name) for column in numbers}
     free_columns = [numbers[j] for j in free]
     rows_by_node = [rows]
     last_depth = min(_LEVELS_SEARCHED, job.settings.max_depth or _LEVELS_SEARCHED)
@@ -60,7 +59,7 @@ def _grow_one(job: Job, numbers: Sequence[Column], free: list[int]) -> GrownTree
             if len(node_rows) < 2 * job.settings.min_leaf:
                 continue
             sample = node_rows[:: len(node_rows) // _ROWS_SEARCHED + 1]
-            x = block.numbers[sample][:, free]
+            x = np.column_stack([raw[column.name][sample] for column in free_columns])
             for terms in _promising_sums(x, block.y[sample], columns=free_columns, kind=job.training.target.kind):
                 column = _sum_column(terms, by_name)
                 sums[column.name] = column

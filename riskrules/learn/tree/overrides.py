@@ -1,11 +1,11 @@
 """The analyst's overrides of the tree's shape: forced splits, banned columns and merged branches."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from riskrules.config.hand_settings import NODE_ADDRESS
 from riskrules.config.schema import Override
 from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
@@ -30,7 +30,7 @@ _ANY_LIMIT = (
 def node_address(index: int, override: Override) -> str:
     """The override's node, such as root or 1.2. `index` is its position in the config, for the error."""
     address = (override.node or "").strip().lower()
-    if not re.fullmatch(r"root|[1-9]\d{0,3}(\.[1-9]\d{0,3})*", address):
+    if not NODE_ADDRESS.fullmatch(address):
         raise SettingError(
             f"overrides.{index}.node", f"'{override.node}' is no node. Write root, or branches as in 1.2."
         )

@@ -139,7 +139,9 @@ class _Writer:
     def subject_words(self) -> Words:
         parts = []
         if self.audited.policy:
-            parts.append(T("the {model} ({size})", model=NOUNS["policy"], size=rules_words(len(self.config.policy))))
+            parts.append(
+                T("the {model} ({size})", model=NOUNS["policy"], size=rules_words(len(self.config.active_policy)))
+            )
         if self.audited.incumbent:
             column = clipped(self.audited.incumbent.model.source.title, _COLUMN_LETTERS)
             parts.append(T("the {model} ({size})", model=NOUNS["incumbent"], size=column))

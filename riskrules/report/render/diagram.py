@@ -12,7 +12,7 @@ from riskrules.report.render.chart_layout import LETTER_WIDTH
 from riskrules.report.render.colours import MARK_COLOURS, risk_colours
 from riskrules.report.render.diagram_layout import LINE_HEIGHT, SIDE_MARGIN, connector, diagram_layout
 from riskrules.report.render.geometry import Rect
-from riskrules.report.render.svg import Canvas
+from riskrules.report.render.svg import Canvas, Link
 from riskrules.report.tables import Col
 
 _MAX_LEAVES = 300
@@ -47,9 +47,12 @@ class _Line:
     is_bold: bool = False
 
 
-def tree_svg(model: TreeModel, standalone: bool = False) -> str:
-    """The tree as an SVG element for a page, or with `standalone` as a file of its own."""
-    canvas = _diagram(model) if len(model.leaves) <= _MAX_LEAVES else _too_large_notice(model.metadata.language)
+def tree_svg(model: TreeModel, standalone: bool = False, *, links: Sequence[Link] = ()) -> str:
+    """The tree as an SVG element for a page, or with `standalone` as a file of its own.
+
+    The studio gives `links`, one for each node.
+    """
+    canvas = _diagram(model, links) if len(model.leaves) <= _MAX_LEAVES else _too_large_notice(model.metadata.language)
     return canvas.svg(standalone=standalone)
 
 
@@ -60,11 +63,14 @@ def _too_large_notice(language: str) -> Canvas:
     return canvas
 
 
-def _diagram(model: TreeModel) -> Canvas:
+def _diagram(model: TreeModel, links: Sequence[Link]) -> Canvas:
     language = model.metadata.language
     nodes = model.tree.nodes
     footnotes: list[Words] = []
     lines = _box_lines(model, footnotes)
+    for node, own, _ in zip(nodes, lines, links, strict=False):
+        if node.children:
+            own.append(_Line(text=""))  # for its name, which in a leaf stands beside the rule
     colours = risk_colours([node.value for node in nodes], of_rules=[leaf.node.value for leaf in model.leaves])
     layout = diagram_layout([node.children for node in nodes], [len(own) for own in lines])
     notes = [
@@ -92,6 +98,11 @@ def _diagram(model: TreeModel) -> Canvas:
             corner_radius=_CORNER_RADIUS,
         )
         _draw_lines(canvas, box, lines[index])
+    for link, box in zip(links, layout.boxes, strict=False):
+        x = box.right - _TEXT_INSET
+        y = box.bottom - _TEXT_INSET
+        canvas.text(link.name, x=x, y=y, anchor="end", colour=_FIGURES_COLOUR, size=_FIGURES_SIZE)
+        canvas.links.append((link, box))
     return canvas
 
 

@@ -17,6 +17,17 @@ class Shape:
     text: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """Makes a node of the tree selectable in the studio."""
+
+    address: str
+    name: str
+    label: str  # for those who cannot see it
+    is_selected: bool
+    is_warned: bool
+
+
 @dataclass(kw_only=True)
 class Canvas:
     """Later shapes cover earlier ones."""
@@ -25,6 +36,7 @@ class Canvas:
     width: float
     height: float
     shapes: list[Shape] = field(default_factory=list)
+    links: list[tuple[Link, Rect]] = field(default_factory=list)  # they lie over all shapes
 
     def text(
         self,

@@ -22,6 +22,9 @@ def overrides_section(fit: FitResult) -> Section:
         "override": [None, *map(_described, overrides)],
         "why": [None, *(override.why for override in overrides)],
     }
+    if fit.config.hand_tree:
+        described["override"].append(T("The tree by hand"))
+        described["why"].append(None)
     trees = trees_by_override(fit)
     frame = keyed_frame(described).hstack(override_costs(fit, trees, rows))
     metric = METRIC_WORDS[fit.config.metric]

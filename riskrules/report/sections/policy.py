@@ -38,7 +38,7 @@ _BASIS_WORDS = {"observed": T("observed"), "estimate": T("estimate: no observed 
 def policy_section(cube: Cube, loans: Loans) -> Section:
     """`cube` has the policy's keys and the month."""
     config = loans.config
-    hits = PolicyHits(cube.unfiltered(), config.policy)
+    hits = PolicyHits(cube.unfiltered(), config.active_policy)
     alone = _alone_table(hits)
     waterfall = _waterfall_table(hits)
     slips = _slips_table(hits)

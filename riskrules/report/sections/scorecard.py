@@ -58,7 +58,8 @@ def scorecard_sections(fit: FitResult, fitted: FittedCard, evaluation: Evaluatio
         findings=about(card, findings),
         summary={"scorecard": summary},
     )
-    bins = [*bins_tables(card, evaluation), *dropped_bins_tables(fit, fitted.dropped_by_hand, fitted.dropped)]
+    by_hand = [own for own in fitted.offered if own.name in fitted.dropped and own.name in fit.config.scorecard.bins]
+    bins = [*bins_tables(card, evaluation), *dropped_bins_tables(fit, by_hand, fitted.dropped)]
     return [
         overview,
         Section(key="bands", title=T("Score bands"), tables=[_bands_table(evaluation)]),

@@ -130,15 +130,20 @@ def _knockout_tables(
 ) -> list[Table]:
     assert fitted.knockouts
     strategy = fitted.strategy
-    searched = fitted.knockouts.searched_rows
+    is_by_hand = fitted.settings.rules is not None
+    origin = T("The search used {rows:,} training rows.", rows=fitted.knockouts.searched_rows)
+    if is_by_hand:
+        origin = T("They are listed in knockouts.rules, so this run did not search for any.")
     alone = Table(
         key="knockouts",
         title=T("Each knock-out alone"),
         frame=strategy_details.each_knockout(strategy, counts, evaluation),
         headings=[replace(_NAME, hides_repeats=True), SAMPLE, *hit_headings()],
-        note=sentences(_AMONG_PASSED, T("The search used {rows:,} training rows.", rows=searched)),
+        note=sentences(_AMONG_PASSED, origin),
     )
-    tables = [alone, _budgets_table(fitted, counts, evaluation), _runners_up_table(fit, fitted, counts, evaluation)]
+    tables = [alone]
+    if not is_by_hand:
+        tables += [_budgets_table(fitted, counts, evaluation), _runners_up_table(fit, fitted, counts, evaluation)]
     if fit.config.data.date:
         by_month = Table(
             key="knockouts_periods",

@@ -44,6 +44,8 @@ def tree_section(tree: TreeModel, evaluation: Evaluation) -> Section:
 def fitted_tree_section(fit: FitResult, evaluation: Evaluation) -> Section:
     """With the splits that nearly won, which only a fit knows."""
     section = tree_section(fit.tree, evaluation)
+    if fit.config.hand_tree:
+        return section
     return replace(section, tables=[*section.tables, _runners_up_table(fit)])
 
 
@@ -70,7 +72,7 @@ def _runners_up_table(fit: FitResult) -> Table:
 
 
 def pruning_section(fit: FitResult) -> Section:
-    fitted = fit.fitted_tree
+    fitted = fit.searched_tree
     frame = pruning_path(fitted)
     metric = METRIC_WORDS[fit.config.metric]
     form: Format = "amount" if fit.tree.target.kind == "amount" else "decimal"
@@ -124,4 +126,7 @@ def _pruning_note(fit: FitResult) -> Words:
             rule=prune.rule,
         )
     shrinkage = T("PDs are shrunk with λ = {value:g}.", value=fit.fitted_tree.shrinkage)
-    return sentences(what, how, shrinkage if fit.tree.target.kind == "default" else None)
+    by_hand = (
+        T("This is the fitted tree, whose place the one in hand_tree has taken.") if fit.config.hand_tree else None
+    )
+    return sentences(by_hand, what, how, shrinkage if fit.tree.target.kind == "default" else None)

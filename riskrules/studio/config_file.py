@@ -1,0 +1,83 @@
+"""The config on disk: saved only if nobody else has changed it, and only as a text that reads back as the edits."""
+
+import os
+import shutil
+from itertools import count
+from pathlib import Path
+
+from riskrules.config import Config, load_config
+from riskrules.config.rewriting import rewritten
+from riskrules.config.yaml_text import parse_yaml
+from riskrules.core.errors import InputError, SettingError
+from riskrules.core.text import T
+from riskrules.data.sample.config_columns import with_table_names
+from riskrules.data.sample.loans import Loans
+from riskrules.pipeline.outputs import whole_file
+
+
+class ConfigFile:
+    """`content` is what the file held when `loans` were opened from it."""
+
+    def __init__(self, path: Path, content: bytes, loans: Loans) -> None:
+        self.path = path
+        self.saved = loans.config
+        self._first_config = loans.config
+        self._first_content = content
+        self._saved_content = content
+        self._column_names = loans.table.raw.schema.names()
+
+    @property
+    def was_changed_elsewhere(self) -> bool:
+        try:
+            return self.path.read_bytes() != self._saved_content
+        except OSError:
+            return True
+
+    @property
+    def can_be_saved(self) -> bool:
+        return not self.was_changed_elsewhere and os.access(self.path, os.W_OK)
+
+    def save(self, config: Config) -> None:
+        content = self._content(config)
+        if self.was_changed_elsewhere:
+            raise SettingError(
+                "", T("{file} has changed since it was opened, so it is left as it is.", file=self.path.name)
+            )
+        if content != self._saved_content:
+            if not os.access(self.path, os.W_OK):
+                raise SettingError("", T("{file} is read-only.", file=self.path.name))
+            self._write(self.path, content)
+        self._saved_content = content
+        self.saved = config
+
+    def save_copy(self, config: Config) -> Path:
+        """Beside the config, where its relative paths hold."""
+        names = (self.path.with_stem(f"{self.path.stem}.studio-{number}") for number in count(1))
+        copy = next(name for name in names if not os.path.lexists(name))
+        self._write(copy, self._content(config))
+        return copy
+
+    def _write(self, path: Path, content: bytes) -> None:
+        with whole_file(path) as scratch:
+            # A config can hold a password, so its copy is no more open than it is.
+            scratch.touch(mode=0o600)
+            if self.path.exists():
+                shutil.copymode(self.path, scratch)
+            scratch.write_bytes(content)
+
+    def _content(self, config: Config) -> bytes:
+        """Always from the first text, so that undoing every edit gives that back."""
+        content = rewritten(self._first_content, self._first_config, config)
+        if not self._reads_as(content, config):
+            problem = T(
+                "these edits cannot be written into {file}, which may use YAML anchors there.", file=self.path.name
+            )
+            raise SettingError("", problem)
+        return content
+
+    def _reads_as(self, content: bytes, config: Config) -> bool:
+        try:
+            read = load_config(parse_yaml(content, name=self.path.name).value).config
+            return with_table_names(read, self._column_names).model_dump() == config.model_dump()
+        except InputError:
+            return False

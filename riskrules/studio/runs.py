@@ -1,0 +1,46 @@
+"""`riskrules run` on the saved config, in a process of its own, so that the page goes on answering."""
+
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from riskrules.pipeline.outputs import Destination
+
+
+class BackgroundRun:
+    def __init__(self, config: Path, name: str) -> None:
+        self.folder = Destination(None).folder("run", name).path.absolute()
+        self.lines: list[str] = []  # its steps so far, and its error if it fails
+        # -P keeps the working folder's own modules from hiding ours.
+        command = [sys.executable, "-P", "-m", "riskrules", "run", "--out", str(self.folder), "--", str(config)]
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+        )
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self) -> None:
+        with self._process as process:
+            assert process.stderr
+            for line in process.stderr:
+                self.lines.append(line.rstrip())
+
+    @property
+    def is_running(self) -> bool:
+        return self._reader.is_alive()
+
+    @property
+    def report(self) -> Path | None:
+        """None until it has ended well."""
+        return self.folder / "report.html" if not self.is_running and self._process.returncode == 0 else None
+
+    def stop(self) -> None:
+        self._process.terminate()
+        self._reader.join()
