@@ -20,6 +20,7 @@ TABLES = (
     "reading",
     "scoring",
     "sql",
+    "studio",
     "scale",
     "spark",
 )

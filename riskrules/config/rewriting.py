@@ -6,6 +6,7 @@ parser only says where each value stands, and the new text is put there.
 
 import difflib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +15,10 @@ from ruamel.yaml import YAML, nodes, reader, tokens
 
 from riskrules.config.fields import key_form
 from riskrules.config.schema import Config
-from riskrules.config.yaml_text import on_one_line
 from riskrules.core.text import number_spelling, plain_number, spelling_key
 
 _INDENT = 2
+_PLAIN_TEXT = re.compile(r"[^\W\d][\w .'<>=+*/()-]*(?<! )")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +32,24 @@ def rewritten(content: bytes, old: Config, new: Config) -> bytes:
     """`content` is the file that gave `old`."""
     encoding = reader.Reader(content).encoding or "utf-8"
     text = content.decode(encoding)
-    before, after = (config.model_dump(mode="json", exclude_defaults=True) for config in (old, new))
+    before = _settings(old)
+    after = _settings(new)
     if before == after:
         return content
     # One more line break lets every value end in one, and ends a block of text that would run to the file's end.
     line_end = "\r\n" if "\r\n" in text else "\n"
     text = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
     return _Rewriter(text).with_settings(before, after).replace("\n", line_end).encode(encoding)
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    """Those that differ from their defaults, with a column's bins as a plain list where that says it all."""
+    settings = config.model_dump(mode="json", exclude_defaults=True)
+    bins = settings.get("scorecard", {}).get("bins", {})
+    for name, own in bins.items():
+        if list(own) == ["cuts"] or (list(own) == ["groups"] and own["groups"]):
+            bins[name] = own.get("groups") or own["cuts"]
+    return settings
 
 
 class _Rewriter:
@@ -249,8 +261,13 @@ def _flow(value: Any) -> str:
         return f"[{', '.join(map(_flow, value))}]"
     if isinstance(value, float):
         return plain_number(value)
-    if isinstance(value, str) and not value.isprintable():
-        return json.dumps(value, ensure_ascii=False).replace("\x85", "\\N")
-    if isinstance(value, str) and number_spelling(value) == value:
-        return value  # a config reads every scalar as text, so a cut needs no quotes
-    return on_one_line([value])[1:-1]
+    return _text(value) if isinstance(value, str) else json.dumps(value)
+
+
+def _text(text: str) -> str:
+    """In quotes only where it needs them. A config reads every scalar as text, so a cut needs none."""
+    is_plain = _PLAIN_TEXT.fullmatch(text) and text.lower() not in ("null", "true", "false")
+    if is_plain or number_spelling(text) == text:
+        return text
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else ascii(letter).strip("'") for letter in quoted)

@@ -29,7 +29,9 @@ class RowArrays:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def take(self, rows: Array) -> Self:
-        taken: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
+        """The rows at these positions."""
+        assert rows.dtype != bool
+        taken: dict[str, Any] = {name: array.take(rows, axis=0) for name, array in self._arrays().items()}
         return replace(self, **taken)
 
     @classmethod

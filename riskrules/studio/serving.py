@@ -39,11 +39,14 @@ def opened_session(path: Path, progress: Progress, frame: Frame | None = None) -
 def listening(port: int) -> socket.socket:
     """With port 0, the system chooses a free one."""
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
         raise InputError(
             f"Port {port} cannot be used: {error.strerror}. Choose another, or leave --port out."
         ) from None
+    # Or each answer would wait 40 ms between its headers and its page.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class StudioServer:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from riskrules.config.hand_settings import ROOT, HandNode, addresses_down_to, child_address
 from riskrules.core.errors import SettingError
-from riskrules.core.text import T, Words
+from riskrules.core.text import T, Words, sentences
 from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.decisions import overridden_rules
 from riskrules.learn.tree.hand_splits import branch_count
@@ -112,6 +112,9 @@ def _with_split(draft: Draft, split: HandNode) -> Edit:
         for old_branch, new_branch in _successors(old, split, binned).items():
             kept += _moved(nodes, child_address(address, old_branch + 1), to=child_address(address, new_branch + 1))
     words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
+    below = [own for own in nodes if own != address and address in addresses_down_to(own)]
+    if len(kept) < len(below):
+        words = sentences(words, T("What lay below the changed branches is gone; Undo brings it back."))
     return _edit(draft, _with_branch(nodes, address, [split, *kept]), words)
 
 

@@ -118,3 +118,13 @@ def earlier_occurrences(keys: Array) -> Array:
             counts[row] = counts[latest_row[slot]] + np.uint64(1)
         latest_row[slot] = row
     return counts
+
+
+@kernel
+def add_points(codes: Array, positions: Array, points: Array, scores: Array) -> None:
+    """Add to each row's score the `points` [i, code] of its code in each column positions[i]."""
+    for row in range(len(scores)):
+        total = scores[row]
+        for i in range(len(positions)):
+            total += points[i, codes[row, positions[i]]]
+        scores[row] = total

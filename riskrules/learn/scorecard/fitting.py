@@ -7,8 +7,10 @@ import numpy as np
 
 from riskrules.config import Config
 from riskrules.config.schema import ScorecardSettings
+from riskrules.core import parallel
 from riskrules.core.text import T, Text
 from riskrules.core.types import Array
+from riskrules.learn.binning import kernels
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import Bins, ColumnBins, used_columns
 from riskrules.learn.binning.recut import recut_bins, recut_codes
@@ -52,9 +54,17 @@ class BinnedPoints:
     def above_lowest(self, block: BinnedRows) -> Array:
         """Each row's position in `scores`."""
         above = np.full(len(block.y), -self.lowest, np.int64)
-        for position, points in self.by_code.items():
-            codes = recut_codes(block, self.recut[position]) if position in self.recut else block.codes[:, position]
-            above += points.take(codes)
+        positions = np.array([position for position in self.by_code if position not in self.recut], np.int64)
+        table = np.zeros((len(positions), max(map(len, self.by_code.values()))), np.int64)
+        for line, position in zip(table, positions, strict=True):
+            line[: len(self.by_code[position])] = self.by_code[position]
+
+        def add_range(start: int, stop: int) -> None:
+            kernels.add_points(block.codes[start:stop], positions, table, above[start:stop])
+
+        parallel.in_ranges(add_range, size=len(above), cost=len(above) * len(positions))
+        for position in self.by_code.keys() & self.recut.keys():
+            above += self.by_code[position].take(recut_codes(block, self.recut[position]))
         return above
 
 
@@ -146,8 +156,14 @@ def fit_scorecard(
 
 def in_card_bins(training: Training, histograms: Array, config: Config) -> tuple[Training, Array]:
     """The rows and their histograms, in bins that hold the cuts of scorecard.bins."""
-    recut = training.with_recut_columns(recut_bins(training.bins, card_cuts(training.bins, config)))
-    return (training, histograms) if recut is training else (recut, root_histograms(recut, plain_statistics(recut)))
+    recut = recut_bins(training.bins, card_cuts(training.bins, config))
+    if not recut:
+        return training, histograms
+    training = training.with_recut_columns(recut)
+    width = training.bins.layout.widths.max()
+    histograms = np.pad(histograms[:, :width], [(0, 0), (0, max(width - histograms.shape[1], 0)), (0, 0)])
+    histograms[list(recut)] = root_histograms(training, plain_statistics(training), columns=list(recut))
+    return training, histograms
 
 
 def columns_by_hand(training: Training, *, histograms: Array, config: Config) -> list[Candidate]:

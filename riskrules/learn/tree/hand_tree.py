@@ -20,7 +20,7 @@ from riskrules.learn.tree.binned_tree import SEVERAL_CUTS, BinnedTree
 from riskrules.learn.tree.criteria import ROWS
 from riskrules.learn.tree.fitting import FittedTree
 from riskrules.learn.tree.hand_splits import routing_of
-from riskrules.learn.tree.histograms import source_for
+from riskrules.learn.tree.histograms import node_histograms, source_for
 from riskrules.learn.tree.level import Level, trees_of
 from riskrules.learn.tree.overrides import node_address
 
@@ -107,10 +107,8 @@ class _Builder:
             return []
         places = list(columns)
         level.nodes.column[places] = list(columns.values())
-        pool = np.zeros((len(places), 1, self.layout.widths.max(), self.fitted.outcome.channel_count), np.int64)
-        self.source.fill_histograms(
-            level.ids[places], level.nodes.column[places, np.newaxis], pool=pool, slots=np.arange(len(places))
-        )
+        counted = level.nodes.column[places, np.newaxis]
+        pool = node_histograms(self.source, level.ids[places], counted, layout=self.layout, outcome=self.fitted.outcome)
         return [
             self._split(level.nodes, place, named[place], binned=self.bins.binned[columns[place]], histogram=own[0])
             for place, own in zip(places, pool, strict=True)

@@ -168,11 +168,20 @@ def source_for(training: Training, outcome: TargetStatistics, held: Sequence[Hel
     return _block_source(block, layout=training.bins.layout, outcome=outcome, held=held)
 
 
-def root_histograms(training: Training, outcome: TargetStatistics) -> Array:
-    """[column, code, channel] over all training rows."""
-    widths = training.bins.layout.widths
-    pool = np.zeros((1, len(widths), widths.max(), outcome.channel_count), np.int64)
-    root = np.array([0])
-    every_column = np.arange(len(widths))[np.newaxis]
-    source_for(training, outcome, [NOTHING]).fill_histograms(root, every_column, pool=pool, slots=root)
-    return pool[0]
+def node_histograms(
+    source: Source, nodes: Array, columns: Array, *, layout: Layout, outcome: TargetStatistics
+) -> Array:
+    """[node, j, code, channel]: of the nodes with these ids, for the columns [node, j]."""
+    pool = np.zeros((*columns.shape, layout.widths.max(), outcome.channel_count), np.int64)
+    source.fill_histograms(nodes, columns, pool=pool, slots=np.arange(len(nodes)))
+    return pool
+
+
+def root_histograms(
+    training: Training, outcome: TargetStatistics, *, columns: Sequence[int] = (), source: Source | None = None
+) -> Array:
+    """[column, code, channel]: of all columns or of these, over all training rows or those of the source."""
+    layout = training.bins.layout
+    counted = np.array([columns or range(len(layout.widths))])
+    source = source or source_for(training, outcome, [NOTHING])
+    return node_histograms(source, np.array([0]), counted, layout=layout, outcome=outcome)[0]

@@ -16,7 +16,7 @@ from riskrules.learn.tree.candidates import NO_SPLIT, Nodes
 from riskrules.learn.tree.grower import GrowerSettings
 from riskrules.learn.tree.hand_splits import branch_stats, spelt_out
 from riskrules.learn.tree.hand_tree import banned_at
-from riskrules.learn.tree.histograms import MemorySource
+from riskrules.learn.tree.histograms import MemorySource, node_histograms, root_histograms
 from riskrules.learn.tree.job import Job
 from riskrules.learn.tree.splitter import CartSplitter
 
@@ -52,7 +52,7 @@ class NodeSearch:
             shares=[1.0],
         )
         self.splitter = CartSplitter(config.tree.category_penalty, cut_margin=self.job.cut_margin)
-        self.histograms = self._histograms()  # [column, code, channel]
+        self.histograms = root_histograms(training, self.outcome, source=_source(training, self.outcome, rows))
         self.best_splits = self._best_splits()  # of each column that has one, the best first
 
     def spelt_out(self, split: BestSplit) -> HandNode:
@@ -72,14 +72,6 @@ class NodeSearch:
         tree = grown.binned_tree
         tree = tree.pruned(pruning.by_alpha(pruning.collapse_alphas(tree, self.outcome), 0))
         return spelt_out_tree(tree, self.training, self.outcome, top=self.address, rows=self.rows)
-
-    def _histograms(self) -> Array:
-        widths = self.training.bins.layout.widths
-        pool = np.zeros((1, len(widths), widths.max(), self.outcome.channel_count), np.int64)
-        root = np.array([0])
-        source = _source(self.training, self.outcome, self.rows)
-        source.fill_histograms(root, np.arange(len(widths))[np.newaxis], pool=pool, slots=root)
-        return pool[0]
 
     def _best_splits(self) -> list[BestSplit]:
         bins = self.training.bins
@@ -137,8 +129,7 @@ def spelt_out_tree(
     spelt = []
     for depth, children in enumerate(tree.levels):
         nodes = np.flatnonzero(tree.is_split & (tree.depth == depth))
-        pool = np.zeros((len(nodes), 1, layout.widths.max(), outcome.channel_count), np.int64)
-        source.fill_histograms(nodes, tree.column[nodes, np.newaxis], pool=pool, slots=np.arange(len(nodes)))
+        pool = node_histograms(source, nodes, tree.column[nodes, np.newaxis], layout=layout, outcome=outcome)
         for node, (histogram,) in zip(nodes, pool, strict=True):
             binned = training.bins.binned[tree.column[node]]
             branches = branch_by_code(tree.cut[node], tree.routes[node], listed=binned.listed, width=binned.width)

@@ -104,7 +104,7 @@ def _subject(draft: Draft, view: str) -> Words:
         return T("The strategy, ending in the {model}", model=MODEL_NOUNS[name])
     if name == draft.deployed:
         return T("The {model} alone", model=MODEL_NOUNS[name])
-    return T("The {model} alone, which the strategy does not use", model=MODEL_NOUNS[name])
+    return T("The {model} alone, which is not the model to deploy", model=MODEL_NOUNS[name])
 
 
 def _start_figures(session: Session, view: str) -> Figures:
