@@ -10,7 +10,10 @@ function inTurn(work, form) {
   document.documentElement.setAttribute("aria-busy", "true");
   queue = queue
     .then(work)
-    .catch(() => showProblem(form, document.body.dataset.unreachable))
+    .catch((error) => {
+      console.error(error);
+      showProblem(form, document.body.dataset.unreachable);
+    })
     .finally(() => {
       waiting -= 1;
       document.documentElement.setAttribute("aria-busy", String(waiting > 0));
@@ -63,25 +66,18 @@ function morph(old, fresh, sentForm) {
 }
 
 function morphChildren(old, fresh, sentForm) {
-  let next = old.firstChild;
+  const unused = [...old.childNodes];
   for (const child of [...fresh.childNodes]) {
-    const moved = child.id && [...old.children].find((own) => isSame(own, child));
-    while (moved && next && next !== moved && next.compareDocumentPosition(moved) & Node.DOCUMENT_POSITION_FOLLOWING) {
-      next = next.nextSibling;
-      next.previousSibling.remove();
+    // A node with an id is looked for further on. Any other must be the next.
+    const position = (child.id ? unused : unused.slice(0, 1)).findIndex((own) => isSame(own, child));
+    if (position < 0) {
+      old.insertBefore(child, unused[0] ?? null);
+      continue;
     }
-    if (next && isSame(next, child)) {
-      morph(next, child, sentForm);
-      next = next.nextSibling;
-    } else {
-      old.insertBefore(child, next);
-    }
+    for (const skipped of unused.splice(0, position)) old.removeChild(skipped);
+    morph(unused.shift(), child, sentForm);
   }
-  while (next) {
-    const stale = next;
-    next = next.nextSibling;
-    stale.remove();
-  }
+  for (const stale of unused) old.removeChild(stale);
 }
 
 function restore(control) {

@@ -1,5 +1,6 @@
 """A studio without a browser: a session on a small table, its forms, and seeded random edits."""
 
+import json
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -11,7 +12,6 @@ from support import loans
 
 import riskrules
 from riskrules.config import load_config
-from riskrules.config.yaml_text import on_one_line
 from riskrules.core.errors import InputError
 from riskrules.model.store import read_model
 from riskrules.pipeline.progress import silent
@@ -56,7 +56,7 @@ def config_file(folder, frame=None, **sections):
     settings |= sections
     settings["data"] = settings["data"] | {"path": "loans.csv"}
     frame.write_csv(folder / "loans.csv")
-    lines = [f"# About {key}.\n{key}: {on_one_line(value)}\n" for key, value in settings.items()]
+    lines = [f"# About {key}.\n{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items()]
     path = folder / "config.yaml"
     path.write_text("".join(lines), encoding="utf-8")
     return path

@@ -34,7 +34,7 @@ _SIDE_WORDS = {
     "low": re.compile(r"(?i)\b(low|few|little|small|short|insufficient|below|under )|[低少短]|不足"),
 }
 RISK_TOO_HIGH = T("The estimated risk of default is too high")
-_SET_BY_HAND = T("The application falls under a rule of the credit policy")
+SET_BY_HAND = T("The application falls under a rule of the credit policy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +199,7 @@ def with_tree_reasons(model: TreeModel, wordings: Wordings, *, set_by_hand: Coll
     positions: dict[Reason, int] = {}
     nodes = list(model.tree.nodes)
     for leaf in adverse:
-        general = Reason.fixed(wordings.say(_SET_BY_HAND if leaf.id in set_by_hand else RISK_TOO_HIGH))
+        general = Reason.fixed(wordings.say(SET_BY_HAND if leaf.id in set_by_hand else RISK_TOO_HIGH))
         reasons = list(dict.fromkeys(reason_of[cause] for cause in causes[leaf.id])) or [general]
         numbers = tuple(positions.setdefault(reason, len(positions)) for reason in reasons)
         nodes[leaf.trail[-1]] = replace(leaf.node, reasons=numbers)

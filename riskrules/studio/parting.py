@@ -33,6 +33,11 @@ class Parting:
     def part_count(self) -> int:
         return max([self.range_count, *(part + 1 for part in self.places.values())])
 
+    @property
+    def offered_parts(self) -> int:
+        """A form offers these and a new one. Categories always have two to choose from."""
+        return self.part_count if self.binned.has_ranges else max(self.part_count, 2)
+
     @staticmethod
     def of_node(node: HandNode, binned: ColumnBins) -> "Parting":
         named = named_branches(node, binned, key="hand_tree")[: binned.listed]
@@ -66,7 +71,7 @@ class Parting:
         if len(cuts) > MAX_FORCED_CUTS:
             raise SettingError("cut", T("a column takes up to {count} cuts at once.", count=MAX_FORCED_CUTS))
         chosen = {
-            code: form.position(f"place-{code}", self.part_count + 1)
+            code: form.position(f"place-{code}", self.offered_parts + 1)
             for code in self.placeable_codes
             if form.text(f"place-{code}")
         }

@@ -123,3 +123,4 @@ class Session:
     def _run(self) -> None:
         self._save()
         self.run = BackgroundRun(self.file.path, self.draft.config.name)
+        self.status = T("Started the run {folder}.", folder=self.run.folder.name)

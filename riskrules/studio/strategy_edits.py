@@ -6,13 +6,15 @@ A search for knock-outs depends on the policy. So the first edit of a rule or a 
 
 import math
 from collections.abc import Sequence
+from itertools import count
 
 from riskrules.config import Config
 from riskrules.config.decision_settings import MODEL_STEPS
 from riskrules.config.hand_settings import HandKnockout
 from riskrules.config.schema import KnockoutsSettings, PolicyRule
 from riskrules.core.errors import SettingError
-from riskrules.core.text import T, visible
+from riskrules.core.text import T, say, visible
+from riskrules.learn.reasons import SET_BY_HAND
 from riskrules.learn.rules.hand_knockouts import spelt_out_knockout
 from riskrules.model.decisions import DECISIONS
 from riskrules.studio.decided_rows import Curve
@@ -58,10 +60,20 @@ def seek_knockouts(draft: Draft, form: Form) -> Edit:
 
 def add_rule(draft: Draft, form: Form) -> Edit:
     when = _checked_condition(draft, form)
-    name = form.text("name") or when
-    if any(rule.name == name for rule in draft.config.policy):
+    language = draft.config.report.language
+    taken = [rule.name for rule in draft.config.policy]
+    numbered = (say(T("Rule {rule}", rule=number), language) for number in count(len(taken) + 1))
+    name = form.text("name") or next(own for own in numbered if own not in taken)
+    if name in taken:
         raise SettingError("policy", T("there is already a rule named '{name}'.", name=visible(name)))
-    rule = PolicyRule(name=name, when=when, action=form.choice("decision", DECISIONS), why=form.text("why") or None)
+    rule = PolicyRule(
+        name=name,
+        when=when,
+        action=form.choice("decision", DECISIONS),
+        # An applicant is told the rule's name, and a number would say nothing.
+        reason=None if form.text("name") else say(SET_BY_HAND, language),
+        why=form.text("why") or None,
+    )
     config = _with_policy(draft, [*draft.config.policy, rule])
     return Edit(config=config, words=T("Added the rule {name}.", name=visible(name)))
 

@@ -111,7 +111,7 @@ def _with_split(draft: Draft, split: HandNode) -> Edit:
         binned = draft.bins.binned[draft.bins.position[str(split.split)]]
         for old_branch, new_branch in _successors(old, split, binned).items():
             kept += _moved(nodes, child_address(address, old_branch + 1), to=child_address(address, new_branch + 1))
-    words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
+    words: Words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
     below = [own for own in nodes if own != address and address in addresses_down_to(own)]
     if len(kept) < len(below):
         words = sentences(words, T("What lay below the changed branches is gone; Undo brings it back."))

@@ -38,6 +38,7 @@ class Workbench:
     """No edit changes the shared bins or the fitted tree, so those are made once. It reads only training rows."""
 
     def __init__(self, loans: Loans, progress: Progress) -> None:
+        self._data_times = _change_times(loans)
         progress(T("Screening and binning the columns"))
         binned = bin_loans(loans, with_months=True)
         self.fit = screened_tree(binned, progress=progress, is_audited=False)
@@ -53,6 +54,11 @@ class Workbench:
     def config(self) -> Config:
         """As it was at the start."""
         return self.binned.config
+
+    @property
+    def has_old_data(self) -> bool:
+        """Whether a file of the loans has changed since they were read."""
+        return _change_times(self.binned.loans) != self._data_times
 
     def remembered(self, kind: str, key: Hashable, work: Callable[[], Result]) -> Result:
         """The result of `work`, unless one of the last few of its kind had this key."""
@@ -117,6 +123,10 @@ class Workbench:
         if is_deployed:
             self._deployable.add(when)
         return self._hits[when]
+
+
+def _change_times(loans: Loans) -> list[int | None]:
+    return [path.stat().st_mtime_ns if path.exists() else None for path in loans.table.raw.files]
 
 
 def _policy_hits(loans: Loans) -> dict[str, Array]:

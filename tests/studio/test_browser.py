@@ -18,7 +18,7 @@ DECIDED = {"decisions": {"decline_above": 0.25}}
 
 
 def settled(page):
-    page.wait_for_function("document.documentElement.getAttribute('aria-busy') !== 'true'")
+    page.wait_for_selector("html:not([aria-busy=true])", state="attached")
     return page
 
 
@@ -79,7 +79,7 @@ def test_shaping_the_tree(serve, visit):
     click(page, "#offers button[value=debt]")
     assert page.inner_text("#status").startswith("Split node root on debt.")
     assert page.locator("#panel figure svg rect").count() > 10
-    page.select_option("#place-0", "0")
+    page.select_option("#place-0", label="1")
     enter(page, "#editor [name=cut] >> nth=0", "47.35")
     assert column_of(page, "#branches", 3) == counts((debt <= 47.35) | debt.is_null(), debt > 47.35)
     enter(page, "#new-cut", "60")
@@ -93,15 +93,15 @@ def test_shaping_the_tree(serve, visit):
     page.press("#editor input.cut >> nth=1", "ArrowRight")
     moved = float(settled(page).input_value("#editor [name=cut] >> nth=1"))
     assert moved > 60 and column_of(page, "#branches", 3)[2:3] == counts(debt > moved)
-    page.select_option("#place-0", "2")
+    page.select_option("#place-0", label="3")
     click(page, "#editor [name=remove] >> nth=1")
     assert column_of(page, "#branches", 3) == counts(debt <= 47.35, (debt > 47.35) | debt.is_null())
     assert not page.locator("#warnings li").count()
 
     select_node(page, "1")
     click(page, "#offers a:has-text('job')")
-    for job, branch in {"Office": "0", "Sales": "1", "Self": "2", "Other": "0"}.items():
-        page.get_by_label(job, exact=True).select_option(branch)
+    for job, branch in {"Office": "1", "Sales": "2", "Self": "a new one", "Other": "1"}.items():
+        page.get_by_label(job, exact=True).select_option(label=branch)
     click(page, "#apply")
     assert column_of(page, "#branches", 3)[1:2] == counts((debt <= 47.35) & (pl.col("job") == "Sales"))
 
@@ -153,19 +153,19 @@ def test_shaping_the_card(serve, visit):
     click(page, "#columns a:text-is('months')")
     while page.locator("#editor [name=remove]").count():
         click(page, "#editor [name=remove] >> nth=0")
-    page.select_option("#place-0", "")
+    page.select_option("#place-0", label="its own")
     enter(page, "#new-cut", "99.5")
     assert column_of(page, "#bins", 3) == counts(months <= 99.5, months > 99.5, months.is_null())
     assert column_of(page, "#bins", 4)[2] == rate(months.is_null())
-    page.select_option("#place-0", "0")
+    page.select_option("#place-0", label="1")
     click(page, "#apply")
     assert column_of(page, "#bins", 3) == counts((months <= 99.5) | months.is_null(), months > 99.5)
     click(page, "#free-bins")
     assert "months" not in session.draft.config.scorecard.bins
 
     click(page, "#columns a:text-is('job')")
-    for job, number in {"Office": "0", "Sales": "0", "Self": "0", "Other": "1"}.items():
-        page.get_by_label(job, exact=True).select_option(number)
+    for job, number in {"Office": "1", "Sales": "1", "Self": "1", "Other": "2"}.items():
+        page.get_by_label(job, exact=True).select_option(label=number)
     click(page, "#apply")
     assert column_of(page, "#bins", 3)[1:2] == counts(pl.col("job") == "Other")
 
@@ -213,6 +213,7 @@ def test_shaping_the_strategy(serve, visit):
     assert page.locator("#knockouts form > div > p").all_inner_texts() == conditions
 
     choose(page, "#steps [name=model]", "scorecard")
+    assert not problems(page)
     page.fill("#approved input[type=range]", "40")
     promised = re.search(r": (.+%) of the loans, of which (.+%) default", settled(page).inner_text("#approved output"))
     assert figures(page)[:2] == list(promised.groups())
@@ -235,7 +236,7 @@ def random_click(page, rng):
         link.click()
     kind = rng.choice(["button", "button", "range", "select", "text"])
     selectors = {
-        "button": "main button:visible:not([aria-disabled=true], #seek *), main [type=checkbox], #undo[aria-disabled=false]",
+        "button": "main button:visible:not([aria-disabled=true], #seek *), main [type=checkbox]",
         "range": "main [type=range]:enabled",
         "select": "main select",
         "text": "#new-cut, #add-rule [name=when]",
@@ -362,7 +363,7 @@ def test_the_keyboard_alone(serve, visit):
     page.keyboard.type("Typed")
     press("Control+s")
     assert "why: Typed" in session.file.path.read_text()
-    tab_to("#take button")
+    tab_to("#take tr:nth-child(2) button")
     press("Space")
     assert page.inner_text("#status").startswith("Split node 2")
     tab_to("#view-strategy")
@@ -416,6 +417,6 @@ def test_chinese(serve, visit):
         words = set(re.findall(r"[A-Za-z]{2,}", page.inner_text("body")))
         click(page, f"#view-{view}")
         words |= set(re.findall(r"[A-Za-z]{2,}", page.inner_text("body")))
-        assert words <= {"English", "config", "yaml", "PD", "Gini", "IV", "WoE", "root"}
+        assert words <= {"English", "config", "yaml", "PD", "Gini", "IV", "WOE", "root"}
     click(page, "#language")
     assert page.inner_text("#undo") == "Undo" and page.get_attribute("html", "lang") == "en"

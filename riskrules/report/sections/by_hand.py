@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from riskrules.config import Config
-from riskrules.config.hand_settings import HandKnockout, HandNode
+from riskrules.config.hand_settings import HandKnockout, HandNode, addresses_down_to
 from riskrules.config.schema import PolicyRule
 from riskrules.core.text import T, Words, joined, visible
 from riskrules.evaluate.findings import about
@@ -54,10 +54,13 @@ def _tree_changes(fit: FitResult) -> Iterator[Change]:
     model = fit.tree
     searched = _splits(tree_model(fit.searched_tree, fit.metadata, model.algorithm, fit.scaling))
     listed = {node.node: node for node in fit.config.hand_tree}
-    for address, conditions in _splits(model).items():
+    shaped = _splits(model)
+    for address, conditions in shaped.items():
         node = listed.get(address, HandNode(node=address))
         done: list[Words] = []
-        if conditions != searched.get(address, ()):
+        # Below a changed split, the fitted tree's node of this address holds other loans, so a leaf is no pruning.
+        is_same_node = all(shaped[own] == searched.get(own) for own in addresses_down_to(address)[:-1])
+        if conditions != searched.get(address, ()) and (conditions or is_same_node):
             branches = joined((rule_words((own,), model.column) for own in conditions), T("; "))
             done.append(T("split into: {branches}", branches=branches) if conditions else T("not split"))
         if node.decision:

@@ -57,6 +57,7 @@ class Editor:
     stops: list[str]  # the edges that a slider can take
     values: list[Value]
     part_count: int
+    offered_parts: int
 
 
 def editor_of(parting: Parting, *, shared: ColumnBins, histogram: Array, outcome: TargetStatistics) -> Editor:
@@ -88,6 +89,7 @@ def editor_of(parting: Parting, *, shared: ColumnBins, histogram: Array, outcome
         stops=[cut_name(shared, shared.listed + edge) for edge in edges.tolist()],
         values=values,
         part_count=parting.part_count,
+        offered_parts=parting.offered_parts,
     )
 
 

@@ -69,6 +69,23 @@ def test_the_same_rules_and_counts_whatever_the_partitioning(spark, run, tmp_pat
         ]
 
 
+def test_cuts_by_hand_give_the_models_that_one_machine_does(spark):
+    frame = loans(3000).select("debt", "late", "y")
+    config = {
+        "target": {"column": "y"},
+        "features": {"include": ["debt", "late"]},
+        "tree": {"max_depth": 1},
+        "prune": {"method": "none"},
+        "hand_tree": [{"node": "root", "split": "late", "at": 0}, {"node": "1", "split": "debt", "at": 50.05}],
+        "scorecard": {"bins": {"debt": [49.95]}},
+    }
+    scattered = spark.createDataFrame(frame.to_arrow()).repartition(2)
+    for model in ("tree", "scorecard"):
+        assert (
+            riskrules.fit(scattered, config, model=model).content == riskrules.fit(frame, config, model=model).content
+        )
+
+
 def test_what_spark_mode_does_not_do_is_refused_plainly(spark, run, tmp_path):
     rows = spark.createDataFrame(loans(500).to_arrow())
     loans(500).write_csv(tmp_path / "loans.csv")
