@@ -11,14 +11,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ruamel.yaml import YAML, nodes, reader, tokens
+from ruamel.yaml import nodes, reader
 
 from riskrules.config.fields import key_form
 from riskrules.config.schema import Config
-from riskrules.core.text import number_spelling, plain_number, spelling_key
+from riskrules.config.yaml_source import YamlSource, is_block, is_empty
+from riskrules.config.yaml_writing import holds_records, item_lines, on_one_line, setting_lines
+from riskrules.core.text import spelling_key
 
-_INDENT = 2
-_PLAIN_TEXT = re.compile(r"[^\W\d][\w .'<>=+*/()-]*(?<! )")
+Settings = dict[str, Any]
+Entry = tuple[nodes.Node, nodes.Node]  # a key and its value
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,20 +33,23 @@ class _Splice:
 
 
 def rewritten(content: bytes, old: Config, new: Config) -> bytes:
-    """`content` is the file that gave `old`."""
-    encoding = reader.Reader(content).encoding or "utf-8"
-    text = content.decode(encoding)
+    """`content` is the file that gave `old`. Where it uses anchors, the result may not give `new`, so check it."""
     before = _settings(old)
     after = _settings(new)
     if before == after:
         return content
-    # One more line break lets every value end in one, and ends a block of text that would run to the file's end.
-    line_end = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
-    return _Rewriter(text).with_settings(before, after).replace("\n", line_end).encode(encoding)
+    encoding = reader.Reader(content).encoding or "utf-8"
+    text = content.decode(encoding)
+    line_end = next(iter(_LINE_END.findall(text)), "\n")
+    source = YamlSource(_LINE_END.sub("\n", text).removesuffix("\n") + "\n")
+    return _Rewriter(source).with_settings(before, after).replace("\n", line_end).encode(encoding)
 
 
-def _settings(config: Config) -> dict[str, Any]:
+def written_afresh(config: Config) -> bytes:
+    return "".join(setting_lines(key, value, indent=0) for key, value in _settings(config).items()).encode()
+
+
+def _settings(config: Config) -> Settings:
     """Those that differ from their defaults, with a column's bins as a plain list where that says it all."""
     settings = config.model_dump(mode="json", exclude_defaults=True)
     bins = settings.get("scorecard", {}).get("bins", {})
@@ -53,180 +60,138 @@ def _settings(config: Config) -> dict[str, Any]:
 
 
 class _Rewriter:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.root = YAML(typ="safe", pure=True).compose(text)
-        # Whatever lies between the scalars, and begins with #, is a comment.
-        self.bare = list(text)
-        for token in YAML(typ="safe", pure=True).scan(text):
-            if isinstance(token, tokens.ScalarToken):
-                start, stop = token.start_mark.index, token.end_mark.index
-                self.bare[start:stop] = text[start:stop].replace("#", " ")
+    """Goes down the text's nodes beside the old and the new settings, to the smallest parts that differ."""
 
-    def with_settings(self, old: dict[str, Any], new: dict[str, Any]) -> str:
-        splices = list(self._changes(self.root, old, new))
+    def __init__(self, source: YamlSource) -> None:
+        self.source = source
+
+    def with_settings(self, old: Settings, new: Settings) -> str:
+        text = self.source.text
         parts = []
         done = 0
-        # Of two additions at one place, the one to the inner section was found first, and the sort keeps that order.
-        for splice in sorted(splices, key=lambda splice: (splice.start, splice.stop)):
-            parts += [self.text[done : splice.start], splice.text]
+        # Of two additions at one place, the one to the inner section is found first, and the sort keeps that order.
+        for splice in sorted(self._changes(self.source.root, old, new), key=lambda own: (own.start, own.stop)):
+            parts += [text[done : splice.start], splice.text]
             done = splice.stop
-        return "".join([*parts, self.text[done:]])
+        return "".join([*parts, text[done:]])
 
     def _changes(self, node: nodes.Node, old: Any, new: Any) -> Iterator[_Splice]:
         if old == new:
             return
-        if _is_block(node) and isinstance(new, dict):
-            yield from self._mapping_changes(node, old or {}, new)
-        elif _is_block(node):
-            yield from self._sequence_changes(node, old, new)
+        if is_block(node) and isinstance(new, dict):
+            yield from self._section_changes(node, old or {}, new)
+        elif is_block(node):
+            yield from self._list_changes(node, old, new)
         else:
-            start, stop = node.start_mark.index, self._end(node)
-            comments = self._comments(start, stop, indent=0)
-            yield _Splice(start=start, stop=stop, text=self._in_flow(node, old, new))
-            yield _Splice(start=self._line_after(node), stop=self._line_after(node), text=comments)
+            start = node.start_mark.index
+            stop = self.source.end(node)
+            yield _Splice(start=start, stop=stop, text=self._on_one_line(node, old, new))
+            yield self._after(node, self._comment_lines(start, stop, indent=0))
 
-    def _mapping_changes(self, node: nodes.Node, old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Splice]:
-        indent = node.value[0][0].start_mark.column
+    def _section_changes(self, section: nodes.Node, old: Settings, new: Settings) -> Iterator[_Splice]:
+        indent = section.value[0][0].start_mark.column
         added = ""
-        for key in old | new:
-            if old.get(key) == new.get(key):
+        for key in _changed_keys(old, new):
+            entry = _entry(section, key)
+            if entry is None:
+                added += setting_lines(key, new[key], indent=indent) if key in new else ""
                 continue
-            pair = _pair(node, key)
-            if pair is None:
-                added += _in_block(key, new[key], indent=indent) if key in new else ""
-            elif key in new and _can_change_in_place(pair[1], old.get(key), new[key]):
-                yield from self._changes(pair[1], old.get(key), new[key])
-            elif (
-                key not in new
-                and isinstance(pair[1], nodes.MappingNode)
-                and _is_block(pair[1])
-                and _keeps_a_key(pair[1], old[key])
-            ):
-                yield from self._changes(pair[1], old[key], {})
+            key_node, value = entry
+            if key in new and _can_change_in_place(value, old.get(key), new[key]):
+                yield from self._changes(value, old.get(key), new[key])
+            elif key not in new and _states_a_default(value, old[key]):
+                yield from self._changes(value, old[key], {})
             else:
-                lines = _in_block(pair[0].value, new[key], indent=indent) if key in new else ""
-                yield self._in_place_of(pair[0].start_mark.index, pair, lines, indent=indent)
-        end = self._line_after(node)
-        yield _Splice(start=end, stop=end, text=added)
+                lines = setting_lines(key_node.value, new[key], indent=indent) if key in new else ""
+                yield self._in_place_of(key_node.start_mark.index, self.source.end_of_entry(*entry), lines)
+        yield self._after(section, added)
 
-    def _sequence_changes(self, node: nodes.Node, old: list[Any], new: list[Any]) -> Iterator[_Splice]:
-        items = node.value
-        dashes = [self._dash_before(item) for item in items]
-        indent = dashes[0] - self._line_start(dashes[0])
+    def _list_changes(self, sequence: nodes.Node, old: list[Any], new: list[Any]) -> Iterator[_Splice]:
+        items = sequence.value
+        first_dash = self.source.dash_before(items[0])
+        top = self.source.line_start(first_dash)
         for before, after in _aligned(old, new):
-            if len(before) == len(after) and all(
-                map(
-                    _can_change_in_place,
-                    items[before.start :],
-                    old[before.start : before.stop],
-                    new[after.start : after.stop],
-                )
-            ):
-                for i, j in zip(before, after, strict=True):
-                    yield from self._changes(items[i], old[i], new[j])
+            pairs = [(items[i], old[i], new[j]) for i, j in zip(before, after, strict=False)]
+            if len(before) == len(after) and all(_can_change_in_place(*pair) for pair in pairs):
+                for pair in pairs:
+                    yield from self._changes(*pair)
                 continue
-            place = self._line_after(items[before.start - 1]) if before.start else self._line_start(dashes[0])
-            yield _Splice(start=place, stop=place, text=_items([new[j] for j in after], indent=indent))
+            lines = item_lines((new[j] for j in after), indent=first_dash - top)
+            yield (
+                self._after(items[before.start - 1], lines)
+                if before.start
+                else _Splice(start=top, stop=top, text=lines)
+            )
             for i in before:
-                yield self._in_place_of(dashes[i], (items[i], items[i]), "", indent=indent)
+                yield self._in_place_of(self.source.dash_before(items[i]), self.source.end(items[i]), "")
 
-    def _in_place_of(self, start: int, pair: tuple[nodes.Node, nodes.Node], lines: str, *, indent: int) -> _Splice:
-        """Replaces the lines from `start` to the end of the pair, and keeps their comments."""
-        stop = self._line_after(pair[0] if _is_empty(pair[1]) else pair[1])
-        line_start = self._line_start(start)
-        comments = self._comments(start, stop, indent=indent)
+    def _after(self, node: nodes.Node, lines: str) -> _Splice:
+        place = self.source.next_line(self.source.end(node))
+        return _Splice(start=place, stop=place, text=lines)
+
+    def _in_place_of(self, start: int, end: int, lines: str) -> _Splice:
+        """Replaces the lines of this span, and keeps their comments."""
+        line_start = self.source.line_start(start)
+        stop = self.source.next_line(end)
         # The first key of an item shares its line with the dash, which must stay.
-        lead = self.text[line_start:start]
-        return _Splice(
-            start=line_start, stop=stop, text=(f"{lead.rstrip()}\n" if lead.strip() else "") + comments + lines
-        )
+        dash = self.source.text[line_start:start].rstrip()
+        comments = self._comment_lines(start, stop, indent=start - line_start)
+        return _Splice(start=line_start, stop=stop, text=(dash and f"{dash}\n") + comments + lines)
 
-    def _in_flow(self, node: nodes.Node, old: Any, new: Any) -> str:
-        """On one line, with what has not changed as it was typed."""
-        if isinstance(node, nodes.MappingNode) and isinstance(new, dict):
-            old = old or {}
-            changed = {key: _pair(node, key) for key in old | new if old.get(key) != new.get(key)}
-            entries = {pair: self._source(pair[0].start_mark.index, pair[1]) for pair in node.value}
-            for key, pair in changed.items():
-                if key not in new:
-                    entries.pop(pair, None)
-                elif pair:
-                    entries[pair] = f"{_flow(pair[0].value)}: {self._in_flow(pair[1], old.get(key), new[key])}"
-                else:
-                    entries[key] = f"{_flow(key)}: {_flow(new[key])}"
-            return f"{{{', '.join(entries.values())}}}"
-        return _flow(new)
+    def _comment_lines(self, start: int, stop: int, *, indent: int) -> str:
+        return "".join(f"{' ' * indent}{comment}\n" for comment in self.source.comments(start, stop))
 
-    def _source(self, start: int, node: nodes.Node) -> str:
-        return self.text[start : self._end(node)]
-
-    def _comments(self, start: int, stop: int, *, indent: int) -> str:
-        """Those in this span, each on a line of its own."""
-        found = []
-        while "#" in self.bare[start:stop]:
-            first = self.bare.index("#", start)
-            start = self.text.index("\n", first)
-            found.append(f"{' ' * indent}{self.text[first:start]}\n")
-        return "".join(found)
-
-    def _end(self, node: nodes.Node) -> int:
-        """Of its last value. The parser lets a block run on to the next key, through any comments."""
-        if not _is_block(node):
-            return len(self.text[: node.end_mark.index].rstrip())
-        if isinstance(node, nodes.SequenceNode):
-            return self._end(node.value[-1])
-        key, value = node.value[-1]
-        # An alias has the place of its anchor.
-        return self._end(key) if _is_empty(value) else max(self._end(key), self._end(value))
-
-    def _line_after(self, node: nodes.Node) -> int:
-        return self.text.index("\n", self._end(node)) + 1
-
-    def _line_start(self, index: int) -> int:
-        start = self.text.rfind("\n", 0, index) + 1
-        return start + self.text.startswith("\ufeff", start)
-
-    def _dash_before(self, item: nodes.Node) -> int:
-        dash = self.text.rfind("-", 0, item.start_mark.index)
-        while "#" in self.bare[self._line_start(dash) : dash]:
-            dash = self.text.rfind("-", 0, dash)
-        return dash
+    def _on_one_line(self, node: nodes.Node, old: Any, new: Any) -> str:
+        """In a mapping, what has not changed stays as it was typed."""
+        if not (isinstance(node, nodes.MappingNode) and isinstance(new, dict)):
+            return on_one_line(new)
+        old = old or {}
+        text = self.source.text
+        typed = {entry: text[entry[0].start_mark.index : self.source.end(entry[1])] for entry in node.value}
+        added = []
+        for key in _changed_keys(old, new):
+            entry = _entry(node, key)
+            if key not in new:
+                typed.pop(entry, None)
+            elif entry:
+                key_node, value = entry
+                typed[entry] = f"{on_one_line(key_node.value)}: {self._on_one_line(value, old.get(key), new[key])}"
+            else:
+                added.append(f"{on_one_line(key)}: {on_one_line(new[key])}")
+        return "{" + ", ".join([*typed.values(), *added]) + "}"
 
 
-def _is_block(node: nodes.Node) -> bool:
-    return isinstance(node, nodes.CollectionNode) and not node.flow_style
+def _changed_keys(old: Settings, new: Settings) -> list[str]:
+    return [key for key in old | new if old.get(key) != new.get(key)]
 
 
-def _is_empty(node: nodes.Node) -> bool:
-    return bool(node.start_mark.index == node.end_mark.index)
-
-
-def _keeps_a_key(section: nodes.Node, old: Mapping[str, Any]) -> bool:
-    """Whether the section also states a default, which stays when its other settings go."""
-    return len(section.value) > sum(_pair(section, key) is not None for key in old)
+def _states_a_default(node: nodes.Node, old: Mapping[str, Any]) -> bool:
+    """Whether it is a section with more keys than its settings. Those stay when the settings go."""
+    if not isinstance(node, nodes.MappingNode):
+        return False
+    return len(node.value) > sum(_entry(node, key) is not None for key in old)
 
 
 def _can_change_in_place(node: nodes.Node, old: Any, new: Any) -> bool:
     """Not where the file has a short form, such as one value for a list, nor where a list of records needs lines."""
     if isinstance(new, dict):
-        return isinstance(node, nodes.MappingNode) and (bool(new) or not _is_block(node))
-    if isinstance(new, list) and _is_block(node):
+        return isinstance(node, nodes.MappingNode) and (bool(new) or not is_block(node))
+    if isinstance(new, list) and is_block(node):
         return isinstance(node, nodes.SequenceNode) and bool(new) and len(old or ()) == len(node.value)
-    return not (_is_block(node) or _is_empty(node) or _holds_records(new))
+    return not (is_block(node) or is_empty(node) or holds_records(new))
 
 
-def _pair(mapping: nodes.Node, key: str) -> tuple[nodes.Node, nodes.Node] | None:
-    """The key and its value, however the file spells the key."""
+def _entry(mapping: nodes.Node, key: str) -> Entry | None:
+    """However the file spells the key."""
     for form in (str, spelling_key, key_form):
-        for pair in mapping.value:
-            if form(pair[0].value) == form(key):
-                return pair
+        for entry in mapping.value:
+            if form(entry[0].value) == form(key):
+                return entry
     return None
 
 
 def _aligned(old: list[Any], new: list[Any]) -> Iterator[tuple[range, range]]:
-    """The runs of old items that differ, each with the new ones in their place. A record goes by its first value."""
+    """Runs of old items, each with the new ones in their place. A record is known by its first value."""
 
     def identity(item: Any) -> str:
         return json.dumps(next(iter(item.values()), None) if isinstance(item, dict) else item)
@@ -234,40 +199,3 @@ def _aligned(old: list[Any], new: list[Any]) -> Iterator[tuple[range, range]]:
     matcher = difflib.SequenceMatcher(a=list(map(identity, old)), b=list(map(identity, new)), autojunk=False)
     for _, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
         yield range(old_start, old_stop), range(new_start, new_stop)
-
-
-def _holds_records(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
-
-
-def _in_block(key: str, value: Any, *, indent: int) -> str:
-    """A line for each setting of a section, and for each record of a list."""
-    head = f"{' ' * indent}{_flow(key)}:"
-    if isinstance(value, dict) and value:
-        return f"{head}\n" + "".join(_in_block(own, item, indent=indent + _INDENT) for own, item in value.items())
-    if _holds_records(value):
-        return f"{head}\n{_items(value, indent=indent + _INDENT)}"
-    return f"{head} {_flow(value)}\n"
-
-
-def _items(values: list[Any], *, indent: int) -> str:
-    return "".join(f"{' ' * indent}- {_flow(value)}\n" for value in values)
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]"
-    if isinstance(value, float):
-        return plain_number(value)
-    return _text(value) if isinstance(value, str) else json.dumps(value)
-
-
-def _text(text: str) -> str:
-    """In quotes only where it needs them. A config reads every scalar as text, so a cut needs none."""
-    is_plain = _PLAIN_TEXT.fullmatch(text) and text.lower() not in ("null", "true", "false")
-    if is_plain or number_spelling(text) == text:
-        return text
-    quoted = json.dumps(text, ensure_ascii=False)
-    return "".join(letter if letter.isprintable() else ascii(letter).strip("'") for letter in quoted)

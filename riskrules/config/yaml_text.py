@@ -3,8 +3,6 @@
 Scalars stay text, since only the schema can tell whether `no` or `010` is a word or a value of another type.
 """
 
-import io
-import sys
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, YAMLError, nodes
@@ -27,17 +25,6 @@ def parse_yaml(content: bytes | str, name: str) -> ParsedYaml:
     converter = _Converter(name)
     value = None if root is None else converter.value(root, path=())
     return ParsedYaml(value, converter.places)
-
-
-def on_one_line(value: object) -> str:
-    """A list or a mapping as a config may write it."""
-    writer = YAML(typ="safe", pure=True)
-    writer.default_flow_style = True
-    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    writer.width = sys.maxsize
-    text = io.StringIO()
-    writer.dump(value, text)
-    return text.getvalue().strip()
 
 
 def _compose(content: bytes | str, name: str) -> nodes.Node | None:

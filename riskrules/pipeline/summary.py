@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from riskrules.config import Config
-from riskrules.config.yaml_text import on_one_line
-from riskrules.core.text import plain_number, say
+from riskrules.config.yaml_writing import on_one_line
+from riskrules.core.text import say
 from riskrules.data.sources.database_urls import masked
 from riskrules.evaluate.findings import Finding
 from riskrules.report.tables import Section, findings_of
@@ -110,11 +110,7 @@ def _by_dotted_key(settings: Mapping[str, Any], prefix: str = "") -> dict[str, A
 
 
 def _as_written(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list | dict):
-        return on_one_line(value)
-    return plain_number(value) if isinstance(value, float) else json.dumps(value)
+    return value if isinstance(value, str) else on_one_line(value)
 
 
 def versions() -> dict[str, str]:

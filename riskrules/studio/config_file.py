@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from riskrules.config import Config, load_config
-from riskrules.config.rewriting import rewritten
+from riskrules.config.rewriting import rewritten, written_afresh
 from riskrules.config.yaml_text import parse_yaml
 from riskrules.core.errors import InputError, SettingError
 from riskrules.core.text import T
@@ -27,19 +27,20 @@ class ConfigFile:
         self._column_names = loans.table.raw.schema.names()
 
     @property
-    def was_changed_elsewhere(self) -> bool:
+    def _was_changed_elsewhere(self) -> bool:
         try:
             return self.path.read_bytes() != self._saved_content
         except OSError:
             return True
 
-    @property
-    def can_be_saved(self) -> bool:
-        return not self.was_changed_elsewhere and os.access(self.path, os.W_OK)
-
     def save(self, config: Config) -> None:
         content = self._content(config)
-        if self.was_changed_elsewhere:
+        if content is None:
+            problem = T(
+                "these edits cannot be written into {file}, which may use YAML anchors there.", file=self.path.name
+            )
+            raise SettingError("", problem)
+        if self._was_changed_elsewhere:
             raise SettingError(
                 "", T("{file} has changed since it was opened, so it is left as it is.", file=self.path.name)
             )
@@ -51,10 +52,10 @@ class ConfigFile:
         self.saved = config
 
     def save_copy(self, config: Config) -> Path:
-        """Beside the config, where its relative paths hold."""
+        """Beside the config, where its relative paths hold. Where anchors are in the way, it has no comments."""
         names = (self.path.with_stem(f"{self.path.stem}.studio-{number}") for number in count(1))
         copy = next(name for name in names if not os.path.lexists(name))
-        self._write(copy, self._content(config))
+        self._write(copy, self._content(config) or written_afresh(config))
         return copy
 
     def _write(self, path: Path, content: bytes) -> None:
@@ -65,19 +66,11 @@ class ConfigFile:
                 shutil.copymode(self.path, scratch)
             scratch.write_bytes(content)
 
-    def _content(self, config: Config) -> bytes:
-        """Always from the first text, so that undoing every edit gives that back."""
+    def _content(self, config: Config) -> bytes | None:
+        """None unless it reads back as the config. It starts from the first text, so undoing all restores that."""
         content = rewritten(self._first_content, self._first_config, config)
-        if not self._reads_as(content, config):
-            problem = T(
-                "these edits cannot be written into {file}, which may use YAML anchors there.", file=self.path.name
-            )
-            raise SettingError("", problem)
-        return content
-
-    def _reads_as(self, content: bytes, config: Config) -> bool:
         try:
-            read = load_config(parse_yaml(content, name=self.path.name).value).config
-            return with_table_names(read, self._column_names).model_dump() == config.model_dump()
+            read = with_table_names(load_config(parse_yaml(content, name="").value).config, self._column_names)
         except InputError:
-            return False
+            return None
+        return content if read.model_dump() == config.model_dump() else None

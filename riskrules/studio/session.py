@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from riskrules.config import Config
-from riskrules.core.errors import SettingError
+from riskrules.core.errors import InputError, SettingError
 from riskrules.core.text import T, Words
 from riskrules.studio import card_edits, strategy_edits, tree_edits
 from riskrules.studio.config_file import ConfigFile
@@ -55,6 +55,7 @@ class Session:
         self.revision = 0  # rises with every change of the draft
         self.status: Words | None = None  # what happened last
         self.run: BackgroundRun | None = None
+        self.offers_copy = False  # once a save has been refused
         self._copied: Config | None = None
 
     @property
@@ -113,7 +114,11 @@ class Session:
         # The run records the file as it finds it at its end.
         if self.run and self.run.is_running:
             raise SettingError("", T("a run is reading the config. Wait until it has ended."))
-        self.file.save(self.draft.config)
+        try:
+            self.file.save(self.draft.config)
+        except InputError:
+            self.offers_copy = True
+            raise
         self.status = T("Saved {file}.", file=self.file.path.name)
 
     def _copy(self) -> None:

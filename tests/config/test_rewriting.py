@@ -97,7 +97,7 @@ def test_cuts_keep_their_short_form():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_the_encoding_and_line_ends_stay(encoding, line_end):
     text = "decisions: {decline_above: 0.3}\ntarget: {column: 违约}   # 结果\n".replace("\n", line_end)
     expected = text.split(line_end, 1)[1] + f"why:{line_end}  a: 理由{line_end}"

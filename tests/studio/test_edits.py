@@ -6,12 +6,25 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.tree import DecisionTreeClassifier
-from studio_edits import COLUMNS, POLICY, act, mixed_loans, random_edit, screen_tree, session_on, shown, splits
+from studio_edits import (
+    COLUMNS,
+    POLICY,
+    act,
+    config_file,
+    mixed_loans,
+    random_edit,
+    screen_tree,
+    session_on,
+    shown,
+    splits,
+)
 from support import loans
 
 from riskrules.config import load_config
 from riskrules.config.hand_settings import addresses_down_to
 from riskrules.core.errors import InputError
+from riskrules.pipeline.progress import silent
+from riskrules.studio.serving import opened_session
 from riskrules.studio.strategy_edits import curve_of
 from riskrules.studio.views.place import VIEWS, Place
 from riskrules.studio.views.strategy import strategy_view
@@ -204,6 +217,18 @@ def test_a_file_that_has_changed_is_neither_saved_nor_run(tmp_path, action):
             act(session, action)
         assert session.file.path.read_text() == theirs and not session.run
         assert load_config(session.close()).config.hand_tree == session.draft.config.hand_tree
+
+
+def test_edits_that_an_anchor_would_spread_are_saved_as_a_copy(tmp_path):
+    path = config_file(tmp_path, loans(2000))
+    text = path.read_text() + "scorecard:\n  bins:\n    debt: &cuts [30, 50]\n    months: *cuts\n"
+    path.write_text(text)
+    with opened_session(path, silent) as session:
+        act(session, "set_bins", column="debt", cut=40)
+        with pytest.raises(InputError, match="anchors"):
+            act(session, "save")
+        assert path.read_text() == text and "Save a copy" in shown(session)
+        assert load_config(session.close()).config.model_dump() == session.draft.config.model_dump()
 
 
 def test_changed_data_are_a_warning(tmp_path):

@@ -19,6 +19,7 @@ from riskrules.report.tables import Chart, Col, Document
 from riskrules.studio.parting import Parting
 
 _CHART_RANGES = 10
+_SMALLEST_TAIL = 0.01  # of the rows, in the first or the last range
 _MOST_BARS = 25
 
 
@@ -106,9 +107,10 @@ def even_bins(binned: ColumnBins, rows: Array) -> list[Condition]:
     """For a chart: ranges with about equally many of the `rows`, [code], or the largest categories; then the rest."""
     groups = [[code] for code in reversed(range(binned.listed))]
     if binned.has_ranges:
-        ends = [
-            binned.listed + edge + 1 for edge in binned.coarse_edges(rows[binned.listed : binned.width], _CHART_RANGES)
-        ]
+        in_ranges = rows[binned.listed : binned.width]
+        below = np.cumsum(in_ranges) / max(in_ranges.sum(), 1)
+        edges = binned.coarse_edges(in_ranges, _CHART_RANGES)
+        ends = [binned.listed + edge + 1 for edge in edges if _SMALLEST_TAIL <= below[edge] <= 1 - _SMALLEST_TAIL]
         groups = [list(range(*bounds)) for bounds in pairwise([binned.listed, *ends, binned.width])] + groups
     else:
         groups.sort(key=lambda codes: -rows[codes[0]])
