@@ -90,7 +90,9 @@ def _jobs(browser: _Browser) -> dict[str, Callable[[int], None]]:
         "Type a rule": lambda n: browser.edit(
             strategy, "add_rule", when=f"x{10 + n % 2} > {2 + n / 10}", decision="decline"
         ),
-        "Switch a knock-out": lambda n: browser.edit(strategy, "change_knockout", rule=0, enabled="on" * (n % 2)),
+        "Switch a knock-out": lambda n: browser.edit(
+            strategy, "change_knockout", rule=0, changed="enabled", enabled="on" * (n % 2)
+        ),
     }
 
 

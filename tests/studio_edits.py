@@ -114,7 +114,11 @@ def random_edit(session, rng):
     curve = strategy_edits.curve_of(draft)
     slider = rng.choice(["approved", "not_declined"])
     rule = rng.integers(max(len(draft.config.policy), 1))
-    switch = {"enabled": rng.choice(["on", ""]), "why": rng.choice(["", "a: b # c"])}
+    switch = {
+        "changed": rng.choice(["enabled", "enabled", "why"]),
+        "enabled": rng.choice(["on", ""]),
+        "why": rng.choice(["", "a: b # c"]),
+    }
     condition = rng.choice([f"debt > {rng.integers(50, 70)}", "job = 'Self' AND late > 1", "bureau = -9", "late >"])
     edits = [
         lambda: ("take_split", {"node": node, "column": column}),

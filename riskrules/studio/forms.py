@@ -44,6 +44,7 @@ class Form(BaseModel):
 class Edit:
     config: Config
     words: Words  # what was done
+    remark: Words | None = None  # on what else that did
 
 
 def with_settings(config: Config, **sections: object) -> Config:

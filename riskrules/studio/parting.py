@@ -67,7 +67,10 @@ class Parting:
         if form.text("remove"):
             removed = form.position("remove", len(typed))
             typed = typed[:removed] + typed[removed + 1 :]
-        cuts = _in_order([word for word in typed if word.strip()], binned) if binned.has_ranges else []
+        typed = [word for word in typed if word.strip() and binned.has_ranges]
+        cuts = _in_order(typed, binned)
+        if len(cuts) < len(typed):
+            raise SettingError("cut", T("two cuts are the same. Change one, or remove it."))
         if len(cuts) > MAX_FORCED_CUTS:
             raise SettingError("cut", T("a column takes up to {count} cuts at once.", count=MAX_FORCED_CUTS))
         chosen = {

@@ -1,7 +1,9 @@
 """`riskrules studio`: open the loans, and serve the page until the user stops it."""
 
 import secrets
+import signal
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,6 +70,14 @@ class StudioServer:
 
     def serve(self) -> None:
         """Until a signal or `stop`."""
+        # uvicorn heeds Ctrl+C and SIGTERM, but not that the terminal is closed. Under nohup, that stays ignored.
+        hang_up = getattr(signal, "SIGHUP", None)
+        if (
+            hang_up
+            and signal.getsignal(hang_up) == signal.SIG_DFL
+            and threading.current_thread() is threading.main_thread()
+        ):
+            signal.signal(hang_up, lambda *_: self.stop())
         self._server.run([self._listener])
 
     def stop(self) -> None:

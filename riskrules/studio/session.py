@@ -6,7 +6,7 @@ from pathlib import Path
 
 from riskrules.config import Config
 from riskrules.core.errors import InputError, SettingError
-from riskrules.core.text import T, Words
+from riskrules.core.text import T, Words, sentences
 from riskrules.studio import card_edits, strategy_edits, tree_edits
 from riskrules.studio.config_file import ConfigFile
 from riskrules.studio.draft import Draft
@@ -92,7 +92,7 @@ class Session:
         draft.check(view)
         self.done.append(edit)
         self.undone.clear()
-        self._show(draft, edit.words)
+        self._show(draft, sentences(edit.words, edit.remark))
 
     def _undo(self) -> None:
         if self.done:
@@ -128,4 +128,4 @@ class Session:
     def _run(self) -> None:
         self._save()
         self.run = BackgroundRun(self.file.path, self.draft.config.name)
-        self.status = T("Started the run {folder}.", folder=self.run.folder.name)
+        self.status = sentences(self.status, T("The last run is {folder}.", folder=self.run.folder.name))

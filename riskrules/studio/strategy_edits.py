@@ -85,10 +85,8 @@ def change_rule(draft: Draft, form: Form) -> Edit:
     if form.text("remove"):
         del policy[index]
         return Edit(config=_with_policy(draft, policy), words=T("Removed the rule {name}.", name=visible(rule.name)))
-    # A box of one line drops the line breaks of a condition from the file.
-    is_same = "".join(form.text("when").split()) == "".join(rule.when.split()) and "\n" in rule.when
-    when = rule.when if is_same or form.text("when") == rule.when.strip() else _checked_condition(draft, form)
-    policy[index] = rule.model_copy(update={"when": when, **_switch(form)})
+    changes = {"when": _checked_condition(draft, form)} if form.text("changed") == "when" else _switch(form)
+    policy[index] = rule.model_copy(update=changes)
     return Edit(config=_with_policy(draft, policy), words=T("Changed the rule {name}.", name=visible(rule.name)))
 
 
@@ -138,7 +136,9 @@ def _limit_above(curve: Curve, point: int) -> float:
 
 
 def _switch(form: Form) -> dict[str, object]:
-    return {"enabled": bool(form.text("enabled")), "why": form.text("why") or None}
+    """Only the control that was changed counts, since another may hold an entry that was refused."""
+    changed = form.choice("changed", ["enabled", "why"])
+    return {changed: bool(form.text("enabled")) if changed == "enabled" else form.text("why") or None}
 
 
 def _checked_condition(draft: Draft, form: Form) -> str:
@@ -183,6 +183,7 @@ def _with_rules(
 ) -> Config:
     config = draft.config
     sections: dict[str, object] = {"policy": policy, "strategy": steps}
+    # The tree alone needs no strategy file, and any other model alone needs a cut-off.
     if tuple(steps) == ("tree",) and (config.strategy != ("tree",) or not config.decisions):
         sections["strategy"] = ()
     elif len(steps) == 1 and steps[0] in MODEL_STEPS and not config.decisions:

@@ -1,11 +1,12 @@
 """Edits of the tree. The first one spells the whole tree out in `hand_tree`, so that no other branch can move."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from itertools import pairwise
 
 from riskrules.config.hand_settings import ROOT, HandNode, addresses_down_to, child_address
 from riskrules.core.errors import SettingError
-from riskrules.core.text import T, Words, sentences
+from riskrules.core.text import T, Words, listed
 from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.decisions import overridden_rules
 from riskrules.learn.tree.hand_splits import branch_count
@@ -81,13 +82,13 @@ def decide(draft: Draft, form: Form) -> Edit:
     address = form.choice("node", draft.addresses)
     decision = form.choice("decision", ["", *DECISIONS])
     nodes = nodes_of(draft)
-    for below in list(nodes):
-        if decision and address in addresses_down_to(below):
-            _update(nodes, below, decision=None)
     _update(nodes, address, decision=decision or None)
     if not decision:
         return _edit(draft, nodes, T("Node {node} has no decision by hand.", node=address))
-    return _edit(draft, nodes, T("Set node {node} to {decision}.", node=address, decision=DECISION_WORDS[decision]))
+    edit = _edit(draft, nodes, T("Set node {node} to {decision}.", node=address, decision=DECISION_WORDS[decision]))
+    if others := [node.node for node in _below(nodes, address) if node.decision not in (None, decision)]:
+        return replace(edit, remark=T("These nodes keep a decision of their own: {nodes}.", nodes=listed(others)))
+    return edit
 
 
 def give_reason(draft: Draft, form: Form) -> Edit:
@@ -111,11 +112,15 @@ def _with_split(draft: Draft, split: HandNode) -> Edit:
         binned = draft.bins.binned[draft.bins.position[str(split.split)]]
         for old_branch, new_branch in _successors(old, split, binned).items():
             kept += _moved(nodes, child_address(address, old_branch + 1), to=child_address(address, new_branch + 1))
-    words: Words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
-    below = [own for own in nodes if own != address and address in addresses_down_to(own)]
-    if len(kept) < len(below):
-        words = sentences(words, T("What lay below the changed branches is gone; Undo brings it back."))
-    return _edit(draft, _with_branch(nodes, address, [split, *kept]), words)
+    words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
+    edit = _edit(draft, _with_branch(nodes, address, [split, *kept]), words)
+    if len(kept) < len(_below(nodes, address)):
+        return replace(edit, remark=T("What lay below the changed branches is gone; Undo brings it back."))
+    return edit
+
+
+def _below(nodes: Nodes, top: str) -> list[HandNode]:
+    return [node for address, node in nodes.items() if top in addresses_down_to(address)[:-1]]
 
 
 def _successors(old: HandNode, new: HandNode, binned: ColumnBins) -> dict[int, int]:
@@ -160,13 +165,13 @@ def _with_branch(nodes: Nodes, address: str, branch: Iterable[HandNode]) -> Node
 
 def _edit(draft: Draft, nodes: Nodes, words: Words) -> Edit:
     config = draft.config
-    listed = [node for node in nodes.values() if node.split or node.decision or node.why] or [HandNode(node=ROOT)]
+    written = [node for node in nodes.values() if node.split or node.decision or node.why] or [HandNode(node=ROOT)]
     # Depth first, as the tree is drawn.
-    listed.sort(key=lambda node: [] if node.node == ROOT else list(map(int, node.node.split("."))))
-    needs_decisions = not config.decisions and any(node.decision for node in listed)
+    written.sort(key=lambda node: [] if node.node == ROOT else list(map(int, node.node.split("."))))
+    needs_decisions = not config.decisions and any(node.decision for node in written)
     changed = with_settings(
         config,
-        hand_tree=listed,
+        hand_tree=written,
         overrides=[override for override in config.overrides if not override.decision],
         decisions=NO_CUTOFF if needs_decisions else config.decisions,
     )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from studio_edits import POLICY, mixed_loans, screen_tree, splits, training_figures
+from studio_page import changes, choose, click, column_of, enter, figures, problems, select_node, settled
 
 from riskrules.config import load_config
 
@@ -15,47 +16,6 @@ pytestmark = pytest.mark.xdist_group("studio in a browser")
 ALL_ROWS = {"split": {"test": 0}}
 LOANS = mixed_loans()
 DECIDED = {"decisions": {"decline_above": 0.25}}
-
-
-def settled(page):
-    page.wait_for_selector("html:not([aria-busy=true])", state="attached")
-    return page
-
-
-def click(page, selector):
-    page.click(selector)
-    settled(page)
-
-
-def enter(page, selector, text):
-    page.fill(selector, text)
-    page.press(selector, "Enter")
-    settled(page)
-
-
-def choose(page, selector, value):
-    page.select_option(selector, value)
-    settled(page)
-
-
-def select_node(page, address):
-    click(page, f"[id='node-{address}']")
-
-
-def figures(page):
-    return page.locator("#figures dd b").all_inner_texts()
-
-
-def changes(page):
-    return page.locator("#figures dd span").all_inner_texts()
-
-
-def problems(page):
-    return page.locator(".problem:visible").all_inner_texts()
-
-
-def column_of(page, table, number):
-    return page.locator(f"{table} tbody td:nth-child({number})").all_inner_texts()
 
 
 def counts(*conditions):

@@ -109,6 +109,15 @@ def test_a_move_that_empties_a_lower_branch_is_refused(tmp_path):
         assert session.revision == 0
 
 
+def test_a_lower_nodes_decision_stands(tmp_path):
+    with session_on(tmp_path, **BY_HAND) as session:
+        act(session, "decide", node="3", decision="refer")
+        tree = screen_tree(session).tree
+        decisions = {tree.address(trail): tree.nodes[trail[-1]].decision for trail in tree.walk()}
+        assert (decisions["2"], decisions["3.1"], decisions["3.2"]) == ("approve", "refer", "decline")
+        assert str(session.status).endswith("a decision of their own: 3.2.")
+
+
 def test_a_ban_holds(tmp_path):
     with session_on(tmp_path, overrides=[{"node": "root", "ban": ["debt", "grade", "late"]}]) as session:
         act(session, "grow", node="root", levels=2)
@@ -168,9 +177,9 @@ def test_what_a_rule_adds_is_what_switching_it_changes(tmp_path):
         approved = session.draft.decided("tree").figures.approval_rate
         for index, row in enumerate(rows()):
             if index < len(POLICY):
-                act(session, "change_rule", rule=index, when=POLICY[index]["when"])
+                act(session, "change_rule", rule=index, changed="enabled")
             else:
-                act(session, "change_knockout", rule=index - len(POLICY))
+                act(session, "change_knockout", rule=index - len(POLICY), changed="enabled")
             change = 3000 * (session.draft.decided("tree").figures.approval_rate - approved)
             assert row.adds.loans == pytest.approx(-change if row.decision == "approve" else change)
             assert rows()[index].adds == row.adds

@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import polars as pl
+import pytest
 from studio_edits import config_file, mixed_loans
 
 from riskrules.config import load_config
@@ -105,7 +107,7 @@ def test_no_cell_of_a_row_reaches_the_browser(serve):
     ):
         form = {"action": "add_rule", "revision": 0, "fields": {"when": [when], "decision": ["refer"]}}
         answers.append(ask(address, "/act", form=form))
-    switch_on = {"rule": ["0"], "when": ["ref::INT > 0"], "enabled": ["on"]}
+    switch_on = {"rule": ["0"], "changed": ["enabled"], "enabled": ["on"]}
     answers += [
         ask(address, "/act", form={"action": "change_rule", "revision": revision, "fields": switch_on})
         for revision in (0, 1)
@@ -113,17 +115,22 @@ def test_no_cell_of_a_row_reaches_the_browser(serve):
     assert all(status == 200 and "SECRET" not in text for status, text in answers)
 
 
-def test_the_command_prints_its_address_and_keeps_unsaved_edits_when_stopped(tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_the_command_prints_its_address_and_keeps_unsaved_edits_when_stopped(tmp_path, ending):
     path = config_file(tmp_path)
     before = path.read_bytes()
     command = [sys.executable, "-m", "riskrules", "studio", str(path), "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    # These tests may themselves run under nohup.
+    heed_hang_ups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_hang_ups
+    ) as process:
         try:
             address = process.stdout.readline().strip()
             assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{43}", address)
             assert ask(address, "/act", form=PRUNE)[0] == 200
         finally:
-            process.send_signal(signal.SIGTERM)
+            process.send_signal(ending)
         printed, told = process.communicate()
     assert not printed and "config.studio-1.yaml" in told and "Traceback" not in told
     assert path.read_bytes() == before and load_config(tmp_path / "config.studio-1.yaml").config.hand_tree

@@ -1,7 +1,7 @@
 """The whole page: what is always in view, around one of the views."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from riskrules.core.errors import InputError, SettingError
 from riskrules.core.rendering import render
@@ -56,8 +56,12 @@ def page(session: Session, place: Place) -> str:
     try:
         if place.view == "tree":
             view = tree_view(draft, place, warnings)
+        elif place.view == "scorecard":
+            view = card = card_view(draft, place)
+            # An edit can change which column comes first.
+            place = replace(place, column=card.selected.column.name)
         else:
-            view = card_view(draft, place) if place.view == "scorecard" else strategy_view(draft, place)
+            view = strategy_view(draft, place)
         figures = draft.decided(draft.model_in(place.view)).figures
     except InputError as error:
         problem = problem_words(error)

@@ -23,6 +23,7 @@ from riskrules.studio.views.place import Place
 
 @dataclass(frozen=True, kw_only=True)
 class RuleRow:
+    identity: str  # which stays while the rule is edited, and when others are removed
     name: Words
     condition: Words
     decision: str
@@ -82,6 +83,7 @@ class _Rules:
             hits = self._tally(rows)
             adds = self._tally(self._turned_by(rule, rows))
         return RuleRow(
+            identity=rule.name,
             name=rule.name,
             condition=rule.when,
             decision=rule.action,
@@ -112,10 +114,12 @@ class _Rules:
         if draft.policy_decision is not None:
             is_added &= draft.policy_decision[rows] == 0
         listed = draft.config.hand_knockouts
+        condition = rule_words(draft.knockouts[index].model_conditions(draft.bins), draft.bins.column)
         return RuleRow(
+            identity=str(condition),
             # As in the report, which numbers those that are on.
             name=T("Knock-out {number}", number=sum(draft.knockouts_on[: index + 1])) if is_on else T("Knock-out"),
-            condition=rule_words(draft.knockouts[index].model_conditions(draft.bins), draft.bins.column),
+            condition=condition,
             decision="decline",
             is_on=is_on,
             why=(listed[index].why or "") if listed else "",
@@ -133,7 +137,7 @@ def _points(curve: Curve, *, is_tree: bool) -> list[Words]:
     return [
         T(
             "{limit}: {approved:.1%} of the loans, of which {rate:.2%} default",
-            limit=T("PD {value}", value=f"{risk:.2%}") if is_tree else T("score {score}", score=-risk),
+            limit=T("PD up to {pd:.2%}", pd=risk) if is_tree else T("Score {score} or more", score=-risk),
             approved=approved,
             rate=rate,
         )
@@ -142,9 +146,9 @@ def _points(curve: Curve, *, is_tree: bool) -> list[Words]:
 
 
 def _chart(curve: Curve, language: str) -> str:
-    marks = [Mark(rows=[curve.approved], label=T("Approve up to"))] if curve.approved >= 0 else []
+    marks = [Mark(rows=[curve.approved], label=T("Approve"))] if curve.approved >= 0 else []
     if curve.not_declined > curve.approved:
-        marks.append(Mark(rows=[curve.not_declined], label=T("Refer up to"), tone="refer"))
+        marks.append(Mark(rows=[curve.not_declined], label=T("Approve or refer"), tone="refer"))
     chart = Chart(
         kind="xy",
         title=T("Approvals against defaults"),

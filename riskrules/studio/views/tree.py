@@ -47,6 +47,7 @@ class TreeView:
     settings: HandNode
     branches: list[Branch]
     offers: list[Offer]
+    split_column: str  # empty at a leaf
     column: Column | None  # that the chart and the editor show
     chart: str
     editor: Editor | None
@@ -89,6 +90,7 @@ def tree_view(draft: Draft, place: Place, warnings: list[BrokenLimit]) -> TreeVi
             for child in node.children
         ],
         offers=offers,
+        split_column=split_column,
         column=column,
         chart="",
         editor=None,
