@@ -59,7 +59,7 @@ def scattered(training):
 
 def hits(rules, training):
     """[rule, row]"""
-    return np.array([rule.holds(training.block.codes) for rule in rules]).reshape(len(rules), training.rows)
+    return np.array([rule.holds(training.block) for rule in rules]).reshape(len(rules), training.rows)
 
 
 def mask(frame, expression):

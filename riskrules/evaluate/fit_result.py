@@ -96,7 +96,8 @@ class BinnedLoans:
         )
 
     def decided_tree(self, fitted: FittedTree, config: Config, is_stopped: RowValues | None = None) -> TreeModel:
-        tree = tree_model(fitted, self.metadata, config.tree.algorithm, self.scaling)
+        algorithm = "hand_tree" if fitted.hand_nodes else config.tree.algorithm
+        tree = tree_model(fitted, self.metadata, algorithm, self.scaling)
         tree = rated_tree(tree, fitted, config)
         return decided_tree(tree, fitted, config, self.histograms, is_stopped=is_stopped)
 

@@ -123,10 +123,12 @@ def overfitting(evaluation: Evaluation, limits: Thresholds, better_leaves: int |
     return OVERFITTING.found("not_assessed", sentences(doubt, message))
 
 
-def one_rule_finding(*, beats_chance: bool) -> Finding:
+def one_rule_finding(fitted: FittedTree) -> Finding:
     """For a tree that is only its root."""
     message = T("No tree ranked loans significantly better than chance, so one rule covers every loan.")
-    if beats_chance:
+    if fitted.hand_nodes:
+        message = T("The tree by hand has no split, so one rule covers every loan.")
+    elif fitted.beats_chance:
         message = T("No split survived the limits, the pruning and any overrides, so one rule covers every loan.")
     return UNDERFITTING.found("act", message)
 

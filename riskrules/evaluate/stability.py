@@ -68,6 +68,8 @@ def tree_stability(fit: FitResult, evaluation: Evaluation) -> Stability:
     if len(fit.tree.leaves) < 2:
         raise NotAssessed(ONE_RULE)
     config = fit.config
+    if config.hand_tree:
+        raise NotAssessed(T("the config spells out the tree, so no refit changes it"))
     training = fit.training.sample(_REFIT_ROWS)
     # A draw holds fewer distinct rows, so its leaves may be smaller in proportion.
     min_leaf = max(1, round(fit.fitted_tree.min_leaf * training.rows / fit.training.rows * DISTINCT_SHARE))
@@ -129,11 +131,13 @@ def knockouts_stability(fit: FitResult, fitted: FittedStrategy) -> Finding:
     """Do knock-outs that are mined on other draws decline the same loans?"""
     if not fitted.knockouts or not fitted.knockouts.rules:
         raise NotAssessed(T("the strategy has no knock-outs"))
+    if fitted.settings.rules is not None:
+        raise NotAssessed(T("the config lists the knock-outs, so no refit changes them"))
     training = rows_for_knockouts(fit.training.sample(_POINTS_REFIT_ROWS), fit.config)
     block = training.block
 
     def declines(found: FoundKnockouts) -> Array:
-        return any_holds(found.rules, block.codes)
+        return any_holds(found.rules, block)
 
     def refit(drawn: Training) -> FoundKnockouts | None:
         try:

@@ -22,11 +22,11 @@ def override_cuts(columns: Iterable[Column], config: Config) -> dict[str, list[f
     return _cuts_by_column(columns, named)
 
 
-def knockout_cuts(config: Config) -> dict[str, list[float]]:
-    cuts: dict[str, list[float]] = {}
+def _knockout_cuts(bins: Bins, config: Config) -> dict[str, list[float]]:
+    cuts: dict[str, list[float]] = {name: [] for name, column in bins.column.items() if column.is_number}
     for rule in config.hand_knockouts:
         for condition in rule.when:
-            cuts.setdefault(condition.column, []).extend(condition.bounds)
+            cuts.get(condition.column, []).extend(condition.bounds)
     return cuts
 
 
@@ -41,8 +41,9 @@ def card_cuts(bins: Bins, config: Config) -> dict[str, list[float]]:
 
 
 def recut_names(bins: Bins, config: Config) -> list[str]:
-    """The columns whose raw numbers the hand tree or the card needs."""
-    positions = {*recut_bins(bins, hand_tree_cuts(bins, config)), *recut_bins(bins, card_cuts(bins, config))}
+    """The columns whose raw numbers the hand tree, the card or a knock-out needs."""
+    named = [hand_tree_cuts(bins, config), card_cuts(bins, config), _knockout_cuts(bins, config)]
+    positions = {position for cuts in named for position in recut_bins(bins, cuts)}
     return [bins.binned[position].column.name for position in sorted(positions)]
 
 

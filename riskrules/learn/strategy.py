@@ -106,7 +106,7 @@ def _reading(knockouts: Sequence[BinnedRule], wordings: Wordings, *, histograms:
 
 
 def _is_stopped(block: BinnedRows, *, knockouts: Sequence[BinnedRule], required: Sequence[int]) -> Array:
-    is_stopped = has_blank(block, required) | any_holds(knockouts, block.codes)
+    is_stopped = has_blank(block, required) | any_holds(knockouts, block)
     if block.policy_decision is not None:
         is_stopped |= block.policy_decision > 0
     return is_stopped

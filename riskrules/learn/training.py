@@ -20,7 +20,7 @@ from riskrules.learn.binning.bins import Bins, ColumnBins, choose_bins
 from riskrules.learn.binning.column_statistics import SAMPLE_ROWS, column_statistics
 from riskrules.learn.binning.cuts import BANNED, BY_HAND, may_hold_a_value
 from riskrules.learn.binning.recut import with_recut_codes
-from riskrules.learn.hand_cuts import knockout_cuts, override_cuts, recut_names
+from riskrules.learn.hand_cuts import override_cuts, recut_names
 from riskrules.learn.rare import fewest_rows_to_judge
 from riskrules.model.schema import Column
 from riskrules.model.spec import Target
@@ -227,7 +227,6 @@ def prepare_training(
         max_bins=tree.max_bins,
         min_category_rows=min_rows,
         by_hand=override_cuts(features, config),
-        if_lacking=knockout_cuts(config),
         derived=config.derive,
     )
     columns = config.features.columns

@@ -19,7 +19,7 @@ def compare(loaded: LoadedConfig, progress: Progress) -> Table:
     language = loaded.config.report.language
     progress(say(T("Reading the data"), language))
     with opened(loaded) as loans:
-        config = loans.config.model_copy(update={"overrides": ()})
+        config = loans.config.model_copy(update={"overrides": (), "hand_tree": ()})
         # The rows are binned once for all algorithms. Those that need the raw numbers do not run on Spark.
         _, training = training_of(replace(loans, config=config), with_numbers=not loans.table.raw.is_scattered)
 

@@ -73,4 +73,13 @@ class ConfigFile:
             read = with_table_names(load_config(parse_yaml(content, name="").value).config, self._column_names)
         except InputError:
             return None
-        return content if read.model_dump() == config.model_dump() else None
+        return content if _trimmed(read.model_dump()) == _trimmed(config.model_dump()) else None
+
+
+def _trimmed(settings: object) -> object:
+    """Without line breaks at the end of texts. A block of text at the file's end gains one when a key follows it."""
+    if isinstance(settings, dict):
+        return {key: _trimmed(value) for key, value in settings.items()}
+    if isinstance(settings, tuple):
+        return tuple(map(_trimmed, settings))
+    return settings.rstrip("\n") if isinstance(settings, str) else settings

@@ -173,10 +173,10 @@ class Draft:
     def knockout_hits(self) -> Array:
         """[knock-out, row]."""
         key = tuple(rule.model_conditions(self.bins) for rule in self.knockouts)
-        codes = self.training.block.codes
+        block = self.training.block
 
         def hits() -> Array:
-            return np.array([rule.holds(codes) for rule in self.knockouts], bool).reshape(-1, len(codes))
+            return np.array([rule.holds(block) for rule in self.knockouts], bool).reshape(-1, len(block.y))
 
         return self.bench.remembered("knock-outs", key, hits)
 
@@ -185,17 +185,20 @@ class Draft:
         """A mask [knock-out] of those that the strategy applies."""
         return np.array(self.knockouts_on, bool) & ("knockouts" in self.config.strategy_steps)
 
+    def required_with(self, acting: Array) -> tuple[int, ...]:
+        """The columns whose blanks the strategy's rules refer, if the knock-outs of this mask act; by position."""
+        rules = [rule for rule, acts in zip(self.knockouts, acting, strict=True) if acts]
+        binned = self.binned
+        names = required_by_rules(
+            rules, self.training, self.config, histograms=binned.histograms, metadata=binned.metadata
+        )
+        return tuple(positions_with_blanks(self.bins, names))
+
     @cached_property
     def lacks_input(self) -> Array:
         """[row]: whether the strategy's rules refer it for a blank."""
-        if not self.config.strategy_steps:
-            return np.zeros(self.training.rows, bool)
-        acting = [rule for rule, acts in zip(self.knockouts, self.acting_knockouts, strict=True) if acts]
-        binned = self.binned
-        required = required_by_rules(
-            acting, self.training, self.config, histograms=binned.histograms, metadata=binned.metadata
-        )
-        return has_blank(self.training.block, positions_with_blanks(self.bins, required))
+        required = self.required_with(self.acting_knockouts) if self.config.strategy_steps else ()
+        return has_blank(self.training.block, required)
 
     @cached_property
     def is_stopped(self) -> Array:

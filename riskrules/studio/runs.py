@@ -6,13 +6,14 @@ import sys
 import threading
 from pathlib import Path
 
+from riskrules.core.text import Text, catalogue
 from riskrules.pipeline.outputs import Destination
 
 
 class BackgroundRun:
     def __init__(self, config: Path, name: str) -> None:
         self.folder = Destination(None).folder("run", name).path.absolute()
-        self.lines: list[str] = []  # its steps so far, and its error if it fails
+        self.steps: list[Text] = []  # so far. The English words of each are its key in the catalogue
         # -P keeps the working folder's own modules from hiding ours.
         command = [sys.executable, "-P", "-m", "riskrules", "run", "--out", str(self.folder), "--", str(config)]
         self._process = subprocess.Popen(
@@ -30,7 +31,11 @@ class BackgroundRun:
         with self._process as process:
             assert process.stderr
             for line in process.stderr:
-                self.lines.append(line.rstrip())
+                if (step := line.rstrip().removesuffix("...")) in catalogue("zh"):
+                    self.steps.append(Text(step))
+                else:
+                    # An error can quote an applicant's row, so it goes to the terminal and not to the browser.
+                    sys.stderr.write(line)
 
     @property
     def is_running(self) -> bool:

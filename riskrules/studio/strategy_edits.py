@@ -144,10 +144,13 @@ def _switch(form: Form) -> dict[str, object]:
 def _checked_condition(draft: Draft, form: Form) -> str:
     """A typed rule is meant for a strategy, so it gets those checks even while the policy is no step."""
     when = form.text("when")
-    if not 0 < len(when) <= MOST_RULE_LETTERS:
+    if not 0 < len(when) <= MOST_RULE_LETTERS or "\0" in when:
         problem = T("type a condition of up to {count:,} characters, such as amount > 1000.", count=MOST_RULE_LETTERS)
         raise SettingError("policy", problem)
-    draft.bench.policy_hits(when, is_deployed=True)
+    try:
+        draft.bench.policy_hits(when, is_deployed=True)
+    except RecursionError:
+        raise SettingError("policy", T("the condition is nested too deeply.")) from None
     return when
 
 

@@ -1,15 +1,17 @@
 """Edits of the tree. The first one spells the whole tree out in `hand_tree`, so that no other branch can move."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+
+import numpy as np
 
 from riskrules.config.hand_settings import ROOT, HandNode, addresses_down_to, child_address
 from riskrules.core.errors import SettingError
-from riskrules.core.text import T, Words, listed
-from riskrules.learn.binning.bins import ColumnBins
+from riskrules.core.text import T, Words, listed, sentences
+from riskrules.learn.binning.bins import FIRST_CATEGORY_CODE, ColumnBins
 from riskrules.learn.decisions import overridden_rules
-from riskrules.learn.tree.hand_splits import branch_count
+from riskrules.learn.hand_cuts import number_in
+from riskrules.learn.tree.hand_splits import branch_count, named_branches
 from riskrules.learn.tree.overrides import node_address
 from riskrules.model.decisions import DECISION_WORDS, DECISIONS
 from riskrules.studio.draft import Draft
@@ -67,7 +69,7 @@ def set_split(draft: Draft, form: Form) -> Edit:
 
 def prune(draft: Draft, form: Form) -> Edit:
     address = form.choice("node", draft.addresses)
-    return _edit(draft, _with_branch(nodes_of(draft), address, []), T("Pruned node {node}.", node=address))
+    return _with_branch(draft, address, [], T("Pruned node {node}.", node=address))
 
 
 def grow(draft: Draft, form: Form) -> Edit:
@@ -75,7 +77,7 @@ def grow(draft: Draft, form: Form) -> Edit:
     grown = draft.search_at(address).grown(levels=1 + form.position("levels", MOST_LEVELS))
     if not grown:
         raise SettingError("hand_tree", T("no split of node {node} keeps to the limits.", node=address))
-    return _edit(draft, _with_branch(nodes_of(draft), address, grown), T("Grew below node {node}.", node=address))
+    return _with_branch(draft, address, grown, T("Grew below node {node}.", node=address))
 
 
 def decide(draft: Draft, form: Form) -> Edit:
@@ -85,10 +87,11 @@ def decide(draft: Draft, form: Form) -> Edit:
     _update(nodes, address, decision=decision or None)
     if not decision:
         return _edit(draft, nodes, T("Node {node} has no decision by hand.", node=address))
-    edit = _edit(draft, nodes, T("Set node {node} to {decision}.", node=address, decision=DECISION_WORDS[decision]))
-    if others := [node.node for node in _below(nodes, address) if node.decision not in (None, decision)]:
-        return replace(edit, remark=T("These nodes keep a decision of their own: {nodes}.", nodes=listed(others)))
-    return edit
+    others = [node.node for node in _below(nodes, address) if node.decision not in (None, decision)]
+    remark = T("These nodes keep a decision of their own: {nodes}.", nodes=listed(others)) if others else None
+    return _edit(
+        draft, nodes, T("Set node {node} to {decision}.", node=address, decision=DECISION_WORDS[decision]), remark
+    )
 
 
 def give_reason(draft: Draft, form: Form) -> Edit:
@@ -113,10 +116,9 @@ def _with_split(draft: Draft, split: HandNode) -> Edit:
         for old_branch, new_branch in _successors(old, split, binned).items():
             kept += _moved(nodes, child_address(address, old_branch + 1), to=child_address(address, new_branch + 1))
     words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
-    edit = _edit(draft, _with_branch(nodes, address, [split, *kept]), words)
-    if len(kept) < len(_below(nodes, address)):
-        return replace(edit, remark=T("What lay below the changed branches is gone; Undo brings it back."))
-    return edit
+    is_whole = len(kept) == len(_below(nodes, address))
+    remark = None if is_whole else T("What lay below the changed branches is gone; Undo brings it back.")
+    return _with_branch(draft, address, [split, *kept], words, remark)
 
 
 def _below(nodes: Nodes, top: str) -> list[HandNode]:
@@ -124,28 +126,33 @@ def _below(nodes: Nodes, top: str) -> list[HandNode]:
 
 
 def _successors(old: HandNode, new: HandNode, binned: ColumnBins) -> dict[int, int]:
-    """For the old branches that live on, the new one: that with the same values or, among as many, the same number."""
-    before = _values_by_branch(old, binned)
-    after = _values_by_branch(new, binned)
-    successors = {
-        branch: after.index(own) for branch, own in enumerate(before) if before.count(own) == after.count(own) == 1
-    }
-    if len(before) == len(after):
-        free = [branch for branch in range(len(after)) if branch not in successors.values()]
-        successors |= zip([branch for branch in range(len(before)) if branch not in successors], free, strict=True)
+    """For each old branch that lives on, the new one.
+
+    That is the one with the same values. Or, if no branch has come or gone, it is the one of the same number, as long
+    as the two share a value.
+    """
+    cuts = [*old.at, *new.at]
+    before = _values_by_branch(old, binned, cuts)
+    after = _values_by_branch(new, binned, cuts)
+    successors = {branch: after.index(own) for branch, own in enumerate(before) if own and own in after}
+    if len(before) == len(after) and len(old.at) == len(new.at):
+        for branch, (old_values, new_values) in enumerate(zip(before, after, strict=True)):
+            if old_values & new_values and branch not in successors.values():
+                successors.setdefault(branch, branch)
     return successors
 
 
-def _values_by_branch(node: HandNode, binned: ColumnBins) -> list[Hashable]:
-    """Each branch's range or categories. Blanks and codes do not count."""
-    values: list[Hashable] = [None] * branch_count(node)
-    if node.groups:
-        values[: len(node.groups)] = map(frozenset, node.groups)
-    else:
-        ranges = list(pairwise([None, *Parting.of_node(node, binned).cuts, None]))
-        first = (node.values or 1) - 1
-        values[first : first + len(ranges)] = ranges
-    return values
+def _values_by_branch(node: HandNode, binned: ColumnBins, cuts: Sequence[str]) -> list[set[int]]:
+    """The codes of each branch's ranges or categories; of its blanks and special codes only if it has no others.
+
+    `cuts` hold the node's own, and part a number column into the ranges that are counted.
+    """
+    if binned.column.is_number:
+        binned = replace(binned, edges=np.unique([number_in(cut) or 0.0 for cut in cuts]))
+    branches = named_branches(node, binned, key="hand_tree")
+    first_value = binned.listed if binned.has_ranges else FIRST_CATEGORY_CODE
+    codes = [set(np.flatnonzero(branches == branch).tolist()) for branch in range(branch_count(node))]
+    return [{code for code in own if code >= first_value} or own for own in codes]
 
 
 def _moved(nodes: Nodes, top: str, *, to: str) -> list[HandNode]:
@@ -154,16 +161,25 @@ def _moved(nodes: Nodes, top: str, *, to: str) -> list[HandNode]:
     return [node.model_copy(update={"node": to + node.node.removeprefix(top)}) for node in below]
 
 
-def _with_branch(nodes: Nodes, address: str, branch: Iterable[HandNode]) -> Nodes:
-    """With these nodes in place of those from the address down. The top one keeps its decision and its reason."""
-    top = nodes.get(address, HandNode(node=address))
-    changed = {own: node for own, node in nodes.items() if address not in addresses_down_to(own)}
-    changed |= {node.node: node for node in branch}
-    _update(changed, address, decision=top.decision, why=top.why)
-    return changed
+def _with_branch(
+    draft: Draft, address: str, branch: Iterable[HandNode], words: Words, remark: Words | None = None
+) -> Edit:
+    """With these nodes in place of those from the address down. The top one keeps its decision."""
+    before = nodes_of(draft)
+    top = before.get(address, HandNode(node=address))
+    nodes = {own: node for own, node in before.items() if address not in addresses_down_to(own)}
+    nodes |= {node.node: node for node in branch}
+    _update(nodes, address, decision=top.decision, why=top.why)
+    # A reason from the file was given for the split that the node had then. One typed since may be for this edit.
+    start = draft.bench.config
+    reasons_in_file = [*(own.why for own in start.hand_tree), *(own.why for own in start.overrides)]
+    if top.why and top.why in reasons_in_file and nodes[address] != top:
+        _update(nodes, address, why=None)
+        remark = sentences(remark, T("Its earlier reason is removed."))
+    return _edit(draft, nodes, words, remark)
 
 
-def _edit(draft: Draft, nodes: Nodes, words: Words) -> Edit:
+def _edit(draft: Draft, nodes: Nodes, words: Words, remark: Words | None = None) -> Edit:
     config = draft.config
     written = [node for node in nodes.values() if node.split or node.decision or node.why] or [HandNode(node=ROOT)]
     # Depth first, as the tree is drawn.
@@ -175,4 +191,4 @@ def _edit(draft: Draft, nodes: Nodes, words: Words) -> Edit:
         overrides=[override for override in config.overrides if not override.decision],
         decisions=NO_CUTOFF if needs_decisions else config.decisions,
     )
-    return Edit(config=changed, words=words)
+    return Edit(config=changed, words=words, remark=remark)

@@ -1,6 +1,7 @@
 """What the studio holds in memory: the binned training rows, and what is slow to get from them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,11 +12,13 @@ from riskrules.config import Config
 from riskrules.config.hand_settings import ROOT, HandNode
 from riskrules.config.schema import KnockoutsSettings, PolicyRule
 from riskrules.core.blocks import add
+from riskrules.core.errors import InputError, SettingError
 from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import T
 from riskrules.core.types import Array
 from riskrules.data.sample.features import SCREENED_ROWS, screen_for_protected
 from riskrules.data.sample.loans import Loans, with_other_policy
+from riskrules.data.sample.sql_conditions import ConditionFailed
 from riskrules.evaluate.fit_result import BinnedLoans
 from riskrules.learn.hand_cuts import recut_names
 from riskrules.learn.rules.binned_rules import BinnedRule
@@ -113,16 +116,36 @@ class Workbench:
         """A mask of the rows that meet the condition. With `is_deployed`, it must pass a strategy's checks too."""
         if when in (self._deployable if is_deployed else self._hits):
             return self._hits[when]
+        with _without_cells(self.binned.loans):
+            self._hits |= self._checked_hits(when, is_deployed=is_deployed)
+        if is_deployed:
+            self._deployable.add(when)
+        return self._hits[when]
+
+    def _checked_hits(self, when: str, *, is_deployed: bool) -> dict[str, Array]:
         rule = PolicyRule(name="rule", when=when)
         changes = {"policy": (rule,), "knockouts": None, "strategy": ("policy",) if is_deployed else ()}
         loans = with_other_policy(self.binned.loans, self.config.model_copy(update=changes))
         if is_deployed:
             read = [column.name for column in loans.derivations.needed_for([loans.policy_tests[0].name]).operands]
             screen_for_protected(loans, read, loans.sample(read, TRAIN, SCREENED_ROWS).frame)
-        self._hits |= _policy_hits(loans)
-        if is_deployed:
-            self._deployable.add(when)
-        return self._hits[when]
+        return _policy_hits(loans)
+
+
+@contextmanager
+def _without_cells(loans: Loans) -> Iterator[None]:
+    """Rewords the errors of a rule that would show an applicant's cell in the browser."""
+    try:
+        yield
+    except ConditionFailed:
+        problem = T("the rule cannot be run on this table. Check its functions, and that it compares like with like.")
+        raise SettingError("policy", problem) from None
+    except InputError as error:
+        for name, field in loans.source_table.fields.items():
+            if field.problem and field.problem in str(error):
+                problem = T("{column} cannot be used, since not all its cells can be read as one type.", column=name)
+                raise SettingError("policy", problem) from None
+        raise
 
 
 def _change_times(loans: Loans) -> list[int | None]:

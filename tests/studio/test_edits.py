@@ -101,6 +101,46 @@ def test_branches_keep_what_lies_below_them_unless_they_are_cut_in_two_or_merged
         assert split_columns(session) == {"root": "late"}
 
 
+def test_a_decision_never_passes_to_other_loans(tmp_path):
+    nodes = [{"node": "root", "split": "months", "at": [60, 120], "blanks": 4}]
+    nodes += [{"node": node, "decision": "decline"} for node in ("2", "4")]
+    with session_on(tmp_path, hand_tree=nodes, decisions={"decline_above": 1}) as session:
+        for cuts, blanks, declined in (([70, 120], 3, "24"), ([30, 60, 120], 2, "3"), ([120, 200], 3, "4")):
+            act(session, "set_split", node="root", column="months", cut=cuts, **{"place-0": blanks})
+            assert [node.node for node in session.draft.config.hand_tree if node.decision] == list(declined)
+            act(session, "undo")
+
+
+def test_a_reason_from_the_file_goes_with_its_split(tmp_path):
+    with session_on(
+        tmp_path, overrides=[{"node": "root", "split": "debt", "at": 45, "why": "Our debt limit"}]
+    ) as session:
+        act(session, "prune", node="1")
+        assert session.draft.config.hand_tree[0].why == "Our debt limit"
+        act(session, "take_split", node="root", column="late")
+        assert session.draft.config.hand_tree[0].why is None and "reason is removed" in str(session.status)
+        act(session, "node_reason", node="root", why="Grades first")
+        act(session, "take_split", node="root", column="grade")
+        assert session.draft.config.hand_tree[0].why == "Grades first"
+
+
+def test_a_file_that_ends_in_a_block_of_text_is_saved(tmp_path):
+    path = config_file(tmp_path)
+    path.write_text(path.read_text() + "report:\n  purpose: |\n    Home loans")
+    with opened_session(path, silent) as session:
+        act(session, "prune", node="1")
+        act(session, "save")
+    assert "    Home loans\nhand_tree:" in path.read_text()
+
+
+def test_a_knockout_adds_the_blanks_that_are_referred_for_its_sake(tmp_path):
+    rules = [{"when": {"column": "debt", "above": 60}}]
+    with session_on(tmp_path, **ALL_ROWS, knockouts={"rules": rules}) as session:
+        (row,) = strategy_view(session.draft, Place(token="", language="en", view="strategy")).knockouts
+    debt = mixed_loans()["debt"]
+    assert (row.hits.loans, row.adds.loans) == ((debt > 60).sum(), (debt > 60).sum() + debt.null_count())
+
+
 def test_a_move_that_empties_a_lower_branch_is_refused(tmp_path):
     nodes = [{"node": "root", "split": "debt", "at": 50}, {"node": "1", "split": "debt", "at": 40}]
     with session_on(tmp_path, hand_tree=nodes) as session:
@@ -194,6 +234,7 @@ def test_a_typed_rule_gets_the_checks_of_a_run(tmp_path):
             "gender = 'male'": "protected",
             "sqrt(debt) > 7": "exported exactly",
             "": "type a condition",
+            "NOT " * 900 + "late > 1": "nested too deeply",
             "debt > 1; DROP TABLE x": "one condition",
         }.items():
             with pytest.raises(InputError, match=cause):

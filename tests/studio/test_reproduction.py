@@ -90,3 +90,11 @@ def test_spelling_the_tree_out_changes_nothing(tmp_path, sections):
     # C4.5 calls a value rare by fractions of rows.
     if before.algorithm != "c45":
         assert [node.unseen for node in after.tree.nodes] == [node.unseen for node in before.tree.nodes]
+
+
+def test_a_search_that_replaces_a_typed_knockout(tmp_path):
+    rules = [{"when": {"column": "debt", "above": 61.234}}]
+    with session_on(tmp_path, **CONFIGS["target"] | {"knockouts": {"rules": rules, "max_rules": 3}}) as session:
+        check_the_run(session)
+        act(session, "seek_knockouts")
+        check_the_run(session)

@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.client import HTTPConnection
@@ -89,9 +90,15 @@ def test_no_cell_of_a_row_reaches_the_browser(serve):
         "y",
         ref="SECRET" + rows,
         note="SECRET note " + rows,
+        phone=pl.when(pl.int_range(3000) % 1000 == 7).then("SECRET ask " + rows).otherwise(rows),
         job=pl.when(pl.int_range(3000) < 3).then("SECRET" + rows).otherwise("job"),
     )
-    _, address = serve(frame, data={"id": "ref"}, policy=[{"name": "Off", "when": "ref::INT > 0", "enabled": False}])
+    _, address = serve(
+        frame,
+        data={"id": "ref"},
+        features={"exclude": ["phone"]},
+        policy=[{"name": "Off", "when": "ref::INT > 0", "enabled": False}],
+    )
     query = urlsplit(address).query
     answers = [ask(address, query=f"{query}&view={view}&column=job") for view in ("tree", "scorecard", "strategy")]
     for when in (
@@ -103,16 +110,30 @@ def test_no_cell_of_a_row_reaches_the_browser(serve):
         "ref",
         "ref IN (1, 2)",
         "date_diff('day', ref, note) > 1",
+        "phone IS NULL",
         "job = 'secret1'",
     ):
         form = {"action": "add_rule", "revision": 0, "fields": {"when": [when], "decision": ["refer"]}}
         answers.append(ask(address, "/act", form=form))
-    switch_on = {"rule": ["0"], "changed": ["enabled"], "enabled": ["on"]}
-    answers += [
-        ask(address, "/act", form={"action": "change_rule", "revision": revision, "fields": switch_on})
-        for revision in (0, 1)
-    ]
+    # With the policy no step, DuckDB alone reads a rule.
+    for revision, action, fields in (
+        (1, "set_steps", {"model": ["tree"]}),
+        (2, "change_rule", {"rule": ["0"], "changed": ["enabled"], "enabled": ["on"]}),
+    ):
+        answers.append(ask(address, "/act", form={"action": action, "revision": revision, "fields": fields}))
+    assert "cannot be run" in answers[-1][1]
     assert all(status == 200 and "SECRET" not in text for status, text in answers)
+
+
+def test_a_failed_run_tells_its_cause_in_the_terminal_alone(serve, capsys):
+    session, address = serve()
+    mixed_loans().with_columns(y=pl.lit("SECRET")).write_csv("loans.csv")
+    assert ask(address, "/act", form={"action": "run", "revision": 0})[0] == 200
+    while session.run.is_running:
+        time.sleep(0.05)
+    _, page = ask(address, "/run")
+    assert "has no report" in page and "Reading the data" in page and "SECRET" not in page
+    assert "SECRET" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])

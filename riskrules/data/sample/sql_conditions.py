@@ -38,6 +38,10 @@ _BANNED_FUNCTION = re.compile(
 )
 
 
+class ConditionFailed(SettingError):
+    """DuckDB's own message, which can quote a cell."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class SqlCondition:
     key: str  # the setting that holds it
@@ -98,7 +102,7 @@ class SqlCondition:
                 connection.from_arrow(inputs.to_arrow()).create("loans")
                 result = connection.sql(query).pl().sort(_ROW).to_series()
         except duckdb.Error as error:
-            raise SettingError(self.key, f"{self.sql!r} cannot be run: {str(error).splitlines()[0]}") from None
+            raise ConditionFailed(self.key, f"{self.sql!r} cannot be run: {str(error).splitlines()[0]}") from None
         if result.dtype != pl.Boolean or len(result) != len(frame):
             raise SettingError(
                 self.key, f"{self.sql!r} is not true or false for each row. Add a comparison, as in > 0."

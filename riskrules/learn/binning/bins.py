@@ -7,7 +7,7 @@ range to a learner.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -185,13 +185,9 @@ def choose_bins(
     max_bins: int | None,
     min_category_rows: int,
     by_hand: Mapping[str, Sequence[float]],
-    if_lacking: Mapping[str, Sequence[float]] = {},
     derived: Collection[str] = (),
 ) -> tuple[ColumnBins, ...]:
-    """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges.
-
-    So must those of `if_lacking`, but they change nothing where they are edges anyway.
-    """
+    """The bins of each feature. `by_hand` holds, per number column, cuts that must be among its edges."""
     # A low max_bins makes ranges coarser, but need not drop categories that a byte has room for.
     max_categories = None if max_bins is None else max(_CODES_IN_A_BYTE - FIRST_CATEGORY_CODE, max_bins - 1)
     sample = statistics.numbers
@@ -199,13 +195,8 @@ def choose_bins(
     def choose(column: Column) -> ColumnBins:
         name = column.name
         if column.is_number:
-            with_cuts = partial(
-                bin_numbers, column, sample.values[name], sample.counts, max_bins, is_computed=name in derived
-            )
             cuts = by_hand.get(name, ())
-            binned = with_cuts(cuts)
-            further = if_lacking.get(name, ())
-            return binned if np.isin(further, binned.edges).all() else with_cuts(sorted({*cuts, *further}))
+            return bin_numbers(column, sample.values[name], sample.counts, max_bins, cuts, is_computed=name in derived)
         if column.is_ordered:
             return ColumnBins.of_levels(column)
         counts = statistics.spellings[name]

@@ -20,8 +20,10 @@ Cuts = Mapping[str, Collection[float]]  # by the name of a number column
 def recut_bins(bins: Bins, cuts: Cuts) -> dict[int, ColumnBins]:
     """By its position, each column that lacks one of its cuts, with those cuts as its only edges."""
     recut = {}
-    for position, binned in enumerate(bins.binned):
-        edges = np.unique(np.array(list(cuts.get(binned.column.name, ())), float))
+    for name in filter(cuts.get, cuts):
+        position = bins.position[name]
+        binned = bins.binned[position]
+        edges = np.unique(np.array(list(cuts[name]), float))
         if not np.isin(edges, binned.edges).all():
             recut[position] = replace(binned, edges=edges, roundness=np.full(len(edges), BY_HAND, np.int16))
     return recut

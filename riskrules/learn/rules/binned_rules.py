@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.binning.bins import Bins
+from riskrules.learn.binning.binned_rows import BinnedRows
+from riskrules.learn.binning.bins import Bins, ColumnBins
+from riskrules.learn.binning.recut import recut_codes
 from riskrules.model.condition import Condition
 
 
@@ -14,28 +16,32 @@ from riskrules.model.condition import Condition
 class BinnedCondition:
     position: int  # of the column in `Training.bins`
     taken: Array  # [code]: a mask. A number column's ranges in it are adjacent
+    recut: ColumnBins | None = None  # the bins of `taken`, where a bound by hand is none of the shared edges
+
+    def holds(self, block: BinnedRows) -> Array:
+        return self.taken.take(recut_codes(block, self.recut) if self.recut else block.codes[:, self.position])
 
 
 @dataclass(frozen=True, eq=False)
 class BinnedRule:
     conditions: tuple[BinnedCondition, ...]  # all must hold; at least one, and at most one per column
 
-    def holds(self, codes: Array) -> Array:
-        """A mask of the rows of `codes`, [row, column], that meet the rule."""
-        holds = np.ones(len(codes), bool)
+    def holds(self, block: BinnedRows) -> Array:
+        """A mask of the rows that meet the rule."""
+        holds = np.ones(len(block.y), bool)
         for condition in self.conditions:
-            holds &= condition.taken.take(codes[:, condition.position])
+            holds &= condition.holds(block)
         return holds
 
     def model_conditions(self, bins: Bins) -> tuple[Condition, ...]:
-        return tuple(bins.binned[own.position].condition(own.taken) for own in self.conditions)
+        return tuple((own.recut or bins.binned[own.position]).condition(own.taken) for own in self.conditions)
 
 
-def any_holds(rules: Iterable[BinnedRule], codes: Array) -> Array:
+def any_holds(rules: Iterable[BinnedRule], block: BinnedRows) -> Array:
     """A mask of the rows that meet at least one of the rules."""
-    holds = np.zeros(len(codes), bool)
+    holds = np.zeros(len(block.y), bool)
     for rule in rules:
-        holds |= rule.holds(codes)
+        holds |= rule.holds(block)
     return holds
 
 

@@ -58,7 +58,7 @@ def _sums(block: BinnedRows, *, rules: Sequence[BinnedRule]) -> tuple[Array, ...
     is_approved = True if block.policy_decision is None else block.policy_decision == 0
     sums = []
     for rule in rules:
-        fails = ~np.array([BinnedRule((condition,)).holds(block.codes) for condition in rule.conditions])
+        fails = ~np.array([condition.holds(block) for condition in rule.conditions])
         failures = fails.sum(axis=0)
         masks = [failures == 0, *(fails & (failures == 1))]
         sums.append(np.array([by_row[:, mask & is_approved].sum(axis=1) for mask in masks]))

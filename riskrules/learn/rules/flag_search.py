@@ -81,11 +81,11 @@ def _without_free_flags(search: Stepwise, fit: AdditiveFit, scaling: Scaling) ->
 
 
 def _row_counts(block: BinnedRows, *, rules: Sequence[BinnedRule]) -> Array:
-    return np.array([np.count_nonzero(rule.holds(block.codes)) for rule in rules])
+    return np.array([np.count_nonzero(rule.holds(block)) for rule in rules])
 
 
 def _scores_from_zero(block: BinnedRows, *, costs: Mapping[BinnedRule, int]) -> Array:
     scores = np.zeros(len(block.y), int)
     for rule, cost in costs.items():
-        scores -= cost * rule.holds(block.codes)
+        scores -= cost * rule.holds(block)
     return scores

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from riskrules.config.hand_settings import HandCondition, HandKnockout
 from riskrules.core.errors import SettingError
-from riskrules.learn.binning.bins import Bins, ColumnBins
+from riskrules.learn.binning.bins import Bins
+from riskrules.learn.binning.recut import recut_bins
 from riskrules.learn.hand_cuts import category_code, special_code
 from riskrules.learn.rules.binned_rules import BinnedCondition, BinnedRule
 from riskrules.model.condition import Condition
@@ -12,7 +13,7 @@ from riskrules.model.schema import Column
 
 
 def binned_knockouts(rules: Sequence[HandKnockout], bins: Bins) -> list[BinnedRule]:
-    """All of them, on or off. Their bounds must be among the edges."""
+    """All of them, on or off."""
     binned_rules = []
     for index, rule in enumerate(rules):
         key = f"knockouts.rules.{index}.when"
@@ -20,15 +21,15 @@ def binned_knockouts(rules: Sequence[HandKnockout], bins: Bins) -> list[BinnedRu
         if len(set(positions)) < len(positions):
             raise SettingError(key, "names a column twice. Put above and up_to in one condition.")
         conditions = [
-            _binned(condition, bins.binned[position], position=position, key=f"{key}.{number}")
+            _binned(condition, bins, position=position, key=f"{key}.{number}")
             for number, (condition, position) in enumerate(zip(rule.when, positions, strict=True))
         ]
         binned_rules.append(BinnedRule(tuple(conditions)))
     return binned_rules
 
 
-def _binned(condition: HandCondition, binned: ColumnBins, *, position: int, key: str) -> BinnedCondition:
-    column = binned.column
+def _binned(condition: HandCondition, bins: Bins, *, position: int, key: str) -> BinnedCondition:
+    column = bins.binned[position].column
     if condition.bounds and not column.is_number:
         raise SettingError(key, f"'{column.name}' holds no numbers. List its categories or levels in values.")
     unlisted = Condition(
@@ -38,11 +39,13 @@ def _binned(condition: HandCondition, binned: ColumnBins, *, position: int, key:
         low=condition.above,
         high=condition.up_to,
     )
+    recut = recut_bins(bins, {column.name: condition.bounds}).get(position)
+    binned = recut or bins.binned[position]
     taken = binned.codes_in(unlisted)
     code_of = special_code if column.is_number else category_code
     for word in condition.values:
         taken[code_of(binned, word, key=f"{key}.values")] = True
-    return BinnedCondition(position=position, taken=taken)
+    return BinnedCondition(position=position, taken=taken, recut=recut)
 
 
 def spelt_out_knockout(rule: BinnedRule, bins: Bins) -> HandKnockout:

@@ -181,5 +181,5 @@ def _declined_share(training: Training, rules: Sequence[BinnedRule]) -> float:
 def _declined_weight(block: BinnedRows, *, rules: Sequence[BinnedRule], unit: float) -> tuple[int, int]:
     """The weight that the rules decline and that of all rows, as integers, which add up alike in any order."""
     weight = np.rint(block.weights / unit).astype(np.int64)
-    is_hit = any_holds(rules, block.codes)
+    is_hit = any_holds(rules, block)
     return int(weight[is_hit & (_policy_decisions(block) != _DECLINE)].sum()), int(weight.sum())

@@ -34,7 +34,7 @@ class FlagScores:
     def above_lowest(self, block: BinnedRows) -> Array:
         above = np.zeros(len(block.y), np.int64)
         for rule, cost in zip(self.found.rules, self.found.costs, strict=True):
-            above += cost * ~rule.holds(block.codes)
+            above += cost * ~rule.holds(block)
         return above
 
 

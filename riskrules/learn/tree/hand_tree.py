@@ -38,7 +38,6 @@ def shaped_by_hand(fitted: FittedTree, training: Training, config: Config) -> Fi
         binned_tree=builder.build(),
         training=training,
         hand_nodes=config.hand_tree,
-        beats_chance=True,
         folds=[],
         cv=math.nan,
         cv_error=math.nan,

@@ -115,7 +115,7 @@ def _findings(fit: FitResult, evaluation: Evaluation, causes: Causes, *, is_tree
     better_leaves = better_size(fit.fitted_tree, fit.config.metric) if is_tree else None
     findings = [overfitting(evaluation, fit.limits, better_leaves)]
     if is_tree and len(fit.tree.leaves) == 1:
-        findings.append(one_rule_finding(beats_chance=fit.fitted_tree.beats_chance))
+        findings.append(one_rule_finding(fit.fitted_tree))
     elif evaluation.has_pd:
         findings.append(underfitting(evaluation, fit.limits))
     if evaluation.target_kind != "class":

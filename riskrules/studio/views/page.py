@@ -84,9 +84,7 @@ def page(session: Session, place: Place) -> str:
 
 def run_page(run: BackgroundRun | None, place: Place) -> str:
     """For a run that has no report, or none yet."""
-    # A step's English words are its key in the catalogue.
-    lines = [Text(line.removesuffix("...").replace("{", "{{").replace("}", "}}")) for line in run.lines] if run else []
-    return _Voice(place.language).render("studio_run.html.j2", run=run, lines=lines, place=place)
+    return _Voice(place.language).render("studio_run.html.j2", run=run, place=place)
 
 
 def problem_words(error: InputError) -> Words:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from riskrules.core.errors import InputError
 from riskrules.core.metrics import ratio
 from riskrules.core.text import T, Words, joined, say, visible
 from riskrules.core.types import Array
+from riskrules.learn.required import has_blank
 from riskrules.learn.strategy import first_decisions
 from riskrules.model.wording import rule_words
 from riskrules.report.render.svg_charts import chart_svg
@@ -72,7 +74,8 @@ class _Rules:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.block = draft.training.block
-        self.passes_model = draft.decided(draft.deployed).passes_model & ~draft.lacks_input
+        self.passes_model = draft.decided(draft.deployed).passes_model
+        self.lacks = cache(partial(has_blank, self.block))
 
     def policy_row(self, rule: PolicyRule) -> RuleRow:
         try:
@@ -96,7 +99,7 @@ class _Rules:
     def _turned_by(self, rule: PolicyRule, rows: Array) -> Array:
         """Those of the rows that the policy approves only with the rule, or only without it."""
         draft = self.draft
-        rows = rows[self.passes_model[rows]]
+        rows = rows[self.passes_model[rows] & ~draft.lacks_input[rows]]
         rows = rows[~draft.knockout_hits[:, rows][draft.acting_knockouts].any(axis=0)]
 
         def is_approved(rules: Sequence[PolicyRule]) -> Array:
@@ -108,11 +111,6 @@ class _Rules:
     def knockout_row(self, index: int) -> RuleRow:
         draft = self.draft
         is_on = draft.knockouts_on[index]
-        rows = np.flatnonzero(draft.knockout_hits[index])
-        others = [other for other, on in enumerate(draft.knockouts_on) if on and other != index]
-        is_added = self.passes_model[rows] & ~draft.knockout_hits[:, rows][others].any(axis=0)
-        if draft.policy_decision is not None:
-            is_added &= draft.policy_decision[rows] == 0
         listed = draft.config.hand_knockouts
         condition = rule_words(draft.knockouts[index].model_conditions(draft.bins), draft.bins.column)
         return RuleRow(
@@ -123,9 +121,21 @@ class _Rules:
             decision="decline",
             is_on=is_on,
             why=(listed[index].why or "") if listed else "",
-            hits=self._tally(rows),
-            adds=self._tally(rows[is_added]),
+            hits=self._tally(np.flatnonzero(draft.knockout_hits[index])),
+            adds=self._tally(self._stopped_only_by(index)),
         )
+
+    def _stopped_only_by(self, index: int) -> Array:
+        """Those that the knock-out hits, or that lack an input which is required for its sake."""
+        draft = self.draft
+        is_this = np.arange(len(draft.knockouts)) == index
+        others = np.array(draft.knockouts_on) & ~is_this
+        rows = np.flatnonzero(draft.knockout_hits[index] | self.lacks(draft.required_with(others | is_this)))
+        is_added = self.passes_model[rows] & ~self.lacks(draft.required_with(others))[rows]
+        is_added &= ~draft.knockout_hits[:, rows][others].any(axis=0)
+        if draft.policy_decision is not None:
+            is_added &= draft.policy_decision[rows] == 0
+        return rows[is_added]
 
     def _tally(self, rows: Array) -> Tally:
         weights = np.ones(len(rows)) if self.block.weight is None else self.block.weight[rows]

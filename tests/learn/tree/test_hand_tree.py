@@ -144,6 +144,22 @@ def test_the_report_tells_what_was_done_by_hand(run):
     )
 
 
+def test_no_refit_vouches_for_what_the_config_spells_out(run):
+    result = run(
+        loans(2000),
+        quick=False,
+        hand_tree=[{"node": "root", "split": "debt", "at": 50}],
+        knockouts={"rules": [{"when": {"column": "late", "above": 2}}]},
+        strategy=["knockouts", "tree"],
+        report={"bootstraps": 2},
+        challengers=False,
+        flags=False,
+    )
+    for model in ("tree", "strategy"):
+        found = finding(result, "stability", model)
+        assert found["status"] == "not_assessed" and "no refit changes" in found["message"]
+
+
 def test_a_monotone_setting_is_broken_exactly_if_raising_the_column_can_lower_the_pd(tmp_path):
     rng = np.random.default_rng(0)
     grid = pl.DataFrame(list(product(range(4), range(4))), schema=["b", "a"], orient="row")
