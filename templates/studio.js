@@ -35,11 +35,13 @@ const CONTROLS = "form :is(input:not([type=hidden]), select):not([data-stays])";
 
 // A form's subject is what it edits, such as a node. The same form serves many in turn.
 function subjectOf(form) {
-  return `${form.id} ${form.dataset.subject ?? ""}`;
+  return form.dataset.subject ?? form.id;
 }
 
 function keyOf(control) {
-  return `${subjectOf(control.form)} ${[...control.form.elements].indexOf(control)}`;
+  // An entry that waits for Apply lapses if another edit changes the value that it was to replace.
+  const replaced = control.hasAttribute("data-sends") ? "" : draftValueOf(control);
+  return JSON.stringify([subjectOf(control.form), control.name, [...control.form.elements].indexOf(control), replaced]);
 }
 
 function valueOf(control) {
@@ -55,7 +57,7 @@ function showEntries() {
   for (const control of document.querySelectorAll(CONTROLS)) {
     const value = entered[keyOf(control)] ?? draftValueOf(control);
     if (value !== valueOf(control)) control[control.type === "checkbox" ? "checked" : "value"] = value;
-    control.toggleAttribute("data-entered", value !== draftValueOf(control));
+    if (!control.toggleAttribute("data-entered", value !== draftValueOf(control))) delete entered[keyOf(control)];
   }
   sessionStorage.setItem("entered", JSON.stringify(entered));
 }
@@ -179,7 +181,9 @@ function send(form, source) {
   inTurn(async () => {
     try {
       // It was meant for the page as it was, so it does not follow a refusal, nor go to another subject.
-      if (refusals !== earlierRefusals) return;
+      if (refusals !== earlierRefusals) {
+        return (document.querySelector("#commands .problem").textContent ||= document.body.dataset.afterRefusal);
+      }
       if (!form.isConnected || subjectOf(form) !== subject) return showProblem(null, document.body.dataset.overtaken);
       const { page, problem } = await post(action, fields);
       if (page) show(page);

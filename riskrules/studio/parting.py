@@ -10,11 +10,13 @@ from riskrules.config.hand_settings import MAX_FORCED_CUTS, HandNode
 from riskrules.config.model_settings import HandBins
 from riskrules.core.errors import SettingError
 from riskrules.core.text import T, plain_number, visible
-from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, OTHER_CODE, ColumnBins
+from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, FIRST_SPECIAL_CODE, ColumnBins
 from riskrules.learn.hand_cuts import category_code, cut_name, number_in
 from riskrules.learn.tree.hand_splits import NOT_NAMED, named_branches
 from riskrules.model.condition import Condition
 from riskrules.studio.forms import Form
+
+OTHERS = -1  # stands beside the codes, for all values that a node does not name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,12 +42,13 @@ class Parting:
 
     @staticmethod
     def of_node(node: HandNode, binned: ColumnBins) -> "Parting":
-        named = named_branches(node, binned, key="hand_tree")[: binned.listed]
-        if node.values:
-            # The branch of the ordinary values comes first.
-            first = node.values - 1
-            named = np.select([named == first, (named >= 0) & (named < first)], [0, named + 1], named)
-        places = {code: part for code, part in enumerate(named.tolist()) if part != NOT_NAMED}
+        named = named_branches(node, binned, key="hand_tree")[: binned.listed].tolist()
+        branches = {code: branch for code, branch in enumerate(named) if branch != NOT_NAMED}
+        if node.others:
+            branches[OTHERS] = node.others - 1
+        # The one branch of all numbers or levels, if there is such, comes first.
+        first = (node.values or 1) - 1
+        places = {code: 0 if own == first else own + (own < first) for code, own in branches.items()}
         return Parting(binned=binned, cuts=_in_order(node.at, binned), places=places)
 
     @staticmethod
@@ -89,9 +92,9 @@ class Parting:
 
     @property
     def placeable_codes(self) -> list[int]:
-        """The blank comes last."""
-        codes = range(FIRST_SPECIAL_CODE, self.binned.listed)
-        return [*(code for code in codes if self.binned.column.is_number or code != OTHER_CODE), BLANK_CODE]
+        """The blank comes after the values. The others can be moved once a split has given them a branch."""
+        first = FIRST_SPECIAL_CODE if self.binned.column.is_number else FIRST_CATEGORY_CODE
+        return [*range(first, self.binned.listed), BLANK_CODE, *([OTHERS] if OTHERS in self.places else [])]
 
     def _range_among(self, cuts: Sequence[str], part: int) -> int:
         """Which of the ranges between other cuts takes over from this one."""
@@ -112,6 +115,7 @@ class Parting:
             values=1 if self.range_count == 1 else None,
             groups=self._groups() or (() if self.binned.has_ranges else ((),)),
             blanks=branch_of.get(BLANK_CODE),
+            others=branch_of.get(OTHERS),
             codes={name: branch_of[code] for code, name in self._special_names().items()},
         )
 

@@ -1,22 +1,18 @@
 """Edits of the tree. The first one spells the whole tree out in `hand_tree`, so that no other branch can move."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Iterable
 
 from riskrules.config.hand_settings import ROOT, HandNode, addresses_down_to, child_address
 from riskrules.core.errors import SettingError
 from riskrules.core.text import T, Words, listed, sentences
-from riskrules.learn.binning.bins import FIRST_CATEGORY_CODE, ColumnBins
+from riskrules.learn.binning.bins import ColumnBins
 from riskrules.learn.decisions import overridden_rules
-from riskrules.learn.hand_cuts import number_in
-from riskrules.learn.tree.hand_splits import branch_count, named_branches
 from riskrules.learn.tree.overrides import node_address
 from riskrules.model.decisions import DECISION_WORDS, DECISIONS
 from riskrules.studio.draft import Draft
 from riskrules.studio.forms import Edit, Form, with_settings
 from riskrules.studio.parting import Parting
+from riskrules.studio.succession import successors
 
 Nodes = dict[str, HandNode]  # by address; a leaf with nothing to say need not be there
 
@@ -84,14 +80,16 @@ def decide(draft: Draft, form: Form) -> Edit:
     address = form.choice("node", draft.addresses)
     decision = form.choice("decision", ["", *DECISIONS])
     nodes = nodes_of(draft)
+    before = nodes.get(address, HandNode(node=address))
     _update(nodes, address, decision=decision or None)
+    # Where there was no decision, the reason is that of the split.
+    remark = _drop_outdated_reason(draft, nodes, before) if before.decision else None
     if not decision:
-        return _edit(draft, nodes, T("Node {node} has no decision by hand.", node=address))
-    others = [node.node for node in _below(nodes, address) if node.decision not in (None, decision)]
-    remark = T("These nodes keep a decision of their own: {nodes}.", nodes=listed(others)) if others else None
-    return _edit(
-        draft, nodes, T("Set node {node} to {decision}.", node=address, decision=DECISION_WORDS[decision]), remark
-    )
+        return _edit(draft, nodes, T("Node {node} has no decision by hand.", node=address), remark)
+    if others := [node.node for node in _below(nodes, address) if node.decision not in (None, decision)]:
+        remark = sentences(remark, T("These nodes keep a decision of their own: {nodes}.", nodes=listed(others)))
+    words = T("Set node {node} to {decision}.", node=address, decision=DECISION_WORDS[decision])
+    return _edit(draft, nodes, words, remark)
 
 
 def give_reason(draft: Draft, form: Form) -> Edit:
@@ -112,8 +110,7 @@ def _with_split(draft: Draft, split: HandNode) -> Edit:
     old = nodes.get(address)
     kept = []
     if old and old.split == split.split:
-        binned = draft.bins.binned[draft.bins.position[str(split.split)]]
-        for old_branch, new_branch in _successors(old, split, binned).items():
+        for old_branch, new_branch in successors(draft, old, split).items():
             kept += _moved(nodes, child_address(address, old_branch + 1), to=child_address(address, new_branch + 1))
     words = T("Split node {node} on {column}.", node=address, column=draft.bins.column[str(split.split)].title)
     is_whole = len(kept) == len(_below(nodes, address))
@@ -123,36 +120,6 @@ def _with_split(draft: Draft, split: HandNode) -> Edit:
 
 def _below(nodes: Nodes, top: str) -> list[HandNode]:
     return [node for address, node in nodes.items() if top in addresses_down_to(address)[:-1]]
-
-
-def _successors(old: HandNode, new: HandNode, binned: ColumnBins) -> dict[int, int]:
-    """For each old branch that lives on, the new one.
-
-    That is the one with the same values. Or, if no branch has come or gone, it is the one of the same number, as long
-    as the two share a value.
-    """
-    cuts = [*old.at, *new.at]
-    before = _values_by_branch(old, binned, cuts)
-    after = _values_by_branch(new, binned, cuts)
-    successors = {branch: after.index(own) for branch, own in enumerate(before) if own and own in after}
-    if len(before) == len(after) and len(old.at) == len(new.at):
-        for branch, (old_values, new_values) in enumerate(zip(before, after, strict=True)):
-            if old_values & new_values and branch not in successors.values():
-                successors.setdefault(branch, branch)
-    return successors
-
-
-def _values_by_branch(node: HandNode, binned: ColumnBins, cuts: Sequence[str]) -> list[set[int]]:
-    """The codes of each branch's ranges or categories; of its blanks and special codes only if it has no others.
-
-    `cuts` hold the node's own, and part a number column into the ranges that are counted.
-    """
-    if binned.column.is_number:
-        binned = replace(binned, edges=np.unique([number_in(cut) or 0.0 for cut in cuts]))
-    branches = named_branches(node, binned, key="hand_tree")
-    first_value = binned.listed if binned.has_ranges else FIRST_CATEGORY_CODE
-    codes = [set(np.flatnonzero(branches == branch).tolist()) for branch in range(branch_count(node))]
-    return [{code for code in own if code >= first_value} or own for own in codes]
 
 
 def _moved(nodes: Nodes, top: str, *, to: str) -> list[HandNode]:
@@ -170,13 +137,21 @@ def _with_branch(
     nodes = {own: node for own, node in before.items() if address not in addresses_down_to(own)}
     nodes |= {node.node: node for node in branch}
     _update(nodes, address, decision=top.decision, why=top.why)
-    # A reason from the file was given for the split that the node had then. One typed since may be for this edit.
+    noted = [node for node in _below(before, address) if node.decision or node.why]
+    if len(noted) > len([node for node in _below(nodes, address) if node.decision or node.why]):
+        remark = sentences(remark, T("Decisions or reasons that were set below it are removed."))
+    remarks = [own for own in (remark, _drop_outdated_reason(draft, nodes, top)) if own]
+    return _edit(draft, nodes, words, sentences(*remarks) if remarks else None)
+
+
+def _drop_outdated_reason(draft: Draft, nodes: Nodes, before: HandNode) -> Words | None:
+    """A reason from the file was given for the node as it was then. One typed since may be meant for this edit."""
     start = draft.bench.config
     reasons_in_file = [*(own.why for own in start.hand_tree), *(own.why for own in start.overrides)]
-    if top.why and top.why in reasons_in_file and nodes[address] != top:
-        _update(nodes, address, why=None)
-        remark = sentences(remark, T("Its earlier reason is removed."))
-    return _edit(draft, nodes, words, remark)
+    if not before.why or before.why not in reasons_in_file or nodes[before.node] == before:
+        return None
+    _update(nodes, before.node, why=None)
+    return T("Its earlier reason is removed.")
 
 
 def _edit(draft: Draft, nodes: Nodes, words: Words, remark: Words | None = None) -> Edit:

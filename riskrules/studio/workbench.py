@@ -76,11 +76,12 @@ class Workbench:
         training = self.binned.training
         names = tuple(recut_names(training.bins, config))
         if not set(names) <= set(training.block.number_names):
-            numbers = self.remembered("numbers", names, lambda: np.array(list(map(self._numbers_of, names))).T)
+            numbers = self.remembered("numbers", names, lambda: np.array(list(map(self.numbers_of, names))).T)
             training = training.with_block(replace(training.block, numbers=numbers, number_names=names))
         return replace(self.binned, loans=replace(self.binned.loans, config=config), training=training)
 
-    def _numbers_of(self, name: str) -> Array:
+    def numbers_of(self, name: str) -> Array:
+        """[row]: a number column's raw values."""
         if name not in self._numbers:
             column = self.binned.training.bins.column[name]
             (self._numbers[name],) = _training_values(

@@ -44,7 +44,7 @@ def test_nothing_that_a_stale_tab_has_queued_is_done(serve, visit):
         second.fill("#rule-1 [name=when]", "debt > 60")
         second.click("#rule-1 [name=enabled]")
         second.click("#undo", force=True)
-    assert "another tab" in problems(settled(second))[0] and rules(session) == before[1:]
+    assert "another tab" in problems(settled(second))[-1] and rules(session) == before[1:]
     assert second.input_value("#rule-1 [name=when]") == POLICY[2]["when"]
 
 
@@ -100,3 +100,44 @@ def test_a_dropped_column_stays_selected(serve, visit):
     enter(page, "#column-reason [name=why]", "Not verified")
     config = session.draft.config
     assert config.why == {f"scorecard.{config.scorecard.exclude[0]}": "Not verified"}
+
+
+def test_apply_alone_changes_no_split(serve, visit):
+    nodes = [
+        {"node": "root", "split": "job", "groups": [["Office"], ["Self"]], "others": 1},
+        {"node": "1", "split": "bureau", "at": [600], "codes": {"-9": 3}, "others": 2},
+        {"node": "2", "split": "months", "values": 1, "blanks": 2},
+    ]
+    session, address = serve(hand_tree=nodes)
+    page = visit(address)
+    assert "with the others" in page.inner_text("#editor")
+    for node in nodes:
+        select_node(page, node["node"])
+        click(page, "#apply")
+        assert session.revision == 0 and page.inner_text("#status") == "That changes nothing."
+
+
+def test_an_entry_lapses_with_what_it_was_meant_for(serve, visit):
+    nodes = [{"node": "root", "split": "debt", "at": [40]}, {"node": "2", "split": "months", "at": [50]}]
+    _, address = serve(**STRATEGY, hand_tree=nodes)
+    page = visit(address)
+    cut = "#editor [name=cut] >> nth=0"
+    enter(page, cut, "35")
+    page.locator(cut).press_sequentially("1")
+    page.press(cut, "Backspace")
+    click(page, "#undo")
+    assert page.input_value(cut) == "40"
+
+    select_node(page, "2")
+    page.fill("#new-cut", "100")
+    select_node(page, "root")
+    enter(page, "#new-cut", "30")
+    select_node(page, "2")
+    click(page, "#offers a:has-text('months')")
+    assert not page.locator("[data-entered]").count()
+
+    click(page, "#view-strategy")
+    enter(page, "#rule-2 [name=when]", "months <")
+    page.locator("#rule-2 [name=when]").blur()
+    click(settled(page), "#rule-0 [name=remove]")
+    assert page.input_value("#rule-1 [name=when]") == "months <"

@@ -105,10 +105,32 @@ def test_a_decision_never_passes_to_other_loans(tmp_path):
     nodes = [{"node": "root", "split": "months", "at": [60, 120], "blanks": 4}]
     nodes += [{"node": node, "decision": "decline"} for node in ("2", "4")]
     with session_on(tmp_path, hand_tree=nodes, decisions={"decline_above": 1}) as session:
-        for cuts, blanks, declined in (([70, 120], 3, "24"), ([30, 60, 120], 2, "3"), ([120, 200], 3, "4")):
+        for cuts, blanks, declined in (
+            ([70, 120], 3, "24"),
+            ([30, 60, 120], 2, "3"),
+            ([120, 200], 3, "4"),
+            ([60, 120], 1, ""),
+            ([119.5, 200], 3, "24"),
+            ([120.5, 200], 3, "4"),
+        ):
             act(session, "set_split", node="root", column="months", cut=cuts, **{"place-0": blanks})
             assert [node.node for node in session.draft.config.hand_tree if node.decision] == list(declined)
             act(session, "undo")
+
+
+def test_ranges_that_overlap_only_where_no_loan_lies_are_unrelated(tmp_path):
+    nodes = [
+        {"node": "root", "split": "late", "at": [0.5, 1.5]},
+        {"node": "2", "decision": "approve", "why": "One slip"},
+    ]
+    with session_on(tmp_path, hand_tree=nodes, decisions={"decline_above": 0.1}) as session:
+        act(session, "set_split", node="root", column="late", cut=[1, 3])
+        assert len(session.draft.config.hand_tree) == 1 and "Decisions or reasons" in str(session.status)
+        act(session, "undo")
+        act(session, "decide", node="2", decision="decline")
+        assert session.draft.config.hand_tree[1].why is None
+        act(session, "prune", node="root")
+        assert "Decisions or reasons" in str(session.status)
 
 
 def test_a_reason_from_the_file_goes_with_its_split(tmp_path):

@@ -16,7 +16,7 @@ from riskrules.model.condition import Condition
 from riskrules.model.wording import range_label
 from riskrules.report.render.svg_charts import chart_svg
 from riskrules.report.tables import Chart, Col, Document
-from riskrules.studio.parting import Parting
+from riskrules.studio.parting import OTHERS, Parting
 
 _CHART_RANGES = 10
 _SMALLEST_TAIL = 0.01  # of the rows, in the first or the last range
@@ -59,6 +59,7 @@ class Editor:
     values: list[Value]
     part_count: int
     offered_parts: int
+    places_others: bool  # then they are the last of the values
 
 
 def editor_of(parting: Parting, *, shared: ColumnBins, histogram: Array, outcome: TargetStatistics) -> Editor:
@@ -72,17 +73,16 @@ def editor_of(parting: Parting, *, shared: ColumnBins, histogram: Array, outcome
         place = number_in(text) if shared.column.is_number else (shared.code_of(text) or 0) - shared.listed
         return Cut(text=text, stop=int(np.abs(shared.edges[edges] - place).argmin()) if len(edges) else 0)
 
-    values = [
-        Value(
-            code=code,
-            name=_code_name(shared, code),
-            tally=Tally.of(histogram[code], outcome),
-            part=parting.places.get(code),
-        )
-        for code in parting.placeable_codes
-    ]
+    def value_of(code: int) -> Value:
+        codes = [own for own in range(shared.listed) if own not in parting.places] if code == OTHERS else [code]
+        tally = Tally.of(histogram[codes].sum(axis=0), outcome)
+        return Value(code=code, name=_code_name(shared, code), tally=tally, part=parting.places.get(code))
+
+    values = list(map(value_of, parting.placeable_codes))
     if not shared.has_ranges:
-        values.sort(key=lambda value: (value.code == BLANK_CODE, value.tally.rate is None, value.tally.rate))
+        values.sort(
+            key=lambda own: (own.code == OTHERS, own.code == BLANK_CODE, own.tally.rate is None, own.tally.rate)
+        )
     return Editor(
         column=shared.column.name,
         has_ranges=shared.has_ranges,
@@ -90,12 +90,15 @@ def editor_of(parting: Parting, *, shared: ColumnBins, histogram: Array, outcome
         stops=[cut_name(shared, shared.listed + edge) for edge in edges.tolist()],
         values=values,
         part_count=parting.part_count,
+        places_others=OTHERS in parting.places,
         offered_parts=parting.offered_parts,
     )
 
 
 def _code_name(binned: ColumnBins, code: int) -> Words:
     column = binned.column
+    if code == OTHERS:
+        return T("All others")
     if code == BLANK_CODE:
         return T("Blanks")
     if column.is_number:
