@@ -73,7 +73,7 @@ def _jobs(browser: _Browser) -> dict[str, Callable[[int], None]]:
     strategy = "view=strategy"
 
     def type_a_cut(number: int) -> None:
-        root = browser.session.draft.decided("tree").model.tree.condition(1)
+        root = browser.session.draft.tree.tree.condition(1)
         browser.edit("view=tree", "set_split", node="root", column=root.column, cut=0.41234 + number / 100)
 
     return {

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -92,6 +92,10 @@ def compare_models(fit: FitResult, models: Mapping[str, BaseModel], challengers:
     gaps, errors = np.transpose([measure_gap(predicted, own, y, weight) for predicted in predictions.values()])
 
     best = list(predictions)[int(values.argmax())]
+    check = CHALLENGERS
+    if fit.config.hand_tree:
+        # No setting of the fit would change this tree.
+        check = replace(check, advice=T("Use the model that leads, or give the tree in hand_tree more rules."))
     findings = []
     for position, (name, model) in enumerate(models.items()):
         gap, error = measure_gap(predictions[best], predictions[name], y, weight)
@@ -104,7 +108,7 @@ def compare_models(fit: FitResult, models: Mapping[str, BaseModel], challengers:
         # A few rules are known to trail. It takes twice the gap to alert where the run offers a better model beside.
         is_best_on_offer = values[position] == values[: len(models)].max()
         limit = fit.limits.challenger_gap * (1 if is_best_on_offer else 2)
-        findings += about(model, [CHALLENGERS.alert_if(gap - Z_95 * error > limit, message)])
+        findings += about(model, [check.alert_if(gap - Z_95 * error > limit, message)])
 
     gaps[0] = np.nan  # a model has no lead over itself
     columns = {

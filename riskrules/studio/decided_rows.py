@@ -1,7 +1,7 @@
 """What a model decides on the training rows: the figures that are always in view, and the curve of its cut-off."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from riskrules.learn.pd_limits import Volumes, count_volumes
 from riskrules.learn.required import has_blank, positions_with_blanks
 from riskrules.learn.training import Training
 from riskrules.model.decisions import DECISIONS
-from riskrules.model.strategy import Scorer
+from riskrules.model.flags import Flags
+from riskrules.model.scorecard import Scorecard
 from riskrules.model.tree import TreeModel
 
 _APPROVE, _REFER, _DECLINE = range(len(DECISIONS))
@@ -41,29 +42,25 @@ class Curve:
 
 @dataclass(frozen=True, kw_only=True)
 class DecidedRows:
-    """A group is a rule of a tree, or a score."""
+    """By a strategy's rules alone: all rows are one group, which is approved. A model has groups of its own."""
 
     training: Training
-    model: Scorer | None  # None for a strategy of rules alone
     group: Array  # [row]
     is_stopped: Array | None  # [row]: by a strategy's rules
-    set_by_hand: Sequence[int] = ()  # the ids of the rules whose decision no cut-off changes
 
     @cached_property
     def decisions(self) -> Array:
         """[group]: a position in DECISIONS."""
-        model = self.model
-        if model is None:
-            return np.array([_APPROVE])
-        if isinstance(model, TreeModel):
-            return np.array([DECISIONS.index(leaf.node.decision or "approve") for leaf in model.leaves])
-        limits = [model.cutoffs.refer_below, model.cutoffs.decline_below] if model.cutoffs else []
-        return np.less.outer(model.scores, limits).sum(axis=1)
+        return np.array([_APPROVE])
+
+    @property
+    def _required(self) -> Collection[str]:
+        return ()
 
     @cached_property
     def passes_model(self) -> Array:
         """[row]: whether the model would approve it, were there no rules."""
-        required = positions_with_blanks(self.training.bins, self.model.required if self.model else ())
+        required = positions_with_blanks(self.training.bins, self._required)
         return (self.decisions == _APPROVE).take(self.group) & ~has_blank(self.training.block, required)
 
     @cached_property
@@ -71,7 +68,7 @@ class DecidedRows:
         is_stopped = self.is_stopped
         return count_volumes(
             self.training,
-            self.model.required if self.model else (),
+            self._required,
             group_of=lambda _: self.group,
             groups=len(self.decisions),
             is_stopped=None if is_stopped is None else lambda _: is_stopped,
@@ -89,29 +86,24 @@ class DecidedRows:
         )
 
     def _gini(self) -> float:
-        model = self.model
-        if model is None:
-            return math.nan
-        pds = model.segments.predictions if isinstance(model, TreeModel) else model.scaling.pd(model.scores)
+        return math.nan
+
+    def curve(self) -> Curve | None:
+        """None where a cut-off has nothing to choose."""
+        return None
+
+    def _gini_of(self, pds: Array) -> float:
         volumes = self._volumes
         good = volumes.complete + volumes.incomplete - volumes.defaults
         return 2 * Ranking.of(pds, good, volumes.defaults).auc - 1
 
-    def curve(self) -> Curve | None:
-        """None where a cut-off has nothing to choose."""
-        model = self.model
-        if model is None:
-            return None
+    def _curve_along(self, group_risks: Array, *, fixed_groups: Sequence[int] = ()) -> Curve | None:
         volumes = self._volumes
         is_free = volumes.open > 0
-        is_free[[rule_id - 1 for rule_id in self.set_by_hand]] = False
+        is_free[list(fixed_groups)] = False
         if not is_free.any():
             return None
-        if isinstance(model, TreeModel):
-            by_group = volumes.deciding_pds(np.array(model.segments.predictions), model.shift)
-        else:
-            by_group = -model.scores
-        risks, point = np.unique(by_group[is_free], return_inverse=True)
+        risks, point = np.unique(group_risks[is_free], return_inverse=True)
         always = ~is_free & (self.decisions == _APPROVE)
 
         def approved(amounts: Array) -> Array:
@@ -124,3 +116,49 @@ class DecidedRows:
             approved=int(point[self.decisions[is_free] == _APPROVE].max(initial=-1)),
             not_declined=int(point[self.decisions[is_free] != _DECLINE].max(initial=-1)),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecidedByTree(DecidedRows):
+    """A group is a rule."""
+
+    model: TreeModel
+    set_by_hand: Sequence[int]  # the ids of the rules whose decision no cut-off changes
+
+    @cached_property
+    def decisions(self) -> Array:
+        return np.array([DECISIONS.index(leaf.node.decision or "approve") for leaf in self.model.leaves])
+
+    @property
+    def _required(self) -> Collection[str]:
+        return self.model.required
+
+    def _gini(self) -> float:
+        return self._gini_of(np.array(self.model.segments.predictions))
+
+    def curve(self) -> Curve | None:
+        pds = self._volumes.deciding_pds(np.array(self.model.segments.predictions), self.model.shift)
+        return self._curve_along(pds, fixed_groups=[rule_id - 1 for rule_id in self.set_by_hand])
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecidedByScore(DecidedRows):
+    """A group is a score."""
+
+    model: Scorecard | Flags
+
+    @cached_property
+    def decisions(self) -> Array:
+        cutoffs = self.model.cutoffs
+        limits = [cutoffs.refer_below, cutoffs.decline_below] if cutoffs else []
+        return np.less.outer(self.model.scores, limits).sum(axis=1)
+
+    @property
+    def _required(self) -> Collection[str]:
+        return self.model.required
+
+    def _gini(self) -> float:
+        return self._gini_of(self.model.scaling.pd(self.model.scores))
+
+    def curve(self) -> Curve | None:
+        return self._curve_along(-self.model.scores)

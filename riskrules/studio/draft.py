@@ -26,8 +26,13 @@ from riskrules.learn.tree.hand_tree import shaped_by_hand
 from riskrules.learn.tree.node_search import NodeSearch, node_addresses
 from riskrules.model.tree import TreeModel
 from riskrules.pipeline.fitting import decided_card, decided_flags
-from riskrules.studio.decided_rows import DecidedRows
+from riskrules.studio.decided_rows import DecidedByScore, DecidedByTree, DecidedRows
 from riskrules.studio.workbench import Workbench
+
+
+def _row_values(values: Array | None) -> RowValues | None:
+    """The studio holds its training rows as one block, so that block's values are all of them."""
+    return None if values is None else lambda _: values
 
 
 class Draft:
@@ -62,26 +67,33 @@ class Draft:
     def decided(self, name: str | None) -> DecidedRows:
         """By this model: after the strategy's rules if it is the strategy's, and else alone."""
         if name not in self._decided:
-            stopped = self.is_stopped if self.is_in_strategy(name) else None
-            self._decided[name] = self._decide(name, stopped)
+            self._decided[name] = self._decide(name)
         return self._decided[name]
 
-    def _decide(self, name: str | None, stopped: Array | None) -> DecidedRows:
+    def _stopped_before(self, name: str | None) -> Array | None:
+        return self.is_stopped if self.is_in_strategy(name) else None
+
+    def _decide(self, name: str | None) -> DecidedRows:
         block = self.training.block
-        is_stopped = None if stopped is None else lambda _: stopped
-        rows = partial(DecidedRows, training=self.training, is_stopped=stopped)
+        stopped = self._stopped_before(name)
+        is_stopped = _row_values(stopped)
         if name == "tree":
-            tree = self._tree_model(is_stopped)
-            by_hand = decisions_by_hand(tree, self.fitted_tree, self.config)
-            return rows(model=tree, group=rule_positions(tree).take(self._leaves), set_by_hand=list(by_hand))
+            return DecidedByTree(
+                training=self.training,
+                is_stopped=stopped,
+                model=self.tree,
+                group=rule_positions(self.tree).take(self._leaves),
+                set_by_hand=list(decisions_by_hand(self.tree, self.fitted_tree, self.config)),
+            )
+        by_score = partial(DecidedByScore, training=self.training, is_stopped=stopped)
         if name == "scorecard":
             scores = self.bench.remembered("scores", self._card_key, lambda: self.card.points.above_lowest(block))
-            return rows(model=decided_card(self.card, self.binned, is_stopped), group=scores)
+            return by_score(model=decided_card(self.card, self.binned, is_stopped), group=scores)
         if name == "flags":
             flags = self.bench.flags
             scores = self.bench.remembered("scores", name, lambda: FlagScores(flags.found).above_lowest(block))
-            return rows(model=decided_flags(flags, self.binned, is_stopped), group=scores)
-        return rows(model=None, group=np.zeros(self.training.rows, np.int64))
+            return by_score(model=decided_flags(flags, self.binned, is_stopped), group=scores)
+        return DecidedRows(training=self.training, is_stopped=stopped, group=np.zeros(self.training.rows, np.int64))
 
     # The tree
 
@@ -108,6 +120,11 @@ class Draft:
         block = fitted.training.block
         descend = partial(fitted.binned_tree.leaves_of, block.codes, NOTHING.rows(block), fitted.training.bins.layout)
         return self.bench.remembered("leaves", self._shape, descend)
+
+    @cached_property
+    def tree(self) -> TreeModel:
+        """With the decisions that it has in the strategy, if it is the strategy's model."""
+        return self._tree_model(is_stopped=_row_values(self._stopped_before("tree")))
 
     def _tree_model(self, is_stopped: RowValues | None) -> TreeModel:
         decide = partial(self.binned.decided_tree, self.fitted_tree, self.config, is_stopped)

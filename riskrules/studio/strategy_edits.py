@@ -75,7 +75,7 @@ def add_rule(draft: Draft, form: Form) -> Edit:
         why=form.text("why") or None,
     )
     config = _with_policy(draft, [*draft.config.policy, rule])
-    return Edit(config=config, words=T("Added the rule {name}.", name=visible(name)))
+    return Edit(config=config, words=T("Added to the policy: {name}.", name=visible(name)))
 
 
 def change_rule(draft: Draft, form: Form) -> Edit:
@@ -147,10 +147,7 @@ def _checked_condition(draft: Draft, form: Form) -> str:
     if not 0 < len(when) <= MOST_RULE_LETTERS or "\0" in when:
         problem = T("type a condition of up to {count:,} characters, such as amount > 1000.", count=MOST_RULE_LETTERS)
         raise SettingError("policy", problem)
-    try:
-        draft.bench.policy_hits(when, is_deployed=True)
-    except RecursionError:
-        raise SettingError("policy", T("the condition is nested too deeply.")) from None
+    draft.bench.policy_hits(when, is_deployed=True)
     return when
 
 

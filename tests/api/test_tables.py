@@ -33,6 +33,7 @@ FULL = {
     "grades": {"A": 0.05, "B": 0.2, "C": 1},
     "incumbent": {"column": "old_pd", "cutoff": 0.2},
     "challengers": {"forest": {"trees": 3}, "boosting": {"rounds": 3}},
+    "why": {"decisions": "The budget for the year"},
     "report": {"bootstraps": 2},
 }
 

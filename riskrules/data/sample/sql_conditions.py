@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from riskrules.core.errors import SettingError
-from riskrules.core.text import plain_number
+from riskrules.core.text import T, plain_number
 from riskrules.data.sources.names import resolve
 from riskrules.data.types.code_words import stand_in_for
 from riskrules.model.schema import without_codes
@@ -56,7 +56,10 @@ class SqlCondition:
     def parse(key: str, sql: str, names: Sequence[str]) -> "SqlCondition":
         """Check that `sql` is one condition on a row of the columns `names`, and find those that it reads."""
         columns = {}
-        nodes = list(_nodes_in(_one_condition(key, sql)))
+        try:
+            nodes = list(_nodes_in(_one_condition(key, sql)))
+        except RecursionError:
+            raise SettingError(key, T("the condition is nested too deeply.")) from None
         for node in nodes:
             if banned := _banned_use(node):
                 raise SettingError(key, f"{sql!r} uses {banned}. A condition may read only the columns of its own row.")

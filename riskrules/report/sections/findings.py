@@ -46,7 +46,7 @@ def run_findings_section(fit: FitResult, sections: Sequence[Section]) -> Section
         "Rules: {rules}. Inputs: {columns}. Algorithm: {algorithm}. Training rows in the smallest rule: {rows:,}.",
         rules=len(tree.leaves),
         columns=len(tree.features),
-        algorithm=tree.algorithm,
+        algorithm=T("shaped by hand") if fit.config.hand_tree else tree.algorithm,
         rows=min(tree.segments.training_rows),
     )
     facts = [

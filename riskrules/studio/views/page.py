@@ -9,7 +9,6 @@ from riskrules.core.text import T, Text, Words, say, shortened, visible
 from riskrules.evaluate.findings import MODEL_NOUNS
 from riskrules.evaluate.hand_tree import BrokenLimit, broken_limits
 from riskrules.model.decisions import DECISION_WORDS
-from riskrules.model.tree import TreeModel
 from riskrules.studio.decided_rows import Figures
 from riskrules.studio.draft import Draft
 from riskrules.studio.runs import BackgroundRun
@@ -93,9 +92,7 @@ def problem_words(error: InputError) -> Words:
 
 
 def _warnings(draft: Draft) -> list[BrokenLimit]:
-    model = draft.decided("tree").model
-    assert isinstance(model, TreeModel)
-    return broken_limits(model, min_leaf=draft.fitted_tree.min_leaf, monotone=draft.bins.monotone)
+    return broken_limits(draft.tree, min_leaf=draft.fitted_tree.min_leaf, monotone=draft.bins.monotone)
 
 
 def _subject(draft: Draft, view: str) -> Words:

@@ -56,8 +56,7 @@ class TreeView:
 
 
 def tree_view(draft: Draft, place: Place, warnings: list[BrokenLimit]) -> TreeView:
-    model = draft.decided("tree").model
-    assert isinstance(model, TreeModel)
+    model = draft.tree
     fitted = draft.fitted_tree
     # After an undo the node may be gone, and then the nearest above it is shown.
     path = [own for own in addresses_down_to(place.node or ROOT) if own in draft.addresses]

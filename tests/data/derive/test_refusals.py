@@ -149,3 +149,11 @@ def test_policy_tests_are_hidden_and_take_no_name_of_the_table():
         features = choose_features(opened)
     assert (test.name, test.label) == ("policy_rule_1_", "Rule")
     assert test.name not in [*features.left_out, *(column.name for column in features.columns)]
+
+
+@pytest.mark.parametrize("condition", ["NOT " * 600 + "debt > 1", "debt" + " + 1" * 400 + " > 5"], ids=["not", "sum"])
+def test_a_condition_that_is_nested_too_deeply_is_refused_wherever_it_stands(condition):
+    with pytest.raises(riskrules.InputError, match="data.where: .*nested too deeply"):
+        features_with(data={"where": condition})
+    with pytest.raises(riskrules.InputError, match="policy.*nested too deeply"):
+        features_with(policy=[{"name": "Deep", "when": condition}])

@@ -144,6 +144,13 @@ def test_the_report_tells_what_was_done_by_hand(run):
     )
 
 
+def test_no_algorithm_gets_the_credit_or_the_blame_for_a_tree_by_hand(run):
+    result = run(loans(6000), hand_tree=[{"node": "root", "split": "noise", "at": 0}], quick=False)
+    assert "Algorithm: shaped by hand." in (result.folder / "report.html").read_text("utf-8")
+    found = finding(result, "challengers", "tree")
+    assert found["status"] == "review" and "hand_tree" in found["advice"] and "guided" not in found["advice"]
+
+
 def test_no_refit_vouches_for_what_the_config_spells_out(run):
     result = run(
         loans(2000),
