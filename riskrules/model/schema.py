@@ -180,10 +180,12 @@ def largest_size(numbers: pl.Series) -> float:
 def number_values(series: pl.Series) -> Array:
     if series.dtype.is_decimal():
         series = series.cast(pl.String)  # the direct cast is not correctly rounded
-    values = series.cast(pl.Float64).to_numpy()
+    floats = series.cast(pl.Float64)
+    # Filling the blanks in polars is several times faster than leaving them to the conversion.
+    values = (floats.fill_null(np.nan) if floats.has_nulls() else floats).to_numpy()
     if series.dtype in (pl.Int64, pl.UInt64) and largest_size(series) > 2**53:
         # Rounding up keeps `value <= cut` true for exactly the integers for which it is true.
-        rounded_down = (series.cast(pl.Float64).cast(pl.Int128) < series.cast(pl.Int128)).fill_null(False).to_numpy()
+        rounded_down = (floats.cast(pl.Int128) < series.cast(pl.Int128)).fill_null(False).to_numpy()
         values = np.where(rounded_down, np.nextafter(values, np.inf), values)
     return values
 

@@ -12,6 +12,7 @@ from riskrules.core.samples import Batch, RowArrays
 from riskrules.core.types import Array
 from riskrules.learn.binning import kernels
 from riskrules.learn.binning.bins import BLANK_CODE, FIRST_CATEGORY_CODE, OTHER_CODE, Bins, ColumnBins
+from riskrules.learn.binning.edge_search import fill_codes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,11 +128,10 @@ def bin_values(
     Each column's values are asked for by the thread that bins them, so that few are in memory at once.
     """
     columns = len(binned)
-    edges = [kernels.padded_edges(item.edges) for item in binned]
     seen = ObservedValues(
         lowest=np.full(columns, np.inf),
         highest=np.full(columns, -np.inf),
-        on_edge=np.zeros((columns, max(map(len, edges))), bool),
+        on_edge=np.zeros((columns, max(len(item.edges) for item in binned)), bool),
         has_blank=np.zeros(columns, bool),
         only_counts=np.zeros(columns, bool),
     )
@@ -141,10 +141,13 @@ def bin_values(
         item = binned[position]
         values = values_of(item.column.name)
         if item.column.is_number:
-            special = np.array(item.column.special, float)
-            seen.lowest[position], seen.highest[position], seen.only_counts[position] = kernels.bin_column(
-                kernels.read_only(values), edges[position], special, by_column[position], seen.on_edge[position]
+            seen.lowest[position], seen.highest[position], seen.only_counts[position], on_edge = fill_codes(
+                kernels.read_only(values),
+                edges=item.edges,
+                special=np.array(item.column.special, float),
+                codes=by_column[position],
             )
+            seen.on_edge[position, : len(on_edge)] = on_edge
         else:
             # Any other category is encoded as -2 and a blank as -1, which index from the end.
             code_of_value = [*range(FIRST_CATEGORY_CODE, item.width), OTHER_CODE, BLANK_CODE]

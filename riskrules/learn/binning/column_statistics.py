@@ -72,12 +72,11 @@ def column_statistics(batch: Batch, features: Sequence[Column], *, sample_rows: 
     category_names = [column.name for column in features if not (column.is_number or column.is_ordered)]
     number_names = [column.name for column in features if column.is_number]
     spellings = parallel.each(lambda name: _count_spellings(batch.frame[name], training), category_names)
-    numbers = parallel.each(lambda name: number_values(batch.frame[name]), number_names)
     y = batch.roles.y[training]
     return ColumnStatistics(
         rows=len(rows),
         spellings=dict(zip(category_names, spellings, strict=True)),
-        numbers=_sample_numbers(dict(zip(number_names, numbers, strict=True)), rows, sample_rows),
+        numbers=_sample_numbers({name: batch.frame[name] for name in number_names}, rows, sample_rows),
         lowest_y=float(y.min(initial=np.inf)),
         highest_y=float(y.max(initial=-np.inf)),
         highest_weight=float(batch.roles.weights[training].max(initial=-np.inf)),
@@ -99,7 +98,7 @@ def _check_category_count(name: str, count: int) -> None:
         )
 
 
-def _sample_numbers(columns: Mapping[str, Array], rows: Array, limit: int | None) -> NumberSample:
+def _sample_numbers(columns: Mapping[str, pl.Series], rows: Array, limit: int | None) -> NumberSample:
     if not columns:
         return NumberSample(hashes=np.empty(0, np.uint64), counts=np.empty(0, np.int64), values={}, limit=limit)
     hashes = _row_hashes(columns)
@@ -107,26 +106,28 @@ def _sample_numbers(columns: Mapping[str, Array], rows: Array, limit: int | None
         hashes = hashes[rows]
     hashes = mix(hashes)
     positions, counts = _smallest_distinct(hashes, limit)
-    kept = rows[positions]
-    values = parallel.each(lambda column: column.take(kept), columns.values())
+    kept = pl.Series(rows[positions], dtype=pl.get_index_type())
+    values = parallel.each(lambda cells: number_values(cells.gather(kept)), columns.values())
     return NumberSample(
         hashes=hashes[positions], counts=counts, values=dict(zip(columns, values, strict=True)), limit=limit
     )
 
 
-def _row_hashes(columns: Mapping[str, Array]) -> Array:
+def _row_hashes(columns: Mapping[str, pl.Series]) -> Array:
     # Factors go by name, so that the order of the columns does not change the sample.
     by_name = np.argsort([spelling_key(name) for name in columns], kind="stable")
     rank_of_name = np.argsort(by_name)
     factors = mix(rank_of_name) | np.uint64(1)
-    arrays = list(columns.values())
-    hashes = np.zeros(len(arrays[0]), np.uint64)
+    all_cells = list(columns.values())
+    hashes = np.zeros(len(all_cells[0]), np.uint64)
 
     def hash_range(start: int, stop: int) -> None:
-        for values, factor in zip(arrays, factors, strict=True):
-            add_value_hashes(read_only(values[start:stop]), factor, hashes[start:stop])
+        for cells, factor in zip(all_cells, factors, strict=True):
+            # Converted one by one, so that each copy takes the memory of the last.
+            values = number_values(cells.slice(start, stop - start))
+            add_value_hashes(read_only(values), factor, hashes[start:stop])
 
-    parallel.in_ranges(hash_range, size=len(hashes), cost=len(hashes) * len(arrays))
+    parallel.in_ranges(hash_range, size=len(hashes), cost=len(hashes) * len(all_cells))
     return hashes
 
 

@@ -16,61 +16,6 @@ def read_only(values: Array) -> Array:
     return view
 
 
-def padded_edges(edges: Array) -> Array:
-    """The edges, with at least one infinity after them, up to a length that is a power of two."""
-    padded = np.full(1 << len(edges).bit_length(), np.inf)
-    padded[: len(edges)] = edges
-    return padded
-
-
-@kernel
-def bin_column(values: Array, edges: Array, special: Array, codes: Array, on_edge: Array) -> tuple[float, float, bool]:
-    """Fill `codes` [row] with the bin codes of a number column, and set `on_edge` [edge] where a value equals the edge.
-
-    `edges` come from `padded_edges`. Of the values that are no special code, it returns the lowest and the highest
-    finite one, and whether all are whole numbers from 0.
-    """
-    lowest = np.inf
-    highest = -np.inf
-    has_other_numbers = False
-    edges_below = np.empty(_CHUNK_ROWS, np.uint64)
-    for start in range(0, len(values), _CHUNK_ROWS):
-        chunk = values[start : start + _CHUNK_ROWS]
-        chunk_codes = codes[start : start + _CHUNK_ROWS]
-
-        # One step of the binary search for all rows at a time. The comparison is multiplied in, since a branch on it
-        # would be mispredicted half the time.
-        edges_below[:] = 0
-        step = np.uint64(len(edges) // 2)
-        while step:
-            last = step - np.uint64(1)
-            for i in range(len(chunk)):
-                edges_below[i] += step * np.uint64(edges[edges_below[i] + last] < chunk[i])
-            step >>= np.uint64(1)
-
-        for i in range(len(chunk)):
-            value = chunk[i]
-            code = 0 if np.isnan(value) else 1 + len(special) + np.int64(edges_below[i])
-            for k in range(len(special)):
-                if value == special[k]:
-                    code = k + 1
-                    value = np.nan  # fails the tests below
-            chunk_codes[i] = code
-            if value == edges[edges_below[i]]:
-                on_edge[edges_below[i]] = True
-            if value < lowest and value > -np.inf:
-                lowest = value
-            if value > highest and value < np.inf:
-                highest = value
-
-        # A loop of its own, so that most columns pay for it in their first chunk alone.
-        if not has_other_numbers:
-            for i in range(len(chunk)):
-                is_no_count = (np.floor(chunk[i]) < chunk[i]) | (chunk[i] < 0) | (chunk[i] == np.inf)
-                has_other_numbers |= is_no_count & (chunk_codes[i] > len(special))
-    return lowest, highest, not has_other_numbers
-
-
 @hot
 def transpose(by_column: Array, by_row: Array, start: int, stop: int) -> None:
     """Copy the rows from `start` to `stop` out of `by_column` [column, row] into `by_row` [row, column]."""
