@@ -4,16 +4,27 @@ import numpy as np
 
 from riskrules.core.types import Array
 
+GOLDEN_STEP = 0x9E3779B97F4A7C15
+_FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
+_SHIFTS = (np.uint64(30), np.uint64(27), np.uint64(31))
+
 
 def mix(keys: Array, salt: int = 0) -> Array:
-    """SplitMix64's finaliser: random-looking keys that no library version or batch size can change."""
-    z = keys.astype(np.uint64)
-    z += np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        z ^= z >> np.uint64(shift)
-        z *= np.uint64(factor)
-    z ^= z >> np.uint64(31)
-    return z
+    """Random-looking keys that no library version or batch size can change."""
+    salted = keys.astype(np.uint64)
+    salted += np.uint64((salt + 1) * GOLDEN_STEP % 2**64)
+    return scramble(salted)
+
+
+def scramble(keys: Array) -> Array:
+    """SplitMix64's finaliser, in place. Kernels use it on single keys too."""
+    keys ^= keys >> _SHIFTS[0]
+    keys *= _FIRST_FACTOR
+    keys ^= keys >> _SHIFTS[1]
+    keys *= _SECOND_FACTOR
+    keys ^= keys >> _SHIFTS[2]
+    return keys
 
 
 def uniform(keys: Array) -> Array:

@@ -270,3 +270,16 @@ def class_score(metric: str, shares: Array, weights: Array) -> float:
 def better_sign(metric: str) -> int:
     """1 where a higher value of the metric is better, else -1."""
     return 1 if metric in ("auc", "accuracy") else -1
+
+
+def rising_fit(values: Array, *, weights: Array) -> Array:
+    """Isotonic regression of a few values: the nearest that never fall. SciPy's takes long to load.
+
+    Each is the highest, over all starts up to it, of the lowest mean of a stretch from there that holds it.
+    """
+    fitted = np.full(len(values), -np.inf)
+    for start in range(len(values)):
+        means = np.cumsum((weights * values)[start:]) / np.cumsum(weights[start:])
+        lowest_from_here = np.minimum.accumulate(means[::-1])[::-1]
+        fitted[start:] = np.maximum(fitted[start:], lowest_from_here)
+    return fitted

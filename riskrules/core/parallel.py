@@ -53,10 +53,17 @@ def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     return [queue.results[position] for position in range(len(listed))]
 
 
+def threads_for(cost: float) -> int:
+    """How many threads a job of so many rough nanoseconds gets."""
+    worthwhile = int(cost / _MIN_NANOSECONDS_PER_THREAD)
+    return 1 if worthwhile < 2 else min(_free_threads(), worthwhile)
+
+
 def in_ranges(work: Callable[[int, int], Result], size: int, cost: float) -> list[Result]:
     """Call `work(start, stop)` on one part of range(size) per thread. `cost` is the whole job in rough nanoseconds."""
-    worthwhile = int(cost / _MIN_NANOSECONDS_PER_THREAD)
-    parts = max(1, min(_free_threads(), size, worthwhile))
+    parts = min(size, threads_for(cost))
+    if parts < 2:
+        return [work(0, size)]
     ends = [size * part // parts for part in range(parts + 1)]
     return each(lambda bounds: work(*bounds), pairwise(ends))
 

@@ -132,6 +132,8 @@ class Stratifier:
             else:
                 ranked = np.sort(listed)
                 rows = np.flatnonzero(strata == stratum)
+            # Searching in order is several times faster, the sort included.
+            rows = rows[np.argsort(keys[rows])]
             below = np.searchsorted(ranked, keys[rows], side="left")
             up_to = np.searchsorted(ranked, keys[rows], side="right")
             places[rows] = (below + up_to) / (2 * max(len(ranked), 1))

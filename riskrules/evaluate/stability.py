@@ -14,6 +14,7 @@ from riskrules.core import parallel
 from riskrules.core.errors import InputError
 from riskrules.core.metrics import crosstab
 from riskrules.core.samples import TRAIN
+from riskrules.core.tallies import tally
 from riskrules.core.text import NotAssessed, T, Words, listed, sentences
 from riskrules.core.types import Array
 from riskrules.evaluate.evaluation import Evaluation
@@ -171,9 +172,12 @@ def _refits(training: Training, refit: Callable[[Training], Model | None], count
 
     def on_draw(number: int) -> Model | None:
         drawn = bootstrapped(training, number)
-        return refit(drawn.with_block(drawn.block.take(np.flatnonzero(drawn.block.weights))))
+        model = refit(drawn.with_block(drawn.block.take(np.flatnonzero(drawn.block.weights))))
+        progress.done += 1
+        return model
 
-    refits = [model for model in parallel.each(on_draw, range(count)) if model]
+    with tally("refits", count) as progress:
+        refits = [model for model in parallel.each(on_draw, range(count)) if model]
     if not refits:
         raise NotAssessed(T("no refit was made"))
     return refits

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import chdtri
 
-from riskrules.core.metrics import ratio
+from riskrules.core.metrics import ratio, rising_fit
 from riskrules.core.types import Array
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.findings import level_of
@@ -180,7 +179,7 @@ def trend_of(means: Array, precision: Array, *, level: float) -> str:
     z = np.sum(precision * ranks * deviations) / np.sqrt(np.sum(precision * ranks**2))
     if z**2 <= chdtri(1, level):
         return "neither"
-    monotone = isotonic_regression(deviations, weights=precision, increasing=bool(z > 0)).x
+    monotone = np.sign(z) * rising_fit(np.sign(z) * deviations, weights=precision)
     wobble = np.sum(precision * (deviations - monotone) ** 2)
     spread = np.sum(precision * deviations**2)
     if wobble > max(chdtri(len(means) - 1, level), _NEGLIGIBLE_WOBBLE * spread):

@@ -11,15 +11,31 @@ from typing import TypeVar
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, register_jitable
+
+from riskrules.core import tallies
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # What an intrinsic returns: its signature, and the function that writes its LLVM instructions.
 _Intrinsic = tuple[Signature, Callable[..., None]]
+
+
+class _CompilerWatch(event.Listener):
+    """Compiling makes the first run after an installation slow, so the progress says so."""
+
+    def on_start(self, started: event.Event) -> None:
+        tallies.COMPILING.append(started)
+
+    def on_end(self, ended: event.Event) -> None:
+        tallies.COMPILING.pop()
+        tallies.COMPILED.done += 1
+
+
+event.register("numba:compile", _CompilerWatch())
 
 
 def kernel(function: Function) -> Function:

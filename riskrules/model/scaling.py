@@ -41,5 +41,8 @@ def published_pd(rate: float) -> float:
     return min(max(round(float(rate), 6), LOWEST_PD), HIGHEST_PD)
 
 
-def logistic(log_odds: Array) -> Array:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -500, 500)))
+def logistic(log_odds: Array, out: Array | None = None) -> Array:
+    """With `out`, it takes no other memory."""
+    clipped = np.clip(log_odds, -500, 500, out=out)
+    odds_against = np.exp(np.negative(clipped, out=out), out=out)
+    return np.divide(1, np.add(1, odds_against, out=out), out=out)

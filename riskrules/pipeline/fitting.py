@@ -8,12 +8,15 @@ from typing import TypeVar
 import numpy as np
 
 from riskrules.config import Config
+from riskrules.core import parallel
 from riskrules.core.errors import InputError, SettingError, listing
-from riskrules.core.samples import OOT, TEST, TRAIN
+from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.text import T
 from riskrules.data.sample.checks import check_ids, check_samples
 from riskrules.data.sample.features import Features, choose_features
 from riskrules.data.sample.loans import Loans
+from riskrules.data.sources.raw import frame_of
+from riskrules.data.types.categories import as_categories
 from riskrules.evaluate.fit_result import BinnedLoans, FitResult, LeakScreen
 from riskrules.evaluate.importance import impurity_shares
 from riskrules.evaluate.measures import METRIC_WORDS
@@ -129,6 +132,9 @@ def training_of(loans: Loans, *, with_numbers: bool = False, with_months: bool =
     config = loans.config
     features = choose_features(loans)
     batches = loans.batches([column.name for column in (*features.columns, *loans.policy_tests)])
+    if loans.table.raw.in_memory:
+        # Both passes over the rows then share one hashing of the text.
+        batches = batches.map(_with_categories).kept()
     policy = (
         partial(policy_decisions, tests=loans.policy_tests, rules=config.active_policy) if loans.policy_tests else None
     )
@@ -149,6 +155,10 @@ def training_of(loans: Loans, *, with_numbers: bool = False, with_months: bool =
             f"validate in {config.prune.folds} parts. Name the column that tells borrowers apart, or remove the key.",
         )
     return features, training
+
+
+def _with_categories(batch: Batch) -> Batch:
+    return replace(batch, frame=frame_of(parallel.each(as_categories, batch.frame.get_columns()), len(batch.frame)))
 
 
 def _metadata(loans: Loans, features: Features, training: Training) -> Metadata:
@@ -203,7 +213,7 @@ def screened_tree(binned: BinnedLoans, *, progress: Progress, is_audited: bool) 
     progress(T("Growing and pruning the tree"))
     # With no held-out rows, a report measures importance on the folds.
     needs_folds = is_audited and not binned.has_held_out_rows
-    fitted = fit_tree(training, config, with_folds=True if needs_folds else None)
+    fitted = fit_tree(training, config, with_folds=True if needs_folds else None, root=binned.histograms)
     shaped = shaped_by_hand(fitted, training, config)
     tree = with_distributions(binned.decided_tree(shaped, config), binned)
 

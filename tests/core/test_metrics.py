@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.optimize import isotonic_regression
 from sklearn import metrics as peer
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from riskrules.core import metrics
+from riskrules.core.metrics import rising_fit
 from riskrules.model.scaling import Scaling
 
 
@@ -97,3 +99,11 @@ def test_the_paired_auc_gap_has_delongs_error():
     change = wins[0] - wins[1]
     variance = sum(change.mean(axis=axis).var(ddof=1) / change.shape[1 - axis] for axis in (0, 1))
     assert metrics.auc_gap(first, second, y, np.ones(120)) == pytest.approx((change.mean(), variance**0.5))
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 40])
+def test_the_rising_fit_is_scipys_isotonic_regression(size):
+    rng = np.random.default_rng(size)
+    values = rng.normal(size=size) + np.linspace(0, 2, size)
+    weights = rng.lognormal(size=size)
+    assert rising_fit(values, weights=weights) == pytest.approx(isotonic_regression(values, weights=weights).x)

@@ -18,6 +18,7 @@ class BatchCache:
 
     def __init__(self) -> None:
         self._held: list[pl.DataFrame] = []
+        self.rows = 0
         self.cast: set[str] = set()  # the columns that are not text in some batch
         self._file: IO[bytes] | None = None
         self._spans: list[tuple[int, dict[str, tuple[int, int]]]] = []  # per batch: rows, and each column's bytes
@@ -28,6 +29,7 @@ class BatchCache:
 
     def put(self, frame: pl.DataFrame) -> None:
         self._held.append(frame)
+        self.rows += len(frame)
         self.cast.update(name for name, dtype in frame.schema.items() if dtype != pl.String)
         if self.is_in_memory and sum(part.estimated_size() for part in self._held) <= _MEMORY_BYTES:
             return

@@ -34,6 +34,7 @@ from riskrules.model.schema import Column, without_codes
 from riskrules.model.spec import Field
 
 SCREENED_ROWS = 10_000
+_GLANCE_ROWS = 50
 _MOST_LEVELS = 60  # a column with more is judged protected by its name alone
 
 
@@ -180,8 +181,13 @@ def _screened_out(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> d
     reasons = parallel.each(reason_for, names)
     screened = {name: reason for name, reason in zip(names, reasons, strict=True) if reason}
     readable = [name for name in names if name not in screened and name not in loans.table.raw.problems]
-    constant_in_sample = [name for name in readable if len(_distinct(sample[name])) < 2]
+    constant_in_sample = [name for name in readable if _is_constant(sample[name])]
     return screened | _constants(loans, constant_in_sample)
+
+
+def _is_constant(cells: pl.Series) -> bool:
+    # Most columns show a second value at once.
+    return all(len(_distinct(part)) < 2 for part in (cells.head(_GLANCE_ROWS), cells))
 
 
 def _distinct(cells: pl.Series) -> pl.Series:

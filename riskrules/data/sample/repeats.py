@@ -3,6 +3,7 @@
 A model that has seen a loan's twin is not tested by that loan, so twins must stay on one side of every split.
 """
 
+import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -57,14 +58,16 @@ class Repeats:
 
 def cell_keys(cells: pl.Series) -> Array:
     """A hash of each cell that no library version, storage type or letter case changes. A blank's is 0."""
-    from pandas.util import hash_array
-
     if cells.dtype.is_float() or (cells.dtype.is_integer() and largest_size(cells) <= 2**53):
         values = number_values(cells) + 0.0  # -0 is 0
         return np.where(np.isnan(values), 0, mix(values.view(np.uint64)))
     spellings, spelling_of_row = factorize(cells)
-    texts = np.array([*map(spelling_key, spellings), ""], object)
-    return np.where(texts == "", 0, hash_array(texts, categorize=False)).take(spelling_of_row)
+    digests = b"".join(_digest(spelling_key(spelling)) for spelling in (*spellings, ""))
+    return np.frombuffer(digests, "<u8").take(spelling_of_row)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=8).digest() if text else bytes(8)
 
 
 def row_keys(columns: Sequence[pl.Series]) -> Array:

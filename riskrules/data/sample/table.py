@@ -14,11 +14,13 @@ from riskrules.core.blocks import Blocks, LocalBlocks, add
 from riskrules.core.errors import InputError
 from riskrules.core.text import plain_number
 from riskrules.data.sample.batch_cache import BatchCache
-from riskrules.data.sources.raw import Raw, frame_of, local, only
+from riskrules.data.sources.raw import Raw, frame_of, held, local, only
+from riskrules.data.types.categories import as_categories
 from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
 from riskrules.data.types.code_words import SpecialWords, code_words
 from riskrules.data.types.evidence import (
     Evidence,
+    are_plain_words,
     examine,
     examine_apart,
     examine_dates,
@@ -37,6 +39,8 @@ from riskrules.data.types.numbers import blank_codes
 from riskrules.model.derived import Derivations
 from riskrules.model.schema import without_codes
 from riskrules.model.spec import Field
+
+_GLANCE_ROWS = 200
 
 Examined = tuple[dict[str, Evidence], pl.DataFrame]
 
@@ -94,6 +98,8 @@ def read_table(
     codes: Mapping[str, Sequence[float]] = {},
 ) -> Table:
     """Type the columns from all their cells. `words` and `codes` are the special codes of each."""
+    if raw.in_memory and not raw.is_text:
+        raw = _with_categories(raw, data.missing, leave={*declared, *words})
     examine_frame = partial(_examine_frame, declared=declared, words=words, codes=codes, missing=data.missing)
     untyped = [
         name
@@ -108,7 +114,8 @@ def read_table(
         if wrongly_cast:
             cache.close()
             _, cache = _parsed_once(raw, examine_frame, keep_as_text=wrongly_cast)
-        source = replace(raw, frames=local(cache.frames), in_memory=cache.is_in_memory, release=cache.close)
+        frames = local(cache.frames, rows=cache.rows)
+        source = replace(raw, frames=frames, in_memory=cache.is_in_memory, release=cache.close)
     else:
         evidence = raw.frames(untyped).reduce(lambda frame: examine_frame(frame)[0], add) if untyped else {}
         fields = _fields(raw, untyped, evidence, declared=declared, words=words, data=data)
@@ -127,7 +134,25 @@ def read_table(
         return table
     # A table that fits in memory is converted once, and its unconverted batches are let go.
     whole = pl.concat(table.stored(list(fields)).reduce(lambda frame: [frame], add))
-    return replace(table, raw=raw, stored=lambda columns: LocalBlocks.of(only(whole, columns)))
+    return replace(table, raw=replace(raw, in_memory=True), stored=lambda columns: LocalBlocks.of(only(whole, columns)))
+
+
+def _with_categories(raw: Raw, missing: Sequence[str], *, leave: Collection[str]) -> Raw:
+    """The source with its columns of plain words as enums, which need no typing and are quick in every pass."""
+
+    def coded(cells: pl.Series) -> pl.Series:
+        if cells.name in leave or cells.dtype != pl.String:
+            return cells
+        if not are_plain_words(cells.head(_GLANCE_ROWS).drop_nulls().unique().to_list(), missing):
+            return cells
+        categories = as_categories(cells)
+        if isinstance(categories.dtype, pl.Enum) and are_plain_words(categories.dtype.categories.to_list(), missing):
+            return categories
+        return cells
+
+    whole = pl.concat(raw.frames(raw.schema.names()).reduce(lambda frame: [frame], add))
+    in_memory = held(raw.name, frame_of(parallel.each(coded, whole.get_columns()), len(whole)))
+    return replace(raw, schema=in_memory.schema, frames=in_memory.frames)
 
 
 def _needs_typing(name: str, dtype: pl.DataType, declared: DeclaredType | None, *, has_words: bool) -> bool:

@@ -73,7 +73,7 @@ def read_parquet(name: str, parts: Sequence[Part], *, files: Sequence[Path], by_
                 frame = chosen.slice(start, step).collect()
             yield only(frame, columns)
 
-    return Raw(name=name, schema=schema, frames=local(read), files=files)
+    return Raw(name=name, schema=schema, frames=local(read, rows=rows), files=files)
 
 
 def _for_arrow(part: Part) -> Path | pa.BufferReader:

@@ -9,6 +9,7 @@ import polars as pl
 
 from riskrules.core.blocks import Blocks, LocalBlocks
 from riskrules.core.errors import InputError
+from riskrules.core.tallies import counted
 from riskrules.core.text import T, Text, joined, visible
 
 BATCH_ROWS = 250_000
@@ -62,9 +63,11 @@ def excel_errors_note(errors: Mapping[tuple[str, str], int]) -> list[Text]:
     return [T("Excel's error cells were read as blanks: {errors}.", errors=joined(parts))] if parts else []
 
 
-def local(read: Callable[[Sequence[str]], Iterator[pl.DataFrame]]) -> Callable[[Sequence[str]], Blocks[pl.DataFrame]]:
-    """`Raw.frames` for a source that this process reads anew on each scan."""
-    return lambda columns: LocalBlocks(lambda: read(columns))
+def local(
+    read: Callable[[Sequence[str]], Iterator[pl.DataFrame]], *, rows: int | None = None
+) -> Callable[[Sequence[str]], Blocks[pl.DataFrame]]:
+    """`Raw.frames` for a source that this process reads anew on each scan. `rows` is its length, if that is known."""
+    return lambda columns: LocalBlocks(lambda: counted(read(columns), unit="rows", total=rows, size=len))
 
 
 def held(name: str, frame: pl.DataFrame, files: Sequence[Path] = ()) -> Raw:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import clevercsv
-
 from riskrules.core.errors import InputError, SettingError
 from riskrules.data.sources.landmarks import Landmarks
 
@@ -26,6 +24,10 @@ def find_separator(source: str, lines: Sequence[str], landmarks: Landmarks) -> s
         header = max(lines_with_names, key=lambda line: _header_fit(line, name_as_cell))
         filled = filled[filled.index(header) :]
         candidates = [separator for separator in candidates if separator in name_as_cell.sub("", header)]
+        if len(candidates) == 1 and candidates != [" "] and not re.search("[\"']", header):
+            return candidates[0]
+    import clevercsv  # slow to load, and a plain header needs no more than the above
+
     # With one candidate there is little to tell apart, and wide lines are slow to judge.
     sample = filled[: 1 if len(candidates) == 1 else _SNIFFED_LINES]
     dialect = clevercsv.Sniffer().sniff("\n".join(line[:_SNIFFED_CHARACTERS] for line in sample), delimiters=candidates)

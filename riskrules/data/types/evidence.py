@@ -195,6 +195,13 @@ def _summaries() -> tuple[pl.Expr, pl.Expr]:
     return pl.struct(counts), pl.struct(examples)
 
 
+def are_plain_words(spellings: Sequence[str], missing: Sequence[str]) -> bool:
+    """Whether a column that holds just these is text, whatever the rows of each."""
+    if len(spellings) > _HEAD or not all(map(_is_only_a_word, spellings)):
+        return False
+    return not set(map(spelling_key, spellings)) <= set(marker_keys(missing))
+
+
 def _is_only_a_word(cell: str) -> bool:
     """No number, date, time, boolean, infinity or Excel error."""
     key = spelling_key(cell)

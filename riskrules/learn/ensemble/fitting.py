@@ -9,8 +9,9 @@ import numpy as np
 from riskrules.config.schema import BoostingSettings, ForestSettings
 from riskrules.core import parallel
 from riskrules.core.hashing import mix, uniform
+from riskrules.core.tallies import counted, tally
 from riskrules.core.types import Array
-from riskrules.learn.binning.binned_rows import bin_values
+from riskrules.learn.binning.binned_rows import BinnedRows, bin_values
 from riskrules.learn.binning.bins import Bins
 from riskrules.learn.ensemble import losses
 from riskrules.learn.target_statistics import RowChannels, target_statistics_for
@@ -29,6 +30,8 @@ _POISSON_CDF = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(_MAX_D
 _BOOTSTRAP_SALT = 100
 _CHANNELS = 4  # for two classes, means and gradients alike
 _VALIDATION_PARTS = 5
+_ROWS_GROWN_TOGETHER = 150_000  # trees on few rows share the work between their levels
+_COST_PER_ROW = 10  # of updating its score, in rough nanoseconds
 
 
 class ValuedTree(NamedTuple):
@@ -84,21 +87,27 @@ def fit_forest(training: Training, settings: ForestSettings) -> BinnedEnsemble:
         seed=training.seed,
     )
 
-    def grow_tree(grower: Grower, number: int) -> ValuedTree:
-        sample = bootstrapped(training, number)
-        block = sample.block
-        outcome = target_statistics_for(sample, criterion)
-        drawn = np.flatnonzero(block.weights).astype(np.int32)
-        source = MemorySource(block.codes, layout=bins.layout, channels=outcome.channels(block), rows=[drawn])
-        (binned_tree,) = grower.grow(source, outcome, salt=number)
-        means = outcome.rate(binned_tree.stats) + outcome.centre
-        return ValuedTree(binned_tree, means / settings.trees)
+    def grow_together(grower: Grower, numbers: range) -> list[ValuedTree]:
+        samples = [bootstrapped(training, number) for number in numbers]
+        drawn = [sample.block.take(np.flatnonzero(sample.block.weights)) for sample in samples]
+        # A row weighs differently in each tree, so each tree gets a copy of its rows.
+        block = BinnedRows.join(drawn)
+        ends = np.cumsum([len(own.y) for own in drawn])
+        rows = np.split(np.arange(ends[-1], dtype=np.int32), ends[:-1])
+        outcome = target_statistics_for(samples[0], criterion)
+        source = MemorySource(block.codes, layout=bins.layout, channels=outcome.channels(block), rows=rows)
+        binned_trees = grower.grow(source, outcome, shares=[1.0] * len(numbers), salts=numbers)
+        progress.done += len(numbers)
+        return [ValuedTree(own, (outcome.rate(own.stats) + outcome.centre) / settings.trees) for own in binned_trees]
 
     def grow_trees(start: int, stop: int) -> list[ValuedTree]:
         grower = _grower(bins, grower_settings)  # one for each thread
-        return [grow_tree(grower, number) for number in range(start, stop)]
+        together = max(1, _ROWS_GROWN_TOGETHER // training.rows)
+        groups = [range(first, min(first + together, stop)) for first in range(start, stop, together)]
+        return [tree for numbers in groups for tree in grow_together(grower, numbers)]
 
-    parts = parallel.in_ranges(grow_trees, settings.trees, cost=1e9)  # always worth all threads
+    with tally("trees of the forest", settings.trees) as progress:
+        parts = parallel.in_ranges(grow_trees, settings.trees, cost=1e9)  # always worth all threads
     trees = [tree for part in parts for tree in part]
     return BinnedEnsemble(
         bins=bins,
@@ -118,8 +127,10 @@ def fit_boosting(training: Training, settings: BoostingSettings, fold: int = 0) 
     trees: list[ValuedTree] = []
     best_count = 0
     best_loss = booster.validation_loss()
-    while len(trees) < settings.rounds and len(trees) - best_count < settings.patience:
-        trees.append(booster.add_tree(number=len(trees)))
+    for number in counted(range(settings.rounds), unit="rounds of boosting, at most", total=settings.rounds):
+        if len(trees) - best_count >= settings.patience:
+            break
+        trees.append(booster.add_tree(number))
         loss = booster.validation_loss()
         if loss < best_loss:
             best_count = len(trees)
@@ -134,11 +145,9 @@ def fit_boosting(training: Training, settings: BoostingSettings, fold: int = 0) 
 
 
 class _Booster:
-    """Keeps the score of every training row as trees are added."""
+    """Keeps the score of every training row as trees are added. The rows that trees are fitted on come first."""
 
     def __init__(self, training: Training, settings: BoostingSettings, fold: int) -> None:
-        block = training.block
-        self.codes = block.codes
         self.bins = _without_monotone(training.bins)
         self.learning_rate = settings.learning_rate
         grower_settings = GrowerSettings(
@@ -150,24 +159,28 @@ class _Booster:
         self.grower = _grower(self.bins, grower_settings)
 
         is_validation = _validation_part(training, fold)
+        block = training.block.take(np.argsort(is_validation, kind="stable"))
+        self.codes = block.codes
         self.all_rows = np.arange(training.rows, dtype=np.int32)
-        self.fitting_rows = np.flatnonzero(~is_validation).astype(np.int32)
-        self.validation_rows = np.flatnonzero(is_validation)
-        self.weight = block.weights / block.weights.mean()
+        self.fitted = training.rows - int(is_validation.sum())
+        self.weight = block.weights / training.block.weights.mean()
         self.max_weight = float(self.weight.max())
 
-        mean = float(np.average(block.y[self.fitting_rows], weights=self.weight[self.fitting_rows]))
+        mean = float(np.average(block.y[: self.fitted], weights=self.weight[: self.fitted]))
         self.loss: losses.SquaredLoss | losses.LogLoss
         if training.target.kind == "amount":
             self.loss = losses.SquaredLoss(block.y, mean)
         else:
             self.loss = losses.LogLoss(block.y, mean)
-        self.channels = RowChannels(lines=self.all_rows, table=np.zeros((training.rows, _CHANNELS), np.int64))
+        self.channels = RowChannels(lines=self.all_rows, table=np.zeros((self.fitted, _CHANNELS), np.int64))
         self.scores = np.full(training.rows, self.loss.first_score)
-        self._predict()
+        # Each round writes to the same memory, since getting new memory costs more than filling it.
+        self.predicted = np.empty(training.rows)
+        self.residuals = np.empty(training.rows)
+        self._predict(slice(None))
 
     def validation_loss(self) -> float:
-        rows = self.validation_rows
+        rows = slice(self.fitted, None)
         return float(np.sum(self.loss.row_losses(self.residuals[rows]) * self.weight[rows]))
 
     def add_tree(self, number: int) -> ValuedTree:
@@ -182,16 +195,23 @@ class _Booster:
             units=outcome.units,
             out=self.channels.table,
         )
-        source = MemorySource(self.codes, layout=self.bins.layout, channels=self.channels, rows=[self.fitting_rows])
-        (binned_tree,) = self.grower.grow(source, outcome, salt=number)
+        fitting_rows = self.all_rows[: self.fitted]
+        source = MemorySource(self.codes, layout=self.bins.layout, channels=self.channels, rows=[fitting_rows])
+        (binned_tree,) = self.grower.grow(source, outcome, salts=[number])
         values = losses.newton_steps(binned_tree.stats, outcome, self.learning_rate)
-        self.scores += values.take(binned_tree.leaves_of(self.codes, self.all_rows, self.bins.layout))
-        self._predict()
+
+        def add_to_scores(start: int, stop: int) -> None:
+            rows = slice(start, stop)
+            leaves = binned_tree.leaves_of(self.codes, self.all_rows[rows], self.bins.layout)
+            losses.add_values(values, leaves, self.scores[rows])
+            self._predict(rows)
+
+        parallel.in_ranges(add_to_scores, len(self.scores), cost=_COST_PER_ROW * len(self.scores))
         return ValuedTree(binned_tree, values)
 
-    def _predict(self) -> None:
-        self.predicted = self.loss.predict(self.scores)
-        self.residuals = self.loss.y - self.predicted
+    def _predict(self, rows: slice) -> None:
+        self.loss.predict(self.scores[rows], out=self.predicted[rows])
+        np.subtract(self.loss.y[rows], self.predicted[rows], out=self.residuals[rows])
 
 
 def _validation_part(training: Training, fold: int) -> Array:

@@ -25,8 +25,8 @@ class LogLoss:
         self.first_score = math.log(max(mean, 1e-6) / max(1 - mean, 1e-6))
         self.model_start = self.first_score
 
-    def predict(self, scores: Array) -> Array:
-        return logistic(scores)
+    def predict(self, scores: Array, out: Array) -> None:
+        logistic(scores, out=out)
 
     def row_losses(self, residuals: Array) -> Array:
         return -np.log(np.maximum(1 - np.abs(residuals), 1e-15))
@@ -46,8 +46,8 @@ class SquaredLoss:
         self.y = (y - mean) / self.scale
         self.model_start = mean
 
-    def predict(self, scores: Array) -> Array:
-        return scores
+    def predict(self, scores: Array, out: Array) -> None:
+        out[:] = scores
 
     def row_losses(self, residuals: Array) -> Array:
         return residuals**2
@@ -78,6 +78,13 @@ def fill_gradients(
         out[row, ROWS] = 1
         out[row, WEIGHT] = np.rint(hessian * steps_per_hessian)
         out[row, WEIGHTED_SUM] = np.rint(weight[row] * residuals[row] * steps_per_gradient)
+
+
+@hot
+def add_values(values: Array, leaves: Array, scores: Array) -> None:
+    """Add to each row's score the value of its leaf."""
+    for row in range(len(scores)):
+        scores[row] += values[np.uint32(leaves[row])]
 
 
 def newton_steps(stats: Array, outcome: TargetStatistics, learning_rate: float) -> Array:

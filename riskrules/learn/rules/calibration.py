@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
 
 from riskrules.core.blocks import add
 from riskrules.core.types import Array
@@ -44,6 +43,7 @@ def class_weights_by(training: Training, key_of: Callable[[BinnedRows], Array]) 
 
 def shift_to_rate(log_odds: Array, volumes: Array, rate: float) -> float:
     """What to add to these log odds of default, so that their PDs average to the rate."""
+    from scipy.optimize import brentq  # slow to load, and a quick run can do without
 
     def excess_rate(shift: float) -> float:
         return float(np.average(logistic(log_odds + shift), weights=volumes) - rate)

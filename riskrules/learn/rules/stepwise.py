@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from riskrules.core.tallies import counted
 from riskrules.core.types import Array
 from riskrules.learn.rules.additive import RIDGE, AdditiveFit, AdditiveModel, Labels
 from riskrules.learn.rules.beam import Beam
@@ -51,7 +52,8 @@ class Stepwise:
 
     def grown(self, fit: AdditiveFit) -> AdditiveFit:
         """With more rules, as long as one clears its hurdle."""
-        while len(fit.rules) < self.limits.max_rules:
+        room = self.limits.max_rules - len(fit.rules)
+        for _ in counted(range(room), unit="rules, at most", total=room):
             longer = self._with_best_rule(fit, to_beat=self._objective(fit))
             if longer is None:
                 break

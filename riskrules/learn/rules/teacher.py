@@ -12,6 +12,7 @@ import numpy as np
 
 from riskrules.core import parallel
 from riskrules.core.hashing import mix, uniform
+from riskrules.core.tallies import counted
 from riskrules.core.types import Array
 from riskrules.learn.rules import teacher_kernel
 from riskrules.learn.rules.grid import Grid
@@ -79,7 +80,7 @@ def teach(grid: Grid, outcomes: Outcomes, *, seed: int, is_hasty: bool = False) 
     best_loss = math.inf
     best_stage = 0
     held_out_odds = np.ones(len(folds))
-    for stage in range(1, _MAX_STAGES + 1):
+    for stage in counted(range(1, _MAX_STAGES + 1), unit="stages of boosting, at most", total=_MAX_STAGES):
         loss = sum(each(_Model.add_stage, models))
         if loss < best_loss:
             best_loss = loss

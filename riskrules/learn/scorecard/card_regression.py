@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import chdtrc
 
 from riskrules.core.types import Array
@@ -45,6 +44,8 @@ class CardRegression:
         self.spreads: list[float] = []  # [column]: its standard deviation
         self.membership = None  # [customer, row]
         if block.customer is not None:
+            from scipy import sparse  # slow to load
+
             _, customer = np.unique(block.customer, return_inverse=True)
             self.membership = sparse.csr_array((np.ones(len(customer)), (customer, np.arange(len(customer)))))
 

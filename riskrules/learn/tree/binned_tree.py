@@ -14,7 +14,7 @@ from riskrules.core.types import Array
 from riskrules.learn.binning.binned_rows import BinnedRows
 from riskrules.learn.binning.bins import Layout
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.tree import kernels
+from riskrules.learn.tree import descent, kernels
 
 ROOT_KEY = 0
 SEVERAL_CUTS = -1  # the `cut` of a split whose `routes` hold the branch of every code, the ranges too
@@ -55,7 +55,6 @@ class BinnedTree:
     ) -> "BinnedTree":
         """The nodes of one level, all leaves, for the grower to write its splits into."""
         size = len(parent)
-        unordered_codes = layout.listed.max()
         return BinnedTree(
             parent=parent,
             depth=np.full(size, depth),
@@ -65,7 +64,7 @@ class BinnedTree:
             column=np.zeros(size, np.int64),
             cut=np.zeros(size, np.int64),
             routes=np.zeros((size, route_width), np.int32),
-            unseen=np.zeros((size, unordered_codes), bool),
+            unseen=np.zeros((size, layout.listed.max()), bool),
             gain=np.zeros(size),
             forced=np.zeros(size, bool),
             rivals=np.empty(size, object),
@@ -156,19 +155,15 @@ class BinnedTree:
 
     def leaves_of(self, codes: Array, rows: Array, layout: Layout) -> Array:
         """The leaf that each of these rows of `codes`, [row, column], ends in."""
-        steps = np.empty((len(self), 4), np.uint32)
-        # At a leaf every code counts as a range below the cut, and so leads to the "first child", the leaf itself.
-        is_split = self.is_split
-        steps[:, kernels.FIRST_CHILD] = np.where(is_split, self.first_child, np.arange(len(self)))
-        steps[:, kernels.COLUMN] = np.where(is_split, self.column, 0)
-        steps[:, kernels.LISTED] = np.where(is_split, routed_codes(layout, self.column, self.cut), 0)
-        steps[:, kernels.CUT] = np.where(is_split, self.cut, np.iinfo(np.uint32).max)
+        listed = routed_codes(layout, self.column, self.cut)
+        table = descent.descent_table(self.first_child, self.column, listed, self.cut, self.routes)
+        depth = int(self.depth[-1])
         leaves = np.empty(len(rows), np.int32)
 
         def descend(start: int, stop: int) -> None:
-            kernels.descend(codes, rows=rows[start:stop], steps=steps, routes=self.routes, out=leaves[start:stop])
+            descent.descend(codes, rows=rows[start:stop], table=table, depth=depth, out=leaves[start:stop])
 
-        parallel.in_ranges(descend, len(rows), cost=3 * len(rows) * len(self.levels))
+        parallel.in_ranges(descend, len(rows), cost=len(rows) * depth)
         return leaves
 
     def count(self, block: BinnedRows, rows: Array, layout: Layout, outcome: TargetStatistics) -> Array:
@@ -181,7 +176,7 @@ class BinnedTree:
 
 def first_children(branches: Array) -> Array:
     """The position of each split's first child, when the children of all are listed in order."""
-    return np.cumsum(branches) - branches
+    return branches.cumsum() - branches
 
 
 def child_keys(parent_keys: Array, branches: Array) -> Array:

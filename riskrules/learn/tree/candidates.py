@@ -77,13 +77,6 @@ class Candidates(NamedTuple):
             routes=np.zeros((*shape, layout.listed.max()), np.int32),
         )
 
-    def winners(self, tolerance: Array) -> tuple[Array, Array]:
-        """The nodes that can be split, and the best j of each. A tie goes to the earlier column."""
-        best_merit = self.merit.max(axis=1)
-        node = np.flatnonzero(best_merit > NO_SPLIT)
-        ties_with_best = self.merit[node] >= (best_merit - tolerance)[node, np.newaxis]
-        return node, ties_with_best.argmax(axis=1)
-
     def rivals(self, nodes: Nodes, node: int, *, winner: int, count: int) -> list[Split]:
         """Up to `count` of the node's best splits, besides the one whose j is `winner`."""
         ranked = np.argsort(-self.merit[node], kind="stable")[: count + 1]

@@ -10,6 +10,7 @@ from riskrules.config.hand_settings import HandNode
 from riskrules.config.schema import PruneSettings
 from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
+from riskrules.core.types import Array
 from riskrules.learn.target_statistics import TargetStatistics, target_statistics_for
 from riskrules.learn.training import NOTHING, HeldOut, Training, folds_of, leaf_minimum
 from riskrules.learn.tree import pruning, selection
@@ -94,10 +95,15 @@ class _AlphaChoice:
     beats_chance: bool
 
 
-def fit_tree(training: Training, config: Config, with_folds: bool | None = None) -> FittedTree:
-    """`with_folds` asks for cross-validation, or spares it, where the pruning itself does not need it."""
+def fit_tree(
+    training: Training, config: Config, with_folds: bool | None = None, *, root: Array | None = None
+) -> FittedTree:
+    """`with_folds` asks for cross-validation, or spares it, where the pruning itself does not need it.
+
+    `root` is as in `Job`.
+    """
     algorithm = ALGORITHMS[config.tree.algorithm]
-    job = _plan(training, config, algorithm, with_folds=with_folds)
+    job = replace(_plan(training, config, algorithm, with_folds=with_folds), root=root)
 
     grown, *grown_folds = algorithm.grow(job)
     overrides = NodeOverrides(config.overrides, grown.training.bins)

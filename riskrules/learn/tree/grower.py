@@ -10,17 +10,18 @@ from typing import Protocol
 
 import numpy as np
 
+from riskrules.core.tallies import tally
 from riskrules.core.types import Array
 from riskrules.learn.binning.bins import BLANK_CODE, Layout
 from riskrules.learn.target_statistics import TargetStatistics
-from riskrules.learn.tree import kernels
-from riskrules.learn.tree.binned_tree import SEVERAL_CUTS, BinnedTree, first_children, routed_codes
+from riskrules.learn.tree.binned_tree import BinnedTree
 from riskrules.learn.tree.candidates import NO_SPLIT, Candidates, Nodes, Splitter
-from riskrules.learn.tree.column_sampler import draw_columns
+from riskrules.learn.tree.column_sampler import draw_columns, tree_seeds
 from riskrules.learn.tree.criteria import NEWTON, ROWS
 from riskrules.learn.tree.histogram_pool import HistogramPool
 from riskrules.learn.tree.histograms import Source
 from riskrules.learn.tree.level import Level, trees_of
+from riskrules.learn.tree.winners import split_by_winners
 
 _RIVALS = 3
 # In a tree no deeper than this, with at least one column in so many drawn, counting all columns and subtracting is
@@ -63,7 +64,7 @@ class _Growth:
 
     source: Source
     outcome: TargetStatistics
-    salt: int
+    seeds: Array  # [tree]: for drawing columns
     min_leaf: Array  # [tree]: in the steps of channel 0
     min_split: Array  # [tree]: likewise
     levels: list[Level]  # so far, from the roots down
@@ -95,26 +96,28 @@ class Grower:
         )
 
     def grow(
-        self, source: Source, outcome: TargetStatistics, *, shares: Sequence[float] = (1.0,), salt: int = 0
+        self, source: Source, outcome: TargetStatistics, *, shares: Sequence[float] = (1.0,), salts: Sequence[int] = ()
     ) -> list[BinnedTree]:
         """One tree for each root of the source.
 
         `shares` has an entry per tree, which scales `min_leaf` and `min_split` to that tree's share of the rows.
-        Another `salt` draws other columns.
+        Trees with other `salts` draw other columns.
         """
         growth = _Growth(
             source=source,
             outcome=outcome,
-            salt=salt,
+            seeds=tree_seeds(self.settings.seed, salts or [0] * len(shares)),
             min_leaf=_scaled_rows(self.settings.min_leaf, shares) * outcome.one_row,
             min_split=_scaled_rows(self.settings.min_split, shares) * outcome.one_row,
             levels=[],
         )
         route_width = self.overrides.route_width if self.overrides else int(self.layout.listed.max())
         level: Level | None = Level.of_roots(len(shares), self.layout, outcome, route_width=route_width)
-        while level is not None:
-            growth.levels.append(level)
-            level = self._split_level(growth, level)
+        with tally("levels", self.settings.max_depth) as progress:
+            while level is not None:
+                progress.done = level.depth
+                growth.levels.append(level)
+                level = self._split_level(growth, level)
         return trees_of(growth.levels)
 
     def _should_count_all_columns(self) -> bool:
@@ -131,7 +134,7 @@ class Grower:
         wanted = np.ones(len(level.ids), bool) if is_root else self._can_split(growth, level)
         if not wanted.any():
             return None
-        columns, searched = self._columns(level, growth.salt)
+        columns, searched = self._columns(level, growth.seeds)
         parents = None if is_root else growth.levels[-2]
         child_stats = []
         batches = self.pool.fill(growth.source, level=level, parents=parents, wanted=wanted, columns=columns)
@@ -159,12 +162,13 @@ class Grower:
             return is_large
         return is_large & (growth.outcome.impurity(stats) > growth.outcome.tolerance(stats))
 
-    def _columns(self, level: Level, salt: int) -> tuple[Array, Array]:
+    def _columns(self, level: Level, seeds: Array) -> tuple[Array, Array]:
         """The columns to count, and which of them to search; both [node, j]."""
-        is_drawn = draw_columns(
-            level.nodes.key, total=self.column_count, count=self.drawn_count, seed=self.settings.seed, salt=salt
-        )
-        every_column = np.tile(np.arange(self.column_count), (len(is_drawn), 1))
+        every_column = np.empty((len(level.ids), self.column_count), np.int64)
+        every_column[:] = np.arange(self.column_count)
+        if self.drawn_count == self.column_count:
+            return every_column, np.ones(every_column.shape, bool)
+        is_drawn = draw_columns(level.nodes.key, seeds[level.tree], total=self.column_count, count=self.drawn_count)
         if self.counts_all_columns:
             return every_column, is_drawn
         drawn = every_column[is_drawn].reshape(len(is_drawn), self.drawn_count)
@@ -196,47 +200,27 @@ class Grower:
     def _find_candidates(self, growth: _Growth, level: Level, nodes: Nodes) -> Candidates:
         """The splitter's candidates, less those that gain too little, and as the overrides change them."""
         candidates = self.splitter.search(nodes, self.layout, growth.outcome)
-        root_weights = growth.outcome.criterion_weight(growth.levels[0].nodes.stats)
-        min_gain = self.settings.min_gain * root_weights[level.tree[nodes.positions]] - nodes.tolerance
-        candidates.merit[candidates.gain < min_gain[:, np.newaxis]] = NO_SPLIT
+        if self.settings.min_gain:
+            root_weights = growth.outcome.criterion_weight(growth.levels[0].nodes.stats)
+            min_gain = self.settings.min_gain * root_weights[level.tree[nodes.positions]] - nodes.tolerance
+            candidates.merit[candidates.gain < min_gain[:, np.newaxis]] = NO_SPLIT
         if self.overrides:
             self.overrides.apply(candidates, nodes=nodes, level=level, outcome=growth.outcome, splitter=self.splitter)
         return candidates
 
     def _split_nodes(self, growth: _Growth, level: Level, *, nodes: Nodes, candidates: Candidates) -> Array:
         """Write each node's best candidate into the level, and return the children's stats, [child, channel]."""
-        node, j = candidates.winners(nodes.tolerance)
-        column = nodes.columns[node, j]
-        cut = candidates.cut[node, j]
-        positions = nodes.positions[node]
-        routes = level.nodes.routes[positions]
-        has_one_cut = cut != SEVERAL_CUTS
-        routes[has_one_cut, : candidates.routes.shape[2]] = candidates.routes[node[has_one_cut], j[has_one_cut]]
-        branches = np.maximum(routes.max(axis=1) + 1, 2).astype(np.int64)
-
-        level.nodes.column[positions] = column
-        level.nodes.cut[positions] = cut
-        level.nodes.routes[positions] = routes
-        level.nodes.branches[positions] = branches
-        level.nodes.gain[positions] = candidates.gain[node, j]
+        winners, child_stats = split_by_winners(candidates, nodes=nodes, layout=self.layout, into=level.nodes)
         if self.settings.explain:
+            node = np.flatnonzero(winners >= 0)
+            j = winners[node]
+            positions = nodes.positions[node]
             level.nodes.unseen[positions] = nodes.rare_codes(
                 node, j, layout=self.layout, one_row=growth.outcome.one_row
             )
             level.nodes.unseen[positions, BLANK_CODE] &= ~level.places_blanks[positions]
             for i in np.flatnonzero(level.tree[positions] == 0):
                 level.nodes.rivals[positions[i]] = candidates.rivals(nodes, node[i], winner=j[i], count=_RIVALS)
-
-        child_stats = np.zeros((branches.sum(), growth.outcome.channel_count), np.int64)
-        kernels.sum_branches(
-            histograms=nodes.pool[nodes.slots[node], j],
-            widths=self.layout.widths[column],
-            listed=routed_codes(self.layout, column, cut),
-            cut=cut,
-            routes=routes,
-            first_child=first_children(branches),
-            out=child_stats,
-        )
         return child_stats
 
 

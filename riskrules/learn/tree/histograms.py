@@ -20,6 +20,8 @@ from riskrules.learn.tree import kernels
 from riskrules.learn.tree.kernels import Splits
 
 _COST_PER_ROW = 3  # of fetching or moving a row, in rough nanoseconds; each column counted adds one
+_ROWS_PER_COUNT = 4
+_COUNT_PADDING = 17  # so that the same code of different columns does not compete for one place in the cache
 _MAX_IMBALANCE = 1.2  # the largest node may hold this many times one thread's share of the rows
 
 
@@ -51,19 +53,21 @@ class MemorySource:
         spans = self.spans[nodes]
         column_count = columns.shape[1]
 
+        rows = spans[:, 1] - spans[:, 0]
+        row_count = int(rows.sum())
+        line_count = len(self.channels.table)
+        width = pool.shape[2]
+        # Multiplying out the counts of a line costs about as much as adding a few rows for each code.
+        shares_lines = row_count > _ROWS_PER_COUNT * line_count * width * len(nodes)
+
         def fill(node_range: slice, start: int, stop: int) -> None:
-            kernels.fill_histograms(
-                codes=self.codes,
-                channels=self.channels,
-                order=self.order,
-                spans=spans[node_range],
-                columns=columns[node_range],
-                widths=self.layout.widths,
-                pool=pool,
-                slots=slots[node_range],
-                start=start,
-                stop=stop,
-            )
+            arguments = (self.codes, self.channels, self.order, spans[node_range], columns[node_range])
+            targets = (self.layout.widths, pool, slots[node_range], start, stop)
+            if shares_lines:
+                counts = np.empty((line_count, stop - start, width + _COUNT_PADDING), np.uint32)
+                kernels.count_classes(*arguments, *targets, counts)
+            else:
+                kernels.fill_histograms(*arguments, *targets)
 
         def fill_nodes(start: int, stop: int) -> None:
             fill(slice(start, stop), 0, column_count)
@@ -72,12 +76,15 @@ class MemorySource:
             fill(slice(None), start, stop)
 
         # Clearing a bin costs about as much as counting a row.
-        sizes = spans[:, 1] - spans[:, 0] + pool.shape[2]
+        total = row_count + width * len(nodes)
+        threads = parallel.threads_for(total * (_COST_PER_ROW + column_count))
+        if threads == 1:
+            fill_nodes(0, len(nodes))
         # Sharing out the nodes fetches each row once, but needs nodes small enough to balance.
-        if sizes.max() * parallel.thread_count() < _MAX_IMBALANCE * sizes.sum():
-            _share_nodes(fill_nodes, sizes, cost_per_row=_COST_PER_ROW + column_count)
+        elif (rows.max() + width) * threads < _MAX_IMBALANCE * total:
+            _share_nodes(fill_nodes, rows + width, cost_per_row=_COST_PER_ROW + column_count)
         else:
-            parallel.in_ranges(fill_columns, column_count, cost=int(sizes.sum()) * column_count)
+            parallel.in_ranges(fill_columns, column_count, cost=total * column_count)
 
     def split(self, splits: Splits) -> Array:
         # Rows move only once their histograms are wanted, which spares the last level.
@@ -113,6 +120,9 @@ class MemorySource:
 def _share_nodes(work: Callable[[int, int], None], sizes: Array, *, cost_per_row: int) -> None:
     """Call `work(start, stop)` on one range of the nodes per thread, such that the ranges hold about as many rows."""
     total = int(sizes.sum())
+    if parallel.threads_for(cost_per_row * total) == 1:
+        work(0, len(sizes))
+        return
     middles = np.cumsum(sizes) - sizes / 2
 
     def work_on_rows(start_row: int, stop_row: int) -> None:
@@ -158,6 +168,24 @@ def _block_source(
 ) -> MemorySource:
     rows = [part.rows(block) for part in held]
     return MemorySource(block.codes, layout=layout, channels=outcome.channels(block), rows=rows)
+
+
+class CountedRootSource:
+    """A source whose first root holds all training rows, and so has been counted before: [column, code, channel]."""
+
+    def __init__(self, source: Source, root: Array) -> None:
+        self.source = source
+        self.root = root
+
+    def fill_histograms(self, nodes: Array, columns: Array, *, pool: Array, slots: Array) -> None:
+        if nodes[0] == 0:
+            pool[slots[0]] = self.root[columns[0]]
+            nodes, columns, slots = nodes[1:], columns[1:], slots[1:]
+        if len(nodes):
+            self.source.fill_histograms(nodes, columns, pool=pool, slots=slots)
+
+    def split(self, splits: Splits) -> Array:
+        return self.source.split(splits)
 
 
 def source_for(training: Training, outcome: TargetStatistics, held: Sequence[HeldOut]) -> Source:

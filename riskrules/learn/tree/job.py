@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from riskrules.config import Config
+from riskrules.core.types import Array
 from riskrules.learn.target_statistics import TargetStatistics
 from riskrules.learn.training import HeldOut, Training
 from riskrules.learn.tree.binned_tree import BinnedTree
@@ -30,6 +31,7 @@ class Job:
     settings: GrowerSettings
     held: Sequence[HeldOut]
     shares: Sequence[float]  # for each tree, what the minimum sizes of its nodes are scaled by
+    root: Array | None = None  # the `root_histograms` of the training rows under `plain_statistics`, if at hand
 
     @property
     def cut_margin(self) -> float:

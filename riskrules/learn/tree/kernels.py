@@ -1,4 +1,4 @@
-"""The loops over rows: histograms, partitions and descents.
+"""The loops over rows: histograms and partitions.
 
 `codes` is [row, column]. `order` lists rows so that each node's are adjacent, and a node's span is its (start, stop)
 there. Indices are cast to unsigned types where that spares numba's test for a negative index.
@@ -15,10 +15,6 @@ from riskrules.learn.target_statistics import RowChannels
 Integer = int | np.integer
 
 _ROWS_AHEAD = 12  # how early a row is prefetched
-_ROWS_TOGETHER = 64
-
-# The columns of the table that `descend` reads.
-FIRST_CHILD, COLUMN, LISTED, CUT = range(4)
 
 
 class Splits(NamedTuple):
@@ -36,7 +32,7 @@ class Splits(NamedTuple):
 
 @inlined
 def branch_of(code: Integer, listed: Integer, cut: Integer, routes: Array, node: Integer) -> Integer:
-    return routes[node, code] if code < listed else np.int32(code > cut)
+    return routes[np.uint64(node), np.uint64(code)] if code < listed else np.int32(code > cut)
 
 
 @hot
@@ -69,11 +65,13 @@ def fill_histograms(
         slot_start = slots[node] * pool.shape[1] * histogram_size
         span_stop = spans[node, 1]
         for position in range(spans[node, 0], span_stop):
-            later_row = np.int64(order[min(position + _ROWS_AHEAD, span_stop - 1)])
+            later_row = np.int64(order[np.uint64(min(position + _ROWS_AHEAD, span_stop - 1))])
             prefetch(codes, later_row * row_size + node_columns[start])
             prefetch(codes, later_row * row_size + node_columns[stop - 1])
             prefetch(lines, later_row)
-            row = np.uint32(order[position])
+            # Where rows do not share lines, each row's line is its own number.
+            prefetch(table, later_row * channel_count)
+            row = np.uint32(order[np.uint64(position)])
             row_codes = codes[row]
             line_start = np.int64(lines[row]) * channel_count
             if channel_count == 4:  # the usual case, spared the loop over channels
@@ -88,6 +86,51 @@ def fill_histograms(
 
 
 @hot
+def count_classes(
+    codes: Array,
+    channels: RowChannels,
+    order: Array,
+    spans: Array,
+    columns: Array,
+    widths: Array,
+    pool: Array,
+    slots: Array,
+    start: int,
+    stop: int,
+    counts: Array,
+) -> None:
+    """As `fill_histograms`, where many rows share each line of the table, as unweighted classes do.
+
+    It counts the rows of each line in `counts`, [line, j - start, code], and multiplies by the table once per node.
+    A count takes an eighth of a bin's memory, so all fit the CPU's nearest cache.
+    """
+    lines, table = channels
+    row_size = codes.shape[1]
+    for node in range(len(slots)):
+        node_columns = columns[node, start:stop]
+        counts[:] = 0
+        span_stop = spans[node, 1]
+        for position in range(spans[node, 0], span_stop):
+            later_row = np.int64(order[np.uint64(min(position + _ROWS_AHEAD, span_stop - 1))])
+            prefetch(codes, later_row * row_size + node_columns[0])
+            prefetch(codes, later_row * row_size + node_columns[-1])
+            prefetch(lines, later_row)
+            row = np.uint32(order[np.uint64(position)])
+            row_codes = codes[row]
+            line_counts = counts[np.uint32(lines[row])]
+            for j in range(len(node_columns)):
+                line_counts[j, row_codes[np.uint64(node_columns[j])]] += 1
+        for j in range(len(node_columns)):
+            histogram = pool[slots[node], start + j]
+            for code in range(widths[node_columns[j]]):
+                for channel in range(table.shape[1]):
+                    total = 0
+                    for line in range(len(table)):
+                        total += counts[line, j, code] * table[line, channel]
+                    histogram[code, channel] = total
+
+
+@hot
 def subtract(pool: Array, parent_slots: Array, child_slots: Array) -> None:
     """Take one child's histograms from its parent's, which leaves those of the other child."""
     flat = pool.reshape(len(pool), -1)
@@ -99,23 +142,10 @@ def subtract(pool: Array, parent_slots: Array, child_slots: Array) -> None:
 
 
 @hot
-def sum_branches(
-    histograms: Array, widths: Array, listed: Array, cut: Array, routes: Array, first_child: Array, out: Array
-) -> None:
-    """Add each bin of `histograms`, [split, code, channel], to the child that takes it in `out`, [child, channel]."""
-    for split in range(len(histograms)):
-        for code in range(widths[split]):
-            child = first_child[split] + branch_of(code, listed[split], cut[split], routes, split)
-            for channel in range(out.shape[1]):
-                out[child, channel] += histograms[split, code, channel]
-
-
-@hot
 def partition(
     codes: Array, order: Array, spare: Array, spans: Array, splits: Splits, child_spans: Array, start: int, stop: int
 ) -> None:
     """For start <= split < stop, sort the rows of spans[split] by branch, keeping their order. Fills `child_spans`."""
-    row_size = codes.shape[1]
     for split in range(start, stop):
         span_start = spans[split, 0]
         span_stop = spans[split, 1]
@@ -125,45 +155,29 @@ def partition(
         last_branch = splits.branches[split] - 1
         # Each pass brings one branch's rows to the front. The others wait in `spare`, and go back behind them.
         for branch in range(last_branch):
-            taken_stop = span_start
-            spare_stop = span_start
-            for position in range(span_start, span_stop):
-                later_row = np.int64(order[min(position + 2 * _ROWS_AHEAD, span_stop - 1)])
-                prefetch(codes, later_row * row_size + column)
-                row = order[position]
-                code = np.int64(codes[np.uint32(row), column])
-                is_taken = branch_of(code, listed, cut, splits.routes, split) == branch
+            rows = order[span_start:span_stop]
+            others = spare[span_start:span_stop]
+            # A loop of its own, in which no load waits for another. The answers lie in `others` until they are read.
+            for position in range(len(rows)):
+                code = np.int64(codes[np.uint32(rows[position]), np.uint64(column)])
+                others[position] = branch_of(code, listed, cut, splits.routes, split) == branch
+            taken_count = 0
+            for position in range(len(rows)):
+                row = rows[position]
+                is_taken = others[position]
                 # Writing to both places and advancing one avoids a jump that the processor cannot predict.
-                order[taken_stop] = row
-                spare[spare_stop] = row
-                taken_stop += is_taken
-                spare_stop += not is_taken
-            for position in range(span_start, spare_stop):
-                order[taken_stop + position - span_start] = spare[position]
+                rows[np.uint64(taken_count)] = row
+                others[np.uint64(position - taken_count)] = row
+                taken_count += is_taken
+            behind = rows[taken_count:]
+            for position in range(len(behind)):
+                behind[position] = others[position]
+            taken_stop = span_start + taken_count
             child_spans[splits.first_child[split] + branch, 0] = span_start
             child_spans[splits.first_child[split] + branch, 1] = taken_stop
             span_start = taken_stop
         child_spans[splits.first_child[split] + last_branch, 0] = span_start
         child_spans[splits.first_child[split] + last_branch, 1] = span_stop
-
-
-@hot
-def descend(codes: Array, rows: Array, steps: Array, routes: Array, out: Array) -> None:
-    """Write each row's leaf to `out`. steps[node] holds FIRST_CHILD, COLUMN, LISTED and CUT; a leaf leads to itself."""
-    # A few rows at a time take one step each, so that their loads overlap.
-    for start in range(0, len(rows), _ROWS_TOGETHER):
-        stop = min(start + _ROWS_TOGETHER, len(rows))
-        out[start:stop] = 0
-        any_at_split = True
-        while any_at_split:
-            any_at_split = False
-            for i in range(np.uint64(start), np.uint64(stop)):
-                node = np.uint32(out[i])
-                code = np.uint32(codes[np.uint32(rows[i]), steps[node, COLUMN]])
-                branch = branch_of(code, steps[node, LISTED], steps[node, CUT], routes, node)
-                child = np.uint32(steps[node, FIRST_CHILD] + branch)
-                out[i] = child
-                any_at_split |= steps[child, FIRST_CHILD] != child
 
 
 @hot

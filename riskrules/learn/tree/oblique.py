@@ -39,8 +39,8 @@ def grow_oblique(job: Job) -> list[GrownTree]:
     free = [j for j, column in enumerate(numbers) if column.name not in bins.monotone]
     if len(free) < 2:
         raise SettingError("tree.algorithm", "oblique needs two number columns that are not monotone. Use cart.")
-    # Each fold finds its own sums, or cross-validation would flatter them.
-    return [_grow_one(tree_job, numbers, free) for tree_job in job.per_tree()]
+    # Each fold finds its own sums, or cross-validation would flatter them. The counted root lacks the sums.
+    return [_grow_one(tree_job, numbers, free) for tree_job in replace(job, root=None).per_tree()]
 
 
 def _grow_one(job: Job, numbers: Sequence[Column], free: list[int]) -> GrownTree:
