@@ -1,5 +1,7 @@
 """The command line. It parses arguments and prints: results to stdout, and progress and errors to stderr."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -10,6 +12,8 @@ import typer
 from riskrules.cli.arguments import spread_lists
 from riskrules.cli.commands import app
 from riskrules.core.errors import CheckFailed, RiskRulesError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -30,6 +34,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _set_up_process() -> None:
     # Ending by an exception lets half-written outputs be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Loading the libraries makes many objects that stay. By default Python searches them for garbage again and
+    # again, and once more as it exits.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # A console or pipe that lacks a letter shows its escape. With stdout closed, Python gives no stream.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

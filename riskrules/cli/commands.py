@@ -24,7 +24,8 @@ from riskrules.cli.options import (
     Reading,
     column_map,
 )
-from riskrules.cli.printing import print_lines, print_result, showing_progress, terminal_width
+from riskrules.cli.printing import print_lines, print_result, terminal_width
+from riskrules.cli.progress import showing_progress
 from riskrules.core.errors import CheckFailed, InputError
 
 app = typer.Typer(
@@ -150,7 +151,9 @@ def split(
     from riskrules.config import load_config
     from riskrules.pipeline.split import write_split
 
-    print_lines(write_split(load_config(config, changes or ()), out=out, overwrite=overwrite))
+    with showing_progress("Splitting"):
+        lines = write_split(load_config(config, changes or ()), out=out, overwrite=overwrite)
+    print_lines(lines)
 
 
 @app.command()
@@ -166,7 +169,9 @@ def score(
     """Write one row of outputs for each input row, in order."""
     from riskrules.pipeline.score import score
 
-    print_lines(score(model, data, out=out, keep=keep or (), prefix=prefix, reading=reading or (), overwrite=overwrite))
+    with showing_progress("Scoring"):
+        lines = score(model, data, out=out, keep=keep or (), prefix=prefix, reading=reading or (), overwrite=overwrite)
+    print_lines(lines)
 
 
 @app.command()
@@ -255,7 +260,8 @@ def verify(
 
     stored = read_model(model)
     naming = Naming.of(stored, table=table, prefix=prefix, columns=column_map(columns), lowercase=lowercase, view=view)
-    verdict = verify(stored, url=db, naming=naming, deployed=sql)
+    with showing_progress("Comparing"):
+        verdict = verify(stored, url=db, naming=naming, deployed=sql)
     typer.echo(verdict)
     if verdict.wrong:
         raise CheckFailed("The database and the model disagree.")
@@ -287,7 +293,8 @@ def audit(
     from riskrules.pipeline.audit import audit
     from riskrules.pipeline.outputs import Destination
 
-    result = audit(load_config(config, changes or ()), frame=None, destination=Destination(out, overwrite))
+    with showing_progress("Auditing"):
+        result = audit(load_config(config, changes or ()), frame=None, destination=Destination(out, overwrite))
     print_result(result, fail_on)
 
 
@@ -314,15 +321,16 @@ def monitor(
     from riskrules.pipeline.monitor import monitor
     from riskrules.pipeline.outputs import Destination
 
-    result = monitor(
-        read_model(model),
-        data,
-        destination=Destination(out, overwrite),
-        as_of=as_of,
-        window_months=window_months,
-        language=language,
-        reading=reading or (),
-    )
+    with showing_progress("Monitoring"):
+        result = monitor(
+            read_model(model),
+            data,
+            destination=Destination(out, overwrite),
+            as_of=as_of,
+            window_months=window_months,
+            language=language,
+            reading=reading or (),
+        )
     print_result(result, fail_on)
 
 
@@ -337,7 +345,9 @@ def diff(
     from riskrules.model.store import read_model
     from riskrules.pipeline.diff import diff
 
-    print_result(diff(read_model(old), read_model(new), data, destination=None, reading=reading or ()))
+    with showing_progress("Comparing"):
+        result = diff(read_model(old), read_model(new), data, destination=None, reading=reading or ())
+    print_result(result)
 
 
 @app.command()

@@ -1,29 +1,13 @@
-"""Progress and results in a terminal."""
+"""Results in a terminal."""
 
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import typer
 
-from riskrules.pipeline.progress import Progress
-
 if TYPE_CHECKING:
     from riskrules.pipeline.results import Result
-
-
-@contextmanager
-def showing_progress() -> Iterator[Progress]:
-    """A spinner in a terminal, and else a line for each step."""
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda step: typer.echo(f"{step}...", err=True)
-        return
-    with console.status("Starting") as status:
-        yield lambda step: status.update(str(step))
 
 
 def terminal_width() -> int:
