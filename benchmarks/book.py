@@ -1,6 +1,6 @@
 """The synthetic loan book of the speed tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,22 @@ def book(rows: int, columns: int = 50, mixed: bool = True, seed: int = 0) -> pl.
         table[f"x{j}"] = cells
     risk += 0.8 * ((table["x0"].to_numpy() > 0.5) & (table["x1"].to_numpy() > 0.5))
     return pl.DataFrame(table | {"bad": (rng.random(rows) < 1 / (1 + np.exp(-risk))).astype(np.int64)})
+
+
+def with_counts(frame: pl.DataFrame, positions: Iterable[int]) -> pl.DataFrame:
+    """With counts in place of these float columns."""
+    return frame.with_columns(
+        (1 + 0.8 * pl.nth(position)).exp().cast(pl.Int64).alias(f"x{position}") for position in positions
+    )
+
+
+def with_text(frame: pl.DataFrame, positions: Iterable[int]) -> pl.DataFrame:
+    """With 5 to 150 longer words in place of these float columns."""
+    for position in positions:
+        levels = 5 + 5 * position
+        level = (levels / (1 + (-1.7 * pl.nth(position)).exp())).cast(pl.Int64)
+        frame = frame.with_columns(pl.format("kind of business {}", level * 7 % 151).alias(f"x{position}"))
+    return frame
 
 
 def parts(rows: int, columns: int = 50) -> Iterator[pl.DataFrame]:

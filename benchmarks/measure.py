@@ -19,16 +19,16 @@ def chosen(named: Mapping[str, Item]) -> dict[str, Item]:
     return {name: item for name, item in named.items() if any(word.strip() in name.lower() for word in words)}
 
 
+def once(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def seconds(work: Callable[[], object]) -> float:
     """The median of five warm runs; work that takes over ten seconds runs once."""
-    times: list[float] = []
-    while len(times) < 6:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-        if times[0] > 10:
-            return times[0]
-    return statistics.median(times[1:])
+    first = once(work)
+    return first if first > 10 else statistics.median(once(work) for _ in range(5))
 
 
 def _peak_gigabytes() -> float:

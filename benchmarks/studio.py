@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import polars as pl
@@ -50,10 +51,10 @@ class _Browser:
 
 
 @contextmanager
-def _studio(frame: pl.DataFrame) -> Iterator[_Browser]:
+def opened_studio(frame: pl.DataFrame, config: dict[str, Any]) -> Iterator[_Browser]:
     with tempfile.TemporaryDirectory() as folder, listening(0) as listener:
         path = Path(folder, "config.yaml")
-        path.write_text(json.dumps(_CONFIG))
+        path.write_text(json.dumps(config))
         with opened_session(path, silent, frame) as session:
             server = StudioServer(session, listener)
             thread = threading.Thread(target=server.serve)
@@ -101,7 +102,7 @@ def _timings(rows: int) -> tuple[float, dict[str, list[float]]]:
     frame = book(rows)
     fit = seconds(lambda: riskrules.fit(frame, TARGET))
     timings: dict[str, list[float]] = {}
-    with _studio(frame) as browser:
+    with opened_studio(frame, _CONFIG) as browser:
         for view in ("tree", "scorecard", "strategy"):
             browser.go(f"view={view}")
         for name, job in _jobs(browser).items():
