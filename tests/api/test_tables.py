@@ -1,4 +1,4 @@
-"""Every table of every report comes out of `result.table`, under the keys that docs/tables.md lists."""
+"""Every table of every report comes out of `result.table`, under the keys that docs/reference/tables.md lists."""
 
 import pickle
 import re
@@ -15,7 +15,7 @@ import riskrules
 # One worker makes the runs that these tests read.
 pytestmark = pytest.mark.xdist_group("tables")
 
-DOCS = Path(__file__).parents[2] / "docs" / "tables.md"
+DOCS = Path(__file__).parents[2] / "docs" / "reference" / "tables.md"
 RATES = ["n", "bad", "rate", "low", "high"]
 
 FULL = {

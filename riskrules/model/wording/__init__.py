@@ -1,4 +1,4 @@
-"""Conditions in words. docs/wording.md lists the forms, and what each selects."""
+"""Conditions in words. docs/reference/outputs.md lists the forms, and what each selects."""
 
 from riskrules.model.wording.labels import range_label
 from riskrules.model.wording.names import code_words, column_name, cut_name, order_words, term_name
