@@ -95,7 +95,7 @@ def run(
     config: ConfigFile,
     out: OutFolder = None,
     changes: Changes = None,
-    quick: Annotated[bool, Option("--quick", help="Skip the challengers and the bootstrap refits.")] = False,
+    quick: Annotated[bool, Option("--quick", help="Skip challengers, bootstrap refits and unused flags.")] = False,
     fail_on: FailOn = None,
     overwrite: Overwrite = False,
 ) -> None:

@@ -18,7 +18,7 @@ def _checked_level(level: str | None) -> str | None:
 
 
 ConfigFile = Annotated[Path, Argument(help="The YAML config.")]
-ModelFile = Annotated[Path, Argument(help="model.json or scorecard.json from a run.")]
+ModelFile = Annotated[Path, Argument(help="A model file, such as model.json, or a run's folder.")]
 DataFile = Annotated[Path, Argument(help="The loans: text, Excel, Parquet, SAS and more; - reads a pipe.")]
 OutFolder = Annotated[Path | None, Option("--out", help="The folder to write; by default a new one under runs/.")]
 Overwrite = Annotated[
