@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import overload
 
 from riskrules.core.forks import check_polars_threads
 from riskrules.core.text import Words, say
@@ -12,6 +14,7 @@ from riskrules.export import formats
 from riskrules.export.naming import Naming
 from riskrules.model import store
 from riskrules.model.base import BaseModel
+from riskrules.pipeline.applicant import Answer, Applicant, ApplicantScorer
 from riskrules.pipeline.outputs import PathLike, write_text
 from riskrules.pipeline.scoring import read_frame, score_frame, transform_frame
 
@@ -36,15 +39,37 @@ class Model:
             for record in self.content.rule_records()
         ]
 
-    def score(self, frame: Frame, keep: str | Sequence[str] = (), prefix: str | None = None) -> Frame:
+    @overload
+    def score(self, frame: Applicant, keep: str | Sequence[str] = (), prefix: str | None = None) -> Answer: ...
+
+    @overload
+    def score(self, frame: Frame, keep: str | Sequence[str] = (), prefix: str | None = None) -> Frame: ...
+
+    def score(
+        self, frame: Frame | Applicant, keep: str | Sequence[str] = (), prefix: str | None = None
+    ) -> Frame | Answer:
         """One row per input row, in order, as the same kind of frame: pandas, polars or Spark.
 
-        Categories are compared exactly, as the SQL compares them; near misses raise a warning.
+        One applicant may come as a dict, and then gets a dict. Categories are compared exactly, as the SQL compares
+        them; near misses raise a warning.
         """
         check_polars_threads()
-        scores, oddities = score_frame(self.content, frame, keep=as_names(keep), prefix=prefix)
-        _warn_of_near_misses(oddities)
+        scores: Frame | Answer
+        if isinstance(frame, Mapping):
+            scores, oddities = self._applicant_scorer.score(frame, keep=as_names(keep), prefix=prefix)
+        else:
+            scores, oddities = score_frame(self.content, frame, keep=as_names(keep), prefix=prefix)
+        if oddities:
+            _warn_of_near_misses(oddities)
         return scores
+
+    @cached_property
+    def _applicant_scorer(self) -> ApplicantScorer:
+        return ApplicantScorer(self.content)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Compiled code cannot be pickled, so a copy compiles its own."""
+        return {name: value for name, value in vars(self).items() if name != "_applicant_scorer"}
 
     def transform(self, frame: Frame) -> Frame:
         """A scorecard's WoE for each of its inputs, under the input's name. Rows are read as `score` reads them."""

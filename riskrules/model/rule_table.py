@@ -13,6 +13,7 @@ import polars as pl
 from riskrules.core.text import Words, spelling_key, visible
 from riskrules.core.types import Array, Scalar
 from riskrules.model.condition import Condition, all_hold, sole_position
+from riskrules.model.nodes import Tree
 from riskrules.model.schema import BLANK, OTHER, Column, Values
 from riskrules.model.wording import rule_words
 
@@ -127,6 +128,17 @@ class RuleTable:
 
     def _holds(self, rule: Rule, values: Values, rows: int) -> Array:
         return all_hold(rule.conditions, self.columns, values, rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeafTable(RuleTable):
+    """Finds each loan's rule by going down a tree, which is far faster than testing every rule."""
+
+    tree: Tree
+    rule_of_node: Array
+
+    def rule_index(self, values: Values, rows: int) -> Array:
+        return self.rule_of_node.take(self.tree.route(self.columns, values, rows))
 
 
 def rule_key(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -> str:

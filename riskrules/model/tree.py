@@ -16,7 +16,7 @@ from riskrules.model.nodes import Node, Trail, Tree
 from riskrules.model.rating import grade_positions
 from riskrules.model.reason_steps import ReasonsByRule
 from riskrules.model.reasons import Reason
-from riskrules.model.rule_table import Rule, RuleTable, rule_key
+from riskrules.model.rule_table import LeafTable, Rule, RuleTable, rule_key
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values, class_values
 from riskrules.model.segments import Segments
@@ -33,17 +33,6 @@ class Leaf:
     trail: Trail
     conditions: tuple[Condition, ...]
     node: Node
-
-
-@dataclass(frozen=True, kw_only=True)
-class _LeafTable(RuleTable):
-    """Finds each loan's rule by going down the tree, which is far faster than testing every rule."""
-
-    tree: Tree
-    rule_of_node: Array
-
-    def rule_index(self, values: Values, rows: int) -> Array:
-        return self.rule_of_node.take(self.tree.route(self.columns, values, rows))
 
 
 @dataclass(frozen=True)
@@ -81,7 +70,7 @@ class TreeModel(BaseModel):
         outputs = [name for name in rules[0].values if name not in ("decision", *REASONS)]
         rule_of_node = np.zeros(len(self.tree.nodes), np.uint32)
         rule_of_node[[leaf.trail[-1] for leaf in self.leaves]] = range(len(rules))
-        return _LeafTable(
+        return LeafTable(
             name="Rules",
             hit_policy="unique",
             columns=self.column,

@@ -26,15 +26,20 @@ def passed_columns(model: BaseModel, names: Sequence[str], *, keep: Sequence[str
     return passed
 
 
-def named_outputs(
-    model: BaseModel, values: Values, *, rows: int, passed: Mapping[str, str], prefix: str | None
-) -> list[pl.Series]:
+def output_names(model: BaseModel, *, passed: Mapping[str, str], prefix: str | None) -> list[str]:
     """Under the prefix, or else the model's own."""
     if prefix is None:
         prefix = model.metadata.prefix
-    outputs = [series.alias(prefix + name) for name, series in model.outputs(values, rows).items()]
-    check_outputs(list(passed), [series.name for series in outputs])
-    return outputs
+    names = [prefix + name for name in model.output_types]
+    check_outputs(list(passed), names)
+    return names
+
+
+def named_outputs(
+    model: BaseModel, values: Values, *, rows: int, passed: Mapping[str, str], prefix: str | None
+) -> list[pl.Series]:
+    names = output_names(model, passed=passed, prefix=prefix)
+    return [series.alias(name) for name, series in zip(names, model.outputs(values, rows).values(), strict=True)]
 
 
 def with_passed(frame: pl.DataFrame, passed: Mapping[str, str], outputs: Sequence[pl.Series]) -> pl.DataFrame:

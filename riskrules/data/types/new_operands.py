@@ -52,6 +52,12 @@ class OperandReader:
             typed.append(self._typed(column, own).alias(column.name))
         return self.derivations.added_to(pl.DataFrame(typed or None, height=rows))
 
+    def is_read_as_spelt(self, column: Column, spelling: str) -> bool:
+        """Whether a text or a boolean reaches the formulas as it is spelt, and is no near miss."""
+        if column.storage == "boolean":
+            return spelling in ("true", "false") and self._truths(column, [spelling]) == [spelling == "true"]
+        return self._respelt(column, [spelling]) == [None if spelling in column.blanks else spelling]
+
     def _typed(self, column: Column, cells: pl.Series) -> pl.Series:
         if column.is_number:
             return without_codes(cells, blank_codes(column.field, self.missing))

@@ -109,6 +109,10 @@ class InputReader:
             counts.update({(name, error): count for error, count in evidence.excel_errors.items()})
         return Oddities(self._oddities.rows, counts)
 
+    def is_read_as_spelt(self, column: Column, spelling: str) -> bool:
+        """Whether a category of the rules is known under this very spelling, or else is like none that is known."""
+        return self._meanings(column, [spelling]) == [column.index_of.get(spelling, OTHER)]
+
     def _unknown_share(self, name: str) -> float:
         """The share of filled training cells that were too rare to be categories of their own."""
         for distribution in self.model.metadata.distributions:

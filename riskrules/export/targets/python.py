@@ -9,7 +9,7 @@ from riskrules.core.rendering import render
 from riskrules.core.types import Scalar
 from riskrules.export.expression_parts import worked_out
 from riskrules.export.naming import Naming
-from riskrules.export.plan import plan_of
+from riskrules.export.plan import Plan, plan_of
 from riskrules.export.stages import stages
 from riskrules.export.syntax import Case, Syntax
 from riskrules.export.targets.python_expressions import PythonExpressions, is_float
@@ -20,7 +20,7 @@ from riskrules.model.schema import Column, spell
 from riskrules.model.store import model_hash
 
 
-class _Python(Syntax):
+class PythonSyntax(Syntax):
     """The inputs and derived columns are in the dict `x`, and earlier values in the dict `out`."""
 
     TRUE = "True"
@@ -87,7 +87,7 @@ def _block(lines: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _IdFunction:
+class IdFunction:
     """Finds a table's rule by statements, since Python's parser limits how deep one expression may nest."""
 
     name: str
@@ -95,16 +95,13 @@ class _IdFunction:
     tests: Mapping[int, str]  # by id
 
 
-def _id_functions(tables: Sequence[RuleTable], syntax: _Python) -> list[_IdFunction]:
-    functions = []
-    for number, table in enumerate(tables, 1):
-        if not table.id_output:
-            continue
-        # The module's own functions do not end in _id.
-        name = f"_{table.id_output}" if re.fullmatch(r"[a-z][a-z0-9_]*_id", table.id_output) else f"_table_{number}"
-        tests = {rule_id: syntax.rule(rule.conditions) for rule_id, rule in enumerate(table.rules, 1)}
-        functions.append(_IdFunction(name=name, output=table.id_output, tests=tests))
-    return functions
+def id_function(table: RuleTable, syntax: PythonSyntax, *, number: int) -> IdFunction:
+    """For a table with an id, which is the model's table of that number."""
+    output = str(table.id_output)
+    # The module's own functions do not end in _id.
+    name = f"_{output}" if re.fullmatch(r"[a-z][a-z0-9_]*_id", output) else f"_table_{number}"
+    tests = {rule_id: syntax.rule(rule.conditions) for rule_id, rule in enumerate(table.rules, 1)}
+    return IdFunction(name=name, output=output, tests=tests)
 
 
 def _reader(column: Column) -> str:
@@ -117,7 +114,7 @@ def _reader(column: Column) -> str:
     return {"text": "_category", "boolean": "_truth", "date": "_day"}.get(column.storage, "_code")
 
 
-def _derived_values(model: BaseModel, syntax: _Python) -> dict[str, str]:
+def _derived_values(model: BaseModel, syntax: PythonSyntax) -> dict[str, str]:
     """By key. Like an input's, the blank of each is None."""
     values = {}
     for derived in worked_out(model).values():
@@ -126,22 +123,29 @@ def _derived_values(model: BaseModel, syntax: _Python) -> dict[str, str]:
     return values
 
 
-def python_module(model: BaseModel, naming: Naming) -> str:
-    syntax = _Python(model, naming)
-    plan = plan_of(model)
-    functions = _id_functions(plan.tables, syntax)
+def module_parts(model: BaseModel, naming: Naming, *, plan: Plan, syntax: PythonSyntax) -> dict[str, object]:
+    """What the template needs, but for the hash and the functions that find the ids."""
+    ids = {table.id_output for table in plan.tables}
     expressions = {name: expression for stage in stages(plan, syntax) for name, expression in stage.items()}
-    for function in functions:
-        del expressions[function.output]
+    return {
+        "inputs": {repr(naming.input(column.name)): _reader(column) for column in model.inputs},
+        "has_formulas": bool(model.derivations.derived or worked_out(model)),
+        "has_dates": any(node.type == "date" for own in model.derivations.derived for node in own.expression.walk()),
+        "derived": _derived_values(model, syntax),
+        "expressions": {repr(name): expression for name, expression in expressions.items() if name not in ids},
+        "outputs": {repr(naming.output(name)): repr(name) for name in model.output_types},
+    }
+
+
+def python_module(model: BaseModel, naming: Naming) -> str:
+    syntax = PythonSyntax(model, naming)
+    plan = plan_of(model)
+    numbered = enumerate(plan.tables, 1)
+    functions = [id_function(table, syntax, number=number) for number, table in numbered if table.id_output]
     return render(
         "module.py.j2",
         hash=model_hash(model),
-        inputs={repr(naming.input(column.name)): _reader(column) for column in model.inputs},
-        has_formulas=bool(model.derivations.derived or worked_out(model)),
-        has_dates=any(node.type == "date" for own in model.derivations.derived for node in own.expression.walk()),
-        derived=_derived_values(model, syntax),
         functions=functions,
         calls=[f"{function.output!r}: {function.name}(x)" for function in functions],
-        expressions={repr(name): expression for name, expression in expressions.items()},
-        outputs={repr(naming.output(name)): repr(name) for name in model.output_types},
+        **module_parts(model, naming, plan=plan, syntax=syntax),
     )
