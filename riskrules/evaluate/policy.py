@@ -1,7 +1,7 @@
 """The rules in force today, back-tested."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations, compress
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -95,18 +95,18 @@ def overlaps(policy: PolicyHits) -> pl.DataFrame:
     weights = policy.weights(policy.hits)
     both_hit = (policy.hits * policy.cube.cells.rows) @ policy.hits.T  # [rule, rule]
     both_weight = (policy.hits * policy.cube.cells.weight) @ policy.hits.T
-    records = [
+    first, second = np.nonzero(np.triu(both_hit, k=1))
+    if not len(first):
+        return frame_of_records([], keys=["first", "second", "both", "share_of_first", "share_of_second"])
+    return keyed_frame(
         {
-            "first": names[first],
-            "second": names[second],
-            "both": round(both_hit[first, second]),
-            "share_of_first": float(ratio(both_weight[first, second], weights[first])),
-            "share_of_second": float(ratio(both_weight[first, second], weights[second])),
+            "first": [names[position] for position in first],
+            "second": [names[position] for position in second],
+            "both": both_hit[first, second].round().astype(np.int64),
+            "share_of_first": ratio(both_weight[first, second], weights[first]),
+            "share_of_second": ratio(both_weight[first, second], weights[second]),
         }
-        for first, second in combinations(range(len(names)), 2)
-        if both_hit[first, second]
-    ]
-    return frame_of_records(records, keys=["first", "second", "both", "share_of_first", "share_of_second"])
+    )
 
 
 def hits_by_period(policy: PolicyHits) -> pl.DataFrame:
@@ -160,21 +160,16 @@ def policy_findings(policy: PolicyHits, limits: Thresholds, near_misses: Sequenc
 
 def _redundant_rules(policy: PolicyHits) -> Array:
     """Rules that hit loans, but without which every loan gets the same decision."""
-    actions = np.array([*(rule.action for rule in policy.rules), "approve"])
-
-    def decisions(hits: Array) -> Array:
-        return actions[np.vstack([hits, policy.everyone]).argmax(axis=0)]
-
-    today = decisions(policy.hits)
-    needed_hits = policy.hits
+    # [cell]: the decision by the later rules that are needed.
+    fallback = np.full(len(policy.everyone), "approve", dtype=object)
     is_redundant = np.zeros(len(policy.rules), bool)
     # From the last rule up, so that of two equal rules only the later one is called redundant.
     for position in reversed(np.flatnonzero(policy.hits.any(axis=1))):
-        without = needed_hits.copy()
-        without[position] = False
-        if (decisions(without) == today).all():
-            needed_hits = without
+        action = policy.rules[position].action
+        if (fallback[policy.first_hits[position]] == action).all():
             is_redundant[position] = True
+        else:
+            fallback[policy.hits[position]] = action
     return is_redundant
 
 

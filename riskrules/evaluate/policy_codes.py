@@ -12,7 +12,7 @@ from riskrules.core.text import T, listed, plain_number, visible
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
 from riskrules.data.sample.special import declared_codes
-from riskrules.data.sample.sql_conditions import SqlCondition
+from riskrules.data.sample.sql_conditions import SqlCondition, evaluate_all
 from riskrules.data.sample.table import blanked
 from riskrules.evaluate.findings import Check, Finding
 from riskrules.evaluate.policy_hits import policy_columns
@@ -56,8 +56,27 @@ def _hits_by_codes(batch: Batch, *, policy: Sequence[SqlCondition], codes_by_rul
     """[rule]: the hits that would be none if the codes were blanks."""
     frame = batch.frame.filter(batch.roles.row_status != ROW_STATUSES.index("filtered"))
     hits = np.zeros(len(policy), np.int64)
-    for position, (condition, codes) in enumerate(zip(policy, codes_by_rule, strict=True)):
-        if codes:
-            is_unknown = condition.evaluate(blanked(frame, codes)).is_null()
-            hits[position] = (condition.evaluate(frame).fill_null(False) & is_unknown).sum()
+    for codes, positions in _sharing_codes(policy, codes_by_rule):
+        conditions = [policy[position] for position in positions]
+        as_numbers = evaluate_all(conditions, frame)
+        as_blanks = evaluate_all(conditions, blanked(frame, {name: own for name, own in codes.items() if own}))
+        for position, as_number, as_blank in zip(positions, as_numbers, as_blanks, strict=True):
+            hits[position] = (as_number.fill_null(False) & as_blank.is_null()).sum()
     return hits
+
+
+def _sharing_codes(policy: Sequence[SqlCondition], codes_by_rule: Sequence[_Codes]) -> list[tuple[_Codes, list[int]]]:
+    """Groups of rules that one query can test, since they agree on the codes of each column that they share."""
+    groups: list[tuple[dict[str, Sequence[str]], list[int]]] = []
+    for position, (condition, codes) in enumerate(zip(policy, codes_by_rule, strict=True)):
+        if not codes:
+            continue
+        own = {name: sorted(codes.get(name, ())) for name in condition.columns.values()}
+        for shared, positions in groups:
+            if all(shared.get(name, own[name]) == own[name] for name in own):
+                shared.update(own)
+                positions.append(position)
+                break
+        else:
+            groups.append((dict(own), [position]))
+    return list(groups)

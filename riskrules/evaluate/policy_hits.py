@@ -11,7 +11,7 @@ from riskrules.core.blocks import add
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array
 from riskrules.data.sample.loans import Loans
-from riskrules.data.sample.sql_conditions import SqlCondition
+from riskrules.data.sample.sql_conditions import SqlCondition, evaluate_all
 from riskrules.evaluate.counts import Counts
 from riskrules.evaluate.cube import Cube, months_of
 
@@ -26,7 +26,7 @@ def policy_columns(policy: Sequence[SqlCondition]) -> list[str]:
 
 def policy_keys(policy: Sequence[SqlCondition], frame: pl.DataFrame) -> dict[str, Array]:
     """The keys of a cube that say each rule's state."""
-    states = [rule.evaluate(frame).cast(pl.UInt8).fill_null(_UNKNOWN) for rule in policy]
+    states = [result.cast(pl.UInt8).fill_null(_UNKNOWN) for result in evaluate_all(policy, frame)]
     return {f"policy_{position}": state.to_numpy() for position, state in enumerate(states)}
 
 

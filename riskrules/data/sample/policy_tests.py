@@ -9,7 +9,7 @@ from riskrules.core.blocks import add
 from riskrules.core.errors import SettingError
 from riskrules.core.text import visible
 from riskrules.data.sample.definitions import NOT_EXPORTABLE
-from riskrules.data.sample.sql_conditions import SqlCondition
+from riskrules.data.sample.sql_conditions import SqlCondition, evaluate_all
 from riskrules.data.sample.table import Table
 from riskrules.model.schema import largest_size
 
@@ -33,9 +33,11 @@ def check_policy_tests(table: Table, policy: Sequence[SqlCondition]) -> None:
 def _differences(frame: pl.DataFrame, tests: dict[str, SqlCondition]) -> dict[str, tuple[int, list[str]]]:
     """For each test that differs from its rule: in how many rows, and the likely cause."""
     found = {}
-    for name, rule in tests.items():
-        rows = frame.filter(rule.evaluate(frame).fill_null(False) != frame[name].fill_null(False))
-        if len(rows):
+    results = evaluate_all(list(tests.values()), frame)
+    for (name, rule), result in zip(tests.items(), results, strict=True):
+        differs = result.fill_null(False) != frame[name].fill_null(False)
+        if differs.any():
+            rows = frame.filter(differs)
             found[name] = (len(rows), [_cause([rows[column] for column in rule.columns.values()])])
     return found
 

@@ -1,9 +1,12 @@
 """Users' SQL conditions, run by DuckDB on a batch. A condition can read or write nothing else."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -83,8 +86,7 @@ class SqlCondition:
         tree = _syntax_tree(f"SELECT {self.sql}\n")
         for node in list(_nodes_in(tree)):
             _read_stand_ins(node, words)
-        with _sandbox() as connection:
-            ((query,),) = connection.execute("SELECT json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()
+        query = _parser_gives("json_deserialize_sql", json.dumps(tree))
         stand_ins = {written: [word.stand_in for word in own if word.stand_in] for written, own in words.items()}
         return replace(self, stand_ins=stand_ins, sql_for_words=query.removeprefix("SELECT "))
 
@@ -92,21 +94,11 @@ class SqlCondition:
         """True, false or null for each row. NaN is a blank, as everywhere."""
         import duckdb
 
-        # DuckDB turns a long IN list into a join, after which rows come in any order.
-        inputs = self.inputs(frame).with_row_index(_ROW)
-        for written, stand_ins in self.stand_ins.items():
-            cells = inputs[written.lower()]
-            numbers = without_codes(cells, list(map(plain_number, stand_ins)))
-            inputs = inputs.with_columns(numbers, cells.alias(_with_stand_ins(written)))
-        query = f"SELECT ({self.sql_for_words or self.sql}\n) AS result, {_ROW} FROM loans"
         try:
-            with _sandbox() as connection:
-                # Loaded first, since filters pushed into an Arrow scan follow other rules.
-                connection.from_arrow(inputs.to_arrow()).create("loans")
-                result = connection.sql(query).pl().sort(_ROW).to_series()
+            (result,) = _run([self], frame)
         except duckdb.Error as error:
             raise ConditionFailed(self.key, f"{self.sql!r} cannot be run: {str(error).splitlines()[0]}") from None
-        if result.dtype != pl.Boolean or len(result) != len(frame):
+        if not _is_a_test(result, frame):
             raise SettingError(
                 self.key, f"{self.sql!r} is not true or false for each row. Add a comparison, as in > 0."
             )
@@ -114,16 +106,62 @@ class SqlCondition:
 
     def inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The columns that the condition reads, under the names that it writes."""
-        if not self.columns:
-            return pl.DataFrame({"row": pl.int_range(len(frame), eager=True)})  # a table needs a column
-        inputs = {}
-        for written, name in self.columns.items():
-            cells = frame[name]
-            inputs[written.lower()] = cells.fill_nan(None) if cells.dtype.is_float() else cells
-        return pl.DataFrame(inputs).with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
+        return _inputs(self.columns, frame)
 
 
-def _sandbox() -> "duckdb.DuckDBPyConnection":
+def evaluate_all(conditions: Sequence[SqlCondition], frame: pl.DataFrame) -> list[pl.Series]:
+    """What `evaluate` gives for each, from one query where it can: a policy may have hundreds of rules."""
+    if len(conditions) > 1 and _agree_on_names(conditions):
+        import duckdb
+
+        with suppress(duckdb.Error):
+            results = _run(conditions, frame)
+            if all(_is_a_test(result, frame) for result in results):
+                return results
+    # One by one, an error names its rule.
+    return [condition.evaluate(frame) for condition in conditions]
+
+
+def _agree_on_names(conditions: Sequence[SqlCondition]) -> bool:
+    """Whether no two read columns whose names differ only in case, which one query could not tell apart."""
+    meanings = {(written.lower(), name) for own in conditions for written, name in own.columns.items()}
+    return len(dict(meanings)) == len(meanings)
+
+
+def _is_a_test(result: pl.Series, frame: pl.DataFrame) -> bool:
+    return result.dtype == pl.Boolean and len(result) == len(frame)
+
+
+def _run(conditions: Sequence[SqlCondition], frame: pl.DataFrame) -> list[pl.Series]:
+    columns = {written: name for own in conditions for written, name in own.columns.items()}
+    with_words = {written.lower(): codes for own in conditions for written, codes in own.stand_ins.items()}
+    # DuckDB turns a long IN list into a join, after which rows come in any order.
+    inputs = _inputs(columns, frame).with_row_index(_ROW)
+    for written, stand_ins in with_words.items():
+        cells = inputs[written]
+        numbers = without_codes(cells, list(map(plain_number, stand_ins)))
+        inputs = inputs.with_columns(numbers, cells.alias(_with_stand_ins(written)))
+    items = [f"({own.sql_for_words or own.sql}\n) AS result_{number}" for number, own in enumerate(conditions)]
+    with _sandbox() as connection:
+        # Loaded first, since filters pushed into an Arrow scan follow other rules.
+        connection.from_arrow(inputs.to_arrow()).create("loans")
+        results = connection.sql(f"SELECT {', '.join(items)}, {_ROW} FROM loans").pl()
+    if not results[_ROW].is_sorted():
+        results = results.sort(_ROW)
+    return results.drop(_ROW).get_columns()
+
+
+def _inputs(columns: Mapping[str, str], frame: pl.DataFrame) -> pl.DataFrame:
+    if not columns:
+        return pl.DataFrame({"row": pl.int_range(len(frame), eager=True)})  # a table needs a column
+    inputs = {}
+    for written, name in columns.items():
+        cells = frame[name]
+        inputs[written.lower()] = cells.fill_nan(None) if cells.dtype.is_float() else cells
+    return pl.DataFrame(inputs).with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
+
+
+def _sandbox(**settings: int) -> "duckdb.DuckDBPyConnection":
     """An empty database that can reach no file, network, extension or Python variable."""
     import duckdb
 
@@ -135,15 +173,32 @@ def _sandbox() -> "duckdb.DuckDBPyConnection":
             "python_enable_replacements": False,
             "memory_limit": "2GB",
             "temp_directory": "",
+            **settings,
             "lock_configuration": True,
         }
     )
 
 
+@cache
+def _parser(process: int) -> "duckdb.DuckDBPyConnection":
+    """Opening a database takes far longer than parsing a rule. This one runs no user's SQL, and starts no thread."""
+    return _sandbox(threads=1)
+
+
+def _parser_gives(function: str, text: str) -> str:
+    # Each thread needs a cursor of its own, and a forked process a database.
+    with _parser(os.getpid()).cursor() as cursor:
+        ((result,),) = cursor.execute(f"SELECT {function}(?)", [text]).fetchall()
+    return str(result)
+
+
 def _syntax_tree(query: str) -> Node:
-    with _sandbox() as connection:
-        ((tree,),) = connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
-    return json.loads(tree)
+    return json.loads(_parser_gives("json_serialize_sql", query))
+
+
+@cache
+def _plainest_select() -> Node:
+    return _syntax_tree("SELECT 1")["statements"][0]["node"]
 
 
 def _one_condition(key: str, sql: str) -> Node:
@@ -166,8 +221,7 @@ def _one_condition(key: str, sql: str) -> Node:
 
 def _selects_one_expression(select: Node) -> bool:
     """Whether it differs from SELECT 1 only in its expression: no alias, FROM, UNION or other clause."""
-    plain = _syntax_tree("SELECT 1")["statements"][0]["node"]
-    if any(select.get(clause) != value for clause, value in plain.items() if clause != "select_list"):
+    if any(select.get(clause) != value for clause, value in _plainest_select().items() if clause != "select_list"):
         return False
     expressions = select.get("select_list", ())
     return len(expressions) == 1 and not expressions[0]["alias"]

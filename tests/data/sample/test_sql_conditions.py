@@ -1,5 +1,6 @@
 """Users' SQL conditions."""
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +9,7 @@ from support import finding, loans
 
 import riskrules
 from riskrules import InputError
-from riskrules.data.sample.sql_conditions import SqlCondition
+from riskrules.data.sample.sql_conditions import SqlCondition, evaluate_all
 
 
 @pytest.mark.parametrize(
@@ -77,3 +78,30 @@ def test_another_value_is_no_near_spelling():
     policy = [{"name": "Longer", "when": "term = ' 66 months'"}]
     dead = finding(riskrules.audit({"target": {"column": "y"}, "policy": policy}, data=termed()), "policy_dead")
     assert dead["message"] == "Rules that hit no row: Longer."
+
+
+def parsed(frame, *conditions):
+    return [SqlCondition.parse(f"policy[{n}].when", sql, frame.columns) for n, sql in enumerate(conditions)]
+
+
+def test_many_conditions_share_one_database(monkeypatch):
+    frame = pl.DataFrame({"a": [1, 2, None], "result_0": ["x", "y", "x"]})
+    conditions = parsed(frame, "a > 1 -- why", "A IN (1, 3, 5, 7, 9, 11, 13)", "result_0 = 'x'", "true")
+    opened = []
+    connect = duckdb.connect
+    monkeypatch.setattr(duckdb, "connect", lambda **settings: opened.append(settings) or connect(**settings))
+    results = [result.to_list() for result in evaluate_all(parsed(frame, "a < 2") + conditions, frame)]
+    assert results == [[True, False, None], [False, True, None], [True, False, None], [True, False, True], [True] * 3]
+    assert len(opened) == 1
+
+
+def test_conditions_on_columns_that_differ_only_in_case_read_each_their_own():
+    frame = pl.DataFrame({"a": [1], "A": [-1]})
+    assert [result.item() for result in evaluate_all(parsed(frame, "a > 0", "A > 0"), frame)] == [True, False]
+
+
+@pytest.mark.parametrize("sql", ["max(a) > 0", "a + 1", "CAST(b AS INT) > 0", "unnest([true, false])"])
+def test_among_many_conditions_the_faulty_one_is_named(sql):
+    frame = pl.DataFrame({"a": [1, 2], "b": ["x", "y"]})
+    with pytest.raises(InputError, match=r"policy\[1\]"):
+        evaluate_all(parsed(frame, "a > 1", sql, "b = 'x'"), frame)
