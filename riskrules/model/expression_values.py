@@ -3,6 +3,7 @@
 import datetime
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -18,10 +19,15 @@ _DTYPES: dict[ValueType, type[pl.DataType]] = {
     "date": pl.Date,
 }
 
-_ARITHMETIC: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
+_ON_SERIES: dict[str, Callable[..., pl.Series]] = {
+    **COMPARISONS,
+    "+": lambda left, right: (left + right).fill_nan(None),
+    "-": lambda left, right: (left - right).fill_nan(None),
+    "*": lambda left, right: (left * right).fill_nan(None),
+    "/": lambda dividend, divisor: _quotient(dividend, divisor),
+    "and": lambda *tests: reduce(operator.and_, tests),
+    "or": lambda *tests: reduce(operator.or_, tests),
+    "not": operator.invert,
 }
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
@@ -44,44 +50,35 @@ def evaluated(node: Expression, cells: Mapping[str, pl.Series], rows: int) -> pl
     if node.operator == "column":
         return cells[str(node.value)]
     if node.operator == "literal":
-        return pl.repeat(_literal_value(node), rows, dtype=_DTYPES[node.type], eager=True)
+        return pl.Series([_literal_value(node)], dtype=_DTYPES[node.type]).new_from_index(0, rows)
     read = node.operands[:1] if node.operator in ("in", "except") else node.operands
     operands = [evaluated(operand, cells, rows) for operand in read]
-    if node.operator == "/":
-        return _quotient(*operands)
+    if node.operator == "in":
+        return operands[0].is_in(_listed(node.operands[1:], node.operands[0].type))
+    # A query of polars takes tens of microseconds to start, which adds up in a policy of hundreds of rules.
+    if node.operator in _ON_SERIES:
+        return _ON_SERIES[node.operator](*operands)
     frame = pl.DataFrame({str(position): operand for position, operand in enumerate(operands)})
     return frame.select(_applied(node, [pl.col(name) for name in frame.columns])).to_series()
 
 
 def _applied(node: Expression, operands: Sequence[pl.Expr]) -> pl.Expr:
     match node.operator:
-        case "+" | "-" | "*":
-            return _ARITHMETIC[node.operator](*operands).fill_nan(None)
         case "abs":
             return operands[0].abs()
         case "least":
             return _unless_any_blank(pl.min_horizontal(operands), operands)
         case "greatest":
             return _unless_any_blank(pl.max_horizontal(operands), operands)
-        case "in":
-            return operands[0].is_in(_listed(node))
         case "except":
-            return pl.when(~operands[0].is_in(_listed(node))).then(operands[0])
-        case "and":
-            return pl.all_horizontal(operands)
-        case "or":
-            return pl.any_horizontal(operands)
-        case "not":
-            return ~operands[0]
+            return pl.when(~operands[0].is_in(_listed(node.operands[1:], node.type))).then(operands[0])
         case "is_null":
             return operands[0].is_null()
         case "case":
             return _case(operands)
         case "coalesce":
             return pl.coalesce(operands)
-        case "date_diff":
-            return _date_diff(str(node.value), *operands)
-    return COMPARISONS[node.operator](*operands)
+    return _date_diff(str(node.value), *operands)
 
 
 def _literal_value(node: Expression) -> Scalar | datetime.date:
@@ -90,9 +87,8 @@ def _literal_value(node: Expression) -> Scalar | datetime.date:
     return node.value
 
 
-def _listed(node: Expression) -> pl.Series:
-    values = [_literal_value(operand) for operand in node.operands[1:]]
-    return pl.Series(values, dtype=_DTYPES[node.operands[0].type]).implode()
+def _listed(literals: Sequence[Expression], kind: ValueType) -> pl.Series:
+    return pl.Series([list(map(_literal_value, literals))], dtype=pl.List(_DTYPES[kind]))
 
 
 def _quotient(dividend: pl.Series, divisor: pl.Series) -> pl.Series:
