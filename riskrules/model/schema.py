@@ -127,6 +127,11 @@ class Column:
         """The values that the model routes, from those that a database would hold."""
         if self.is_number:
             return number_values(without_codes(self.as_numbers(series), self.blanks))
+        if series.dtype == pl.Boolean:
+            # Each rule of a policy is such a column.
+            false, true = (self.index_of.get(spell(truth), OTHER) for truth in (False, True))
+            truths = series.cast(pl.UInt8).fill_null(2) if series.has_nulls() else series.cast(pl.UInt8)
+            return np.array([false, true, BLANK], np.int32).take(truths.to_numpy())
         spellings, positions = factorize(series)
         indices = [self.index_of.get(spelling, OTHER) for spelling in spellings]
         return np.array([*indices, BLANK], np.int32).take(positions)
