@@ -113,14 +113,20 @@ class _InputCounts:
             distinct, rows = np.unique(numbers, return_counts=True)
             self.commonest[float(distinct[rows.argmax()])] += int(rows.max())
         self.not_zero += int(np.count_nonzero(numbers))
-        for counts, scale in zip(self.scaled, _SCALES, strict=True):
-            with np.errstate(over="ignore"):
-                scaled = (numbers * scale).round(9)
-            is_outside = (scaled < self.column.low) | (scaled > self.column.high)
-            if self.column.storage == "integer":
-                is_outside |= (np.abs(scaled) < 1) & (numbers != 0)
-            ranges = np.where(is_outside, len(counts) - 1, np.searchsorted(self.cuts, scaled))
-            counts += np.bincount(ranges, minlength=len(counts))
+        self._count_scaled(np.sort(numbers))
+
+    def _count_scaled(self, ascending: Array) -> None:
+        with np.errstate(over="ignore"):
+            scaled = np.outer(_SCALES, ascending).round(9)
+        is_outside = (scaled < self.column.low) | (scaled > self.column.high)
+        if self.column.storage == "integer":
+            is_outside |= (np.abs(scaled) < 1) & (ascending != 0)
+        # [scale, range]: the numbers in that range and in those before it. Scaling keeps them in order.
+        highs = np.array([*self.cuts, np.inf])
+        running = np.full(self.scaled.shape, len(ascending))
+        for own, numbers, is_inside in zip(running, scaled, ~is_outside, strict=True):
+            own[:-1] = numbers[is_inside].searchsorted(highs, side="right")
+        self.scaled += np.diff(running, axis=1, prepend=0)
 
     def breaches(self) -> Iterator[str]:
         name = self.column.name

@@ -119,7 +119,7 @@ class _DatabaseTable:
     def fresh_batches(self) -> Batches:
         """One query returns the inputs beside the outputs."""
         query = scoring_query(self.sql, also_passed={alias: name for name, alias in self.aliases.items()})
-        for frame in self.database.frames(finished(query)):
+        for frame in self.database.frames(finished(query), is_alone=True):
             yield frame, frame
 
     def deployed_batches(self, deployed: Deployed) -> Batches:

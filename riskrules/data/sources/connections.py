@@ -1,5 +1,6 @@
 """Connections that can only read."""
 
+import re
 import sqlite3
 import ssl
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _CONNECT_SECONDS = "10"
+# The steps of a DuckDB plan that hold no rows back.
+_STREAMING_STEPS = {"SEQ_SCAN", "PROJECTION", "FILTER"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,3 +107,17 @@ def connect_duckdb(path: Path) -> "DuckDBPyConnection":
     # That optimizer turns a long IN list into a join, after which rows come in any order.
     settings = {"enable_external_access": "false", "disabled_optimizers": "in_clause"}
     return duckdb.connect(path, read_only=True, config={**settings})
+
+
+def limit_cache(connection: "DuckDBPyConnection", query: str, *, columns: int) -> None:
+    """DuckDB keeps each block that it has read until most of the RAM is full, although a plain scan needs none twice.
+
+    The limit holds for all connections to the file. A query that joins or sorts, as a view may, gets none.
+    """
+    ((_, plan),) = connection.execute(f"EXPLAIN (FORMAT json) {query}").fetchall()
+    steps = set(re.findall(r'"name":\s*"(\w+)', plan))
+    if steps and steps <= _STREAMING_STEPS:
+        ((threads,),) = connection.execute("SELECT current_setting('threads')").fetchall()
+        # Each thread holds a few blocks of each column at once.
+        megabytes = 64 + threads * (16 + columns)
+        connection.execute(f"SET memory_limit = '{megabytes}MB'")

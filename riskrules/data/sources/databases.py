@@ -1,8 +1,8 @@
 """Read-only queries on a user's database. No password leaves this module."""
 
 import re
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,16 +11,16 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from riskrules.core.errors import InputError
-from riskrules.data.sources.connections import SERVERS, connect_duckdb, connect_server, connect_sqlite
+from riskrules.data.sources.connections import SERVERS, connect_duckdb, connect_server, connect_sqlite, limit_cache
 from riskrules.data.sources.database_urls import DatabaseUrl, masked
-from riskrules.data.sources.frames import series_of
 from riskrules.data.sources.names import check_distinct
+from riskrules.data.sources.result_batches import batches_of_rows, duckdb_batches
 from riskrules.data.sources.statements import one_select
 
 _FETCH_ROWS = 20_000
 
-# Gives the next rows of a result, at most that many.
-_Fetch = Callable[[int], Sequence[Sequence[object]]]
+# The names of a result's columns, and its batches.
+_Result = tuple[list[str], Iterator[pl.DataFrame]]
 
 
 class Database:
@@ -33,37 +33,46 @@ class Database:
         self._secrets = list(self._url.variables)  # to be hidden in drivers' messages
         self.dialect = self._url.dialect
 
-    def frames(self, query: str) -> Generator[pl.DataFrame, None, None]:
-        """The result of one SELECT, in batches; at least one."""
+    def frames(self, query: str, *, is_alone: bool = False) -> Generator[pl.DataFrame, None, None]:
+        """The result of one SELECT, in batches; at least one. It `is_alone` if no other query runs until it ends."""
         query = one_select(query, self.dialect)
         with self._explained("query"), ExitStack() as connections:
-            run = self._run_in_duckdb if self.dialect == "duckdb" else self._run
-            names, fetch = run(query, connections)
+            if self.dialect == "duckdb":
+                names, batches = self._run_in_duckdb(query, connections, is_alone=is_alone)
+            elif self.dialect == "sqlite":
+                names, batches = self._run_in_sqlite(query, connections)
+            else:
+                names, batches = self._run_on_server(query, connections)
             check_distinct("The query's result", names)
-            while True:
-                rows = fetch(_FETCH_ROWS)
-                yield _frame_of_rows(names, rows)
-                if len(rows) < _FETCH_ROWS:
-                    return
+            yield from batches
 
-    def _run(self, query: str, connections: ExitStack) -> tuple[list[str], _Fetch]:
+    def _run_on_server(self, query: str, connections: ExitStack) -> _Result:
         with self._explained("connect to"):
             connection = connections.enter_context(self._connect())
         # The rows stay on the server until they are fetched, and a % in the query is no placeholder.
         options = {"stream_results": True, "no_parameters": True}
         result = connections.enter_context(connection.exec_driver_sql(query, execution_options=options))
-        return list(result.keys()), result.fetchmany
+        names = list(result.keys())
+        return names, batches_of_rows(names, result.fetchmany, _FETCH_ROWS)
 
-    def _run_in_duckdb(self, query: str, connections: ExitStack) -> tuple[list[str], _Fetch]:
-        """SQLAlchemy has no dialect of its own for DuckDB."""
+    def _run_in_sqlite(self, query: str, connections: ExitStack) -> _Result:
+        with self._explained("connect to"):
+            connection = connections.enter_context(connect_sqlite(self._file()))
+        # The driver's own cursor, since SQLAlchemy would wrap each row.
+        cursor = connections.enter_context(closing(connection.connection.cursor()))
+        cursor.execute(query)
+        names = [column[0] for column in cursor.description]
+        return names, batches_of_rows(names, cursor.fetchmany, _FETCH_ROWS)
+
+    def _run_in_duckdb(self, query: str, connections: ExitStack, *, is_alone: bool) -> _Result:
         with self._explained("connect to"):
             connection = connections.enter_context(connect_duckdb(self._file()))
-        connection.execute(query)
-        return [column[0] for column in connection.description], connection.fetchmany
+        names = connection.sql(query).columns
+        if is_alone:
+            limit_cache(connection, query, columns=len(names))
+        return names, duckdb_batches(connection, query, _FETCH_ROWS)
 
     def _connect(self) -> Connection:
-        if self.dialect == "sqlite":
-            return connect_sqlite(self._file())
         url = self._url.server(SERVERS[self.dialect].driver)
         self._secrets += [url.password or "", *url.normalized_query.get("password", ())]
         try:
@@ -98,8 +107,3 @@ class Database:
                 cause = cause.replace(secret, "***")
             message = " ".join(cause.split("\nLINE")[0].split())
             raise InputError(f"Could not {doing} {self.name}: {message[:500]}") from None
-
-
-def _frame_of_rows(names: Sequence[str], rows: Sequence[Sequence[object]]) -> pl.DataFrame:
-    columns = list(zip(*rows, strict=True)) if rows else [()] * len(names)
-    return pl.DataFrame([series_of(name, cells) for name, cells in zip(names, columns, strict=True)])
