@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from riskrules.core import parallel
 from riskrules.core.errors import InputError
 from riskrules.core.text import Words
 from riskrules.core.types import Array, Scalar
@@ -25,6 +26,9 @@ from riskrules.model.steps import Outputs, Step
 
 # Every kind of model that has been defined, by the name that its files give.
 KINDS: dict[str, type["BaseModel"]] = {}
+
+# The masks of so many rows stay in the processor's cache, and threads can share the parts.
+_ROWS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,15 @@ class BaseModel(ABC):
 
     def outputs(self, values: Values, rows: int, wanted: Collection[str] = ()) -> Outputs:
         """Scores loans whose inputs are encoded as `values`. By default all outputs are wanted."""
-        return self.combine(self.hits(values, rows), values, rows=rows, wanted=wanted or self.output_types)
+        if rows <= _ROWS_AT_ONCE:
+            return self.combine(self.hits(values, rows), values, rows=rows, wanted=wanted or self.output_types)
+
+        def of_part(start: int) -> Outputs:
+            stop = min(start + _ROWS_AT_ONCE, rows)
+            return self.outputs({name: own[start:stop] for name, own in values.items()}, stop - start, wanted)
+
+        parts = parallel.each(of_part, range(0, rows, _ROWS_AT_ONCE))
+        return {name: pl.concat([part[name] for part in parts]) for name in parts[0]}
 
     def hits(self, values: Values, rows: int) -> list[Hits]:
         """The first half of scoring: per table, the rules that the loans hit."""

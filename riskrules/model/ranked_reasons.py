@@ -106,7 +106,7 @@ class RankReasons(GiveReasons):
             unexplained = adverse[codes[0, adverse] == 0]
             codes[0, unexplained] = self._code_values(len(self.shortfalls), earlier, unexplained)
         by_code = pl.Series([None, *reversed(self._wordings.values())], dtype=pl.String)
-        return [by_code.gather(pl.Series(own)) for own in codes]
+        return [by_code[pl.Series(own)] for own in codes]
 
     def _ranking(self, names: Sequence[str]) -> dict[str, Formula]:
         keys = {f"reason_key_{position + 1}": self._key(position) for position in range(len(self.shortfalls))}

@@ -129,8 +129,8 @@ class ReasonsByRule(GiveReasons):
 
         def worded(position: Array) -> pl.Series:
             if (position == _NO_REASON).all():
-                return wordings.clear(len(picked))
-            return wordings.gather(pl.Series(starts.take(position) + varies.take(position) * row))
+                return parts[-1].new_from_index(0, len(picked))
+            return wordings[pl.Series(starts.take(position) + varies.take(position) * row)]
 
         return [worded(position) for position in np.ascontiguousarray(picked.T)]
 

@@ -112,7 +112,7 @@ class RuleTable:
     def outputs(self, hits: Hits, rows: int) -> dict[str, pl.Series]:
         if hits.row is None:
             index = pl.Series(hits.rule)
-            return {name: by_rule.gather(index) for name, by_rule in self._series.items()}
+            return {name: by_rule[index] for name, by_rule in self._series.items()}
         totals = {}
         for name, by_rule in self._series.items():
             total = np.bincount(hits.row, weights=by_rule.to_numpy().take(hits.rule), minlength=rows)

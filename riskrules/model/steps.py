@@ -166,7 +166,7 @@ class DecideByScore(DecisionStep):
         position = np.zeros(len(score), np.uint32)
         position += score < self.cutoffs.refer_below
         position += score < self.cutoffs.decline_below
-        return {f"{self.prefix}decision": pl.Series(DECISIONS).gather(position)}
+        return {f"{self.prefix}decision": pl.Series(DECISIONS)[pl.Series(position)]}
 
     def formulas(self) -> dict[str, Formula]:
         limits = self.cutoffs.limits

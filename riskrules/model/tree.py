@@ -140,15 +140,25 @@ class TreeModel(BaseModel):
         return rule_words(conditions, self.column)
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
+        if not self._rules_below_unseen:
+            return {}
         rule_index = self.table.rule_index(values, rows)
         found: dict[str, Array] = {}
-        for index, node in enumerate(self.tree.nodes):
-            if not node.unseen:
-                continue
-            name = node.unseen.column
-            reaches_node = np.array([index in leaf.trail for leaf in self.leaves]).take(rule_index)
-            is_unseen = reaches_node & node.unseen.mask(self.column[name], values[name])
-            found[name] = found.get(name, False) | is_unseen
+        for condition, is_below in self._rules_below_unseen.items():
+            name = condition.column
+            suspects = np.flatnonzero(condition.mask(self.column[name], values[name]))
+            is_unseen = found.setdefault(name, np.zeros(rows, bool))
+            is_unseen[suspects] |= is_below.take(rule_index.take(suspects))
+        return found
+
+    @cached_property
+    def _rules_below_unseen(self) -> dict[Condition, Array]:
+        """For the values that some nodes saw too little of: a mask of the rules below those nodes."""
+        found = {node.unseen: np.zeros(len(self.leaves), bool) for node in self.tree.nodes if node.unseen}
+        for position, leaf in enumerate(self.leaves):
+            for index in leaf.trail:
+                if condition := self.tree.nodes[index].unseen:
+                    found[condition][position] = True
         return found
 
     def _title(self, leaf: Leaf) -> str:

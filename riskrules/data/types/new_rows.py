@@ -24,6 +24,8 @@ from riskrules.model.wording import single_count
 
 # If none of this many filled cells is a known category, the column is coded otherwise, or is another column.
 MANY_CELLS = 20
+# A shorter column is read in less time than it takes to wake a thread.
+_ROWS_FOR_THREADS = 30_000
 
 
 @dataclass
@@ -85,7 +87,8 @@ class InputReader:
         # A code may be a number to a formula and a category to the rules.
         cells |= {column.name: numbers[column.name] for column in features if column.is_number and column.name in cells}
         cells |= {name: worked_out.get_column(name) for name in self._derived}
-        encoded = parallel.each(lambda column: self._encode(column, cells[column.name]), features)
+        each = parallel.each if len(frame) >= _ROWS_FOR_THREADS else map
+        encoded = each(lambda column: self._encode(column, cells[column.name]), features)
         values = {column.name: own for column, own in zip(features, encoded, strict=True)}
         values = with_sums(values, self.model.column)
         self._oddities.rows += len(frame)
