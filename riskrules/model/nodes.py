@@ -16,7 +16,7 @@ from riskrules.model.schema import Column, Values
 Trail = tuple[int, ...]
 
 # Up to this many leaves, testing all rows at each node beats sorting the rows into branches.
-_FEW_LEAVES = 24
+_FEW_LEAVES = 12
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def duckdb_batches(connection: "DuckDBPyConnection", query: str, size: int) -> I
         yield from batches_of_rows(names, connection.execute(query).fetchmany, size)
         return
     # Older versions know only the second name.
-    read = getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader  # type: ignore[attr-defined]
+    read = getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader
     for table in _in_equal_parts(read(size), size):
         columns = zip(names, table.columns, dtypes, strict=True)
         yield pl.DataFrame([_typed(name, cells, dtype) for name, cells, dtype in columns if dtype])
