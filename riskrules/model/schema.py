@@ -129,9 +129,9 @@ class Column:
             return number_values(without_codes(self.as_numbers(series), self.blanks))
         if series.dtype == pl.Boolean:
             # Each rule of a policy is such a column.
-            false, true = (self.index_of.get(spell(truth), OTHER) for truth in (False, True))
-            truths = series.cast(pl.UInt8).fill_null(2) if series.has_nulls() else series.cast(pl.UInt8)
-            return np.array([false, true, BLANK], np.int32).take(truths.to_numpy())
+            indices = [self.index_of.get("true", OTHER), self.index_of.get("false", OTHER), BLANK]
+            true, false, blank = (pl.Series([index], dtype=pl.Int32) for index in indices)
+            return true.zip_with(series, false.zip_with(~series, blank)).to_numpy(writable=True)
         spellings, positions = factorize(series)
         indices = [self.index_of.get(spelling, OTHER) for spelling in spellings]
         return np.array([*indices, BLANK], np.int32).take(positions)
