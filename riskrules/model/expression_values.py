@@ -21,14 +21,15 @@ _DTYPES: dict[ValueType, type[pl.DataType]] = {
 
 _ON_SERIES: dict[str, Callable[..., pl.Series]] = {
     **COMPARISONS,
-    "+": lambda left, right: (left + right).fill_nan(None),
-    "-": lambda left, right: (left - right).fill_nan(None),
-    "*": lambda left, right: (left * right).fill_nan(None),
+    "+": lambda left, right: _without_nan(left + right),
+    "-": lambda left, right: _without_nan(left - right),
+    "*": lambda left, right: _without_nan(left * right),
     "/": lambda dividend, divisor: _quotient(dividend, divisor),
     "and": lambda *tests: reduce(operator.and_, tests),
     "or": lambda *tests: reduce(operator.or_, tests),
     "not": operator.invert,
 }
+_FEW_LITERALS = 3  # that are compared in turn faster than they are looked up
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
@@ -54,7 +55,7 @@ def evaluated(node: Expression, cells: Mapping[str, pl.Series], rows: int) -> pl
     read = node.operands[:1] if node.operator in ("in", "except") else node.operands
     operands = [evaluated(operand, cells, rows) for operand in read]
     if node.operator == "in":
-        return operands[0].is_in(_listed(node.operands[1:], node.operands[0].type))
+        return _is_in(operands[0], node.operands[1:], kind=node.operands[0].type)
     # A query of polars takes tens of microseconds to start, which adds up in a policy of hundreds of rules.
     if node.operator in _ON_SERIES:
         return _ON_SERIES[node.operator](*operands)
@@ -89,6 +90,18 @@ def _literal_value(node: Expression) -> Scalar | datetime.date:
 
 def _listed(literals: Sequence[Expression], kind: ValueType) -> pl.Series:
     return pl.Series([list(map(_literal_value, literals))], dtype=pl.List(_DTYPES[kind]))
+
+
+def _is_in(cells: pl.Series, literals: Sequence[Expression], *, kind: ValueType) -> pl.Series:
+    if not 0 < len(literals) <= _FEW_LITERALS:
+        return cells.is_in(_listed(literals, kind))
+    matches = [cells == pl.Series([_literal_value(own)], dtype=_DTYPES[kind]) for own in literals]
+    return reduce(operator.or_, matches)
+
+
+def _without_nan(numbers: pl.Series) -> pl.Series:
+    # To polars, NaN equals NaN.
+    return numbers.fill_nan(None) if (numbers == np.nan).any() else numbers
 
 
 def _quotient(dividend: pl.Series, divisor: pl.Series) -> pl.Series:

@@ -103,7 +103,8 @@ class TakeTheWorse(Step):
 
     def compute(self, earlier: Outputs) -> Outputs:
         model_decides = self.model_decides(earlier)
-        by_model = earlier | {f"{BY_MODEL}decided_by": pl.repeat(self.model_name, len(model_decides), eager=True)}
+        model_names = pl.Series([self.model_name]).new_from_index(0, len(model_decides))
+        by_model = earlier | {f"{BY_MODEL}decided_by": model_names}
         return {
             name: by_model[BY_MODEL + name].zip_with(model_decides, earlier[BY_RULES + name])
             for name in self.output_types
