@@ -5,8 +5,9 @@ import io
 import sqlite3
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from sklearn.tree import DecisionTreeClassifier
@@ -15,6 +16,36 @@ import riskrules
 from benchmarks.book import ONE_TREE, TARGET, as_matrix, as_pandas, book, parquet_file
 from benchmarks.measure import in_fresh_process, seconds, show
 from riskrules import cli
+
+_APPLICANTS = 500
+_DECISIONS = {"decisions": {"target_approval_rate": 0.85}}
+_STRATEGY = {
+    "derive": {"ratio": "x2 / x7"},
+    "policy": [
+        {"name": "High ratio", "when": "ratio > 20"},
+        {"name": "Many lines", "when": "x3 > 12 AND x4 = 'level 0'", "action": "refer"},
+    ],
+    "knockouts": True,
+    "strategy": ["policy", "knockouts", "scorecard"],
+}
+
+
+def one_applicant() -> Iterator[list[object]]:
+    """Each kind of model, with decisions and reasons, beside a tree of scikit-learn's on a row of a numpy array."""
+    table = book(30_000)
+    matrix, y = as_matrix(table)
+    peer = DecisionTreeClassifier(max_leaf_nodes=16).fit(matrix, y)
+    applicants = table.head(_APPLICANTS).to_dicts()
+    rows = [matrix[[position]] for position in range(_APPLICANTS)]
+
+    def microseconds(score: Callable[[Any], object], cases: Sequence[object]) -> float:
+        return seconds(lambda: [score(case) for case in cases]) / len(cases) * 1e6
+
+    for kind in ("tree", "scorecard", "flags", "strategy"):
+        model = riskrules.fit(table, TARGET | _DECISIONS | (_STRATEGY if kind == "strategy" else {}), model=kind)
+        own = microseconds(model.score, applicants)
+        other = microseconds(peer.predict_proba, rows)
+        yield [kind.capitalize(), len(model.inputs), own, other, own / other]
 
 
 def in_memory() -> Iterator[list[object]]:
@@ -65,6 +96,8 @@ def streamed(folder: str) -> Iterator[list[object]]:
 
 
 def main() -> None:
+    headings = ("Model", "Inputs", "`Model.score`, µs", "`predict_proba`", "Ours ÷ scikit-learn's")
+    show("One applicant", headings, one_applicant())
     headings = ("Leaves", "`Model.score`, seconds", "`predict_proba`", "Ours ÷ scikit-learn's")
     show("Scoring 1,000,000 rows in memory", headings, in_memory())
     with tempfile.TemporaryDirectory() as folder:
