@@ -25,6 +25,8 @@ from code_words import word_applicants, word_strategy
 import riskrules
 from riskrules import InputError, Model
 from riskrules.model.condition import Condition
+from riskrules.model.derived import Derivations, Derived
+from riskrules.model.expressions import Expression
 from riskrules.model.nodes import Node, Tree
 from riskrules.model.schema import Category, Column
 from riskrules.model.tree import TreeModel
@@ -54,6 +56,7 @@ ODD_CELLS = [
     *(np.float32(0.1), np.float64(0.3), np.int8(2), np.int64(10), np.uint64(2**63 + 1), np.str_("Rent")),
     *(Decimal("0.1"), Decimal("45.00"), Decimal(2), Decimal(2**53 + 1)),
     *("", " ", "NA", "?", "1", "02", "10.0", "0.1", "1,234", "12%", "-999", "true", "Yes", "maybe", "inf"),
+    *("0", "-0", "7", "45", "45.00", "-2.5", "96", "1.234", "0.30000000000000004", "1e3", " 10", "-998"),
     *("Rent", "rent", "RENT", "car", "Car", "never seen", "NoHit", "nohit", "unknown", b"Rent"),
     *("2011-01-31", "2011-02-30", "31/01/2011", "2011-01-31T23:59:59", "0001-01-01", "1900-01-01"),
     *(datetime.date(2011, 1, 31), datetime.date(1900, 1, 1), datetime.datetime(2011, 1, 31, 23, 59, 59)),
@@ -131,7 +134,7 @@ def test_blank_codes_and_placeholder_dates_are_blanks_to_formulas():
     content = MODELS["formulas"]
     spec = replace(content.spec, missing=("7", "2011-01-31", "car"))
     model = Model(replace(content, metadata=replace(content.metadata, spec=spec)))
-    cells = [{"amount": 7}, {"opened": datetime.date(2011, 1, 31)}, {"opened": "2011-01-31"}, {"purpose": "car"}]
+    cells = [{"amount": 7}, {"amount": "7.0"}, {"opened": datetime.date(2011, 1, 31)}, {"opened": "2011-01-31"}, {"purpose": "car"}]
     for row in quiet_rows(model, rows_with_operands(30, infinite=False))[:3]:
         for cell in cells:
             assert_as_a_frame(model, row | cell)
@@ -173,8 +176,26 @@ def test_usual_categories_need_no_frame(without_frames, cell, pd_):
 def test_usual_numbers_and_dates_need_no_frame(without_frames, name):
     model = Model(MODELS[name])
     blanks = dict.fromkeys(model.inputs)
-    cells = {"class": np.float32(0.5), "order": Decimal("1.5"), "score": 96, "select": 2, "opened": "2011-01-31"}
+    cells = {"class": np.float32(0.5), "order": Decimal("1.5"), "score": "96", "select": 2, "opened": "2011-01-31"}
     assert model.score(blanks | cells) == model.score(one_row(blanks | cells)).row(0, named=True)
+
+
+@pytest.mark.parametrize("settings", [{}, {"unit": "%", "high": 0.5}, {"decimal": ","}, {"low": 0, "high": 1}])
+def test_a_number_as_text_is_read_as_training_read_its_own(settings):
+    column = Column("rate", "number", "float", **settings)
+    model = stump(column, Condition("rate", rest=True, high=2), Condition("rate", rest=True, missing=True, low=2))
+    for text in ("1", "36", "36%", "1.5", "1,5", "1.500", "1,500", "2.0000", "yes"):
+        assert_as_a_frame(model, {"rate": text})
+
+
+def test_a_near_miss_that_a_formula_gives_is_warned_of():
+    home = by_category("home", "Rent", "Own").content
+    derived = Derived(name="home", expression=Expression("column", "text", value="given"), text="given")
+    derivations = Derivations(derived=(derived,), operands=(Column("given", "category", "text"),))
+    model = Model(replace(home, metadata=replace(METADATA, derivations=derivations)))
+    assert "(home: 1)" in outcome(model, {"given": "rent"})[1][0]
+    for text in ("Rent", "rent", "Boat", ""):
+        assert_as_a_frame(model, {"given": text})
 
 
 def test_a_near_miss_warns_every_time_at_the_callers_line():

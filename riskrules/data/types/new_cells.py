@@ -24,6 +24,8 @@ from riskrules.model.schema import Column, spell
 # Up to this size, every whole number is a float too.
 LARGEST_PLAIN_NUMBER = 2.0**53
 _LARGEST_IN_A_FRAME = 10**38 - 1
+# Three decimals are left out, since 1.234 may hold a thousands mark.
+_NUMBER_TEXT = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,2}|\.[0-9]{4,20})?")
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -67,6 +69,11 @@ class PlainCells:
         self._model = model
         self._missing = model.spec.missing
         self._operands = {column.name: column for column in model.derivations.operands}
+        # By operand: the numbers that formulas read as blanks, although its column does not say so.
+        self._unlisted_codes = {
+            name: set(map(float, blank_codes(column.field, self._missing))) - set(column.blank_codes)
+            for name, column in self._operands.items()
+        }
         self._feature_reader = InputReader(model, names={}, is_exact=True)
         self._operand_reader = OperandReader(model.derivations, missing=self._missing, is_exact=True)
 
@@ -76,7 +83,7 @@ class PlainCells:
         operand = self._operands.get(name)
         if feature and not feature.is_number:
             return False
-        return not operand or (operand.is_number and not self._unlisted_codes(operand))
+        return not operand or (operand.is_number and not self._unlisted_codes[name])
 
     def is_plain(self, name: str, cell: object) -> bool:
         """For a `python_cell` of an input, or the value of a derived column. Rules and formulas may both read it."""
@@ -96,27 +103,25 @@ class PlainCells:
 
     def _is_plain_feature(self, column: Column, cell: object) -> bool:
         if column.is_number:
-            return _is_number(column, cell)
+            return self._is_number(column, cell)
         return _has_spelling(column, cell) and self._feature_reader.is_read_as_spelt(column, spell(cell))
 
     def _is_plain_operand(self, column: Column, cell: object) -> bool:
         if column.is_number:
-            return _is_number(column, cell) and cell not in self._unlisted_codes(column)
+            return self._is_number(column, cell)
         if column.storage == "date":
             day = _day_of(column, cell)
             # data.missing may hold a placeholder such as 1900-01-01.
             return day is not None and not any(str(day.year) in word for word in self._missing)
         return _has_spelling(column, cell) and self._operand_reader.is_read_as_spelt(column, spell(cell))
 
-    def _unlisted_codes(self, operand: Column) -> set[float]:
-        """The numbers that formulas read as blanks, although the column does not say so."""
-        return set(map(float, blank_codes(operand.field, self._missing))) - set(operand.blank_codes)
-
-
-def _is_number(column: Column, cell: object) -> bool:
-    if type(cell) is str:
-        return cell in column.word_of.values()
-    return type(cell) in (int, float, bool)
+    def _is_number(self, column: Column, cell: object) -> bool:
+        if type(cell) is not str:
+            return type(cell) in (int, float, bool) and cell not in self._unlisted_codes.get(column.name, ())
+        if cell in column.word_of.values():
+            return True
+        is_written_plainly = column.unit != "%" and column.decimal != "," and _NUMBER_TEXT.fullmatch(cell)
+        return bool(is_written_plainly) and cell not in self._missing and self._is_number(column, float(cell))
 
 
 def _has_spelling(column: Column, cell: object) -> bool:
