@@ -134,7 +134,13 @@ def test_blank_codes_and_placeholder_dates_are_blanks_to_formulas():
     content = MODELS["formulas"]
     spec = replace(content.spec, missing=("7", "2011-01-31", "car"))
     model = Model(replace(content, metadata=replace(content.metadata, spec=spec)))
-    cells = [{"amount": 7}, {"amount": "7.0"}, {"opened": datetime.date(2011, 1, 31)}, {"opened": "2011-01-31"}, {"purpose": "car"}]
+    cells = [
+        {"amount": 7},
+        {"amount": "7.0"},
+        {"opened": datetime.date(2011, 1, 31)},
+        {"opened": "2011-01-31"},
+        {"purpose": "car"},
+    ]
     for row in quiet_rows(model, rows_with_operands(30, infinite=False))[:3]:
         for cell in cells:
             assert_as_a_frame(model, row | cell)

@@ -6,10 +6,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 from awkward import random_card, random_tree
+from awkward_strategies import as_frame, derived_model, rows_with_operands
 from support import tiny_config
 
 import riskrules
-from riskrules.model import store
+from riskrules.model import base, store
 
 TRAINING = "ref;rate;code;home;y\n" + "".join(
     f"{n:03};{10 + 30 * (n % 2)},5%;{('1', '2', '')[n % 3]};{('Rent', 'Own')[n % 5 < 2]};"
@@ -106,3 +107,15 @@ def test_a_damaged_or_newer_model_exits_2(cli):
     for cause, damaged in cases.items():
         Path("m.json").write_text(damaged)
         assert cause in cli("export", "m.json", "--to", "sql", status=2)
+
+
+@pytest.mark.filterwarnings("ignore:Rows that differ")
+@pytest.mark.parametrize("rows", [0, 128, 129])
+def test_a_long_frame_is_scored_in_parts_as_it_is_whole(monkeypatch, rows):
+    model = riskrules.Model(derived_model("strategy with card"))
+    frame = as_frame(rows_with_operands(rows))
+    whole = model.score(frame)
+    monkeypatch.setattr(base, "_ROWS_AT_ONCE", 64)
+    assert len(whole) == rows
+    assert model.score(frame).equals(whole)
+    assert pl.from_pandas(model.score(frame.to_pandas())["pd"]).equals(whole["pd"])
