@@ -127,6 +127,11 @@ class Column:
         """The values that the model routes, from those that a database would hold."""
         if self.is_number:
             return number_values(without_codes(self.as_numbers(series), self.blanks))
+        if series.dtype == pl.Boolean:
+            # Each rule of a policy is such a column.
+            indices = [self.index_of.get("true", OTHER), self.index_of.get("false", OTHER), BLANK]
+            true, false, blank = (pl.Series([index], dtype=pl.Int32) for index in indices)
+            return true.zip_with(series, false.zip_with(~series, blank)).to_numpy(writable=True)
         spellings, positions = factorize(series)
         indices = [self.index_of.get(spelling, OTHER) for spelling in spellings]
         return np.array([*indices, BLANK], np.int32).take(positions)

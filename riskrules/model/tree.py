@@ -16,7 +16,7 @@ from riskrules.model.nodes import Node, Trail, Tree
 from riskrules.model.rating import grade_positions
 from riskrules.model.reason_steps import ReasonsByRule
 from riskrules.model.reasons import Reason
-from riskrules.model.rule_table import Rule, RuleTable, rule_key
+from riskrules.model.rule_table import LeafTable, Rule, RuleTable, rule_key
 from riskrules.model.scaling import Scaling
 from riskrules.model.schema import Values, class_values
 from riskrules.model.segments import Segments
@@ -33,17 +33,6 @@ class Leaf:
     trail: Trail
     conditions: tuple[Condition, ...]
     node: Node
-
-
-@dataclass(frozen=True, kw_only=True)
-class _LeafTable(RuleTable):
-    """Finds each loan's rule by going down the tree, which is far faster than testing every rule."""
-
-    tree: Tree
-    rule_of_node: Array
-
-    def rule_index(self, values: Values, rows: int) -> Array:
-        return self.rule_of_node.take(self.tree.route(self.columns, values, rows))
 
 
 @dataclass(frozen=True)
@@ -81,7 +70,7 @@ class TreeModel(BaseModel):
         outputs = [name for name in rules[0].values if name not in ("decision", *REASONS)]
         rule_of_node = np.zeros(len(self.tree.nodes), np.uint32)
         rule_of_node[[leaf.trail[-1] for leaf in self.leaves]] = range(len(rules))
-        return _LeafTable(
+        return LeafTable(
             name="Rules",
             hit_policy="unique",
             columns=self.column,
@@ -151,15 +140,25 @@ class TreeModel(BaseModel):
         return rule_words(conditions, self.column)
 
     def unseen(self, values: Values, rows: int) -> dict[str, Array]:
+        if not self._rules_below_unseen:
+            return {}
         rule_index = self.table.rule_index(values, rows)
         found: dict[str, Array] = {}
-        for index, node in enumerate(self.tree.nodes):
-            if not node.unseen:
-                continue
-            name = node.unseen.column
-            reaches_node = np.array([index in leaf.trail for leaf in self.leaves]).take(rule_index)
-            is_unseen = reaches_node & node.unseen.mask(self.column[name], values[name])
-            found[name] = found.get(name, False) | is_unseen
+        for condition, is_below in self._rules_below_unseen.items():
+            name = condition.column
+            suspects = np.flatnonzero(condition.mask(self.column[name], values[name]))
+            is_unseen = found.setdefault(name, np.zeros(rows, bool))
+            is_unseen[suspects] |= is_below.take(rule_index.take(suspects))
+        return found
+
+    @cached_property
+    def _rules_below_unseen(self) -> dict[Condition, Array]:
+        """For the values that some nodes saw too little of: a mask of the rules below those nodes."""
+        found = {node.unseen: np.zeros(len(self.leaves), bool) for node in self.tree.nodes if node.unseen}
+        for position, leaf in enumerate(self.leaves):
+            for index in leaf.trail:
+                if condition := self.tree.nodes[index].unseen:
+                    found[condition][position] = True
         return found
 
     def _title(self, leaf: Leaf) -> str:
