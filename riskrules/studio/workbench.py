@@ -18,7 +18,7 @@ from riskrules.core.text import T
 from riskrules.core.types import Array
 from riskrules.data.sample.features import SCREENED_ROWS, screen_for_protected
 from riskrules.data.sample.loans import Loans, with_other_policy
-from riskrules.data.sample.sql_conditions import ConditionFailed
+from riskrules.data.sample.sql_conditions import ConditionFailed, evaluate_all
 from riskrules.evaluate.fit_result import BinnedLoans
 from riskrules.learn.hand_cuts import recut_names
 from riskrules.learn.rules.binned_rules import BinnedRule
@@ -159,7 +159,7 @@ def _policy_hits(loans: Loans) -> dict[str, Array]:
 
     def hits(batch: Batch) -> list[Array]:
         # A strategy's tests were checked against DuckDB, and are much faster.
-        found = [batch.frame[name] for name in tests] or [own.evaluate(batch.frame) for own in loans.policy]
+        found = [batch.frame[name] for name in tests] or evaluate_all(loans.policy, batch.frame)
         return [cells.fill_null(False).to_numpy() for cells in found]
 
     columns = tests or [name for condition in loans.policy for name in condition.columns.values()]
