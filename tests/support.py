@@ -1,11 +1,13 @@
 """Small tables and helpers that many tests share."""
 
+import io
 import os
 import shutil
 import subprocess
 
 import duckdb
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
@@ -13,6 +15,7 @@ import riskrules
 from riskrules.config import load_config
 from riskrules.evaluate.frames import keyed_frame
 from riskrules.pipeline.opening import opened
+from riskrules.report.render.xlsx import workbook_bytes
 from riskrules.report.tables import Heading, Table
 
 EXACT = {"max_bins": None, "max_leaves": None, "max_depth": None, "min_samples_leaf": 1, "category_penalty": 0}
@@ -73,6 +76,11 @@ def table_of(*columns, title="Title", **options):
     frame = keyed_frame({str(position): values for position, (_, values, _) in enumerate(columns)})
     headings = [Heading(str(position), label, form) for position, (label, _, form) in enumerate(columns)]
     return Table(key="table", title=title, frame=frame, headings=headings, **options)
+
+
+def read_back(book):
+    """One of our workbooks, written and then read by openpyxl."""
+    return openpyxl.load_workbook(io.BytesIO(workbook_bytes(book)))
 
 
 def in_duckdb(sql, frame):

@@ -34,9 +34,10 @@ def write_report(
 
 
 def _report_files(document: Document, paper: Paper) -> Files:
-    # openpyxl is slow to load.
+    # Only a report needs XlsxWriter, which takes a while to load.
     from riskrules.report.render.page import page
-    from riskrules.report.render.workbook import build_workbook, workbook_bytes
+    from riskrules.report.render.workbook import build_workbook
+    from riskrules.report.render.xlsx import workbook_bytes
 
     return {
         "report.xlsx": workbook_bytes(build_workbook(document, paper)),

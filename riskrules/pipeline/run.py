@@ -39,7 +39,8 @@ from riskrules.report.render.csv_cells import csv_bytes
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import page
 from riskrules.report.render.rules_text import rules_text
-from riskrules.report.render.workbook import build_workbook, workbook_bytes
+from riskrules.report.render.workbook import build_workbook
+from riskrules.report.render.xlsx import workbook_bytes
 from riskrules.report.sections.data import rows_words
 from riskrules.report.sections.findings import run_findings_section
 from riskrules.report.sections.record import record_section

@@ -16,7 +16,7 @@ import openpyxl
 import polars as pl
 import pytest
 from printing import check_the_print, chromium, printed_page
-from support import libreoffice, loans, table_of
+from support import libreoffice, loans, read_back, table_of
 
 import riskrules
 from riskrules.core.text import T, catalogue
@@ -119,9 +119,8 @@ def test_users_text_stays_text_and_no_row_gets_out(hostile, tmp_path):
 
 def test_text_too_long_for_a_cell_continues_on_further_rows():
     text = "x" * 40_000
-    sheet = build_workbook(
-        Document("", "en", [Section(key="sql", title=T("SQL"), tables=[table_of(("Line", [text], "text"))])])
-    ).active
+    section = Section(key="sql", title=T("SQL"), tables=[table_of(("Line", [text], "text"))])
+    sheet = read_back(build_workbook(Document("", "en", [section]))).active
     parts = [cell.value for cell in sheet["A"] if str(cell.value).startswith("x")]
     assert "".join(parts).replace("\n", "") == text and max(map(len, parts)) < 32_767
 

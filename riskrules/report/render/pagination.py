@@ -9,6 +9,9 @@ LANDSCAPE_HEIGHT = 516
 PORTRAIT_WIDTH = 520
 PORTRAIT_HEIGHT = 756
 
+# A sheet may be scaled down by this much to print, so its smallest font leaves 8 points.
+SMALLEST_SCALE = 0.81
+
 # What it costs to end a page after a row. A further page costs 1, and a page that is left empty 3.
 FREE = 0.0
 INSIDE_TABLE = 1.0

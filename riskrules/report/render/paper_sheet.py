@@ -4,27 +4,22 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
-from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
-from openpyxl.styles import Alignment, Border, Font, Side
-from openpyxl.utils import get_column_letter
-from openpyxl.worksheet.pagebreak import Break
-from openpyxl.worksheet.worksheet import Worksheet
-
 from riskrules.report.paper.blocks import Chapter
 from riskrules.report.render.colours import NAVY, WHITE
 from riskrules.report.render.pagination import NEVER, PORTRAIT_HEIGHT, page_ends
 from riskrules.report.render.paper_layout import Box, PaperLayout, paper_layout
 from riskrules.report.render.paper_measures import COLUMN_WIDTH, COLUMNS, Style
-from riskrules.report.render.sheet_layout import WIDEST_CHARACTER
+from riskrules.report.render.sheet import PlacedChart, PrintSetup, Sheet
+from riskrules.report.render.sheet_layout import POINTS_PER_CHARACTER, WIDEST_CHARACTER
 from riskrules.report.render.sheet_style import (
+    ALL_SIDES,
     CODE,
     FONT,
     HEADING_BORDER,
     ROW_BORDER,
+    Border,
     CellStyle,
-    CellWriter,
-    fill_of,
-    set_up_page,
+    Font,
 )
 from riskrules.report.render.workbook_charts import ChartData, native_chart
 from riskrules.report.tables import Chart, Document
@@ -33,17 +28,16 @@ _CHART_FONT_SIZE = 8.5
 _HEADINGS_ROOM = 18  # points
 _ZOOM = 130  # percent; the fonts are sized for paper
 
-_GAP = Side("medium", color=WHITE)
 _BORDERS = {
     "row": ROW_BORDER,
     "heading": HEADING_BORDER,
-    "chapter": Border(bottom=Side("medium", color=NAVY)),
-    "gap": Border(left=_GAP, right=_GAP, top=_GAP, bottom=_GAP),
+    "chapter": Border(colour=NAVY, weight="medium"),
+    "gap": Border(colour=WHITE, weight="medium", sides=ALL_SIDES),
 }
 
 
 def write_chapters(
-    sheet: Worksheet,
+    sheet: Sheet,
     chapters: Sequence[Chapter],
     *,
     document: Document,
@@ -54,32 +48,31 @@ def write_chapters(
     boxes, page_bottoms = (layout.boxes, []) if is_page_one else _paginated(layout)
     edges = _edges(boxes)
     rows_above = {edge: count for count, edge in enumerate(edges)}
-    for row, (top, bottom) in enumerate(pairwise(edges), 1):
-        sheet.row_dimensions[row].height = bottom - top
-    for column in range(1, COLUMNS + 1):
-        sheet.column_dimensions[get_column_letter(column)].width = COLUMN_WIDTH / WIDEST_CHARACTER
+    sheet.heights = {row: bottom - top for row, (top, bottom) in enumerate(pairwise(edges), 1)}
+    column_width = COLUMN_WIDTH / WIDEST_CHARACTER
+    sheet.widths = [column_width] * COLUMNS
 
-    cells = CellWriter(sheet)
     for box in boxes:
         rows = range(rows_above[box.top] + 1, rows_above[box.bottom] + 1)
+        columns = range(box.columns.start + 1, box.columns.stop + 1)
         if isinstance(box.value, Chart):
-            drawn = native_chart(box.value, chart_data, document, font_size=_CHART_FONT_SIZE, has_title=False)
-            # Tied to its cells, since spreadsheets differ in how wide they make a column.
-            drawn.anchor = TwoCellAnchor(
-                _from=AnchorMarker(col=box.columns.start, row=rows_above[box.top]),
-                to=AnchorMarker(col=box.columns.stop, row=rows_above[box.bottom]),
+            placed = PlacedChart(
+                chart=native_chart(box.value, chart_data, document, font_size=_CHART_FONT_SIZE, has_title=False),
+                row=rows.start,
+                column=columns.start,
+                width=len(columns) * column_width * POINTS_PER_CHARACTER,
+                height=box.bottom - box.top,
+                grows_with_cells=True,  # since spreadsheets differ in how wide they make a column
             )
-            sheet.add_chart(drawn)
+            sheet.charts.append(placed)
         else:
-            columns = range(box.columns.start + 1, box.columns.stop + 1)
-            cells.put(box.value, _cell_style(box.style), rows=rows, columns=columns)
+            sheet.put_across(box.value, _cell_style(box.style), rows=rows, columns=columns)
 
-    set_up_page(sheet, is_portrait=True)
-    sheet.sheet_view.zoomScale = _ZOOM
-    sheet.print_area = f"A1:{get_column_letter(COLUMNS)}{len(edges) - 1}"
-    sheet.page_setup.fitToHeight = int(is_page_one)
-    for bottom in page_bottoms:
-        sheet.row_breaks.append(Break(id=rows_above[bottom]))
+    sheet.zoom = _ZOOM
+    sheet.printed_rows = len(edges) - 1
+    sheet.print_setup = PrintSetup(
+        is_portrait=True, is_one_page=is_page_one, page_ends=[rows_above[bottom] for bottom in page_bottoms]
+    )
 
 
 def _edges(boxes: Sequence[Box]) -> list[int]:
@@ -109,12 +102,13 @@ def _paginated(layout: PaperLayout) -> tuple[list[Box], list[int]]:
 def _cell_style(style: Style) -> CellStyle:
     return CellStyle(
         font=Font(
-            name=CODE.name if style.is_code else FONT.name, size=style.size, bold=style.is_bold, color=style.colour
+            name=CODE.name if style.is_code else FONT.name, size=style.size, is_bold=style.is_bold, colour=style.colour
         ),
-        alignment=Alignment(
-            horizontal=style.align, vertical=style.vertical, wrap_text=True, indent=int(style.is_indented)
-        ),
+        horizontal=style.align,
+        vertical=style.vertical,
+        wraps=True,
+        indent=int(style.is_indented),
         border=_BORDERS[style.border] if style.border else None,
-        fill=fill_of(style.fill) if style.fill else None,
+        fill=style.fill,
         number_format=style.number_format,
     )

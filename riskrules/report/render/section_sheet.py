@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
-
-from openpyxl.styles import Alignment, Border, Side
-from openpyxl.worksheet.worksheet import Worksheet
+from typing import NamedTuple
 
 from riskrules.core.text import T
 from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
 from riskrules.report.render.colours import PALE_BLUE, WHITE
 from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, NEVER
+from riskrules.report.render.sheet import PlacedChart, Sheet
 from riskrules.report.render.sheet_layout import (
     CHART_HEIGHT,
+    CHART_WIDTH,
     CHARTS_ABREAST,
     LINE_HEIGHT,
     ROW_PADDING,
@@ -36,11 +36,11 @@ from riskrules.report.render.sheet_style import (
     ROW_BORDER,
     SUBTITLE,
     TITLE,
+    Border,
     CellStyle,
-    fill_of,
 )
 from riskrules.report.render.sheet_writer import SheetWriter
-from riskrules.report.render.workbook_charts import ChartData, chart_anchor, native_chart
+from riskrules.report.render.workbook_charts import ChartData, native_chart
 from riskrules.report.tables import Chart, Document, Section, Table
 
 _TITLE_LINE = 24
@@ -49,21 +49,25 @@ _NOTE_LINE = 13.5
 _HEADING_PADDING = 4
 _GAP_ABOVE_TABLE = 10
 _GAP_ABOVE_CHARTS = 8
+_GAP_INSIDE_CHART_ROW = 4
 _ROW_BEHIND_CHARTS = 15
 
 _ROWS_KEPT_TOGETHER = 2  # at either end of a table
 
 _GROUP_STYLE = CellStyle(
     font=HEADING,
-    alignment=Alignment(horizontal="center", wrap_text=True),
-    border=Border(left=Side("thick", color=WHITE), right=Side("thick", color=WHITE)),
-    fill=fill_of(PALE_BLUE),
+    horizontal="center",
+    wraps=True,
+    border=Border(colour=WHITE, weight="thick", sides=("left", "right")),
+    fill=PALE_BLUE,
 )
-_FIGURE_ALIGNMENT = Alignment(horizontal="right", vertical="center")
-_FIGURE_HEADING_ALIGNMENT = Alignment(horizontal="right", vertical="center", wrap_text=True)
+_TEXT_HEADING = CellStyle(
+    font=HEADING, horizontal="left", vertical="center", wraps=True, indent=1, border=HEADING_BORDER
+)
+_FIGURE_HEADING = CellStyle(font=HEADING, horizontal="right", vertical="center", wraps=True, border=HEADING_BORDER)
 
 
-def write_section(sheet: Worksheet, section: Section, *, document: Document, chart_data: ChartData) -> None:
+def write_section(sheet: Sheet, section: Section, *, document: Document, chart_data: ChartData) -> None:
     tables = [table for table in section.tables if table.rows]
     layout = sheet_layout(tables, document)
     writer = SheetWriter(sheet, layout)
@@ -75,6 +79,13 @@ def write_section(sheet: Worksheet, section: Section, *, document: Document, cha
         is_alone = len(tables) == 1 and len(table_layout.bands) == 1
         table_writer.write(shows_title=table.title != section.title, is_alone=is_alone)
     writer.finish()
+
+
+class _Cell(NamedTuple):
+    number: float | None
+    text: str
+    lines: Sequence[str]  # into which the text is likely to wrap
+    style: CellStyle
 
 
 class _TableWriter:
@@ -89,8 +100,6 @@ class _TableWriter:
         self.document = document
         self.chart_data = chart_data
         self.row_count = len(table.columns[0].values)
-        self.texts = [texts(column, document.language) for column in table.columns]  # [column][row]
-        self.number_formats = [number_format(column) for column in table.columns]
 
     def write(self, *, shows_title: bool, is_alone: bool) -> None:
         """The headings of a table that `is_alone` on its sheet stay in view, and stand on each printed page."""
@@ -133,9 +142,10 @@ class _TableWriter:
         if self.table.has_headings:
             self._write_headings(band, stay_in_view=is_alone)
         first_row = writer.row
-        for row in range(self.row_count):
+        cells = [self._cells(position, span) for position, span in band.items()]
+        for row, own in enumerate(zip(*cells, strict=True)):
             is_near_end = not _ROWS_KEPT_TOGETHER <= row + 1 <= self.row_count - _ROWS_KEPT_TOGETHER
-            self._write_row(row, band, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
+            self._write_row(own, band, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
         self._allow_break(NEVER)
         # A chart reads a run of cells, which text that goes on over further rows would break.
         if self.table.charts and writer.row - first_row == self.row_count:
@@ -152,8 +162,7 @@ class _TableWriter:
         most_lines = 1
         for position, span in band.items():
             heading = self.document.say(columns[position].heading)
-            alignment = _text_alignment(indent=0) if columns[position].is_text else _FIGURE_HEADING_ALIGNMENT
-            writer.put(span, heading, CellStyle(font=HEADING, alignment=alignment, border=HEADING_BORDER))
+            writer.put(span, heading, _TEXT_HEADING if columns[position].is_text else _FIGURE_HEADING)
             most_lines = max(most_lines, lines_tall(heading, wrapped(heading, int(span.width - 1))))
         writer.end_row(LINE_HEIGHT * most_lines + _HEADING_PADDING)
         if stay_in_view:
@@ -175,35 +184,33 @@ class _TableWriter:
                 most_lines = max(most_lines, len(wrapped(name, int(whole.width - 1))))
         self.writer.end_row(LINE_HEIGHT * most_lines + ROW_PADDING)
 
-    def _write_row(self, row: int, band: Band, *, break_cost: float) -> None:
-        columns = self.table.columns
-        cells = [self.texts[position][row] for position in band]
-        lines = [
-            cell_lines(
-                text, columns[position], width=span.width, indent=cell_indent(self.table, row=row, position=position)
+    def _cells(self, position: int, span: Span) -> list[_Cell]:
+        """Those of one column, from the top."""
+        table = self.table
+        column = table.columns[position]
+        own_format = number_format(column)
+        is_text = column.is_text
+        cells = []
+        for row, (value, text) in enumerate(zip(column.values, texts(column, self.document.language), strict=True)):
+            holds_number = isinstance(value, int | float)
+            indent = cell_indent(table, row=row, position=position)
+            style = _cell_style(
+                is_text=is_text,
+                is_code=column.format == "code",
+                is_strong=is_bold(table, row=row, position=position),
+                indent=indent,
+                fill=cell_colour(table, row=row, position=position),
+                number_format=own_format if holds_number else None,
             )
-            for text, (position, span) in zip(cells, band.items(), strict=True)
-        ]
-        for part, sheet_row in enumerate(sheet_rows(cells, lines)):
-            for (position, span), text in zip(band.items(), sheet_row.texts, strict=True):
-                value = columns[position].values[row]
-                holds_number = part == 0 and isinstance(value, int | float)
-                self._write_cell(value if holds_number else text, span, row=row, position=position)
-            self.writer.end_row(sheet_row.height, break_cost=break_cost)
+            lines = cell_lines(text, column, width=span.width, indent=indent)
+            cells.append(_Cell(value if holds_number else None, text, lines, style))
+        return cells
 
-    def _write_cell(self, value: str | float, span: Span, *, row: int, position: int) -> None:
-        column = self.table.columns[position]
-        text_font = BOLD if is_bold(self.table, row=row, position=position) else FONT
-        indent = cell_indent(self.table, row=row, position=position)
-        colour = cell_colour(self.table, row=row, position=position)
-        style = CellStyle(
-            font=CODE if column.format == "code" else text_font,
-            alignment=_text_alignment(indent=indent) if column.is_text else _FIGURE_ALIGNMENT,
-            border=ROW_BORDER,
-            fill=fill_of(colour) if colour else None,
-            number_format=None if isinstance(value, str) else self.number_formats[position],
-        )
-        self.writer.put(span, value, style)
+    def _write_row(self, cells: Sequence[_Cell], band: Band, *, break_cost: float) -> None:
+        for part, sheet_row in enumerate(sheet_rows([cell.text for cell in cells], [cell.lines for cell in cells])):
+            for span, cell, text in zip(band.values(), cells, sheet_row.texts, strict=True):
+                self.writer.put(span, cell.number if part == 0 and cell.number is not None else text, cell.style)
+            self.writer.end_row(sheet_row.height, break_cost=break_cost)
 
     def _add_charts(
         self, charts: Sequence[Chart], *, first_row: int, after: float = 0, height: float = CHART_HEIGHT
@@ -214,10 +221,17 @@ class _TableWriter:
         """
         writer = self.writer
         for number, chart in enumerate(charts):
-            drawn = native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True)
-            column, offset = writer.layout.chart_left(number, after=after)
-            drawn.anchor = chart_anchor(row=first_row, column=column, offset=offset, height=height)
-            writer.sheet.add_chart(drawn)
+            columns_before, offset = writer.layout.chart_left(number, after=after)
+            placed = PlacedChart(
+                chart=native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True),
+                row=first_row,
+                column=columns_before + 1,
+                left=offset,
+                top=_GAP_INSIDE_CHART_ROW,
+                width=CHART_WIDTH,
+                height=height,
+            )
+            writer.sheet.charts.append(placed)
         last_row = first_row
         while writer.height_of(range(first_row, last_row)) < height + _GAP_ABOVE_CHARTS:
             if last_row == writer.row:
@@ -228,6 +242,18 @@ class _TableWriter:
 
 
 @cache
-def _text_alignment(*, indent: int) -> Alignment:
-    """All text is set in by one level more, to part it from a figure on its left."""
-    return Alignment(horizontal="left", vertical="center", wrap_text=True, indent=1 + indent)
+def _cell_style(
+    *, is_text: bool, is_code: bool, is_strong: bool, indent: int, fill: str | None, number_format: str | None
+) -> CellStyle:
+    text_font = BOLD if is_strong else FONT
+    return CellStyle(
+        font=CODE if is_code else text_font,
+        horizontal="left" if is_text else "right",
+        vertical="center",
+        wraps=is_text,
+        # All text is set in by one level more, to part it from a figure on its left.
+        indent=1 + indent if is_text else 0,
+        border=ROW_BORDER,
+        fill=fill,
+        number_format=number_format,
+    )

@@ -10,8 +10,7 @@ from itertools import groupby
 
 from riskrules.core.text import display_width
 from riskrules.report.render.cells import INDENTED_COLUMN, texts, wrapped
-from riskrules.report.render.pagination import LANDSCAPE_WIDTH
-from riskrules.report.render.sheet_style import SMALLEST_SCALE
+from riskrules.report.render.pagination import LANDSCAPE_WIDTH, SMALLEST_SCALE
 from riskrules.report.tables import Col, Document, Table
 
 POINTS_PER_CHARACTER = 5.25  # in Excel

@@ -1,12 +1,7 @@
 """The "Try it" sheet: type in an applicant, and live formulas give the answer."""
 
 from collections.abc import Sequence
-
-from openpyxl import Workbook
-from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
-from openpyxl.utils import quote_sheetname
-from openpyxl.worksheet.datavalidation import DataValidation
-from openpyxl.worksheet.worksheet import Worksheet
+from dataclasses import replace
 
 from riskrules.core.text import T, Words, visible
 from riskrules.export.expression_parts import named_columns
@@ -22,16 +17,20 @@ from riskrules.model.wording import rule_words
 from riskrules.report.headings import REASON_WORDS
 from riskrules.report.render.cells import wrapped
 from riskrules.report.render.pagination import FREE
-from riskrules.report.render.sheet_layout import POINTS_PER_CHARACTER
+from riskrules.report.render.sheet import CellValue, Formula, Sheet, Workbook
 from riskrules.report.render.sheet_style import (
+    ALL_SIDES,
     BOLD,
+    DEFAULT_FONT,
     FONT,
     NOTE,
     SUBTITLE,
     TITLE,
-    print_in_landscape,
-    put_text,
+    Border,
+    CellStyle,
+    Font,
 )
+from riskrules.report.render.sheet_writer import print_in_landscape
 from riskrules.report.render.try_it_formulas import Formulas, Workings
 from riskrules.report.tables import Document
 
@@ -54,8 +53,9 @@ _LABEL = 1
 _VALUE = 2
 _WARNING = 3
 _HINT = 4
-_WIDTHS = {"A": 34, "B": 30, "C": 18, "D": 88}
+_WIDTHS = (34, 30, 18, 88)
 
+_HEADING_ROWS = 2
 _FIRST_INPUT_ROW = 5
 _TITLE_HEIGHT = 21  # points
 _TITLE_LINE = 100  # characters
@@ -65,20 +65,28 @@ _LONGEST_HINT = 400
 _TALLEST_ROW = 400  # points
 _MOST_HITS_SHOWN = 8  # lines, unless the reader makes the row taller
 _LONGEST_TEXT = 32_000  # characters in a cell
-_EDGE = Side("thin", color="BBBBBB")
-_INPUT_BORDER = Border(left=_EDGE, right=_EDGE, top=_EDGE, bottom=_EDGE)
-_INPUT_FILL = PatternFill("solid", fgColor="FFF8DC")
-_WARNING_FONT = Font(name="Calibri", size=10, bold=True, color="C00000")
+
+# Unless it wraps, a long title widens the printed page and so shrinks its text.
+_TITLE_STYLE = CellStyle(font=TITLE, vertical="top", wraps=True)
+_INSTRUCTION_STYLE = CellStyle(font=NOTE)
+_SUBTITLE_STYLE = CellStyle(font=SUBTITLE)
+_ROW_STYLE = CellStyle(font=FONT, horizontal="left", vertical="center", wraps=True)
+_OUTPUT_STYLE = replace(_ROW_STYLE, font=BOLD)
+_PD_STYLE = replace(_OUTPUT_STYLE, number_format="0.00%")
+_INPUT_STYLE = replace(_ROW_STYLE, font=DEFAULT_FONT, fill="FFF8DC", border=Border(colour="BBBBBB", sides=ALL_SIDES))
+_DATE_INPUT_STYLE = replace(_INPUT_STYLE, number_format="yyyy-mm-dd")
+_TEXT_INPUT_STYLE = replace(_INPUT_STYLE, number_format="@")
+_HINT_STYLE = replace(_ROW_STYLE, font=NOTE, indent=1)
+_WARNING_STYLE = replace(_HINT_STYLE, font=Font(is_bold=True, colour="C00000"))
+_NO_WARNING_STYLE = replace(_HINT_STYLE, font=DEFAULT_FONT)
 
 
 def add_try_it(book: Workbook, document: Document, models: Sequence[tuple[Words, BaseModel]]) -> None:
     """Adds the sheet, with the models under their titles, and its hidden workings; or neither, for too many rules."""
     if any(len(table.rules) > MAX_RULES for _, model in models for table in model.tables):
         return
-    sheet = book.create_sheet(document.say(T("Try it")), index=len(book.sheetnames) - 2)
-    hidden = book.create_sheet(document.say(T("Workings")))
-    hidden.sheet_state = "hidden"
-    workings = Workings(hidden)
+    sheet = book.create_sheet(document.say(T("Try it")), index=len(book.sheets) - 2)
+    workings = Workings(book.create_sheet(document.say(T("Workings")), is_hidden=True))
     workings.add_texts([document.say(T("Formulas behind the Try it sheet."))])
 
     writer = _SheetWriter(sheet, workings, document)
@@ -93,16 +101,15 @@ def add_try_it(book: Workbook, document: Document, models: Sequence[tuple[Words,
     for (title, _), own, cells in zip(models, formulas, output_cells, strict=True):
         writer.add_model(title, own, cells)
 
-    for letter, width in _WIDTHS.items():
-        sheet.column_dimensions[letter].width = width
-    sheet.freeze_panes = "A3"
-    print_in_landscape(sheet, [FREE] * sheet.max_row, width=sum(_WIDTHS.values()) * POINTS_PER_CHARACTER)
+    sheet.widths = _WIDTHS
+    sheet.frozen_rows = _HEADING_ROWS
+    print_in_landscape(sheet, [FREE] * writer.row)
 
 
 class _SheetWriter:
     """Fills the sheet from the top: the heading, all inputs, then the models."""
 
-    def __init__(self, sheet: Worksheet, workings: Workings, document: Document) -> None:
+    def __init__(self, sheet: Sheet, workings: Workings, document: Document) -> None:
         self.sheet = sheet
         self.workings = workings
         self.document = document
@@ -114,36 +121,28 @@ class _SheetWriter:
 
     def add_heading(self) -> None:
         title = f"{self.say(T('Try it'))} · {self.say(self.document.title)}"
-        put_text(self.sheet, 1, _LABEL, title).font = TITLE
-        # Unless it wraps, a long title widens the printed page and so shrinks its text.
-        self.sheet.cell(1, _LABEL).alignment = Alignment(vertical="top", wrap_text=True)
-        self.sheet.row_dimensions[1].height = _TITLE_HEIGHT * len(wrapped(title, _TITLE_LINE))
-        self.sheet.merge_cells(start_row=1, end_row=1, start_column=_LABEL, end_column=_HINT)
+        self.row += 1
+        self._put_to_the_end(title, _TITLE_STYLE, column=_LABEL)
+        self.sheet.heights[self.row] = _TITLE_HEIGHT * len(wrapped(title, _TITLE_LINE))
+        self.row += 1
         instruction = self.say(T("Type an applicant into the yellow cells. An empty cell is a blank."))
-        put_text(self.sheet, 2, _LABEL, instruction).font = NOTE
-        self.row = 2
+        self._put(instruction, _INSTRUCTION_STYLE, column=_LABEL)
         self._add_subtitle(T("Applicant"))
 
     def add_input(self, column: Column, models: Sequence[BaseModel]) -> None:
         hint = self.say(expectation(column, models))
         self._add_row(column.title, hint=_shortened(hint))
 
-        cell = self.sheet.cell(self.row, _VALUE)
         self.last_input_row = self.row
-        cell.fill = _INPUT_FILL
-        cell.border = _INPUT_BORDER
-        self.input_cells[column.name] = f"{quote_sheetname(self.sheet.title)}!$B${self.row}"
-        if column.storage == "date":
-            cell.number_format = "yyyy-mm-dd"
+        self.input_cells[column.name] = self.sheet.from_outside(f"$B${self.row}")
+        style = _DATE_INPUT_STYLE if column.storage == "date" else _INPUT_STYLE
         if column.is_number or column.storage == "date":
-            self.text_for_number_tests.append(self._is_wrong_text(column, cell.coordinate))
+            self.text_for_number_tests.append(self._is_wrong_text(column, f"B{self.row}"))
         if column.storage == "text" and column.categories:
             choices = self.workings.add_texts([category.spellings[0] for category in column.categories])
-            drop_down = DataValidation(
-                type="list", formula1=self.workings.from_outside(choices), allow_blank=True, sqref=cell.coordinate
-            )
-            self.sheet.add_data_validation(drop_down)
-            cell.number_format = "@"
+            self.sheet.drop_downs[self.row, _VALUE] = self.workings.from_outside(choices)
+            style = _TEXT_INPUT_STYLE
+        self._put(None, style, column=_VALUE)
 
     def _is_wrong_text(self, column: Column, cell: str) -> str:
         if not column.words:
@@ -164,7 +163,7 @@ class _SheetWriter:
             writers = [Formulas(model, input_cells=self.input_cells, workings=self.workings) for model in models]
             tests = [self.workings.from_outside(formulas.condition(is_unknown)) for formulas in writers]
             test = f"OR({','.join(tests)})"
-        self.sheet.cell(self.row, _WARNING, f'=IF({test},"{warning}","")').font = _WARNING_FONT
+        self._put(Formula(f'IF({test},"{warning}","")'), _WARNING_STYLE, column=_WARNING)
 
     def add_derived(self, by_model: Sequence[Formulas]) -> None:
         """Each derived column once, beside its formula."""
@@ -176,9 +175,7 @@ class _SheetWriter:
             is_required = any(name in own.model.required for own in by_model)
             hint = self.say(derived_expectation(model.derivations.by_name[name], is_required=is_required))
             self._add_row(model.column[name].title if name in model.column else visible(name), hint=_shortened(hint))
-            self.sheet.cell(
-                self.row, _VALUE, f"={self.workings.from_outside(formulas.derived_cells[name])}"
-            ).font = FONT
+            self._put(Formula(self.workings.from_outside(formulas.derived_cells[name])), _ROW_STYLE, column=_VALUE)
 
     def add_model(self, title: Words, formulas: Formulas, output_cells: dict[str, str]) -> None:
         model = formulas.model
@@ -205,14 +202,11 @@ class _SheetWriter:
         self._add_row(self.say(T("Flags") if name == _FLAGS else _OUTPUT_WORDS.get(name, name)))
         texts_for_numbers = "+".join(self.text_for_number_tests) or "0"
         warning = self.say(T("A number is needed"))
-        cell = self.sheet.cell(self.row, _VALUE)
         answer = f'IF({texts_for_numbers}>0,"{warning}",{self.workings.from_outside(address)})'
         # A failed lookup in an input fails every test, and so would fall through to the last answer: approve.
-        cell.value = f"=IF(SUMPRODUCT(--ISERROR(B{_FIRST_INPUT_ROW - 1}:B{self.last_input_row}))>0,NA(),{answer})"
-        cell.font = BOLD
-        cell.number_format = "0.00%" if name == "pd" else "General"
-        if name in REASON_WORDS:
-            self.sheet.merge_cells(start_row=self.row, end_row=self.row, start_column=_VALUE, end_column=_HINT)
+        formula = Formula(f"IF(SUMPRODUCT(--ISERROR(B{_FIRST_INPUT_ROW - 1}:B{self.last_input_row}))>0,NA(),{answer})")
+        put = self._put_to_the_end if name in REASON_WORDS else self._put
+        put(formula, _PD_STYLE if name == "pd" else _OUTPUT_STYLE, column=_VALUE)
 
     def _add_rule_wording(self, table: RuleTable) -> None:
         """Beside the id in the last row, that rule's conditions."""
@@ -233,24 +227,28 @@ class _SheetWriter:
             self._add_remark(f'IF(ISNUMBER(B{self.row}),{text},"")', lines=min(len(table.rules), _MOST_HITS_SHOWN))
 
     def _add_remark(self, formula: str, *, lines: int) -> None:
-        self.sheet.cell(self.row, _WARNING, f"={formula}").font = NOTE
-        self.sheet.merge_cells(start_row=self.row, end_row=self.row, start_column=_WARNING, end_column=_HINT)
-        self.sheet.row_dimensions[self.row].height = min(_row_height(lines), _TALLEST_ROW)
+        self._put_to_the_end(Formula(formula), _HINT_STYLE, column=_WARNING)
+        self.sheet.heights[self.row] = min(_row_height(lines), _TALLEST_ROW)
 
     def _add_subtitle(self, subtitle: Words) -> None:
         self.row += 2
-        put_text(self.sheet, self.row, _LABEL, self.say(subtitle)).font = SUBTITLE
+        self._put(self.say(subtitle), _SUBTITLE_STYLE, column=_LABEL)
 
     def _add_row(self, label: str, *, hint: str = "") -> None:
         self.row += 1
-        put_text(self.sheet, self.row, _LABEL, label).font = FONT
-        put_text(self.sheet, self.row, _HINT, hint).font = NOTE
-        for column in (_LABEL, _VALUE, _WARNING, _HINT):
-            self.sheet.cell(self.row, column).alignment = Alignment(
-                horizontal="left", vertical="center", wrap_text=True, indent=1 if column > _VALUE else 0
-            )
+        self._put(label, _ROW_STYLE, column=_LABEL)
+        self._put(None, _NO_WARNING_STYLE, column=_WARNING)
+        self._put(hint, _HINT_STYLE, column=_HINT)
         lines = max(len(wrapped(hint, _HINT_LINE)), len(wrapped(label, _LABEL_LINE)))
-        self.sheet.row_dimensions[self.row].height = _row_height(lines)
+        self.sheet.heights[self.row] = _row_height(lines)
+
+    def _put(self, value: CellValue, style: CellStyle, *, column: int) -> None:
+        """In the last row."""
+        self.sheet.put(value, style, row=self.row, column=column)
+
+    def _put_to_the_end(self, value: CellValue, style: CellStyle, *, column: int) -> None:
+        """In the last row, merged with the cells on its right."""
+        self.sheet.put_across(value, style, rows=range(self.row, self.row + 1), columns=range(column, _HINT + 1))
 
 
 def _shown_outputs(model: BaseModel) -> list[str]:

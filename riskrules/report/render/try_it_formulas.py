@@ -1,10 +1,6 @@
 """A model as spreadsheet formulas, for the "Try it" sheet. They are one more export."""
 
-import re
 from collections.abc import Mapping, Sequence
-
-from openpyxl.utils import quote_sheetname
-from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.types import Scalar
 from riskrules.export.expression_parts import worked_out
@@ -15,12 +11,11 @@ from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
 from riskrules.model.expressions import Expression
 from riskrules.model.schema import Column, spell
-from riskrules.report.render.sheet_style import put_text
+from riskrules.report.render.sheet import Formula, Sheet
 from riskrules.report.render.try_it_expressions import SheetExpressions, exactly_compared
 
 _BLANK = '""'
 _LONGEST_SUM = 8000  # characters; Excel refuses a formula of more than 8,192
-_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 class Workings:
@@ -29,31 +24,34 @@ class Workings:
     The methods that add cells return their address on that sheet.
     """
 
-    def __init__(self, sheet: Worksheet) -> None:
+    def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
         self._used_rows = 0
+        self._reserved: dict[str, int] = {}  # rows by address
 
     def add_texts(self, texts: Sequence[str]) -> str:
         rows = self._next_rows(len(texts))
         for row, text in zip(rows, texts, strict=True):
-            put_text(self._sheet, row, 1, _storable(text))
+            self._sheet.put(text, row=row, column=1)
         return _address(rows)
 
     def add_formulas(self, formulas: Sequence[str]) -> str:
         rows = self._next_rows(len(formulas))
         for row, formula in zip(rows, formulas, strict=True):
-            self._sheet.cell(row, 1, f"={formula}")
+            self._sheet.put(Formula(formula), row=row, column=1)
         return _address(rows)
 
     def reserve(self) -> str:
-        return _address(self._next_rows(1))
+        rows = self._next_rows(1)
+        self._reserved[_address(rows)] = rows.start
+        return _address(rows)
 
     def fill(self, address: str, formula: str) -> None:
-        self._sheet[address] = f"={formula}"
+        self._sheet.put(Formula(formula), row=self._reserved[address], column=1)
 
     def from_outside(self, address: str) -> str:
         """The address as another sheet must write it."""
-        return f"{quote_sheetname(self._sheet.title)}!{address}"
+        return self._sheet.from_outside(address)
 
     def _next_rows(self, count: int) -> range:
         first = self._used_rows + 1
@@ -63,11 +61,6 @@ class Workings:
 
 def _address(rows: range) -> str:
     return f"$A${rows[0]}:$A${rows[-1]}" if len(rows) > 1 else f"$A${rows[0]}"
-
-
-def _storable(text: str) -> str:
-    """A spreadsheet's own escape for the characters that XML cannot hold."""
-    return _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 class Formulas(Syntax):

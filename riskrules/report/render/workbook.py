@@ -1,12 +1,6 @@
 """The Excel report: page one, the rest of the paper, and the appendix with a sheet for each section."""
 
-import io
 from collections.abc import Sequence
-
-from openpyxl import Workbook
-from openpyxl.utils import quote_sheetname
-from openpyxl.worksheet.hyperlink import Hyperlink
-from openpyxl.worksheet.worksheet import Worksheet
 
 from riskrules.core.text import T, Words, listed
 from riskrules.evaluate.frames import keyed_frame
@@ -14,6 +8,7 @@ from riskrules.model.base import BaseModel
 from riskrules.report.paper.blocks import Paper
 from riskrules.report.render.paper_sheet import write_chapters
 from riskrules.report.render.section_sheet import write_section
+from riskrules.report.render.sheet import Workbook
 from riskrules.report.render.try_it import add_try_it
 from riskrules.report.render.workbook_charts import ChartData
 from riskrules.report.tables import Document, Heading, Section, Table
@@ -25,10 +20,7 @@ def build_workbook(
     document: Document, paper: Paper = (), *, to_try: Sequence[tuple[Words, BaseModel]] = ()
 ) -> Workbook:
     """`to_try` are the models of the "Try it" sheet, under their titles."""
-    book = Workbook()
-    book.remove(book.active)
-    book.properties.creator = "riskrules"
-    book.properties.title = document.say(document.title)
+    book = Workbook(title=document.say(document.title))
     chart_data = ChartData(book, document)
     for section in document.chapters:
         write_section(book.create_sheet(document.say(section.title)), section, document=document, chart_data=chart_data)
@@ -45,12 +37,6 @@ def build_workbook(
     return book
 
 
-def workbook_bytes(book: Workbook) -> bytes:
-    buffer = io.BytesIO()
-    book.save(buffer)
-    return buffer.getvalue()
-
-
 def _add_contents(book: Workbook, document: Document, chart_data: ChartData) -> None:
     """A first sheet that lists the others, with a link to each."""
     titles = {
@@ -59,7 +45,8 @@ def _add_contents(book: Workbook, document: Document, chart_data: ChartData) -> 
         )
         for section in document.chapters
     }
-    names = [sheet.title for sheet in book if sheet.sheet_state == Worksheet.SHEETSTATE_VISIBLE]
+    shown = [sheet for sheet in book.sheets if not sheet.is_hidden]
+    names = [sheet.name for sheet in shown]
     contents = Table(
         key="contents",
         title=T("Appendix"),
@@ -76,5 +63,5 @@ def _add_contents(book: Workbook, document: Document, chart_data: ChartData) -> 
     write_section(
         sheet, Section(key="contents", title=T("Appendix"), tables=[contents]), document=document, chart_data=chart_data
     )
-    for name, cell in zip(names, sheet["A"][-len(names) :], strict=True):
-        cell.hyperlink = Hyperlink(ref=cell.coordinate, location=f"{quote_sheetname(name)}!A1")
+    for row, target in enumerate(shown, sheet.printed_rows - len(shown) + 1):
+        sheet.links[row, 1] = target.from_outside("A1")

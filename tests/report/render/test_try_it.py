@@ -1,5 +1,6 @@
 """The "Try it" sheet, calculated by LibreOffice."""
 
+import datetime
 from dataclasses import replace
 
 import openpyxl
@@ -14,12 +15,15 @@ from awkward_strategies import (
     rows_with_operands,
 )
 from code_words import word_strategy
+from openpyxl.utils.datetime import to_excel
 from support import libreoffice
 
 from riskrules import Model
 from riskrules.export.probes import probe_rows
 from riskrules.model.decisions import REASONS
+from riskrules.report.render.sheet import Formula, Workbook
 from riskrules.report.render.try_it import MAX_RULES, add_try_it
+from riskrules.report.render.xlsx import workbook_bytes
 from riskrules.report.tables import Document
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rows that differ from a known category")
@@ -37,17 +41,21 @@ def typable_probes(models, count):
     return probes.filter(~is_too_long, ~is_too_fine).sample(count, seed=0)
 
 
+def type_in(book, sheet_name, value, *, row):
+    (sheet,) = (sheet for sheet in book.sheets if sheet.name == sheet_name)
+    _, style = sheet.cells[row, 2]
+    sheet.put(to_excel(value) if isinstance(value, datetime.date) else value, style, row=row, column=2)
+
+
 def calculated_sheets(models, applicants, folder):
     """A sheet for each applicant. LibreOffice starts slowly, so they are in one workbook."""
-    book = openpyxl.Workbook()
+    book = Workbook()
     sheet_names = [f"Try it{number or ''}" for number in range(len(applicants))]
     for name, applicant in zip(sheet_names, applicants, strict=True):
         add_try_it(book, DOCUMENT, [("A model", model) for model in models])
         for row, value in enumerate(applicant, FIRST_INPUT_ROW):
-            cell = book[name].cell(row, 2, value)
-            if isinstance(value, str):
-                cell.data_type = "s"  # even if it begins with =
-    book.save(folder / "probes.xlsx")
+            type_in(book, name, value, row=row)
+    (folder / "probes.xlsx").write_bytes(workbook_bytes(book))
 
     libreoffice(folder / "done", "xlsx", folder / "probes.xlsx")
     done = openpyxl.load_workbook(folder / "done/probes.xlsx", data_only=True)
@@ -114,17 +122,17 @@ def test_a_warning_stands_beside_a_new_category_and_beside_text_for_a_number(tmp
 
 
 def test_too_many_rules_get_no_sheet():
-    book = openpyxl.Workbook()
+    book = Workbook()
     add_try_it(book, DOCUMENT, [("A model", random_tree(0, leaves=MAX_RULES + 1))])
-    assert book.sheetnames == ["Sheet"]
+    assert book.sheets == []
 
 
 def test_an_error_in_an_input_gives_no_decision(tmp_path):
-    book = openpyxl.Workbook()
+    book = Workbook()
     card = random_card(4)
     add_try_it(book, DOCUMENT, [("A model", card)])
-    book["Try it"].cell(FIRST_INPUT_ROW + len(card.inputs) - 1, 2, "=1/0")
-    book.save(tmp_path / "error.xlsx")
+    type_in(book, "Try it", Formula("1/0"), row=FIRST_INPUT_ROW + len(card.inputs) - 1)
+    (tmp_path / "error.xlsx").write_bytes(workbook_bytes(book))
     libreoffice(tmp_path / "done", "xlsx", tmp_path / "error.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "done/error.xlsx", data_only=True)["Try it"]
     assert {cell.value for cell in sheet["B"][-len(CARD_OUTPUTS) :]} == {"#N/A"}
