@@ -39,6 +39,13 @@ def _sha256(text: str) -> str:
 
 
 def dumps(model: BaseModel) -> str:
+    # Kept as a cached property is: each export asks for the hash of this text, and a model never changes.
+    if "_file_text" not in vars(model):
+        vars(model)["_file_text"] = _written(model)
+    return vars(model)["_file_text"]
+
+
+def _written(model: BaseModel) -> str:
     fields = _adapter(type(model)).dump_python(model, mode="json", exclude_defaults=True, exclude={"stored_hash"})
     head = {"format_version": FORMAT_VERSION, "type": model.type_name, "about": fields.pop("metadata")}
     return _file_text(head | fields)
