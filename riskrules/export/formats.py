@@ -9,7 +9,7 @@ from riskrules.export.sql import forms
 from riskrules.export.sql.contract import contract
 from riskrules.export.sql.dialect import Dialect
 from riskrules.export.sql.dialects import dialect_named
-from riskrules.export.sql.selftest import self_test, verdict
+from riskrules.export.sql.selftest import script_writer, self_test, verdict
 from riskrules.export.targets.dmn import dmn
 from riskrules.export.targets.jdm import jdm
 from riskrules.export.targets.pmml import pmml
@@ -38,6 +38,16 @@ OTHER_FORMATS: dict[str, Callable[[BaseModel, Naming], str]] = {
     "jdm": jdm,
     "dmn": dmn,
 }
+
+
+def every_sql_form(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[str, str]:
+    """By the ending of its file."""
+    # The self-test and the verdict differ in a few lines, and their probes take long to write out.
+    write_script = script_writer(model, dialect, naming)
+    scripts = {"selftest": write_script(is_verdict=False), "verdict": write_script(is_verdict=True)}
+    return {
+        form.file_ending: scripts.get(name) or form.write(model, dialect, naming) for name, form in SQL_FORMS.items()
+    }
 
 
 def export(model: BaseModel, to: str, naming: Naming, dialect: str = "duckdb", form: str = "select") -> str:

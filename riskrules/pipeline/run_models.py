@@ -16,7 +16,7 @@ from riskrules.evaluate.fit_result import FitResult, FittedStrategy
 from riskrules.evaluate.flag_details import FLAGS
 from riskrules.evaluate.groups import Groups, compared_groups
 from riskrules.evaluate.references import with_references
-from riskrules.export.formats import SQL_FORMS
+from riskrules.export.formats import every_sql_form
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.learn.pd_limits import RowValues
@@ -171,9 +171,9 @@ def _sql_files(name: str, model: BaseModel, config: Config) -> Files:
     stem = "" if name == "tree" else f"{name}."
     naming = Naming.of(model)
     return {
-        f"sql/{stem}{dialect}{form.file_ending}": form.write(model, DIALECTS[dialect], naming).encode()
+        f"sql/{stem}{dialect}{ending}": text.encode()
         for dialect in dialect_names(config)
-        for form in SQL_FORMS.values()
+        for ending, text in every_sql_form(model, DIALECTS[dialect], naming).items()
     }
 
 

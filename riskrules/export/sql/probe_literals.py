@@ -1,7 +1,7 @@
 """Rows written out in a query, in the way that each engine reads fastest."""
 
 import json
-import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ def written_out(columns: Mapping[str, ProbeColumn], sql: Sql) -> str:
         lists = [_trino_list(column, sql) for column in columns.values()]
         return "AS (\n  SELECT * FROM UNNEST(\n    " + ",\n    ".join(lists) + f"\n  ) AS probes ({aliases})\n)"
 
-    rows = list(zip(*([_literal(value, sql) for value in column.values] for column in columns.values()), strict=True))
+    rows = list(zip(*(_literals(column, sql) for column in columns.values()), strict=True))
     if dialect.row_syntax == "union":
         selects = []
         for number, row in enumerate(rows):
@@ -58,9 +58,17 @@ def _trino_list(column: ProbeColumn, sql: Sql) -> str:
 
 def _json(column: ProbeColumn, sql: Sql) -> str:
     """JSON has no NaN and no infinity, but both engines read them from text."""
-    is_odd = [isinstance(value, float) and not math.isfinite(value) for value in column.values]
-    cells = [json.dumps(value) if odd else value for value, odd in zip(column.values, is_odd, strict=True)]
-    return sql.literal(json.dumps(cells, ensure_ascii=False))
+    text = json.dumps(list(column.values), ensure_ascii=False)
+    if column.kind is float:
+        text = text.replace("NaN", '"NaN"')
+        text = re.sub("-?Infinity", r'"\g<0>"', text) if "Infinity" in text else text
+    return sql.literal(text)
+
+
+def _literals(column: ProbeColumn, sql: Sql) -> list[str]:
+    """Each distinct value is written once."""
+    written = {value: _literal(value, sql) for value in set(column.values)}
+    return [written[value] for value in column.values]
 
 
 def _literal(value: Scalar, sql: Sql) -> str:

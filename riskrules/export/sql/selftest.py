@@ -1,6 +1,8 @@
 """The self-test: one query that runs the SELECT on probe rows, and compares its results with the model's."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -21,16 +23,19 @@ _ROUNDED_AT = 10**9
 
 def self_test(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     """Returns the mismatches."""
-    return _script(model, dialect, naming, is_verdict=False)
+    return script_writer(model, dialect, naming)(is_verdict=False)
 
 
 def verdict(model: BaseModel, dialect: Dialect, naming: Naming) -> str:
     """Returns one row, which says PASS or FAIL."""
-    return _script(model, dialect, naming, is_verdict=True)
+    return script_writer(model, dialect, naming)(is_verdict=True)
 
 
-def _script(model: BaseModel, dialect: Dialect, naming: Naming, *, is_verdict: bool) -> str:
-    """Probe rows take the table's name, so the SELECT inside is the deployed one, word for word."""
+def script_writer(model: BaseModel, dialect: Dialect, naming: Naming) -> Callable[..., str]:
+    """Writes either script, by its argument `is_verdict`.
+
+    Probe rows take the table's name, so the SELECT inside is the deployed one, word for word.
+    """
     sql = Sql(model, dialect, replace(naming, table=naming.table.rpartition(".")[2]))
     query = scoring_query(sql)
     probes = probe_table(model, dialect)
@@ -57,9 +62,9 @@ def _script(model: BaseModel, dialect: Dialect, naming: Naming, *, is_verdict: b
     canary = _canary(query)
     expected["text_canary"] = dialect.exact_text.format(dialect.ascii_string(canary))
     actual["text_canary"] = dialect.exact_text.format(sql.literal(canary))
-    return sql.file(
+    return partial(
+        sql.file,
         "selftest.sql.j2",
-        is_verdict=is_verdict,
         count=count,
         last_copy=None if model.spec.id else _ID_STEP * _MOST_COPIES,
         probes=written_out(columns, sql),

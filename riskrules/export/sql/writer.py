@@ -64,6 +64,7 @@ class Sql(Syntax):
         super().__init__(model)
         self.dialect = dialect
         self.naming = naming
+        self._conditions: dict[Condition, str] = {}
         read = dict.fromkeys([*naming.passed, *(column.name for column in model.inputs)])
         check_no_clash(
             map(naming.input, read),
@@ -232,6 +233,14 @@ class Sql(Syntax):
         return _case_block(f"CASE {key}", lines) if lines else self.blank(kind)
 
     # Tests.
+
+    def condition(self, condition: Condition) -> str:
+        """Each is written once, since the rules of a tree share most of theirs."""
+        written = self._conditions.get(condition)
+        if written is None:
+            written = super().condition(condition)
+            self._conditions[condition] = written
+        return written
 
     def rule(self, conditions: Sequence[Condition]) -> str:
         return f"{BREAK} AND ".join(map(self.condition, conditions)) or self.TRUE
