@@ -122,5 +122,9 @@ def oblique_moves(condition: Condition, columns: Mapping[str, Column], row: Row)
 
 def taken(values: Sequence[ProbeValue], column: Column, condition: Condition) -> Array:
     """A mask of the values that the condition takes."""
-    encoded = column.encode(pl.Series(values, dtype=DTYPES[column.storage], strict=False))
-    return condition.mask(column, encoded)
+    return condition.mask(column, encoded(values, column))
+
+
+def encoded(values: Sequence[ProbeValue], column: Column) -> Array:
+    """As the model routes them."""
+    return column.encode(pl.Series(values, dtype=DTYPES[column.storage], strict=False))

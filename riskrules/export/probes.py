@@ -2,7 +2,7 @@
 
 import math
 from collections import ChainMap, Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import compress, zip_longest
@@ -104,10 +104,9 @@ def _table_probes(model: BaseModel, ordinary: Row, *, extreme: bool) -> pl.DataF
     """For the tables whose columns a probe can set directly."""
     tables = [table for table in model.tables if not is_searched(table, model)]
     by_table = [list(_table_rows(table, ordinary, extreme=extreme)) for table in tables]
-    tables_by_input = Counter(name for rows in by_table for name in set().union(*rows))
-    if max(tables_by_input.values(), default=1) == 1:
-        # No two tables share an input, as in a card, so one row can test them all.
-        rows = [dict(ChainMap(*parts)) for parts in zip_longest(*by_table, fillvalue={})]
+    if len(tables) > 1 and _share_no_input(by_table):
+        # As in a card. One row can then test them all.
+        rows = [dict(ChainMap(*parts)) for parts in zip_longest(*map(_distinct, by_table), fillvalue={})]
     else:
         rows = [row for own in by_table for row in own]
     for name in filter(ordinary.__contains__, model.required):
@@ -116,13 +115,20 @@ def _table_probes(model: BaseModel, ordinary: Row, *, extreme: bool) -> pl.DataF
     return as_frame(list(distinct), model.inputs)
 
 
-def _table_rows(table: RuleTable, ordinary: Row, *, extreme: bool) -> Iterator[Row]:
+def _table_rows(table: RuleTable, ordinary: Row, *, extreme: bool) -> Iterable[Row]:
     """Without the inputs that the table does not read."""
     if table.hit_policy == "unique":
-        rows = partition_rows(table, ordinary, extreme=extreme)
-    else:
-        rows = searched_rows(table, extreme=extreme)
-    return (dict(items) for items in dict.fromkeys(tuple(row.items()) for row in rows))
+        return partition_rows(table, ordinary, extreme=extreme)
+    return searched_rows(table, extreme=extreme)
+
+
+def _share_no_input(by_table: Sequence[Sequence[Row]]) -> bool:
+    tables_by_input = Counter(name for rows in by_table for name in set().union(*rows))
+    return max(tables_by_input.values(), default=1) == 1
+
+
+def _distinct(rows: Iterable[Row]) -> list[Row]:
+    return [dict(items) for items in dict.fromkeys(tuple(row.items()) for row in rows)]
 
 
 def _blank_values(column: Column, *, extreme: bool) -> list[ProbeValue]:
