@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from riskrules.core import parallel
 from riskrules.core.blocks import add
 from riskrules.core.errors import CheckFailed
 from riskrules.data.sample.table import Table
@@ -13,6 +14,9 @@ from riskrules.export.probes import probe_rows
 from riskrules.export.sql.check import SqlCheck
 from riskrules.model.base import BaseModel
 
+# Each thread checks so many at a time, whatever the size of a block, which keeps memory level.
+_ROWS_AT_ONCE = 125_000
+
 
 def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
     """DuckDB runs the SQL on every row and on probes at each boundary. Returns each model's number of probes."""
@@ -20,24 +24,29 @@ def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
     inputs = list(dict.fromkeys(column.name for model in models for column in model.inputs))
     wrong_rows = table.stored(inputs).reduce(partial(_wrong_rows, checks=checks), add)
 
-    probe_counts = []
-    wrong_probes = 0
-    for check in checks:
-        probes = probe_rows(check.model)
-        probe_counts.append(len(probes))
-        # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
-        wrong_probes += _mismatches(probes, check, is_exact=True)
+    probes = [probe_rows(model) for model in models]
+    # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
+    wrong_probes = _all_mismatches(list(zip(probes, checks, strict=True)), is_exact=True)
 
     if wrong_rows or wrong_probes:
         raise CheckFailed(
             f"The SQL differs from the model on {wrong_rows:,} rows and {wrong_probes:,} boundary probes, so "
             "nothing was written. This is a fault in riskrules; please report it with your config."
         )
-    return probe_counts
+    return [len(own) for own in probes]
 
 
 def _wrong_rows(frame: pl.DataFrame, checks: Sequence[SqlCheck]) -> int:
-    return sum(_mismatches(frame, check, is_exact=False) for check in checks)
+    return _all_mismatches([(frame, check) for check in checks], is_exact=False)
+
+
+def _all_mismatches(pairs: Sequence[tuple[pl.DataFrame, SqlCheck]], *, is_exact: bool) -> int:
+    jobs = [
+        partial(_mismatches, frame.slice(start, _ROWS_AT_ONCE), check, is_exact=is_exact)
+        for frame, check in pairs
+        for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE)
+    ]
+    return sum(parallel.each(lambda job: job(), jobs))
 
 
 def _mismatches(frame: pl.DataFrame, check: SqlCheck, *, is_exact: bool) -> int:

@@ -1,7 +1,7 @@
 """A model's SQL, executed by DuckDB, against the model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,8 @@ import polars as pl
 from riskrules.core.types import Array
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
-from riskrules.export.sql.inline import InlineSql, rule_conditions
+from riskrules.export.sql.inline import InlineSql, condition_parts
+from riskrules.export.sql.local_duckdb import connected, result_of, result_of_long
 from riskrules.export.sql.query import scoring_query
 from riskrules.export.sql.writer import Sql, finished
 from riskrules.model.base import BaseModel
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 
 _TABLE = "loans"
 _ROW = "riskrules_row"  # DuckDB turns a long IN list into a join, after which rows come in any order
-_CONDITIONS_AT_ONCE = 200
+_PARTS_AT_ONCE = 200
+# The stand-alone conditions of so many rules are run whole. A large tree repeats each of its tests in many rules, so
+# those of later rules are run once each, and joined here.
+_RULES_RUN_WHOLE = 32
 
 
 def differences(expected: pl.Series, actual: pl.Series) -> Array:
@@ -38,7 +42,7 @@ def differences(expected: pl.Series, actual: pl.Series) -> Array:
 class SqlCheck:
     model: BaseModel
     query: str
-    conditions: list[str]  # of every rule of every table
+    conditions: list[list[str]]  # of every rule of every table, in parts that must all hold
     names: dict[str, str]  # each input's name in the SQL
     provided: dict[str, str]  # the same for the derived columns that the conditions read by name
 
@@ -50,28 +54,25 @@ class SqlCheck:
             names = {name: f"input_{position}" for position, name in enumerate(names)}
         naming = Naming(table=_TABLE, production=names, passed=(_ROW,))
         dialect = DIALECTS["duckdb"]
+        sql = Sql(model, dialect, naming)
+        parts = condition_parts(model, dialect, naming)
+        whole = [[sql.all_of(own)] for own in parts[:_RULES_RUN_WHOLE]]
         return SqlCheck(
             model=model,
-            query=finished(scoring_query(Sql(model, dialect, naming))),
-            conditions=list(rule_conditions(model, dialect, naming).values()),
+            query=finished(scoring_query(sql)),
+            conditions=whole + parts[_RULES_RUN_WHOLE:],
             names=names,
             provided={name: naming.columns(model)[name] for name in InlineSql(model, dialect, naming).provided},
         )
 
     def mismatches(self, frame: pl.DataFrame, values: Values, rows: int) -> int:
         """Rows on which the SELECT or the stand-alone conditions, on `frame`, differ from the model on `values`."""
-        import duckdb
-
         is_wrong = np.zeros(rows, bool)
-        with duckdb.connect() as connection:
-            connection.register(_TABLE, self._table(frame, values, rows).to_arrow())
-            answer = connection.sql(self.query).pl().sort(_ROW)
+        with connected(self._table(frame, values, rows), table=_TABLE) as connection:
+            answer = _in_order(result_of_long(self.query, connection))
             for name, expected in self.model.outputs(values, rows).items():
                 is_wrong |= differences(expected, answer.get_column(name))
-
-            masks = (mask for table in self.model.tables for mask in table.masks(values, rows))
-            for mask, found in zip(masks, self._condition_results(connection), strict=True):
-                is_wrong |= found.ne_missing(pl.Series(mask)).to_numpy()
+            is_wrong |= self._wrong_conditions(connection, values, rows)
         return int(is_wrong.sum())
 
     def _table(self, frame: pl.DataFrame, values: Values, rows: int) -> pl.DataFrame:
@@ -83,8 +84,28 @@ class SqlCheck:
             table = table.with_columns(derived.get_column(old).alias(new) for old, new in self.provided.items())
         return table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
 
-    def _condition_results(self, connection: "DuckDBPyConnection") -> Iterator[pl.Series]:
-        for start in range(0, len(self.conditions), _CONDITIONS_AT_ONCE):
-            batch = self.conditions[start : start + _CONDITIONS_AT_ONCE]
-            items = ", ".join(f"{condition} AS c{position}" for position, condition in enumerate(batch))
-            yield from connection.sql(f"SELECT {_ROW}, {items} FROM {_TABLE}").pl().sort(_ROW).drop(_ROW)
+    def _wrong_conditions(self, connection: "DuckDBPyConnection", values: Values, rows: int) -> Array:
+        """A mask of the rows on which a stand-alone condition is unknown, or is not the model's."""
+        parts = list(dict.fromkeys(part for own in self.conditions for part in own))
+        # Masks are packed into bits here, since there may be thousands.
+        holds: dict[str, Array] = {}
+        is_wrong = np.packbits(np.zeros(rows, bool))
+        for start in range(0, len(parts), _PARTS_AT_ONCE):
+            batch = parts[start : start + _PARTS_AT_ONCE]
+            items = ", ".join(f"{part} AS c{position}" for position, part in enumerate(batch))
+            results = _in_order(result_of(f"SELECT {_ROW}, {items} FROM {_TABLE}", connection))
+            for part, result in zip(batch, results.drop(_ROW), strict=True):
+                if result.has_nulls():
+                    is_wrong |= np.packbits(result.is_null().to_numpy())
+                    result = result.fill_null(False)
+                holds[part] = np.packbits(result.to_numpy())
+
+        every_row = np.packbits(np.ones(rows, bool))
+        masks = (mask for table in self.model.tables for mask in table.masks(values, rows))
+        for own, mask in zip(self.conditions, masks, strict=True):
+            is_wrong |= np.packbits(mask) ^ reduce(np.bitwise_and, (holds[part] for part in own), every_row)
+        return np.unpackbits(is_wrong, count=rows).view(bool)
+
+
+def _in_order(result: pl.DataFrame) -> pl.DataFrame:
+    return result if result.get_column(_ROW).is_sorted() else result.sort(_ROW)

@@ -62,6 +62,12 @@ def rule_conditions(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[
     return lines
 
 
+def condition_parts(model: BaseModel, dialect: Dialect, naming: Naming) -> list[list[str]]:
+    """For each of those lines, the tests that it joins by AND."""
+    sql = _Conditions(model, dialect, naming)
+    return [list(map(sql.condition, rule.conditions)) for table in model.tables for rule in table.rules]
+
+
 def incomplete_condition(model: BaseModel, dialect: Dialect, naming: Naming) -> str | None:
     """One line that holds for an application which must be referred. None where no input is required."""
     sql = _Conditions(model, dialect, naming)

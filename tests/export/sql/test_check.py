@@ -20,6 +20,22 @@ def test_it_passes_and_counts_the_rows_of_a_changed_condition(name):
     check = SqlCheck.of(model)
     assert check.mismatches(probes, values, len(probes)) == 0
 
-    changed = replace(check, conditions=["1 = 0", *check.conditions[1:]])
+    changed = replace(check, conditions=[["1 = 0"], *check.conditions[1:]])
     in_first_rule = sum(meets_rule(model, model.tables[0].rules[0], row) for row in probes.to_dicts())
     assert changed.mismatches(probes, values, len(probes)) == in_first_rule
+
+
+def test_it_counts_the_rows_of_a_changed_or_unknown_part_of_a_late_rule():
+    model = random_tree(0, leaves=60)
+    probes = probe_rows(model)
+    values = encode(model.columns, probes)
+    check = SqlCheck.of(model)
+    assert check.mismatches(probes, values, len(probes)) == 0
+
+    *earlier, last = check.conditions
+    assert len(last) > 1
+    in_last_rule = sum(meets_rule(model, model.tables[0].rules[-1], row) for row in probes.to_dicts())
+    narrowed = replace(check, conditions=[*earlier, [*last[:-1], "1 = 0"]])
+    assert narrowed.mismatches(probes, values, len(probes)) == in_last_rule > 0
+    unknown_outside = replace(check, conditions=[*earlier, [f"NULLIF({' AND '.join(last)}, FALSE)"]])
+    assert unknown_outside.mismatches(probes, values, len(probes)) == len(probes) - in_last_rule
