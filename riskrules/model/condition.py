@@ -1,6 +1,6 @@
 """The one condition type. The model, the printed rule and every export are rendered from it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +25,8 @@ class Condition:
     high: float | None = None
 
     def __and__(self, other: "Condition") -> "Condition":
-        low = max((bound for bound in (self.low, other.low) if bound is not None), default=None)
-        high = min((bound for bound in (self.high, other.high) if bound is not None), default=None)
+        low = _tighter(self.low, other.low, max)
+        high = _tighter(self.high, other.high, min)
         ranges_meet = low is None or high is None or low < high
         rest = self.rest and other.rest and ranges_meet
         return Condition(
@@ -82,6 +82,8 @@ class Condition:
             taken[BLANK] = self.missing
             return taken.take(values)
         mask = self._range_mask(values)
+        if not column.special:
+            return mask
         for code in self.codes_added(column):
             mask |= values == code
         for code in self.codes_removed(column):
@@ -101,6 +103,12 @@ class Condition:
         if self.missing:
             return ~((values <= self.low) | (values > self.high))
         return (values > self.low) & (values <= self.high)
+
+
+def _tighter(first: float | None, second: float | None, choose: Callable[[float, float], float]) -> float | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return choose(first, second)
 
 
 def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:

@@ -84,7 +84,8 @@ class Tree:
     def merged_condition(self, trail: Trail) -> Condition:
         """The last node's condition, less what its ancestors have already ruled out."""
         name = self.condition(trail[-1]).column
-        return next(condition for condition in self.path_conditions(trail) if condition.column == name)
+        (condition,) = merged(own for own in map(self.condition, trail[1:]) if own.column == name)
+        return condition
 
     @cached_property
     def leaf_counts(self) -> list[int]:
