@@ -1,8 +1,36 @@
 """The one jinja environment behind every text output."""
 
+import contextlib
 from functools import cache
+from importlib.util import cache_from_source
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+import jinja2
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined, select_autoescape
+from jinja2.bccache import Bucket
+
+from riskrules import templates
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes longer than rendering, so the code is kept where Python keeps its own, if it may be."""
+
+    def __init__(self) -> None:
+        folder = Path(cache_from_source(templates.__file__)).parent
+        super().__init__(str(folder), pattern=f"%s.jinja-{jinja2.__version__}")
+
+    def get_source_checksum(self, source: str) -> str:
+        # The code also depends on the settings in this file.
+        return super().get_source_checksum(f"{source}{Path(__file__).stat().st_mtime_ns}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
 
 
 @cache
@@ -10,6 +38,7 @@ def _environment() -> Environment:
     return Environment(
         loader=PackageLoader("riskrules.templates", "."),
         autoescape=select_autoescape(("html.j2", "svg.j2", "xml.j2")),
+        bytecode_cache=_CompiledTemplates(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
