@@ -1,6 +1,7 @@
 """Probes for a table in which every loan meets exactly one rule.
 
 SQL tests the rules in order. So a condition that was widened shows only on a row that belongs to a later rule.
+Sets of rules are held as bits, by their positions in the table.
 """
 
 import math
@@ -10,13 +11,11 @@ from functools import cache
 import numpy as np
 
 from riskrules.core.types import Array
+from riskrules.export.bits import Bits, as_bits, first_position
 from riskrules.export.probe_values import ProbeValue, Row, encoded, oblique_moves, probe_values
 from riskrules.model.condition import Condition
 from riskrules.model.rule_table import RuleTable
 from riskrules.model.schema import Column
-
-# A set of rules, with a bit for each position in the table. Thousands of rules are then compared in one step.
-_Rules = int
 
 
 def partition_rows(table: RuleTable, ordinary: Row, *, extreme: bool) -> Iterator[Row]:
@@ -59,12 +58,12 @@ class _Partition:
                         yield {**inside, name: value}
                         continue
                     # The other columns put a row with this value into the first later rule that takes it.
-                    neighbour = _first(taking)
+                    neighbour = first_position(taking)
                     if neighbour not in beside:
                         beside[neighbour] = inside | self._inside(numbers, self.numbers[neighbour], without=name)
                     yield {**beside[neighbour], name: value}
 
-    def _neighbours(self, position: int) -> dict[str, _Rules]:
+    def _neighbours(self, position: int) -> dict[str, Bits]:
         """By column, the later rules that only the condition on that column keeps apart from this one."""
         apart = {name: self.columns[name].rules_apart[number] for name, number in self.numbers[position].items()}
         apart_once = 0
@@ -114,11 +113,11 @@ class _ColumnConditions:
         is_taken = both.mask(self.column, self._encoded.take([self._position_of[value] for value in values]))
         return values[is_taken.argmax()]
 
-    def _rules(self, is_chosen: Array) -> list[_Rules]:
+    def _rules(self, is_chosen: Array) -> list[Bits]:
         """For each row of this [row, condition] mask, the rules that have one of its conditions."""
         by_rule = np.zeros((len(is_chosen), max(self.number_by_rule) + 1), bool)
         by_rule[:, list(self.number_by_rule)] = is_chosen[:, list(self.number_by_rule.values())]
-        return [int.from_bytes(bits, "little") for bits in np.packbits(by_rule, axis=1, bitorder="little")]
+        return [as_bits(mask) for mask in by_rule]
 
 
 def are_apart(conditions: Sequence[Condition]) -> Array:
@@ -132,8 +131,3 @@ def are_apart(conditions: Sequence[Condition]) -> Array:
         is_listed[list(own.listed)] = True
     ranges_meet = np.maximum.outer(low, low) < np.minimum.outer(high, high)
     return ~((np.outer(rest, rest) & ranges_meet) | np.outer(missing, missing) | (lists @ lists.T))
-
-
-def _first(rules: _Rules) -> int:
-    """The position of the lowest bit."""
-    return (rules & -rules).bit_length() - 1

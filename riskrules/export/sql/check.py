@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from operator import and_
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from riskrules.core.types import Array
+from riskrules.export.bits import Bits, as_bits, as_mask
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.export.sql.inline import InlineSql, condition_parts
@@ -26,6 +28,7 @@ _PARTS_AT_ONCE = 200
 # The stand-alone conditions of so many rules are run whole. A large tree repeats each of its tests in many rules, so
 # those of later rules are run once each, and joined here.
 _RULES_RUN_WHOLE = 32
+_RULES_WORTH_SORTING = 100
 
 
 def differences(expected: pl.Series, actual: pl.Series) -> Array:
@@ -67,6 +70,7 @@ class SqlCheck:
 
     def mismatches(self, frame: pl.DataFrame, values: Values, rows: int) -> int:
         """Rows on which the SELECT or the stand-alone conditions, on `frame`, differ from the model on `values`."""
+        frame, values = self._sorted_by_rule(frame, values, rows)
         is_wrong = np.zeros(rows, bool)
         with connected(self._table(frame, values, rows), table=_TABLE) as connection:
             answer = _in_order(result_of_long(self.query, connection))
@@ -74,6 +78,14 @@ class SqlCheck:
                 is_wrong |= differences(expected, answer.get_column(name))
             is_wrong |= self._wrong_conditions(connection, values, rows)
         return int(is_wrong.sum())
+
+    def _sorted_by_rule(self, frame: pl.DataFrame, values: Values, rows: int) -> tuple[pl.DataFrame, Values]:
+        """DuckDB gets through a long CASE several times faster where neighbouring rows take the same branch."""
+        for table in self.model.tables:
+            if table.hit_policy == "unique" and len(table.rules) >= _RULES_WORTH_SORTING:
+                order = np.argsort(table.rule_index(values, rows))
+                return frame[order], {name: own.take(order) for name, own in values.items()}
+        return frame, values
 
     def _table(self, frame: pl.DataFrame, values: Values, rows: int) -> pl.DataFrame:
         inputs = {self.names[own.name]: own.as_stored(frame.get_column(own.name)) for own in self.model.inputs}
@@ -87,24 +99,22 @@ class SqlCheck:
     def _wrong_conditions(self, connection: "DuckDBPyConnection", values: Values, rows: int) -> Array:
         """A mask of the rows on which a stand-alone condition is unknown, or is not the model's."""
         parts = list(dict.fromkeys(part for own in self.conditions for part in own))
-        # Masks are packed into bits here, since there may be thousands.
-        holds: dict[str, Array] = {}
-        is_wrong = np.packbits(np.zeros(rows, bool))
+        holds: dict[str, Bits] = {}
+        wrong = 0
         for start in range(0, len(parts), _PARTS_AT_ONCE):
             batch = parts[start : start + _PARTS_AT_ONCE]
             items = ", ".join(f"{part} AS c{position}" for position, part in enumerate(batch))
-            results = _in_order(result_of(f"SELECT {_ROW}, {items} FROM {_TABLE}", connection))
-            for part, result in zip(batch, results.drop(_ROW), strict=True):
-                if result.has_nulls():
-                    is_wrong |= np.packbits(result.is_null().to_numpy())
-                    result = result.fill_null(False)
-                holds[part] = np.packbits(result.to_numpy())
+            results = _in_order(result_of(f"SELECT {_ROW}, {items} FROM {_TABLE}", connection)).drop(_ROW)
+            if any(result.has_nulls() for result in results):
+                wrong |= as_bits(results.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy())
+                results = results.fill_null(False)
+            holds.update(zip(batch, map(as_bits, results.to_numpy(order="fortran").T), strict=True))
 
-        every_row = np.packbits(np.ones(rows, bool))
+        every_row = (1 << rows) - 1
         masks = (mask for table in self.model.tables for mask in table.masks(values, rows))
         for own, mask in zip(self.conditions, masks, strict=True):
-            is_wrong |= np.packbits(mask) ^ reduce(np.bitwise_and, (holds[part] for part in own), every_row)
-        return np.unpackbits(is_wrong, count=rows).view(bool)
+            wrong |= as_bits(mask) ^ reduce(and_, (holds[part] for part in own), every_row)
+        return as_mask(wrong, size=rows)
 
 
 def _in_order(result: pl.DataFrame) -> pl.DataFrame:
