@@ -29,9 +29,13 @@ def _series(key: str, values: Iterable[object]) -> pl.Series:
     if isinstance(values, np.ndarray) and values.dtype != object:
         finite = np.where(np.isfinite(values), values, np.nan) if values.dtype.kind == "f" else values
         return pl.Series(key, finite, nan_to_null=True)
-    cells = [value.item() if isinstance(value, np.generic) else value for value in values]
-    if any(isinstance(cell, Words) and not isinstance(cell, str) for cell in cells):
+    cells = list(values)
+    kinds = set(map(type, cells))
+    if any(issubclass(kind, np.generic) for kind in kinds):
+        cells = [value.item() if isinstance(value, np.generic) else value for value in cells]
+        kinds = set(map(type, cells))
+    if any(issubclass(kind, Words) and not issubclass(kind, str) for kind in kinds):
         return pl.Series(key, cells, dtype=pl.Object)
-    if any(isinstance(cell, float) for cell in cells):
+    if any(issubclass(kind, float) for kind in kinds):
         return _series(key, np.array(cells, float))  # None becomes NaN
     return pl.Series(key, cells, strict=False)

@@ -1,6 +1,6 @@
 """What the loans of each segment, rule, sample and period did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -48,13 +48,19 @@ def outcomes_by_segment(evaluation: Evaluation) -> pl.DataFrame:
     return keyed_frame(columns)
 
 
-def outcomes_by_union(evaluation: Evaluation, members: Array) -> pl.DataFrame:
-    """For sets of segments, in the training and the hold-out sample. `members` is [set, segment]."""
+def outcomes_by_union(evaluation: Evaluation, members: Sequence[Sequence[int]]) -> pl.DataFrame:
+    """For sets of segments, in the training and the hold-out sample. Each of `members` lists one or more."""
+    positions = np.concatenate(members)
+    starts = np.cumsum([0, *map(len, members[:-1])])
+
+    def by_set(by_segment: Array) -> Array:
+        return np.add.reduceat(by_segment[positions].astype(float), starts)
+
     columns: dict[str, Array] = {}
     for sample in evaluation.samples[:2]:
-        figures = evaluation.by_segment(sample).merged(members).outcomes(evaluation.target_kind)
+        figures = evaluation.by_segment(sample).mapped(by_set).outcomes(evaluation.target_kind)
         if evaluation.target_kind == "class":
-            figures |= _class_shares(evaluation, members @ evaluation.class_weights(sample))
+            figures |= _class_shares(evaluation, by_set(evaluation.class_weights(sample)))
         columns |= prefixed(SAMPLES[sample], figures)
     return keyed_frame(columns)
 

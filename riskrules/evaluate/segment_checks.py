@@ -126,7 +126,9 @@ def _reversals(evaluation: Evaluation, sample: int, limits: Thresholds) -> Alert
 
 def near_pairs(segments: Sequence[int]) -> list[tuple[int, int]]:
     """Each segment, paired with each of those that closely follow it."""
-    return [(first, second) for place, first in enumerate(segments, 1) for second in segments[place:][:_NEIGHBOURS]]
+    return [
+        (first, second) for place, first in enumerate(segments, 1) for second in segments[place : place + _NEIGHBOURS]
+    ]
 
 
 def reversals_in_words(evaluation: Evaluation, counts: Counts, *, pairs: Sequence[Pair], level: float) -> list[Text]:
@@ -144,7 +146,7 @@ def reversals_in_words(evaluation: Evaluation, counts: Counts, *, pairs: Sequenc
 
 def clearly_reversed(counts: Counts, pairs: Sequence[Pair], *, level: float) -> list[Pair]:
     """The pairs in which the group that should be safer defaults materially and significantly more."""
-    rate = counts.rate
+    rate = counts.rate.tolist()
     reversed_pairs = [(riskier, safer) for riskier, safer in pairs if rate[safer] > MATERIAL_FACTOR * rate[riskier]]
     riskier = [first for first, _ in reversed_pairs]
     safer = [second for _, second in reversed_pairs]

@@ -24,10 +24,10 @@ from riskrules.model.wording import condition_words
 def node_outcomes(tree: TreeModel, evaluation: Evaluation) -> pl.DataFrame:
     """A row per node, depth first."""
     trails = list(tree.tree.walk())
-    row_of_node = {trail[-1]: row for row, trail in enumerate(trails)}
-    members = np.zeros((len(trails), len(tree.leaves)))  # [node, rule at or below it]
+    rules_below: dict[int, list[int]] = {trail[-1]: [] for trail in trails}
     for position, leaf in enumerate(tree.leaves):
-        members[[row_of_node[node] for node in leaf.trail], position] = 1
+        for node in leaf.trail:
+            rules_below[node].append(position)
 
     prediction_key = "pd" if tree.target.kind == "default" else "prediction"
     rule_ids = {leaf.trail: leaf.id for leaf in tree.leaves}
@@ -41,7 +41,7 @@ def node_outcomes(tree: TreeModel, evaluation: Evaluation) -> pl.DataFrame:
         }
         for trail in trails
     ]
-    return frame_of_records(records).hstack(outcomes_by_union(evaluation, members))
+    return frame_of_records(records).hstack(outcomes_by_union(evaluation, list(rules_below.values())))
 
 
 def sibling_rules(tree: TreeModel) -> list[tuple[int, int]]:

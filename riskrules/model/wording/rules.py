@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from riskrules.core.text import Marked, T, Words, joined
 from riskrules.model.condition import Condition
@@ -18,6 +19,7 @@ from riskrules.model.wording.numbers import short_number_phrase, whole_number_ph
 from riskrules.model.wording.phrase import Phrase
 
 _BLANK_FOOTNOTE = T("† also takes a blank, which training did not have.")
+_CONDITIONS_KEPT = 20_000  # the rules of a tree share most of theirs, and several tables show each
 
 
 def rule_words(conditions: tuple[Condition, ...], columns: Mapping[str, Column]) -> Words:
@@ -35,6 +37,11 @@ def condition_words(
     condition: Condition, column: Column, *, terms: Sequence[Column] = (), bracketed: bool = False
 ) -> Words:
     """`terms` are the inputs of an oblique sum. `bracketed` is for a condition that stands beside others."""
+    return _condition_words(condition, column, tuple(terms), bracketed)
+
+
+@lru_cache(maxsize=_CONDITIONS_KEPT)
+def _condition_words(condition: Condition, column: Column, terms: tuple[Column, ...], bracketed: bool) -> Words:
     if condition.is_empty:
         return T("{name} has no such value", name=column_name(column))
     has_mark = _marks_blanks(condition, column)
