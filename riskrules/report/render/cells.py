@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from types import NoneType
+from weakref import WeakKeyDictionary
 
 from riskrules.core.text import Words, display_width, say, visible
 from riskrules.report.render.colours import TONE_COLOURS
@@ -11,6 +13,9 @@ INDENTED_COLUMN = 1  # the position of the column that a table's indents apply t
 
 _FIXED_DECIMALS = {"percent": 2, "short_percent": 1, "decimal": 3}
 _ROUNDS_TO_NOTHING = 0.0005
+
+# By language. A column is measured for its sheet, written on it, and drawn on the page.
+_kept_texts: WeakKeyDictionary[Col, dict[str, list[str]]] = WeakKeyDictionary()
 
 
 def decimals(column: Col) -> int:
@@ -44,9 +49,18 @@ def _format_spec(column: Col) -> str:
     return special.get(column.format, f"z,.{places}f")
 
 
-def texts(column: Col, language: str) -> list[str]:
+def texts(column: Col, language: str) -> Sequence[str]:
     """Each value as a reader sees it. A blank is an empty text."""
+    kept = _kept_texts.setdefault(column, {})
+    if language not in kept:
+        kept[language] = _texts(column, language)
+    return kept[language]
+
+
+def _texts(column: Col, language: str) -> list[str]:
     spec = _format_spec(column)
+    if not column.is_text and set(map(type, column.values)) <= {int, float, NoneType}:
+        return ["" if value is None else format(value, spec) for value in column.values]
 
     def shown(value: object) -> str:
         if value is None:
@@ -86,19 +100,22 @@ def with_intervals(columns: Sequence[Col], language: str) -> list[ShownColumn]:
     return shown
 
 
-def is_bold(table: Table, *, row: int, position: int) -> bool:
-    names_a_fact = position == 0 and not table.has_headings
-    return names_a_fact or bool(table.tones and table.tones[row] == "strong")
+def bold_cells(table: Table, position: int) -> list[bool]:
+    """Per row, for one column."""
+    names_facts = position == 0 and not table.has_headings
+    return [names_facts or tone == "strong" for tone in table.tones or [None] * len(table.frame)]
 
 
-def cell_colour(table: Table, *, row: int, position: int) -> str | None:
-    """A row's tone colours its first cell, and a column's own tones colour theirs."""
+def cell_colours(table: Table, position: int) -> list[str | None]:
+    """Likewise. A row's tone colours its first cell, and a column's own tones colour theirs."""
     tones = table.columns[position].tones or (table.tones if position == 0 else ())
-    return TONE_COLOURS.get(tones[row] or "") if tones else None
+    return [TONE_COLOURS.get(tone or "") for tone in tones] or [None] * len(table.frame)
 
 
 def wrapped(text: str, width: int) -> list[str]:
     """Lines no wider than `width`. Latin text breaks at a space, if the line has one; Chinese breaks anywhere."""
+    if "\n" not in text:
+        return _wrapped_paragraph(text, width)
     return [line for paragraph in text.split("\n") for line in _wrapped_paragraph(paragraph, width)]
 
 

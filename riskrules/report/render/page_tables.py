@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -17,8 +18,9 @@ _MANY_COLUMNS = 12  # beyond them, an interval stands under its figure
 _LONG_TEXT = 40  # letters; a column with longer text wraps
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Cell:
+class _Cell(NamedTuple):
+    """A plain tuple in this order will do, and is quicker to make."""
+
     text: str
     below: str  # small print under the text
     css_class: str
@@ -27,9 +29,8 @@ class _Cell:
     label: str = ""  # its heading, for a screen too narrow for columns
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Row:
-    cells: Sequence[_Cell]
+class _Row(NamedTuple):
+    cells: Sequence[tuple[object, ...]]  # as `_Cell`
     tone: str | None
 
 
@@ -104,22 +105,10 @@ def _rows(table: Table, columns: Sequence[ShownColumn], document: Document, *, i
         indents = table.indents if table.indents and position == INDENTED_COLUMN else [0] * len(shown.texts)
         tones = shown.column.tones or [None] * len(shown.texts)
         label = document.say(shown.column.heading) if is_in_paper else ""
-        cells = [
-            _Cell(
-                text=unbroken(text) if is_in_paper else text,
-                below=interval,
-                css_class=css_class,
-                indent=indent,
-                tone=tone,
-                label=label,
-            )
-            for text, interval, indent, tone in zip(shown.texts, shown.intervals, indents, tones, strict=True)
-        ]
-        cells_by_column.append(cells)
-    return [
-        _Row(cells=row_cells, tone=table.tones[index] if table.tones else None)
-        for index, row_cells in enumerate(zip(*cells_by_column, strict=True))
-    ]
+        cell_texts = map(unbroken, shown.texts) if is_in_paper else shown.texts
+        cells_by_column.append(zip(cell_texts, shown.intervals, repeat(css_class), indents, tones, repeat(label)))
+    row_tones = table.tones or repeat(None)
+    return list(map(_Row, zip(*cells_by_column, strict=True), row_tones))
 
 
 def _css_class(shown: ShownColumn) -> str:

@@ -28,7 +28,7 @@ from riskrules.report.render.paper_measures import (
     COLUMNS,
     STEP,
     Style,
-    cell_style,
+    cell_styles,
     column_counts,
     columns_for,
     text_height,
@@ -250,13 +250,14 @@ class _Pane:
             self.add_row(list(zip((self.say(column.heading) for column in columns), places, styles, strict=True)))
         headings = self.boxes[-len(columns) :] if table.has_headings else []
         shown = [texts(column, self.document.language) for column in columns]
+        by_column = [cell_styles(table, position) for position in range(len(columns))]
         edges = [self.bottom]
         for row, values in enumerate(table.rows):
             cells = [
                 (
                     value if isinstance(value, int | float) else shown[position][row],
                     places[position],
-                    cell_style(table, row, position),
+                    by_column[position][row],
                 )
                 for position, value in enumerate(values)
             ]

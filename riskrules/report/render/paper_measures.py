@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from riskrules.core.text import display_width
-from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
+from riskrules.report.render.cells import bold_cells, cell_colours, number_format, texts, wrapped
 from riskrules.report.render.pagination import PORTRAIT_WIDTH
 from riskrules.report.tables import Document, Table
 
@@ -70,26 +70,28 @@ def columns_for(text: str, style: Style) -> int:
     return math.ceil((display_width(text) * _letter_width(text, style) + _CELL_MARGINS) / COLUMN_WIDTH)
 
 
-def cell_style(table: Table, row: int, position: int) -> Style:
+def cell_styles(table: Table, position: int) -> list[Style]:
+    """Per row, for one column."""
     column = table.columns[position]
     is_code = column.format == "code"
-    return replace(
+    plain = replace(
         CELL,
         size=8.5 if is_code else CELL.size,
         is_code=is_code,
-        is_bold=is_bold(table, row=row, position=position),
-        fill=cell_colour(table, row=row, position=position),
         align="left" if column.is_text else "right",
         is_indented=column.is_text,
         number_format=None if column.is_text else f"{number_format(column)}_ ",  # with a space's room on the right
     )
+    looks = list(zip(bold_cells(table, position), cell_colours(table, position), strict=True))
+    styles = {(is_bold, fill): replace(plain, is_bold=is_bold, fill=fill) for is_bold, fill in set(looks)}
+    return [styles[look] for look in looks]
 
 
 def column_counts(table: Table, document: Document, *, room: int | None = None) -> list[int]:
     """The columns of the grid for each of the table's. Long text takes what the figures leave, or gives way."""
     counts = []
     for position, column in enumerate(table.columns):
-        style = cell_style(table, 0, position)
+        style = next(iter(cell_styles(table, position)), CELL)
         heading = document.say(column.heading)
         # A heading may wrap between its words, and a Chinese one anywhere.
         words = heading.split() if heading.isascii() else [heading[:_CHINESE_HEADING_LETTERS]]

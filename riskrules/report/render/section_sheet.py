@@ -1,12 +1,11 @@
 """A section of the appendix as a sheet: real numbers with formats, and native charts. Heights are in points."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
-from typing import NamedTuple
 
 from riskrules.core.text import T
-from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
+from riskrules.report.render.cells import bold_cells, cell_colours, number_format, texts, wrapped
 from riskrules.report.render.colours import PALE_BLUE, WHITE
 from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, NEVER
 from riskrules.report.render.sheet import PlacedChart, Sheet
@@ -18,9 +17,10 @@ from riskrules.report.render.sheet_layout import (
     ROW_PADDING,
     STACKED_CHART_HEIGHT,
     Band,
+    SheetRow,
     Span,
     TableLayout,
-    cell_indent,
+    cell_indents,
     cell_lines,
     lines_tall,
     sheet_layout,
@@ -38,6 +38,7 @@ from riskrules.report.render.sheet_style import (
     TITLE,
     Border,
     CellStyle,
+    Font,
 )
 from riskrules.report.render.sheet_writer import SheetWriter
 from riskrules.report.render.workbook_charts import ChartData, native_chart
@@ -53,6 +54,7 @@ _GAP_INSIDE_CHART_ROW = 4
 _ROW_BEHIND_CHARTS = 15
 
 _ROWS_KEPT_TOGETHER = 2  # at either end of a table
+_NUMBER_TYPES = (int, float)
 
 _GROUP_STYLE = CellStyle(
     font=HEADING,
@@ -79,13 +81,6 @@ def write_section(sheet: Sheet, section: Section, *, document: Document, chart_d
         is_alone = len(tables) == 1 and len(table_layout.bands) == 1
         table_writer.write(shows_title=table.title != section.title, is_alone=is_alone)
     writer.finish()
-
-
-class _Cell(NamedTuple):
-    number: float | None
-    text: str
-    lines: Sequence[str]  # into which the text is likely to wrap
-    style: CellStyle
 
 
 class _TableWriter:
@@ -142,10 +137,7 @@ class _TableWriter:
         if self.table.has_headings:
             self._write_headings(band, stay_in_view=is_alone)
         first_row = writer.row
-        cells = [self._cells(position, span) for position, span in band.items()]
-        for row, own in enumerate(zip(*cells, strict=True)):
-            is_near_end = not _ROWS_KEPT_TOGETHER <= row + 1 <= self.row_count - _ROWS_KEPT_TOGETHER
-            self._write_row(own, band, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
+        self._write_rows(band)
         self._allow_break(NEVER)
         # A chart reads a run of cells, which text that goes on over further rows would break.
         if self.table.charts and writer.row - first_row == self.row_count:
@@ -184,33 +176,64 @@ class _TableWriter:
                 most_lines = max(most_lines, len(wrapped(name, int(whole.width - 1))))
         self.writer.end_row(LINE_HEIGHT * most_lines + ROW_PADDING)
 
-    def _cells(self, position: int, span: Span) -> list[_Cell]:
-        """Those of one column, from the top."""
+    def _write_rows(self, band: Band) -> None:
+        """Column by column, which is several times faster than cell by cell."""
+        columns = self.table.columns
+        text_positions = [position for position in band if columns[position].is_text]
+        by_row = self._sheet_rows({position: band[position] for position in text_positions})
+        # Per row of the sheet: the table's row, whether this is the first part of it, and its texts and height.
+        parts = [(row, own is rows[0], own) for row, rows in enumerate(by_row) for own in rows]
+        for position, span in band.items():
+            values = columns[position].values
+            if position in text_positions:
+                place = text_positions.index(position)
+                shown = [own.texts[place] for _, _, own in parts]
+            else:
+                whole = texts(columns[position], self.document.language)
+                shown = [whole[row] if is_first else "" for row, is_first, _ in parts]
+            holds_number = [isinstance(value, _NUMBER_TYPES) for value in values]
+            cells = [
+                values[row] if is_first and holds_number[row] else text
+                for (row, is_first, _), text in zip(parts, shown, strict=True)
+            ]
+            styles = self._styles(position, holds_number=holds_number)
+            self.writer.put_down(span, cells, [styles[row] for row, _, _ in parts])
+        for row, _, own in parts:
+            is_near_end = not _ROWS_KEPT_TOGETHER <= row + 1 <= self.row_count - _ROWS_KEPT_TOGETHER
+            self.writer.end_row(own.height, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
+
+    def _sheet_rows(self, text_spans: Band) -> list[list[SheetRow]]:
+        """For each row of the table. Only text decides them, since a figure never wraps."""
+        if not text_spans:
+            return [sheet_rows([], [])] * self.row_count
+        cells = []  # [column][row]
+        lines = []
+        for position, span in text_spans.items():
+            column = self.table.columns[position]
+            lines_of = cache(partial(cell_lines, width=span.width, is_code=column.format == "code"))
+            cells.append(texts(column, self.document.language))
+            lines.append(list(map(lines_of, cells[-1], cell_indents(self.table, position))))
+        return list(map(sheet_rows, zip(*cells, strict=True), zip(*lines, strict=True)))
+
+    def _styles(self, position: int, *, holds_number: Sequence[bool]) -> list[CellStyle]:
+        """Per row, for one column."""
         table = self.table
         column = table.columns[position]
         own_format = number_format(column)
-        is_text = column.is_text
-        cells = []
-        for row, (value, text) in enumerate(zip(column.values, texts(column, self.document.language), strict=True)):
-            holds_number = isinstance(value, int | float)
-            indent = cell_indent(table, row=row, position=position)
-            style = _cell_style(
-                is_text=is_text,
-                is_code=column.format == "code",
-                is_strong=is_bold(table, row=row, position=position),
-                indent=indent,
-                fill=cell_colour(table, row=row, position=position),
-                number_format=own_format if holds_number else None,
-            )
-            lines = cell_lines(text, column, width=span.width, indent=indent)
-            cells.append(_Cell(value if holds_number else None, text, lines, style))
-        return cells
 
-    def _write_row(self, cells: Sequence[_Cell], band: Band, *, break_cost: float) -> None:
-        for part, sheet_row in enumerate(sheet_rows([cell.text for cell in cells], [cell.lines for cell in cells])):
-            for span, cell, text in zip(band.values(), cells, sheet_row.texts, strict=True):
-                self.writer.put(span, cell.number if part == 0 and cell.number is not None else text, cell.style)
-            self.writer.end_row(sheet_row.height, break_cost=break_cost)
+        @cache
+        def style(is_bold: bool, indent: int, fill: str | None, is_number: bool) -> CellStyle:
+            text_font = BOLD if is_bold else FONT
+            return _cell_style(
+                font=CODE if column.format == "code" else text_font,
+                is_text=column.is_text,
+                indent=indent,
+                fill=fill,
+                number_format=own_format if is_number else None,
+            )
+
+        looks = (bold_cells(table, position), cell_indents(table, position), cell_colours(table, position))
+        return list(map(style, *looks, holds_number))
 
     def _add_charts(
         self, charts: Sequence[Chart], *, first_row: int, after: float = 0, height: float = CHART_HEIGHT
@@ -242,12 +265,9 @@ class _TableWriter:
 
 
 @cache
-def _cell_style(
-    *, is_text: bool, is_code: bool, is_strong: bool, indent: int, fill: str | None, number_format: str | None
-) -> CellStyle:
-    text_font = BOLD if is_strong else FONT
+def _cell_style(*, font: Font, is_text: bool, indent: int, fill: str | None, number_format: str | None) -> CellStyle:
     return CellStyle(
-        font=CODE if is_code else text_font,
+        font=font,
         horizontal="left" if is_text else "right",
         vertical="center",
         wraps=is_text,

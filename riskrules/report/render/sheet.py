@@ -5,7 +5,7 @@ Rows and columns count from 1. Widths are in characters, and all other lengths i
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain, count, product
 from typing import Any
 
 from riskrules.report.render.sheet_style import CellStyle
@@ -82,6 +82,13 @@ class Sheet:
         self.cells[rows.start, columns.start] = (value, style)
         if len(rows) > 1 or len(columns) > 1:
             self.merged.append((rows, columns))
+
+    def put_down(self, values: Sequence[CellValue], styles: Sequence[CellStyle], *, row: int, columns: range) -> None:
+        """A value on each row from this one on, across these columns."""
+        rows = range(row, row + len(values))
+        self.cells.update(zip(product(rows, columns[:1]), zip(values, styles, strict=True), strict=True))
+        if len(columns) > 1:
+            self.merged += [(range(own, own + 1), columns) for own in rows]
 
     def from_outside(self, address: str) -> str:
         """The address of some of its cells, as another sheet must write it."""

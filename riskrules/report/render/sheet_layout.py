@@ -5,13 +5,14 @@ As in a spreadsheet, widths are in characters and heights in points.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from riskrules.core.text import display_width
 from riskrules.report.render.cells import INDENTED_COLUMN, texts, wrapped
 from riskrules.report.render.pagination import LANDSCAPE_WIDTH, SMALLEST_SCALE
-from riskrules.report.tables import Col, Document, Table
+from riskrules.report.tables import Document, Table
 
 POINTS_PER_CHARACTER = 5.25  # in Excel
 WIDEST_CHARACTER = 5.55  # in LibreOffice
@@ -32,6 +33,7 @@ _WIDE_COLUMN = 36
 _WIDE_COLUMN_SHARE = 0.93
 _NARROWEST_SQUEEZED = 32  # a column of long text, in a table that would be too wide
 _WIDEST_REPEATED = 20  # a second column that names the rows
+_MOST_ROWS_ON_A_GRID = 1000
 
 # A column of a table.
 _LETTER = 0.9  # characters, which are the digits of a larger font
@@ -135,7 +137,26 @@ def sheet_layout(tables: Sequence[Table], document: Document) -> SheetLayout:
         least_width = max(least_width, with_chart if has_chart_beside else charts_below)
     while sum(widths) < least_width - 1e-6:
         widths.append(min(_GRID_WIDTH, WIDEST_SHEET - sum(widths)))
-    return SheetLayout(widths=widths, tables=layouts)
+    layout = SheetLayout(widths=widths, tables=layouts)
+    return _coarsened(layout) if sum(len(table.frame) for table in tables) > _MOST_ROWS_ON_A_GRID else layout
+
+
+def _coarsened(layout: SheetLayout) -> SheetLayout:
+    """It looks the same, but columns that no table parts are one. Merged cells make a long sheet slow."""
+    lasts = {span.last for table in layout.tables for band in table.bands for span in band.values()}
+    edges = sorted({0, *lasts, len(layout.widths)})
+    columns_up_to = {edge: count for count, edge in enumerate(edges)}
+
+    def moved(band: Band) -> Band:
+        return {
+            position: replace(span, first=columns_up_to[span.first - 1] + 1, last=columns_up_to[span.last])
+            for position, span in band.items()
+        }
+
+    return SheetLayout(
+        widths=[sum(layout.widths[start:stop]) for start, stop in pairwise(edges)],
+        tables=[replace(table, bands=[moved(band) for band in table.bands]) for table in layout.tables],
+    )
 
 
 def _squeezed(needs: Sequence[float], *, step: float) -> list[float]:
@@ -189,7 +210,7 @@ def needed_widths(table: Table, document: Document) -> list[float]:
 
 def _needed_width(table: Table, position: int, document: Document) -> float:
     column = table.columns[position]
-    longest = max(display_width(line) for text in texts(column, document.language) for line in text.split("\n"))
+    longest = max(map(display_width, "\n".join(set(texts(column, document.language))).split("\n")))
     if column.format == "code":
         widest = _WIDEST_CODE if len(table.columns) <= _LISTING_COLUMNS else _WIDEST_CODE_AMONG_OTHERS
         return min(longest * _CODE_LETTER, widest) + _TEXT_PADDING
@@ -211,32 +232,33 @@ def _heading_width(heading: str) -> float:
     return max(min(longest_word, _WIDEST_FOR_HEADING), min(one_line, _WIDEST_FOR_HEADING) + 1)
 
 
-def cell_indent(table: Table, *, row: int, position: int) -> int:
-    """The levels by which a cell's text is set in, beyond the rest of its column."""
-    return min(table.indents[row], _MAX_INDENT) if table.indents and position == INDENTED_COLUMN else 0
+def cell_indents(table: Table, position: int) -> list[int]:
+    """Per row, the levels by which a cell's text is set in, beyond the rest of its column."""
+    if table.indents and position == INDENTED_COLUMN:
+        return [min(indent, _MAX_INDENT) for indent in table.indents]
+    return [0] * len(table.frame)
 
 
-def cell_lines(text: str, column: Col, *, width: float, indent: int) -> list[str]:
-    """The lines into which a spreadsheet is likely to wrap a cell. A figure never wraps."""
-    if not column.is_text:
-        return [text]
+def cell_lines(text: str, indent: int, *, width: float, is_code: bool) -> list[str]:
+    """The lines into which a spreadsheet is likely to wrap a cell of text."""
     room = width - _CELL_PADDING - _WRAPPED_INDENT * indent
-    letter = _WRAPPED_CODE_LETTER if column.format == "code" else _WRAPPED_LETTER
+    letter = _WRAPPED_CODE_LETTER if is_code else _WRAPPED_LETTER
     return wrapped(text, max(int(room / letter), _FEWEST_LETTERS))
 
 
-@dataclass(frozen=True, kw_only=True)
-class SheetRow:
-    texts: Sequence[str]  # per column of the table
+class SheetRow(NamedTuple):
+    texts: Sequence[str]  # per column of text
     height: float
 
 
 def sheet_rows(cells: Sequence[str], lines: Sequence[Sequence[str]]) -> list[SheetRow]:
-    """The rows of the sheet that one row of a table takes, given each cell's text and its `cell_lines`.
+    """The rows of the sheet that one row of a table takes, given each of its texts and their `cell_lines`.
 
     That is one row, unless a text is too long for it, and goes on in the next rather than being cut.
     """
-    tallest = max(lines_tall(text, own_lines) for text, own_lines in zip(cells, lines, strict=True))
+    tallest = max(map(lines_tall, cells, lines), default=1)
+    if tallest <= _MAX_LINES:
+        return [SheetRow(cells, LINE_HEIGHT * tallest + ROW_PADDING)]
     rows = []
     for start in range(0, max(map(len, lines)), _MAX_LINES):
         parts = [_part(text, own_lines, start) for text, own_lines in zip(cells, lines, strict=True)]

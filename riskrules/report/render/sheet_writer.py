@@ -25,11 +25,11 @@ class SheetWriter:
         sheet.widths = layout.widths
 
     def put(self, span: Span, value: str | float, style: CellStyle) -> None:
-        if span.first == span.last:
-            self.sheet.put(value, style, row=self.row, column=span.first)
-        else:
-            rows = range(self.row, self.row + 1)
-            self.sheet.put_across(value, style, rows=rows, columns=range(span.first, span.last + 1))
+        self.put_down(span, [value], [style])
+
+    def put_down(self, span: Span, values: Sequence[str | float], styles: Sequence[CellStyle]) -> None:
+        """On the current row and the following ones."""
+        self.sheet.put_down(values, styles, row=self.row, columns=range(span.first, span.last + 1))
 
     def end_row(self, height: float, *, break_cost: float = NEVER) -> None:
         self.sheet.heights[self.row] = min(height, _TALLEST_ROW)
