@@ -7,7 +7,7 @@ input at a time is moved onto each boundary. Of the moved rows, the one that bes
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from riskrules.core.types import Array
 from riskrules.export.expression_parts import expression_of, policy_test
 from riskrules.export.probe_operands import Boundary, boundaries_within
 from riskrules.export.probe_slips import rows_that_show_slips
-from riskrules.export.probe_space import Move, RowSpace
+from riskrules.export.probe_space import Cells, Move, RowSpace
 from riskrules.export.probe_values import probe_values
 from riskrules.model.base import BaseModel
 from riskrules.model.condition import Condition
@@ -96,14 +96,18 @@ class _Scored:
             distance += self.rule_index[own_key][rows] < place.position
         return np.asarray(distance)
 
+    @cached_property
+    def _cells(self) -> Cells:
+        return self.space.cells(self.rows, self.space.position_of)
+
     def _count_unmet_parts(self, condition: Condition) -> Array:
         """A policy test such as `a AND b AND c` is approached part by part."""
         test = policy_test(condition, self.space.model)
         if not test or test.operator != "and":
             return np.ones(len(self.rows), np.int8)
-        cells = self.space.with_derived(self.space.cells(self.rows), test.columns)
-        parts = [evaluated(part, cells, len(self.rows)).fill_null(False) for part in test.operands]
-        return np.asarray(np.logical_not(parts).sum(axis=0))
+        cells = self.space.with_derived(self._cells, test.columns)
+        parts = [evaluated(part, cells, len(self.rows)).fill_null(False).to_numpy() for part in test.operands]
+        return np.asarray(np.logical_not(parts).sum(axis=0, dtype=np.int16))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +175,7 @@ class _Search:
         for _ in range(_MAX_ROUNDS):
             scored = _Scored(self.space, rows, self.tables)
             distances = [scored.distance(place) for place in self.places]
-            closest = [np.argsort(distance, kind="stable")[:_ROWS_PER_RULE] for distance in distances]
+            closest = [_closest(distance) for distance in distances]
             inside = [rows[own] for own in closest]
             # Half of a rule's rows are enough, and a blank is no reason to go on.
             gaps = [int(own[best[len(best) // 2]]) for own, best in zip(distances, closest, strict=True)]
@@ -206,7 +210,8 @@ class _Search:
         formula = self._formula(condition.column)
         for position in self.space.inputs_of(formula) if formula else [self.space.position_of[condition.column]]:
             if formula:
-                values = np.concatenate([self.space.telling[position], self._some(self.space.usual[position], 4)])
+                telling = self.space.telling_for(formula, position)
+                values = np.concatenate([telling, self._some(self.space.usual[position], 4)])
             else:
                 values = self.space.added(position, probe_values(self.model.column[condition.column], condition))
             changed = np.tile(rows, (len(values), 1))
@@ -266,6 +271,13 @@ class _Search:
         # A slip may show only in a reason's wording, on a row that is near none of these.
         drawn = self.space.drawn(_ROWS_PER_ROUND // 2)
         return {name: np.concatenate([*parts, drawn]) for name, parts in pools.items()}
+
+
+def _closest(distance: Array) -> Array:
+    """The rows that a stable sort would put first."""
+    last = min(_ROWS_PER_RULE, len(distance)) - 1
+    rows = np.flatnonzero(distance <= np.partition(distance, last)[last])
+    return rows[np.argsort(distance[rows], kind="stable")[:_ROWS_PER_RULE]]
 
 
 def _best(is_wanted: Array, *ranks: Array) -> list[int]:

@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,15 +48,25 @@ def choices_of(column: Column, model: BaseModel, rng: np.random.Generator) -> Ch
         values = probe_values(replace(column, categories=(*column.categories, *unknown)))
         return Choices(usual=[value for value in values if value not in (None, *column.blanks)], telling=values)
 
-    as_number = replace(column, kind="number", categories=())
-    telling = probe_values(column)
-    for cut in filter(math.isfinite, [0.0, *model.cuts(column.name), *(float(number or 0) for number in named)]):
-        telling += probe_values(as_number, Condition(column.name, rest=True, high=cut))
     if column.is_number:
         usual = [number for number in _drawn_numbers(column, rng) if number not in column.blank_codes]
     else:
         usual = [column.typed(category.spellings[0]) for category in column.categories]
-    return Choices(usual=usual or [1], telling=list(dict.fromkeys(telling)))
+    return Choices(usual=usual or [1], telling=_on_and_beside(column, [*model.cuts(column.name), *named]))
+
+
+def telling_numbers(column: Column, formulas: Sequence[Expression], model: BaseModel) -> list[ProbeValue]:
+    """Of a number input's telling values, those that matter to these formulas."""
+    return _on_and_beside(column, [*_compared_literals(column, formulas, model), *_blank_codes(column, model)])
+
+
+def _on_and_beside(column: Column, numbers: Sequence[Scalar]) -> list[ProbeValue]:
+    """The column's blanks and codes, then the values on and beside 0 and each of the numbers."""
+    as_number = replace(column, kind="number", categories=())
+    values = probe_values(column)
+    for cut in filter(math.isfinite, [0.0, *(float(number or 0) for number in numbers)]):
+        values += probe_values(as_number, Condition(column.name, rest=True, high=cut))
+    return list(dict.fromkeys(values))
 
 
 def _drawn_numbers(column: Column, rng: np.random.Generator) -> list[ProbeValue]:
@@ -74,20 +84,29 @@ def _drawn_numbers(column: Column, rng: np.random.Generator) -> list[ProbeValue]
 
 def _literals_beside(column: Column, model: BaseModel) -> Iterator[Scalar]:
     """The input's codes in formulas, and the literals that they compare it with."""
-
-    def is_it(node: Expression) -> bool:
-        cell = cell_of(node, model)
-        # A text can pass unchanged through a formula.
-        is_made_from_it = column.storage == "text" and node.type == "text" and column.name in inputs_under(node, model)
-        return is_made_from_it or (cell is not None and cell.column.name == column.name)
-
     for derived in model.derivations.derived:
-        if derived.name in model.column and is_it(derived.expression):
+        if derived.name in model.column and _stands_for(column, derived.expression, model):
             feature = model.column[derived.name]
             yield from map(feature.typed, feature.index_of) if feature.storage == "text" else ()
-        for node in derived.expression.walk():
-            if node.operator in (*COMPARISONS, "in", "except") and any(map(is_it, node.operands)):
-                yield from (own.value for own in node.operands if is_constant(own))
+        yield from _compared_literals(column, [derived.expression], model)
+    yield from _blank_codes(column, model)
+
+
+def _stands_for(column: Column, node: Expression, model: BaseModel) -> bool:
+    cell = cell_of(node, model)
+    # A text can pass unchanged through a formula.
+    is_made_from_it = column.storage == "text" and node.type == "text" and column.name in inputs_under(node, model)
+    return is_made_from_it or (cell is not None and cell.column.name == column.name)
+
+
+def _compared_literals(column: Column, formulas: Sequence[Expression], model: BaseModel) -> Iterator[Scalar]:
+    for node in (node for formula in formulas for node in formula.walk()):
+        is_comparison = node.operator in (*COMPARISONS, "in", "except")
+        if is_comparison and any(_stands_for(column, own, model) for own in node.operands):
+            yield from (own.value for own in node.operands if is_constant(own))
+
+
+def _blank_codes(column: Column, model: BaseModel) -> Iterator[Scalar]:
     for operand in model.derivations.operands:
         if operand.name == column.name and operand.storage not in ("date", "boolean"):
             yield from map(operand.typed, operand.blanks)

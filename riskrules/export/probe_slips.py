@@ -1,10 +1,12 @@
 """The slips that someone could make in a deployed formula, and for each a row on which it changes an output."""
 
 import datetime
-from collections.abc import Iterator, Mapping
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from typing import cast
 
 import numpy as np
@@ -18,13 +20,15 @@ from riskrules.model.base import BaseModel
 from riskrules.model.derived import Derived
 from riskrules.model.expression_values import evaluated
 from riskrules.model.expressions import DATE_UNITS, Expression, Operator
-from riskrules.model.schema import with_sums
+from riskrules.model.schema import encode, with_sums
 
 _MOST_ROWS = 20_000  # to choose from
 _ROWS_TRIED = 150  # for one slip, of those that it moves across a condition
 # Each slip works a formula out again, so a very long one gets fewer.
 _MOST_SLIPS = 500
 _MOST_WORK = 30_000  # slips times nodes
+# Scoring works out every derived column. Where there are more than this, several are tried in one turn.
+_MOST_TURNS = 24
 # What a blank may be taken for. A huge number is how some engines order a NaN, or divide by zero.
 _FILLERS: dict[str, tuple[ProbeValue, ...]] = {
     "number": (0.0, 1e30, -1e30),
@@ -53,65 +57,93 @@ _DAYS_IN = {"day": 1, "month": 30.4375, "quarter": 91.3125, "year": 365.25}
 def rows_that_show_slips(space: RowSpace, pools: Mapping[str, Array], *, known: Array) -> Array:
     """Rows to add to the `known`. `pools` holds the rows to choose from, by the column for which they were made."""
     model = space.model
+    derivations = model.derivations
+    # Both are by derived column.
+    own_pools = defaultdict(list)
+    for name, rows in pools.items():
+        for needed in derivations.needed_for(model.column[name].input_names).by_name:
+            own_pools[needed].append(rows)
+    readers = defaultdict(list)
+    for own in derivations.derived:
+        for source in derivations.sources(own.name):
+            readers[source].append(own)
+
+    waiting = [own for own in derivations.derived if own.name in own_pools]
+    at_once = max(math.ceil(len(waiting) / _MOST_TURNS), 1)
     found = known
-    for derived in model.derivations.derived:
-        own = [
-            rows
-            for name, rows in pools.items()
-            if derived.name in model.derivations.needed_for(model.column[name].input_names).by_name
+    for start in range(0, len(waiting), at_once):
+        trials = [
+            _Trial(space, np.concatenate([found, _pool(space, own_pools[own.name])]), own, readers=readers[own.name])
+            for own in waiting[start : start + at_once]
         ]
-        if not own:
-            continue
-        pool = np.unique(np.concatenate(own), axis=0)
-        pool = pool[space.rng.permutation(len(pool))[:_MOST_ROWS]]
-        pool = pool[np.argsort(space.is_null(pool).sum(axis=1), kind="stable")]
-        rows = np.concatenate([found, pool])
-        chosen: set[int] = set()
-        for showing in _Trial(space, rows, derived).showing_rows():
-            if len(showing) and showing[0] >= len(found) and chosen.isdisjoint(showing):
-                chosen.add(showing[0])
-        found = np.concatenate([found, rows[sorted(chosen)]])
+        by_trial = zip(trials, _changes_an_output(space, trials), strict=True)
+        found = np.concatenate([found, *(trial.chosen_rows(shows, known=len(found)) for trial, shows in by_trial)])
     return found[len(known) :]
 
 
-class _Trial:
-    """The slips of one derived column, tried on some rows."""
+def _pool(space: RowSpace, parts: Sequence[Array]) -> Array:
+    """Distinct rows in a random order, but those with few blanks first."""
+    rows = np.concatenate(parts)
+    rows = rows[np.lexsort(rows.T[::-1])]
+    rows = rows[np.append(True, (rows[1:] != rows[:-1]).any(axis=1))]
+    rows = rows[space.rng.permutation(len(rows))[:_MOST_ROWS]]
+    return rows[np.argsort(space.is_null(rows).sum(axis=1), kind="stable")]
 
-    def __init__(self, space: RowSpace, rows: Array, derived: Derived) -> None:
+
+class _Trial:
+    """The slips of one derived column, tried on some rows. `readers` are worked out from it.
+
+    A case is a row with the values that a slip gives it. Many slips lead to the same case.
+    """
+
+    def __init__(self, space: RowSpace, rows: Array, derived: Derived, *, readers: Sequence[Derived]) -> None:
         model = space.model
-        self.model = model
+        self.rows = rows
         self.derived = derived
-        self.values = model.encode(space.frame(rows))
-        derivations = model.derivations
-        self.cells = space.with_derived(space.cells(rows), derivations.by_name)
-        self.slips = _Slips(model, self.cells, stored=self.cells | space.cells(rows, keeps_codes=True))
-        self.readers = [own for own in derivations.derived if derived.name in derivations.sources(own.name)]
-        moved = {own.name for own in (derived, *self.readers)}
+        self.readers = readers
+        moved = {own.name for own in (derived, *readers)}
         self.features = [column for column in model.features if column.name in moved]
+        changed = [column for column in model.columns if not moved.isdisjoint(column.input_names)]
+        # With the other terms of their sums.
+        self.columns = {name: model.column[name] for own in changed for name in (*own.input_names, own.name)}
+        needed = model.derivations.needed_for([*moved, *self.columns])
+        inputs = [column.name for column in needed.operands]
+        self.cells = space.with_derived(space.cells(rows, inputs), needed.by_name)
+        frame = space.frame(rows).with_columns(self.cells[name].alias(name) for name in needed.by_name)
+        self.values = encode(self.columns.values(), frame)
+        changed_names = {column.name for column in changed}
         conditions = (own for table in model.all_tables for rule in table.rules for own in rule.conditions)
         self.masks = {
-            own: own.mask(model.column[own.column], self.values[own.column])
-            for own in dict.fromkeys(conditions)
-            if not moved.isdisjoint(model.column[own.column].input_names)
+            own: own.mask(self.columns[own.column], self.values[own.column])
+            for own in conditions
+            if own.column in changed_names
         }
 
-    def showing_rows(self) -> list[list[int]]:
-        """For each slip, in order, rows on which it changes an output."""
-        nodes = sum(1 for own in (self.derived, *self.readers) for _ in own.expression.walk())
-        slips = islice(self.slips.of(self.derived.expression), min(_MOST_SLIPS, _MOST_WORK // nodes))
-        tried = [self._crossing(slipped) for slipped in slips]
-        if not tried:
-            return []
-        rows = np.concatenate([own for own, _ in tried])
-        right = {name: values[rows] for name, values in self.values.items()}
-        wrong = {name: np.concatenate([values[name] for _, values in tried]) for name in right}
-        shows = np.zeros(len(rows), bool)
-        if len(rows):
-            right_outputs = self.model.outputs(right, len(rows))
-            for name, series in self.model.outputs(wrong, len(rows)).items():
-                shows |= series.ne_missing(right_outputs[name]).to_numpy()
-        by_slip = np.split(shows, np.cumsum([len(own) for own, _ in tried])[:-1])
-        return [own[own_shows].tolist() for (own, _), own_shows in zip(tried, by_slip, strict=True)]
+        slips = _Slips(model, self.cells, stored=self.cells | space.cells(rows, inputs, keeps_codes=True))
+        nodes = sum(1 for own in (derived, *readers) for _ in own.expression.walk())
+        tried = islice(slips.of(derived.expression), min(_MOST_SLIPS, _MOST_WORK // nodes))
+        crossings = [self._crossing(slipped) for slipped in tried]
+        self.rows_by_slip = [own for own, _ in crossings]
+        # These are by pair of a slip and a row that it moves across a condition.
+        crossing_rows = np.concatenate([np.zeros(0, int), *self.rows_by_slip])
+        wrong = {
+            name: np.concatenate([self.values[name][:0], *(values[name] for _, values in crossings)])
+            for name in changed_names
+        }
+        first, self.case_of_pair = _distinct([crossing_rows, *wrong.values()])
+        self.case_rows = rows[crossing_rows[first]]
+        self.case_values = {name: own[first] for name, own in wrong.items()}
+
+    def chosen_rows(self, shows: Array, *, known: int) -> Array:
+        """A row for each slip that none of the first, `known` rows shows. `shows` is a mask of the cases."""
+        chosen: set[int] = set()
+        start = 0
+        for rows in self.rows_by_slip:
+            showing = rows[shows[self.case_of_pair[start : start + len(rows)]]].tolist()
+            if showing and showing[0] >= known and chosen.isdisjoint(showing):
+                chosen.add(showing[0])
+            start += len(rows)
+        return self.rows[sorted(chosen)]
 
     def _crossing(self, slipped: pl.Series) -> tuple[Array, dict[str, Array]]:
         """The first rows that the slip moves across a condition, and the values that it gives them."""
@@ -119,14 +151,41 @@ class _Trial:
         for own in self.readers:
             cells[own.name] = evaluated(own.expression, cells, len(slipped))
         values = self.values | {column.name: column.encode(cells[column.name]) for column in self.features}
-        values = with_sums(values, self.model.column)
+        values = with_sums(values, self.columns)
         crosses = np.zeros(len(slipped), bool)
         for condition, mask in self.masks.items():
-            crosses |= condition.mask(self.model.column[condition.column], values[condition.column]) != mask
+            crosses |= condition.mask(self.columns[condition.column], values[condition.column]) != mask
         rows = np.flatnonzero(crosses)
         # The first are the probes so far and rows without blanks. The others stand for all the rest.
         rows = np.concatenate([rows[:_ROWS_TRIED], rows[_ROWS_TRIED :: len(rows) // _ROWS_TRIED + 1]])
         return rows, {name: own[rows] for name, own in values.items()}
+
+
+def _distinct(columns: Sequence[Array]) -> tuple[Array, Array]:
+    """The first position of each distinct combination of values, and for every position that combination's number."""
+    numbers = np.zeros(len(columns[0]), int)
+    for column in columns:
+        values, own_numbers = np.unique(column, return_inverse=True)
+        _, first, numbers = np.unique(numbers * len(values) + own_numbers, return_index=True, return_inverse=True)
+    return first, numbers
+
+
+def _changes_an_output(space: RowSpace, trials: Sequence[_Trial]) -> list[Array]:
+    """For each trial, a mask of its cases."""
+    model = space.model
+    rows = np.concatenate([trial.case_rows for trial in trials])
+    edges = list(accumulate((len(trial.case_rows) for trial in trials), initial=0))
+    shows = np.zeros(len(rows), bool)
+    if len(rows):
+        right = model.encode(space.frame(rows))
+        wrong = dict(right)
+        for trial, (start, stop) in zip(trials, pairwise(edges), strict=True):
+            for name, values in trial.case_values.items():
+                wrong[name] = np.concatenate([wrong[name][:start], values, wrong[name][stop:]])
+        right_outputs = model.outputs(right, len(rows))
+        for name, series in model.outputs(wrong, len(rows)).items():
+            shows |= series.ne_missing(right_outputs[name]).to_numpy()
+    return np.split(shows, edges[1:-1])
 
 
 class _Slips:

@@ -12,7 +12,7 @@ import polars as pl
 
 from riskrules.core.types import Array
 from riskrules.export.expression_parts import inputs_under
-from riskrules.export.probe_operands import Boundary, choices_of
+from riskrules.export.probe_operands import Boundary, choices_of, telling_numbers
 from riskrules.export.probe_values import DTYPES, ProbeValue
 from riskrules.model.base import BaseModel
 from riskrules.model.expression_values import evaluated, operand_cells
@@ -23,6 +23,7 @@ Cells = dict[str, pl.Series]
 
 ROWS_PER_MOVE = 3  # on the boundary, and on each side of it
 
+_FEW_FORMULAS = 24  # each is tried on the values that any of them names
 _TELLING_SHARE = 0.15  # of the values that are drawn
 # A boundary is looked for between these. They are not round, since a round number is often a code.
 _SIZES = 1.3 * 10.0 ** np.arange(-4, 10)
@@ -53,6 +54,7 @@ class RowSpace:
         # Per input, positions among its candidates.
         self.usual = [self.added(position, own.usual) for position, own in enumerate(choices)]
         self.telling = [self.added(position, own.telling) for position, own in enumerate(choices)]
+        self._own_telling: dict[tuple[Expression, int], Array] = {}
         as_operands = {column.name: column for column in model.derivations.operands}
         self._operands = [as_operands.get(column.name, column) for column in model.inputs]
 
@@ -80,6 +82,17 @@ class RowSpace:
     def inputs_of(self, expression: Expression) -> list[int]:
         return [self.position_of[name] for name in inputs_under(expression, self.model)]
 
+    def telling_for(self, formula: Expression, position: int) -> Array:
+        """The telling values of one of its inputs. Among many formulas, only the numbers that matter to this one."""
+        derivations = self.model.derivations
+        column = self.model.inputs[position]
+        if len(derivations.derived) <= _FEW_FORMULAS or column.storage not in ("float", "integer"):
+            return self.telling[position]
+        if (formula, position) not in self._own_telling:
+            formulas = [formula, *(own.expression for own in derivations.needed_for(formula.columns).derived)]
+            self._own_telling[formula, position] = self.added(position, telling_numbers(column, formulas, self.model))
+        return self._own_telling[formula, position]
+
     def moves(self, rows: Array, boundary: Boundary) -> list[Move]:
         """One for each number or date that the boundary depends on."""
         return [
@@ -90,10 +103,14 @@ class RowSpace:
 
     # Evaluating formulas.
 
-    def cells(self, rows: Array, *, keeps_codes: bool = False) -> Cells:
-        """The inputs as formulas read them."""
-        columns = [replace(own, blanks=()) if keeps_codes else own for own in self._operands]
-        return {own.name: operand_cells(own, cells) for own, cells in zip(columns, self.frame(rows), strict=True)}
+    def cells(self, rows: Array, names: Iterable[str], *, keeps_codes: bool = False) -> Cells:
+        """These inputs, as formulas read them. The first input is always among them, to give the number of rows."""
+        cells = {}
+        for position in {0, *(self.position_of[name] for name in names)}:
+            column = self._operands[position]
+            stored = self.candidates[position].gather(rows[:, position])
+            cells[column.name] = operand_cells(replace(column, blanks=()) if keeps_codes else column, stored)
+        return cells
 
     def with_derived(self, cells: Cells, names: Iterable[str]) -> Cells:
         """The cells, and what it takes to work out those of these columns that are derived."""
@@ -142,8 +159,9 @@ class _CrossingSearch:
         self.moved_input = np.repeat([move.input for move in moves], sizes)[:, None]
         self.storage = np.array([column.storage for column in space.model.inputs])[self.moved_input]
 
-        cells = space.cells(np.concatenate([move.rows for move in moves]))
-        self.cells = {name: cells[name] for name in inputs_under(self.measure, space.model)}
+        inputs = inputs_under(self.measure, space.model)
+        cells = space.cells(np.concatenate([move.rows for move in moves]), inputs)
+        self.cells = {name: cells[name] for name in inputs}
         names = [space.model.inputs[position].name for position in np.unique(self.moved_input)]
         self.numbers = {name: cells[name].to_physical().cast(pl.Float64).to_numpy()[:, None] for name in names}
         self.start = np.nan_to_num(sum(np.where(self._is_moved(name), own, 0) for name, own in self.numbers.items()))

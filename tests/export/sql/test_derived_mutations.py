@@ -6,6 +6,7 @@ from engines import on_engines
 from lending import lending_rows, lending_strategy
 from mutations import answers, fails_self_test, mutations
 
+import riskrules
 from riskrules.export.sql.dialects import DIALECTS
 
 AGE = "age(t.applied, t.opened)"
@@ -67,3 +68,21 @@ def test_the_self_test_catches_each_slip_in_the_formulas_and_rules_that_changes_
     passed = [slipped for slipped in slips if not fails_self_test(engine, script, slipped)]
     assert len(passed) < 0.4 * len(slips)
     assert [slipped for slipped in passed if answers(engine, slipped) != right] == []
+
+
+@on_engines("sqlite")
+def test_the_self_test_of_a_long_policy_fails_for_a_slip_in_any_rule(engine):
+    limits = [(12_000 - 100 * number, 12_500 + 1000 * number) for number in range(30)]
+    policy = [
+        {"name": f"Over {low}", "when": f"amount > {low} AND income < {high} AND inquiries = {number}"}
+        for number, (low, high) in enumerate(limits)
+    ]
+    config = {"data": {"id": "id"}, "target": {"column": "y"}, "policy": policy, "strategy": ["policy"]}
+    model = riskrules.fit(lending_rows(1000), config, model="strategy")
+    sql = model.export(dialect=engine.name)
+    script = model.export(dialect=engine.name, form="verdict")
+    assert not fails_self_test(engine, script, sql)
+    for low, high in limits:
+        for right, slip in ((f"> {low}", f">= {low}"), (f"< {high}", f"< {high - 1}")):
+            assert right in sql
+            assert fails_self_test(engine, script, sql.replace(right, slip)), slip
