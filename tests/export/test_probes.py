@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from awkward import INPUTS, METADATA, SUM, Mixed, as_frame, awkward_rows, random_mixed, random_tree, walked
 
+from riskrules.export.probe_partition import are_apart
 from riskrules.export.probes import expected_outputs, probe_rows
 from riskrules.model.condition import Condition
 from riskrules.model.rule_table import Rule
@@ -90,3 +91,11 @@ def test_a_widened_condition_of_a_tree_is_shown_although_earlier_rules_hide_some
     rows = as_frame(awkward_rows(1000, nan=False, infinite=False))
     unseen = [(condition, other) for condition, other in changed_models(model) if not differ_on(probes, model, other)]
     assert [condition for condition, other in unseen if differ_on(rows, model, other)] == []
+
+
+def test_pairs_of_conditions_are_apart_where_their_overlap_is_empty():
+    model = random_tree(3, leaves=60)
+    conditions = {own for rule in model.table.rules for own in rule.conditions}
+    for name in {own.column for own in conditions}:
+        own = [condition for condition in conditions if condition.column == name]
+        assert are_apart(own).tolist() == [[(first & second).is_empty for second in own] for first in own]

@@ -26,16 +26,21 @@ def test_it_passes_and_counts_the_rows_of_a_changed_condition(name):
 
 
 def test_it_counts_the_rows_of_a_changed_or_unknown_part_of_a_late_rule():
-    model = random_tree(0, leaves=60)
+    model = random_tree(0, leaves=120)
     probes = probe_rows(model)
     values = encode(model.columns, probes)
     check = SqlCheck.of(model)
     assert check.mismatches(probes, values, len(probes)) == 0
 
-    *earlier, last = check.conditions
-    assert len(last) > 1
-    in_last_rule = sum(meets_rule(model, model.tables[0].rules[-1], row) for row in probes.to_dicts())
-    narrowed = replace(check, conditions=[*earlier, [*last[:-1], "1 = 0"]])
-    assert narrowed.mismatches(probes, values, len(probes)) == in_last_rule > 0
-    unknown_outside = replace(check, conditions=[*earlier, [f"NULLIF({' AND '.join(last)}, FALSE)"]])
-    assert unknown_outside.mismatches(probes, values, len(probes)) == len(probes) - in_last_rule
+    rule_index = model.table.rule_index(values, len(probes))
+    position = int(rule_index.max())
+    parts = check.conditions[position]
+    assert len(parts) > 1
+
+    def mismatches_with(changed):
+        conditions = [*check.conditions[:position], changed, *check.conditions[position + 1 :]]
+        return replace(check, conditions=conditions).mismatches(probes, values, len(probes))
+
+    assert mismatches_with([*parts[:-1], "1 = 0"]) == (rule_index == position).sum()
+    unknown_outside = f"NULLIF({' AND '.join(parts)}, FALSE)"
+    assert mismatches_with([unknown_outside]) == (rule_index != position).sum()

@@ -60,3 +60,18 @@ def test_a_long_text_goes_on_in_rows_that_a_spreadsheet_allows(line_count):
     assert [word for row in rows for word in row.texts[1].split()] == lines
     assert [row.texts[0] for row in rows] == ["name"] + [""] * (len(rows) - 1)
     assert all(13 * len(row.texts[1].split()) < row.height <= 409 for row in rows)
+
+
+def test_a_long_sheet_has_fewer_columns_and_its_cells_stand_where_they_do_in_a_short_one():
+    def layout_of(rows):
+        listing = table_of(("Line", [1] * rows, "whole"), ("SQL", ["x" * 80] * rows, "code"))
+        return sheet_layout([table(["name", "long text " * 5, "short"]), listing], DOCUMENT)
+
+    def edges(layout):
+        spans = (span for own in layout.tables for band in own.bands for span in band.values())
+        return [(sum(layout.widths[: span.first - 1]), sum(layout.widths[: span.last])) for span in spans]
+
+    short = layout_of(10)
+    long = layout_of(2000)
+    assert edges(long) == edges(short) and sum(long.widths) == sum(short.widths)
+    assert len(long.widths) < len(short.widths) / 2
