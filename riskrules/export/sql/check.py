@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,14 +12,11 @@ from riskrules.export.bits import Bits, as_bits, as_mask
 from riskrules.export.naming import Naming
 from riskrules.export.sql.dialects import DIALECTS
 from riskrules.export.sql.inline import InlineSql, condition_parts
-from riskrules.export.sql.local_duckdb import connected, result_of, result_of_long
+from riskrules.export.sql.local_duckdb import result_of
 from riskrules.export.sql.query import scoring_query
 from riskrules.export.sql.writer import Sql, finished
 from riskrules.model.base import BaseModel
 from riskrules.model.schema import Values
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _TABLE = "loans"
 _ROW = "riskrules_row"  # DuckDB turns a long IN list into a join, after which rows come in any order
@@ -71,12 +67,11 @@ class SqlCheck:
     def mismatches(self, frame: pl.DataFrame, values: Values, rows: int) -> int:
         """Rows on which the SELECT or the stand-alone conditions, on `frame`, differ from the model on `values`."""
         frame, values = self._sorted_by_rule(frame, values, rows)
-        is_wrong = np.zeros(rows, bool)
-        with connected(self._table(frame, values, rows), table=_TABLE) as connection:
-            answer = _in_order(result_of_long(self.query, connection))
-            for name, expected in self.model.outputs(values, rows).items():
-                is_wrong |= differences(expected, answer.get_column(name))
-            is_wrong |= self._wrong_conditions(connection, values, rows)
+        table = self._table(frame, values, rows)
+        is_wrong = self._wrong_conditions(table, values, rows)
+        answer = _result_in_order(self.query, table)
+        for name, expected in self.model.outputs(values, rows).items():
+            is_wrong |= differences(expected, answer.get_column(name))
         return int(is_wrong.sum())
 
     def _sorted_by_rule(self, frame: pl.DataFrame, values: Values, rows: int) -> tuple[pl.DataFrame, Values]:
@@ -96,7 +91,7 @@ class SqlCheck:
             table = table.with_columns(derived.get_column(old).alias(new) for old, new in self.provided.items())
         return table.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
 
-    def _wrong_conditions(self, connection: "DuckDBPyConnection", values: Values, rows: int) -> Array:
+    def _wrong_conditions(self, table: pl.DataFrame, values: Values, rows: int) -> Array:
         """A mask of the rows on which a stand-alone condition is unknown, or is not the model's."""
         parts = list(dict.fromkeys(part for own in self.conditions for part in own))
         holds: dict[str, Bits] = {}
@@ -104,18 +99,19 @@ class SqlCheck:
         for start in range(0, len(parts), _PARTS_AT_ONCE):
             batch = parts[start : start + _PARTS_AT_ONCE]
             items = ", ".join(f"{part} AS c{position}" for position, part in enumerate(batch))
-            results = _in_order(result_of(f"SELECT {_ROW}, {items} FROM {_TABLE}", connection)).drop(_ROW)
+            results = _result_in_order(f"SELECT {_ROW}, {items} FROM {_TABLE}", table).drop(_ROW)
             if any(result.has_nulls() for result in results):
                 wrong |= as_bits(results.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy())
                 results = results.fill_null(False)
             holds.update(zip(batch, map(as_bits, results.to_numpy(order="fortran").T), strict=True))
 
         every_row = (1 << rows) - 1
-        masks = (mask for table in self.model.tables for mask in table.masks(values, rows))
+        masks = (mask for own in self.model.tables for mask in own.masks(values, rows))
         for own, mask in zip(self.conditions, masks, strict=True):
             wrong |= as_bits(mask) ^ reduce(and_, (holds[part] for part in own), every_row)
         return as_mask(wrong, size=rows)
 
 
-def _in_order(result: pl.DataFrame) -> pl.DataFrame:
+def _result_in_order(query: str, table: pl.DataFrame) -> pl.DataFrame:
+    result = result_of(query, table, table=_TABLE)
     return result if result.get_column(_ROW).is_sorted() else result.sort(_ROW)

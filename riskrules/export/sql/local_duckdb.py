@@ -5,8 +5,6 @@ Frames go in and out by Arrow's C interface, for which neither pyarrow nor panda
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
 
 # The optimiser takes longer over a large query than it saves on fewer rows than these.
 _ROWS_WORTH_OPTIMISING = 100_000
+_LONG_QUERY = 50_000  # characters
 
 _opening = threading.Lock()
 
@@ -32,35 +31,30 @@ class _ArrowStream:
         return self.frame.__arrow_c_stream__(requested_schema)
 
 
-@contextmanager
-def connected(frame: pl.DataFrame, *, table: str) -> Iterator["DuckDBPyConnection"]:
-    """A connection of its own, in which the frame is a table."""
-    with _opening:
-        connection = _database(os.getpid()).cursor()
-    with connection:
+def result_of(query: str, frame: pl.DataFrame, *, table: str) -> pl.DataFrame:
+    """The query reads the frame once, by the name `table`."""
+    with _connection() as connection:
         if len(frame) < _ROWS_WORTH_OPTIMISING:
             connection.execute("PRAGMA disable_optimizer")
         connection.register(table, _ArrowStream(frame))
-        yield connection
-
-
-def result_of(query: str, connection: "DuckDBPyConnection") -> pl.DataFrame:
-    return pl.DataFrame(connection.sql(query))
-
-
-def result_of_long(query: str, connection: "DuckDBPyConnection") -> pl.DataFrame:
-    """By way of a table, since a relation has its query parsed and bound twice."""
-    connection.execute(_parsed(f"CREATE OR REPLACE TEMPORARY TABLE riskrules_result AS {query}"))
-    return result_of("FROM riskrules_result", connection)
+        if len(query) < _LONG_QUERY:
+            return pl.DataFrame(connection.sql(query))
+        # By way of a table, since a relation has its query parsed and bound twice.
+        connection.execute(_parsed(f"CREATE TEMPORARY TABLE riskrules_result AS {query}"))
+        return pl.DataFrame(connection.sql("FROM riskrules_result"))
 
 
 @lru_cache(maxsize=4)
 def _parsed(statement: str) -> "Statement":
-    with _opening:
-        connection = _database(os.getpid()).cursor()
-    with connection:
+    with _connection() as connection:
         (parsed,) = connection.extract_statements(statement)
     return parsed
+
+
+def _connection() -> "DuckDBPyConnection":
+    """With tables and settings of its own."""
+    with _opening:
+        return _database(os.getpid()).cursor()
 
 
 @cache
