@@ -1,5 +1,6 @@
 """The check that every run makes: does its SQL, on the table as a database would hold it, give what `score` gives?"""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,8 +15,9 @@ from riskrules.export.probes import probe_rows
 from riskrules.export.sql.check import SqlCheck
 from riskrules.model.base import BaseModel
 
-# Each thread checks so many at a time, whatever the size of a block, which keeps memory level.
-_ROWS_AT_ONCE = 125_000
+# Each thread checks at most so many at a time, whatever the size of a block, which keeps memory level.
+_MOST_ROWS_AT_ONCE = 125_000
+_ROWS_WORTH_A_THREAD = 50_000
 
 
 def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
@@ -41,12 +43,16 @@ def _wrong_rows(frame: pl.DataFrame, checks: Sequence[SqlCheck]) -> int:
 
 
 def _all_mismatches(pairs: Sequence[tuple[pl.DataFrame, SqlCheck]], *, is_exact: bool) -> int:
-    jobs = [
-        partial(_mismatches, frame.slice(start, _ROWS_AT_ONCE), check, is_exact=is_exact)
-        for frame, check in pairs
-        for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE)
-    ]
+    jobs = [partial(_mismatches, part, check, is_exact=is_exact) for frame, check in pairs for part in _parts(frame)]
     return sum(parallel.each(lambda job: job(), jobs))
+
+
+def _parts(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    """At least one, even of no rows."""
+    rows = len(frame)
+    threads = min(parallel.thread_count(), rows // _ROWS_WORTH_A_THREAD)
+    count = max(math.ceil(rows / _MOST_ROWS_AT_ONCE), threads, 1)
+    return [frame[rows * part // count : rows * (part + 1) // count] for part in range(count)]
 
 
 def _mismatches(frame: pl.DataFrame, check: SqlCheck, *, is_exact: bool) -> int:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, Statement
 
 # The optimiser takes longer over a large query than it saves on fewer rows than these.
-_ROWS_WORTH_OPTIMISING = 100_000
+_ROWS_WORTH_OPTIMISING = 50_000
 _LONG_QUERY = 50_000  # characters
 
 _opening = threading.Lock()
