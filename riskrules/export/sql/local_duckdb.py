@@ -14,7 +14,7 @@ import polars as pl
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, Statement
 
-# The optimiser takes longer over a large query than it saves on fewer rows than these.
+# On fewer rows, or with a long query, the optimiser takes more time than it saves.
 _ROWS_WORTH_OPTIMISING = 50_000
 _LONG_QUERY = 50_000  # characters
 
@@ -33,11 +33,12 @@ class _ArrowStream:
 
 def result_of(query: str, frame: pl.DataFrame, *, table: str) -> pl.DataFrame:
     """The query reads the frame once, by the name `table`."""
+    is_long = len(query) >= _LONG_QUERY
     with _connection() as connection:
-        if len(frame) < _ROWS_WORTH_OPTIMISING:
+        if is_long or len(frame) < _ROWS_WORTH_OPTIMISING:
             connection.execute("PRAGMA disable_optimizer")
         connection.register(table, _ArrowStream(frame))
-        if len(query) < _LONG_QUERY:
+        if not is_long:
             return pl.DataFrame(connection.sql(query))
         # By way of a table, since a relation has its query parsed and bound twice.
         connection.execute(_parsed(f"CREATE TEMPORARY TABLE riskrules_result AS {query}"))

@@ -12,7 +12,7 @@ from riskrules.export.sql.dialect import Dialect
 from riskrules.export.sql.probe_literals import ProbeColumn, written_out
 from riskrules.export.sql.probe_table import probe_table
 from riskrules.export.sql.query import scoring_query
-from riskrules.export.sql.writer import Sql
+from riskrules.export.sql.writer import Sql, finished
 from riskrules.model.base import BaseModel
 from riskrules.model.store import model_hash
 
@@ -70,7 +70,7 @@ def script_writer(model: BaseModel, dialect: Dialect, naming: Naming) -> Callabl
         probes=written_out(columns, sql),
         table_name=sql.table_name(),
         table=table,
-        query=query,
+        query=finished(query),  # now, so that the long text of the probes need not be copied to do it
         expected=expected,
         actual=actual,
     )
