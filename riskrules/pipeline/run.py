@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from riskrules.config import LoadedConfig
+from riskrules.core.garbage import collecting_seldom
 from riskrules.core.text import T
 from riskrules.core.types import Frame
 from riskrules.data.sample.loans import Loans
@@ -65,6 +66,7 @@ def run(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination, 
     return done
 
 
+@collecting_seldom()
 def prepare_run(
     loaded: LoadedConfig,
     *,
