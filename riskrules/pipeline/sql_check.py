@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import polars as pl
@@ -24,18 +25,27 @@ def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
     """DuckDB runs the SQL on every row and on probes at each boundary. Returns each model's number of probes."""
     checks = [SqlCheck.of(model) for model in models]
     inputs = list(dict.fromkeys(column.name for model in models for column in model.inputs))
-    wrong_rows = table.stored(inputs).reduce(partial(_wrong_rows, checks=checks), add)
-
-    probes = [probe_rows(model) for model in models]
-    # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
-    wrong_probes = _all_mismatches(list(zip(probes, checks, strict=True)), is_exact=True)
+    with ThreadPoolExecutor(1) as beside:
+        # The probes are made while DuckDB works on the rows.
+        on_probes = partial(_check_probes, checks)
+        probes_done = beside.submit(on_probes).result if parallel.thread_count() > 1 else on_probes
+        wrong_rows = table.stored(inputs).reduce(partial(_wrong_rows, checks=checks), add)
+        probe_counts, wrong_probes = probes_done()
 
     if wrong_rows or wrong_probes:
         raise CheckFailed(
             f"The SQL differs from the model on {wrong_rows:,} rows and {wrong_probes:,} boundary probes, so "
             "nothing was written. This is a fault in riskrules; please report it with your config."
         )
-    return [len(own) for own in probes]
+    return probe_counts
+
+
+def _check_probes(checks: Sequence[SqlCheck]) -> tuple[list[int], int]:
+    """Each model's number of probes, and the number on which the SQL is wrong."""
+    probes = [probe_rows(check.model) for check in checks]
+    # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
+    wrong = _all_mismatches(list(zip(probes, checks, strict=True)), is_exact=True)
+    return [len(own) for own in probes], wrong
 
 
 def _wrong_rows(frame: pl.DataFrame, checks: Sequence[SqlCheck]) -> int:
