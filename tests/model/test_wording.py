@@ -169,6 +169,7 @@ SLIPS = {
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_slip_in_the_words_is_noticed(monkeypatch, slip):
     monkeypatch.setattr(*SLIPS[slip])
+    monkeypatch.setattr(rules, "_condition_words", rules._condition_words.__wrapped__)  # without its cache
     with pytest.raises((AssertionError, AttributeError)):
         check_random_rules()
 
