@@ -109,7 +109,13 @@ class _Trial:
         needed = model.derivations.needed_for([*moved, *self.columns])
         inputs = [column.name for column in needed.operands]
         self.cells = space.with_derived(space.cells(rows, inputs), needed.by_name)
-        frame = space.frame(rows).with_columns(self.cells[name].alias(name) for name in needed.by_name)
+        frame = pl.DataFrame(
+            {
+                name: self.cells[name] if name in needed.by_name else space.stored(rows, name)
+                for name, column in self.columns.items()
+                if not column.terms
+            }
+        )
         self.values = encode(self.columns.values(), frame)
         changed_names = {column.name for column in changed}
         conditions = (own for table in model.all_tables for rule in table.rules for own in rule.conditions)
@@ -119,7 +125,8 @@ class _Trial:
             if own.column in changed_names
         }
 
-        slips = _Slips(model, self.cells, stored=self.cells | space.cells(rows, inputs, keeps_codes=True))
+        with_codes = [column.name for column in needed.operands if column.blanks]
+        slips = _Slips(model, self.cells, stored=self.cells | space.cells(rows, with_codes, keeps_codes=True))
         nodes = sum(1 for own in (derived, *readers) for _ in own.expression.walk())
         tried = islice(slips.of(derived.expression), min(_MOST_SLIPS, _MOST_WORK // nodes))
         crossings = [self._crossing(slipped) for slipped in tried]
@@ -210,7 +217,8 @@ class _Slips:
     def of(self, node: Expression) -> Iterator[pl.Series]:
         """By a slip at the node or below it, of those that change a value."""
         slipped = [*self._at(node)] if cell_of(node, self.model) else chain(self._at(node), self._below(node))
-        return (own for own in slipped if own.ne_missing(self.right(node)).any())
+        right = self.right(node)
+        return (own for own in slipped if not own.equals(right))
 
     def _below(self, node: Expression) -> Iterator[pl.Series]:
         for position, operand in enumerate(node.operands):

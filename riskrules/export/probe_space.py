@@ -50,6 +50,7 @@ class RowSpace:
         self.rng = rng
         self.position_of = {column.name: position for position, column in enumerate(model.inputs)}
         self.candidates = [pl.Series(column.name, [], DTYPES[column.storage]) for column in model.inputs]
+        self._is_null = [np.zeros(0, bool) for _ in model.inputs]  # per input, of each candidate
         choices = [choices_of(column, model, rng) for column in model.inputs]
         # Per input, positions among its candidates.
         self.usual = [self.added(position, own.usual) for position, own in enumerate(choices)]
@@ -63,14 +64,20 @@ class RowSpace:
         known = self.candidates[position]
         new = values if isinstance(values, pl.Series) else pl.Series(values, dtype=known.dtype, strict=False)
         self.candidates[position] = pl.concat([known, new.cast(known.dtype)], rechunk=True)
+        self._is_null[position] = self.candidates[position].is_null().to_numpy()
         return np.arange(len(known), len(known) + len(new))
 
     def frame(self, rows: Array) -> pl.DataFrame:
         return pl.DataFrame([own.gather(rows[:, position]) for position, own in enumerate(self.candidates)])
 
+    def stored(self, rows: Array, name: str) -> pl.Series:
+        """One column of the `frame`."""
+        position = self.position_of[name]
+        return self.candidates[position].gather(rows[:, position])
+
     def is_null(self, rows: Array) -> Array:
         """[row, input]"""
-        return np.column_stack([own.is_null().to_numpy()[rows[:, n]] for n, own in enumerate(self.candidates)])
+        return np.column_stack([own.take(rows[:, position]) for position, own in enumerate(self._is_null)])
 
     def drawn(self, count: int) -> Array:
         columns = []
@@ -108,7 +115,7 @@ class RowSpace:
         cells = {}
         for position in {0, *(self.position_of[name] for name in names)}:
             column = self._operands[position]
-            stored = self.candidates[position].gather(rows[:, position])
+            stored = self.stored(rows, column.name)
             cells[column.name] = operand_cells(replace(column, blanks=()) if keeps_codes else column, stored)
         return cells
 
