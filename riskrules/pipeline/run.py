@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from riskrules.config import LoadedConfig
+from riskrules.core.garbage import collecting_seldom
 from riskrules.core.text import T
 from riskrules.core.types import Frame
 from riskrules.data.sample.loans import Loans
@@ -39,7 +40,8 @@ from riskrules.report.render.csv_cells import csv_bytes
 from riskrules.report.render.diagram import tree_svg
 from riskrules.report.render.page import page
 from riskrules.report.render.rules_text import rules_text
-from riskrules.report.render.workbook import build_workbook, workbook_bytes
+from riskrules.report.render.workbook import build_workbook
+from riskrules.report.render.xlsx import workbook_bytes
 from riskrules.report.sections.data import rows_words
 from riskrules.report.sections.findings import run_findings_section
 from riskrules.report.sections.record import record_section
@@ -64,6 +66,7 @@ def run(loaded: LoadedConfig, *, frame: Frame | None, destination: Destination, 
     return done
 
 
+@collecting_seldom()
 def prepare_run(
     loaded: LoadedConfig,
     *,

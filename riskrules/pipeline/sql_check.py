@@ -1,10 +1,13 @@
 """The check that every run makes: does its SQL, on the table as a database would hold it, give what `score` gives?"""
 
+import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import polars as pl
 
+from riskrules.core import parallel
 from riskrules.core.blocks import add
 from riskrules.core.errors import CheckFailed
 from riskrules.data.sample.table import Table
@@ -13,20 +16,21 @@ from riskrules.export.probes import probe_rows
 from riskrules.export.sql.check import SqlCheck
 from riskrules.model.base import BaseModel
 
+# Each thread checks at most so many at a time, whatever the size of a block, which keeps memory level.
+_MOST_ROWS_AT_ONCE = 125_000
+_ROWS_WORTH_A_THREAD = 50_000
+
 
 def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
     """DuckDB runs the SQL on every row and on probes at each boundary. Returns each model's number of probes."""
     checks = [SqlCheck.of(model) for model in models]
     inputs = list(dict.fromkeys(column.name for model in models for column in model.inputs))
-    wrong_rows = table.stored(inputs).reduce(partial(_wrong_rows, checks=checks), add)
-
-    probe_counts = []
-    wrong_probes = 0
-    for check in checks:
-        probes = probe_rows(check.model)
-        probe_counts.append(len(probes))
-        # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
-        wrong_probes += _mismatches(probes, check, is_exact=True)
+    with ThreadPoolExecutor(1) as beside:
+        # The probes are made while DuckDB works on the rows.
+        on_probes = partial(_check_probes, checks)
+        probes_done = beside.submit(on_probes).result if parallel.thread_count() > 1 else on_probes
+        wrong_rows = table.stored(inputs).reduce(partial(_wrong_rows, checks=checks), add)
+        probe_counts, wrong_probes = probes_done()
 
     if wrong_rows or wrong_probes:
         raise CheckFailed(
@@ -36,8 +40,29 @@ def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:
     return probe_counts
 
 
+def _check_probes(checks: Sequence[SqlCheck]) -> tuple[list[int], int]:
+    """Each model's number of probes, and the number on which the SQL is wrong."""
+    probes = [probe_rows(check.model) for check in checks]
+    # Probes hold unlisted spellings on purpose, which the SQL must not take for known ones.
+    wrong = _all_mismatches(list(zip(probes, checks, strict=True)), is_exact=True)
+    return [len(own) for own in probes], wrong
+
+
 def _wrong_rows(frame: pl.DataFrame, checks: Sequence[SqlCheck]) -> int:
-    return sum(_mismatches(frame, check, is_exact=False) for check in checks)
+    return _all_mismatches([(frame, check) for check in checks], is_exact=False)
+
+
+def _all_mismatches(pairs: Sequence[tuple[pl.DataFrame, SqlCheck]], *, is_exact: bool) -> int:
+    jobs = [partial(_mismatches, part, check, is_exact=is_exact) for frame, check in pairs for part in _parts(frame)]
+    return sum(parallel.each(lambda job: job(), jobs))
+
+
+def _parts(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    """At least one, even of no rows."""
+    rows = len(frame)
+    threads = min(parallel.thread_count(), rows // _ROWS_WORTH_A_THREAD)
+    count = max(math.ceil(rows / _MOST_ROWS_AT_ONCE), threads, 1)
+    return [frame[rows * part // count : rows * (part + 1) // count] for part in range(count)]
 
 
 def _mismatches(frame: pl.DataFrame, check: SqlCheck, *, is_exact: bool) -> int:

@@ -1,26 +1,26 @@
 """A section of the appendix as a sheet: real numbers with formats, and native charts. Heights are in points."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
-from openpyxl.styles import Alignment, Border, Side
-from openpyxl.worksheet.worksheet import Worksheet
-
 from riskrules.core.text import T
-from riskrules.report.render.cells import cell_colour, is_bold, number_format, texts, wrapped
+from riskrules.report.render.cells import bold_cells, cell_colours, number_format, texts, wrapped
 from riskrules.report.render.colours import PALE_BLUE, WHITE
 from riskrules.report.render.pagination import AWKWARD, FREE, INSIDE_TABLE, NEVER
+from riskrules.report.render.sheet import PlacedChart, Sheet
 from riskrules.report.render.sheet_layout import (
     CHART_HEIGHT,
+    CHART_WIDTH,
     CHARTS_ABREAST,
     LINE_HEIGHT,
     ROW_PADDING,
     STACKED_CHART_HEIGHT,
     Band,
+    SheetRow,
     Span,
     TableLayout,
-    cell_indent,
+    cell_indents,
     cell_lines,
     lines_tall,
     sheet_layout,
@@ -36,11 +36,12 @@ from riskrules.report.render.sheet_style import (
     ROW_BORDER,
     SUBTITLE,
     TITLE,
+    Border,
     CellStyle,
-    fill_of,
+    Font,
 )
 from riskrules.report.render.sheet_writer import SheetWriter
-from riskrules.report.render.workbook_charts import ChartData, chart_anchor, native_chart
+from riskrules.report.render.workbook_charts import ChartData, native_chart
 from riskrules.report.tables import Chart, Document, Section, Table
 
 _TITLE_LINE = 24
@@ -49,21 +50,26 @@ _NOTE_LINE = 13.5
 _HEADING_PADDING = 4
 _GAP_ABOVE_TABLE = 10
 _GAP_ABOVE_CHARTS = 8
+_GAP_INSIDE_CHART_ROW = 4
 _ROW_BEHIND_CHARTS = 15
 
 _ROWS_KEPT_TOGETHER = 2  # at either end of a table
+_NUMBER_TYPES = (int, float)
 
 _GROUP_STYLE = CellStyle(
     font=HEADING,
-    alignment=Alignment(horizontal="center", wrap_text=True),
-    border=Border(left=Side("thick", color=WHITE), right=Side("thick", color=WHITE)),
-    fill=fill_of(PALE_BLUE),
+    horizontal="center",
+    wraps=True,
+    border=Border(colour=WHITE, weight="thick", sides=("left", "right")),
+    fill=PALE_BLUE,
 )
-_FIGURE_ALIGNMENT = Alignment(horizontal="right", vertical="center")
-_FIGURE_HEADING_ALIGNMENT = Alignment(horizontal="right", vertical="center", wrap_text=True)
+_TEXT_HEADING = CellStyle(
+    font=HEADING, horizontal="left", vertical="center", wraps=True, indent=1, border=HEADING_BORDER
+)
+_FIGURE_HEADING = CellStyle(font=HEADING, horizontal="right", vertical="center", wraps=True, border=HEADING_BORDER)
 
 
-def write_section(sheet: Worksheet, section: Section, *, document: Document, chart_data: ChartData) -> None:
+def write_section(sheet: Sheet, section: Section, *, document: Document, chart_data: ChartData) -> None:
     tables = [table for table in section.tables if table.rows]
     layout = sheet_layout(tables, document)
     writer = SheetWriter(sheet, layout)
@@ -89,8 +95,6 @@ class _TableWriter:
         self.document = document
         self.chart_data = chart_data
         self.row_count = len(table.columns[0].values)
-        self.texts = [texts(column, document.language) for column in table.columns]  # [column][row]
-        self.number_formats = [number_format(column) for column in table.columns]
 
     def write(self, *, shows_title: bool, is_alone: bool) -> None:
         """The headings of a table that `is_alone` on its sheet stay in view, and stand on each printed page."""
@@ -133,9 +137,7 @@ class _TableWriter:
         if self.table.has_headings:
             self._write_headings(band, stay_in_view=is_alone)
         first_row = writer.row
-        for row in range(self.row_count):
-            is_near_end = not _ROWS_KEPT_TOGETHER <= row + 1 <= self.row_count - _ROWS_KEPT_TOGETHER
-            self._write_row(row, band, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
+        self._write_rows(band)
         self._allow_break(NEVER)
         # A chart reads a run of cells, which text that goes on over further rows would break.
         if self.table.charts and writer.row - first_row == self.row_count:
@@ -152,8 +154,7 @@ class _TableWriter:
         most_lines = 1
         for position, span in band.items():
             heading = self.document.say(columns[position].heading)
-            alignment = _text_alignment(indent=0) if columns[position].is_text else _FIGURE_HEADING_ALIGNMENT
-            writer.put(span, heading, CellStyle(font=HEADING, alignment=alignment, border=HEADING_BORDER))
+            writer.put(span, heading, _TEXT_HEADING if columns[position].is_text else _FIGURE_HEADING)
             most_lines = max(most_lines, lines_tall(heading, wrapped(heading, int(span.width - 1))))
         writer.end_row(LINE_HEIGHT * most_lines + _HEADING_PADDING)
         if stay_in_view:
@@ -175,35 +176,64 @@ class _TableWriter:
                 most_lines = max(most_lines, len(wrapped(name, int(whole.width - 1))))
         self.writer.end_row(LINE_HEIGHT * most_lines + ROW_PADDING)
 
-    def _write_row(self, row: int, band: Band, *, break_cost: float) -> None:
+    def _write_rows(self, band: Band) -> None:
+        """Column by column, which is several times faster than cell by cell."""
         columns = self.table.columns
-        cells = [self.texts[position][row] for position in band]
-        lines = [
-            cell_lines(
-                text, columns[position], width=span.width, indent=cell_indent(self.table, row=row, position=position)
-            )
-            for text, (position, span) in zip(cells, band.items(), strict=True)
-        ]
-        for part, sheet_row in enumerate(sheet_rows(cells, lines)):
-            for (position, span), text in zip(band.items(), sheet_row.texts, strict=True):
-                value = columns[position].values[row]
-                holds_number = part == 0 and isinstance(value, int | float)
-                self._write_cell(value if holds_number else text, span, row=row, position=position)
-            self.writer.end_row(sheet_row.height, break_cost=break_cost)
+        text_positions = [position for position in band if columns[position].is_text]
+        by_row = self._sheet_rows({position: band[position] for position in text_positions})
+        # Per row of the sheet: the table's row, whether this is the first part of it, and its texts and height.
+        parts = [(row, own is rows[0], own) for row, rows in enumerate(by_row) for own in rows]
+        for position, span in band.items():
+            values = columns[position].values
+            if position in text_positions:
+                place = text_positions.index(position)
+                shown = [own.texts[place] for _, _, own in parts]
+            else:
+                whole = texts(columns[position], self.document.language)
+                shown = [whole[row] if is_first else "" for row, is_first, _ in parts]
+            holds_number = [isinstance(value, _NUMBER_TYPES) for value in values]
+            cells = [
+                values[row] if is_first and holds_number[row] else text
+                for (row, is_first, _), text in zip(parts, shown, strict=True)
+            ]
+            styles = self._styles(position, holds_number=holds_number)
+            self.writer.put_down(span, cells, [styles[row] for row, _, _ in parts])
+        for row, _, own in parts:
+            is_near_end = not _ROWS_KEPT_TOGETHER <= row + 1 <= self.row_count - _ROWS_KEPT_TOGETHER
+            self.writer.end_row(own.height, break_cost=AWKWARD if is_near_end else INSIDE_TABLE)
 
-    def _write_cell(self, value: str | float, span: Span, *, row: int, position: int) -> None:
-        column = self.table.columns[position]
-        text_font = BOLD if is_bold(self.table, row=row, position=position) else FONT
-        indent = cell_indent(self.table, row=row, position=position)
-        colour = cell_colour(self.table, row=row, position=position)
-        style = CellStyle(
-            font=CODE if column.format == "code" else text_font,
-            alignment=_text_alignment(indent=indent) if column.is_text else _FIGURE_ALIGNMENT,
-            border=ROW_BORDER,
-            fill=fill_of(colour) if colour else None,
-            number_format=None if isinstance(value, str) else self.number_formats[position],
-        )
-        self.writer.put(span, value, style)
+    def _sheet_rows(self, text_spans: Band) -> list[list[SheetRow]]:
+        """For each row of the table. Only text decides them, since a figure never wraps."""
+        if not text_spans:
+            return [sheet_rows([], [])] * self.row_count
+        cells = []  # [column][row]
+        lines = []
+        for position, span in text_spans.items():
+            column = self.table.columns[position]
+            lines_of = cache(partial(cell_lines, width=span.width, is_code=column.format == "code"))
+            cells.append(texts(column, self.document.language))
+            lines.append(list(map(lines_of, cells[-1], cell_indents(self.table, position))))
+        return list(map(sheet_rows, zip(*cells, strict=True), zip(*lines, strict=True)))
+
+    def _styles(self, position: int, *, holds_number: Sequence[bool]) -> list[CellStyle]:
+        """Per row, for one column."""
+        table = self.table
+        column = table.columns[position]
+        own_format = number_format(column)
+
+        @cache
+        def style(is_bold: bool, indent: int, fill: str | None, is_number: bool) -> CellStyle:
+            text_font = BOLD if is_bold else FONT
+            return _cell_style(
+                font=CODE if column.format == "code" else text_font,
+                is_text=column.is_text,
+                indent=indent,
+                fill=fill,
+                number_format=own_format if is_number else None,
+            )
+
+        looks = (bold_cells(table, position), cell_indents(table, position), cell_colours(table, position))
+        return list(map(style, *looks, holds_number))
 
     def _add_charts(
         self, charts: Sequence[Chart], *, first_row: int, after: float = 0, height: float = CHART_HEIGHT
@@ -214,10 +244,17 @@ class _TableWriter:
         """
         writer = self.writer
         for number, chart in enumerate(charts):
-            drawn = native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True)
-            column, offset = writer.layout.chart_left(number, after=after)
-            drawn.anchor = chart_anchor(row=first_row, column=column, offset=offset, height=height)
-            writer.sheet.add_chart(drawn)
+            columns_before, offset = writer.layout.chart_left(number, after=after)
+            placed = PlacedChart(
+                chart=native_chart(chart, self.chart_data, self.document, font_size=FONT.size, has_title=True),
+                row=first_row,
+                column=columns_before + 1,
+                left=offset,
+                top=_GAP_INSIDE_CHART_ROW,
+                width=CHART_WIDTH,
+                height=height,
+            )
+            writer.sheet.charts.append(placed)
         last_row = first_row
         while writer.height_of(range(first_row, last_row)) < height + _GAP_ABOVE_CHARTS:
             if last_row == writer.row:
@@ -228,6 +265,15 @@ class _TableWriter:
 
 
 @cache
-def _text_alignment(*, indent: int) -> Alignment:
-    """All text is set in by one level more, to part it from a figure on its left."""
-    return Alignment(horizontal="left", vertical="center", wrap_text=True, indent=1 + indent)
+def _cell_style(*, font: Font, is_text: bool, indent: int, fill: str | None, number_format: str | None) -> CellStyle:
+    return CellStyle(
+        font=font,
+        horizontal="left" if is_text else "right",
+        vertical="center",
+        wraps=is_text,
+        # All text is set in by one level more, to part it from a figure on its left.
+        indent=1 + indent if is_text else 0,
+        border=ROW_BORDER,
+        fill=fill,
+        number_format=number_format,
+    )
