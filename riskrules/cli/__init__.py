@@ -12,8 +12,7 @@ import typer
 from riskrules.cli.arguments import spread_lists
 from riskrules.cli.commands import app
 from riskrules.core.errors import CheckFailed, RiskRulesError
-
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+from riskrules.core.garbage import OBJECTS_BETWEEN_COLLECTIONS
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -36,7 +35,7 @@ def _set_up_process() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Loading the libraries makes many objects that stay. By default Python searches them for garbage again and
     # again, and once more as it exits.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     # A console or pipe that lacks a letter shows its escape. With stdout closed, Python gives no stream.
     if isinstance(sys.stdout, io.TextIOWrapper):

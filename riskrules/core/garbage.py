@@ -4,17 +4,17 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
     """The caller's own setting comes back afterwards. Of several threads in here, the first puts it back."""
     usual, *others = gc.get_threshold()
-    if not 0 < usual < _OBJECTS_BETWEEN_COLLECTIONS:
+    if not 0 < usual < OBJECTS_BETWEEN_COLLECTIONS:
         yield
         return
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *others)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, *others)
     try:
         yield
     finally:
