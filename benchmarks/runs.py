@@ -51,7 +51,7 @@ def _tree_of(rules: int) -> dict[str, Any]:
 
 
 def _policy_of(rules: int) -> dict[str, Any]:
-    conditions = [f"x{5 + number % 2} > {2 + number / 200} AND x{10 + number % 2} < 1" for number in range(rules)]
+    conditions = [f"x{5 + number % 2} > {2 + number / 200:.3f} AND x{10 + number % 2} < 1" for number in range(rules)]
     return {"policy": [{"name": f"Rule {number}", "when": when} for number, when in enumerate(conditions)]}
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -37,6 +38,8 @@ def _set_up_process() -> None:
     # again, and once more as it exits.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # Our matrices are small, and the threads of linear algebra would spin on cores that have other work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A console or pipe that lacks a letter shows its escape. With stdout closed, Python gives no stream.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 import contextlib
 from functools import cache
+from importlib import import_module
 from importlib.util import cache_from_source
 from pathlib import Path
 
@@ -9,14 +10,12 @@ import jinja2
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined, select_autoescape
 from jinja2.bccache import Bucket
 
-from riskrules import templates
-
 
 class _CompiledTemplates(FileSystemBytecodeCache):
     """Compiling takes longer than rendering, so the code is kept where Python keeps its own, if it may be."""
 
     def __init__(self) -> None:
-        folder = Path(cache_from_source(templates.__file__)).parent
+        folder = Path(cache_from_source(str(import_module("riskrules.templates").__file__))).parent
         super().__init__(str(folder), pattern=f"%s.jinja-{jinja2.__version__}")
 
     def get_source_checksum(self, source: str) -> str:

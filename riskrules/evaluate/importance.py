@@ -27,6 +27,7 @@ from riskrules.model.tree import TreeModel
 
 IMPORTANCE = Check("importance", T("Permutation importance"))
 REPEATS = 10
+_ROWS_TOGETHER = 100_000
 
 # For each input of the tree, the loss in the metric at each repeat.
 Losses = dict[str, list[float]]
@@ -120,13 +121,24 @@ def _permuted_sums(
     donor_count = len(next(iter(donors.values())))
     batch_salt = int(batch.roles.draw[:1].sum())
 
-    def sums_with(changed: Values) -> Array:
-        rule_index = tree.table.rule_index(with_sums({**values, **changed}, tree.column), rows)
+    def sums_of(rule_index: Array) -> Array:
         return metric_sums(tree, metric, rule_index=rule_index, roles=batch.roles)
 
-    def one_repeat(repeat: int) -> dict[str, Array]:
-        order = shuffled_order(donor_count, batch_salt + repeat * donor_count)[:rows]
-        return {name: sums_with({name: donor.take(order)}) for name, donor in donors.items()}
+    # A large tree takes about as long to route few rows as many, so several repeats go down it together.
+    together = min(max(_ROWS_TOGETHER // max(rows, 1), 1), REPEATS)
+    copies = {name: np.tile(own, together) for name, own in values.items()}
+    orders = [shuffled_order(donor_count, batch_salt + repeat * donor_count)[:rows] for repeat in range(REPEATS)]
 
-    repeats = parallel.each(one_repeat, range(REPEATS))
-    return sums_with({}), {name: np.array([sums[name] for sums in repeats]) for name in donors}
+    def by_repeat(name: str) -> Array:
+        sums = []
+        for first in range(0, REPEATS, together):
+            own_orders = orders[first : first + together]
+            size = len(own_orders) * rows
+            changed = {other: own[:size] for other, own in copies.items()}
+            changed[name] = donors[name].take(np.concatenate(own_orders))
+            rule_index = tree.table.rule_index(with_sums(changed, tree.column), size)
+            sums += [sums_of(own) for own in np.split(rule_index, len(own_orders))]
+        return np.array(sums)
+
+    permuted = dict(zip(donors, parallel.each(by_repeat, donors), strict=True))
+    return sums_of(tree.table.rule_index(values, rows)), permuted

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 
 from riskrules.core.errors import InputError, suggest
 from riskrules.export.naming import Naming
@@ -10,10 +11,6 @@ from riskrules.export.sql.contract import contract
 from riskrules.export.sql.dialect import Dialect
 from riskrules.export.sql.dialects import dialect_named
 from riskrules.export.sql.selftest import script_writer, self_test, verdict
-from riskrules.export.targets.dmn import dmn
-from riskrules.export.targets.jdm import jdm
-from riskrules.export.targets.pmml import pmml
-from riskrules.export.targets.python import python_module
 from riskrules.model.base import BaseModel
 
 
@@ -32,12 +29,8 @@ SQL_FORMS = {
     "verdict": SqlForm(write=verdict, file_ending=".verdict.sql"),
     "contract": SqlForm(write=contract, file_ending=".contract.txt"),
 }
-OTHER_FORMATS: dict[str, Callable[[BaseModel, Naming], str]] = {
-    "python": python_module,
-    "pmml": pmml,
-    "jdm": jdm,
-    "dmn": dmn,
-}
+# The function that writes each, in the module of that name in `targets`. It loads on use, since a run needs none.
+OTHER_FORMATS = {"python": "python_module", "pmml": "pmml", "jdm": "jdm", "dmn": "dmn"}
 
 
 def every_sql_form(model: BaseModel, dialect: Dialect, naming: Naming) -> dict[str, str]:
@@ -65,4 +58,5 @@ def export(model: BaseModel, to: str, naming: Naming, dialect: str = "duckdb", f
     model.require_rules()
     if to == "sql":
         return SQL_FORMS[form].write(model, dialect_named(dialect), naming)
-    return OTHER_FORMATS[to](model, naming)
+    write = getattr(import_module(f"riskrules.export.targets.{to}"), OTHER_FORMATS[to])
+    return write(model, naming)

@@ -21,6 +21,7 @@ from riskrules.pipeline.results import Result, is_polars
 from riskrules.pipeline.run_models import RunModels, dialect_names, file_name, fit_and_evaluate
 from riskrules.pipeline.run_sections import analyse, in_report_order
 from riskrules.pipeline.side_stages import Stages
+from riskrules.pipeline.sql_check import checking_sql
 from riskrules.pipeline.summary import (
     Files,
     build_summary,
@@ -84,7 +85,9 @@ def prepare_run(
         # Before the fit, so that a slip in its settings shows at once.
         incumbent = read_incumbent(loans)
         fitted = fit_and_evaluate(loans, stages)
-        signed, challengers = analyse(fitted, stages, incumbent)
+        with checking_sql(list(fitted.models.values()), loans.table) as probe_counts:
+            signed, challengers = analyse(fitted, stages, incumbent)
+            probes = probe_counts()
 
     progress(T("Writing the reports"))
     files = _model_files(fitted.models) | fitted.sql | _model_files(challengers)
@@ -92,7 +95,7 @@ def prepare_run(
     input_hashes = file_hashes(inputs)
     if moves_inputs:
         input_hashes = {str(folder.resolve() / Path(path).name): digest for path, digest in input_hashes.items()}
-    stages.add(_sql_section(fitted))
+    stages.add(_sql_section(fitted, probes))
     document = _document(fitted, stages.sections, hashes=_shown_hashes(fitted, input_hashes, files), created=created)
     paper = run_paper(signed, document, file_name=file_name(signed.name), created=created)
     files |= _report_files(fitted, document, paper)
@@ -137,14 +140,14 @@ def _main_dialect(fitted: RunModels) -> str:
     return dialect_names(fitted.fit.config)[0]
 
 
-def _sql_section(fitted: RunModels) -> Section:
+def _sql_section(fitted: RunModels, probes: list[int]) -> Section:
     dialect = _main_dialect(fitted)
     return sql_section(
         list(fitted.models.values()),
         dialect=DIALECTS[dialect],
         select=fitted.sql[f"sql/{dialect}.sql"].decode(),
         checked_rows=int(fitted.fit.loans.counts.sum()),
-        probes=fitted.probes,
+        probes=probes,
     )
 
 

@@ -1,4 +1,4 @@
-"""The first half of a run: fit the models, evaluate them, and write and check their SQL."""
+"""The first half of a run: fit the models, evaluate them, and write their SQL."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -29,7 +29,6 @@ from riskrules.pipeline.fitting import decided_card, decided_flags, fit_card, fi
 from riskrules.pipeline.opening import opened
 from riskrules.pipeline.progress import Progress
 from riskrules.pipeline.side_stages import Stages
-from riskrules.pipeline.sql_check import check_sql
 from riskrules.pipeline.strategy import Decider, fit_strategy
 from riskrules.pipeline.summary import Files
 
@@ -51,7 +50,6 @@ class RunModels:
     evaluations: dict[str, Evaluation]
     models: dict[str, BaseModel]  # as they are stored, with the references from their evaluations
     sql: Files
-    probes: list[int]  # on which each model's SQL was checked, besides the loans
 
     @property
     def scoring(self) -> dict[str, Evaluation]:
@@ -94,7 +92,6 @@ def fit_and_evaluate(loans: Loans, stages: Stages) -> RunModels:
         evaluations=evaluations,
         models=models,
         sql=sql,
-        probes=check_sql(list(models.values()), loans.table),
     )
 
 

@@ -1,8 +1,9 @@
 """The check that every run makes: does its SQL, on the table as a database would hold it, give what `score` gives?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 import polars as pl
@@ -19,6 +20,17 @@ from riskrules.model.base import BaseModel
 # Each thread checks at most so many at a time, whatever the size of a block, which keeps memory level.
 _MOST_ROWS_AT_ONCE = 125_000
 _ROWS_WORTH_A_THREAD = 50_000
+
+
+@contextmanager
+def checking_sql(models: Sequence[BaseModel], table: Table) -> Iterator[Callable[[], list[int]]]:
+    """Gives a function that waits for `check_sql`. For a table in memory, DuckDB works on it while the run goes on."""
+    if table.raw.in_memory and parallel.thread_count() > 1:
+        with ThreadPoolExecutor(1) as beside:
+            yield beside.submit(check_sql, models, table).result
+    else:
+        probe_counts = check_sql(models, table)
+        yield lambda: probe_counts
 
 
 def check_sql(models: Sequence[BaseModel], table: Table) -> list[int]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from riskrules.core.text import T, Text, Words, say, shortened, visible
+from riskrules.core.text import T, Text, Words, say, sentences, shortened, visible
 from riskrules.evaluate.findings import Finding, worst_first
 from riskrules.evaluate.frames import keyed_frame
 
@@ -19,6 +19,8 @@ ChartKind = Literal["bars", "rows", "line", "xy"]
 # The labels of an interval. It belongs to the column before it.
 LOW = T("95% low")
 HIGH = T("95% high")
+
+MOST_DRAWN_ROWS = 1000  # of a table with a priority
 
 _TEXT_FORMATS = ("text", "code")
 _MAX_POINTS = 200
@@ -140,6 +142,8 @@ class Table:
     tones: Sequence[str | None] = ()  # per row: a status, "strong" or "tall"
     indents: Sequence[int] = ()  # per row, of the second column
     has_headings: bool = True
+    # For a table that can grow past reading: per row, how early it deserves to be drawn; and words for those rows.
+    priority: tuple[pl.Expr, Words] | None = None
 
     @cached_property
     def column(self) -> dict[str, Col]:
@@ -197,6 +201,24 @@ class Table:
             tones=[self.tones[row] for row in rows] if self.tones else (),
             indents=[self.indents[row] for row in rows] if self.indents else (),
         )
+
+    def abridged(self) -> "Table":
+        """As a report draws it. Rows of one priority stay or go together, unless they alone are too many."""
+        if self.priority is None or len(self.frame) <= MOST_DRAWN_ROWS:
+            return self
+        order, which = self.priority
+        last_place = self.frame.select(order.rank("max")).to_series()
+        is_kept = last_place <= MOST_DRAWN_ROWS
+        if not is_kept.any():
+            is_kept = last_place.rank("ordinal") <= MOST_DRAWN_ROWS
+        note = T(
+            "Only {which} are shown: {shown:,} of {rows:,} rows. In Python, the table {key} has all.",
+            which=which,
+            shown=int(is_kept.sum()),
+            rows=len(self.frame),
+            key=self.key,
+        )
+        return replace(self.where(is_kept), note=sentences(note, self.note))
 
     def head(self, count: int) -> "Table":
         return self.where(pl.int_range(len(self.frame), eager=True) < count)
@@ -293,6 +315,12 @@ class Document:
         if self.is_weighted:
             sections = [replace(own, tables=[table.weighted() for table in own.tables]) for own in self.sections]
             object.__setattr__(self, "sections", sections)
+
+    def abridged(self) -> "Document":
+        """Without the rows that no one would read, and that would take most of a run to draw."""
+        sections = [replace(own, tables=[table.abridged() for table in own.tables]) for own in self.sections]
+        # The headings say already what is weighted.
+        return Document(self.title, self.language, sections)
 
     @property
     def chapters(self) -> list[Section]:

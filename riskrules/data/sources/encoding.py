@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-import chardet
 import polars as pl
 
 from riskrules.core.errors import SettingError
@@ -68,6 +67,8 @@ def find_encoding(content: Content, landmarks: Landmarks) -> Encoding:
     # Statistics say little of a few words, but a known name, category or currency settles it.
     known = {name: _known_words(text, name, landmarks) for name, text in texts.items()}
     candidates = [name for name in texts if known[name] == max(known.values())]
+    import chardet  # most files are UTF-8, and need not wait for it
+
     ranked = chardet.detect_all(
         sample,
         ignore_threshold=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -64,13 +65,18 @@ class FittedTree:
     outcome: TargetStatistics
     min_leaf: int
     shrinkage: float
-    sizes: list[Size]  # the pruning table, largest first
+    pruning_table: Callable[[], list[Size]]  # worked out on first use, since few refits need it
     beats_chance: bool  # False if cross-validation chose the size, and found no size better than chance
     folds: list[PrunableTree]  # empty without cross-validation
     alpha: float  # at which the folds' trees correspond to this one
     cv: float  # the metric's mean over the folds; NaN without any
     cv_error: float
     hand_nodes: Sequence[HandNode] = ()  # if they gave the tree its shape
+
+    @property
+    def sizes(self) -> list[Size]:
+        """The pruning table, largest first."""
+        return self.pruning_table()
 
     @property
     def leaf_count(self) -> int:
@@ -114,8 +120,9 @@ def fit_tree(
 
     main = _prunable_main(grown, job)
     folds = _prunable_folds(grown_folds, job)
-    sizes = selection.pruning_table(main, folds, config.metric)
-    choice = _choose_alpha(sizes, config)
+    pruning_table = cache(partial(selection.pruning_table, main, folds, config.metric))
+    _check_max_leaves(main)
+    choice = _choose_alpha(pruning_table, config)
 
     binned_tree = overrides.merged(main.grown.binned_tree.pruned(main.stays_split(choice.alpha)))
     if _needs_validation(config.prune) or algorithm.uses_fractions:
@@ -130,7 +137,7 @@ def fit_tree(
         outcome=job.outcome,
         min_leaf=min_leaf,
         shrinkage=selection.choose_shrinkage(folds, choice.fold_alpha),
-        sizes=sizes,
+        pruning_table=pruning_table,
         beats_chance=choice.beats_chance,
         folds=folds,
         alpha=choice.fold_alpha,
@@ -252,15 +259,19 @@ def _pruned_if_pessimistic(grown: GrownTree, job: Job) -> GrownTree:
     return replace(grown, binned_tree=grown.binned_tree.pruned(stays_split))
 
 
-def _choose_alpha(sizes: Sequence[Size], config: Config) -> _AlphaChoice:
+def _check_max_leaves(main: PrunableTree) -> None:
+    fewest = main.leaf_count(main.path[-1])
+    if main.max_leaves and fewest > main.max_leaves:
+        raise SettingError("tree.max_leaves", f"the forced splits alone make {fewest} leaves. Raise it.")
+
+
+def _choose_alpha(pruning_table: Callable[[], list[Size]], config: Config) -> _AlphaChoice:
     """By cross-validation, unless the config gives the alpha or prunes in another way."""
-    smallest = sizes[-1]
-    if config.tree.max_leaves and smallest.leaves > config.tree.max_leaves:
-        raise SettingError("tree.max_leaves", f"the forced splits alone make {smallest.leaves} leaves. Raise it.")
     if not _needs_folds(config.prune):
         alpha = config.prune.alpha or 0.0
         return _AlphaChoice(alpha=alpha, fold_alpha=alpha, beats_chance=True)
-    if np.isnan(smallest.cv):
+    sizes = pruning_table()
+    if np.isnan(sizes[-1].cv):
         raise SettingError("prune.folds", "no fold holds both good and bad loans. Use fewer folds, or set prune.alpha.")
     size = selection.choose_size(sizes, metric=config.metric, rule=config.prune.rule)
     is_untried = len(sizes) == 1  # the limits left no other size to compare

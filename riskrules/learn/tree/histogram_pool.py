@@ -14,6 +14,7 @@ from riskrules.learn.tree.level import Level
 
 _BYTES_TO_SUBTRACT = 400_000_000
 _BYTES_PER_THREAD = 1_000_000  # without subtraction: few enough to stay in the processor's cache
+_BYTES_FOR_SMALL_NODES = 16_000_000
 _CACHE_LINE_BYTES = 64
 _ITEM_BYTES = 8
 
@@ -22,13 +23,15 @@ class HistogramPool:
     """Slots that each hold one node's histograms, of `slot_shape`: [j, code, channel].
 
     While the slots last, only the smaller of two siblings is counted. The larger takes over its parent's slot, less
-    its sibling's histograms. That needs two-way splits, and the same columns at every node. Otherwise, and once the
-    slots run out, the nodes of a level are counted a batch at a time, and each batch overwrites the last.
+    its sibling's histograms. That needs two-way splits, and the same columns at every node. Otherwise, once the
+    slots run out, and once nodes have fewer rows than a histogram has codes, the nodes of a level are counted a batch
+    at a time, and each batch overwrites the last.
     """
 
     def __init__(self, slot_shape: tuple[int, int, int], *, can_subtract: bool) -> None:
         budget = _BYTES_TO_SUBTRACT if can_subtract else _BYTES_PER_THREAD * parallel.thread_count()
         self.capacity = max(2, budget // (_ITEM_BYTES * math.prod(slot_shape)))
+        self._small_batch = min(self.capacity, max(2, _BYTES_FOR_SMALL_NODES // (_ITEM_BYTES * math.prod(slot_shape))))
         self.array = _aligned_empty((self.capacity, *slot_shape))
         self.can_subtract = can_subtract
         self._is_subtracting = False
@@ -43,6 +46,8 @@ class HistogramPool:
         Yields batches of positions in the level, with their slots. Levels must come in order, from the roots down.
         """
         positions = np.flatnonzero(wanted)
+        width = self.array.shape[2]
+        has_small_nodes = parents is not None and level.nodes.stats[positions, ROWS].sum() < width * len(positions)
         # Below a forced split with several cuts, every node is counted, and subtraction starts afresh.
         if parents is None or parents.nodes.branches.max() > 2:
             self._is_subtracting = self.can_subtract and len(positions) <= self.capacity
@@ -50,13 +55,15 @@ class HistogramPool:
             self._slots = np.cumsum(wanted) - 1
         elif self._is_subtracting:
             parent_slots = self._slots[parents.nodes.is_split]
-            self._is_subtracting = self._used + len(parent_slots) <= self.capacity
+            self._is_subtracting = not has_small_nodes and self._used + len(parent_slots) <= self.capacity
             if self._is_subtracting:
                 self._subtract(source, level=level, parent_slots=parent_slots, wanted=wanted, columns=columns)
                 yield positions, self._slots[positions]
                 return
-        for start in range(0, len(positions), self.capacity):
-            batch = positions[start : start + self.capacity]
+        # Touching more memory costs far more than counting a small node.
+        batch_size = self._small_batch if has_small_nodes and not self._is_subtracting else self.capacity
+        for start in range(0, len(positions), batch_size):
+            batch = positions[start : start + batch_size]
             slots = np.arange(len(batch))
             source.fill_histograms(level.ids[batch], columns[batch], pool=self.array, slots=slots)
             yield batch, slots

@@ -70,6 +70,9 @@ class PrunableTree:
         """[node]: at this alpha, or at the higher one that `max_leaves` needs."""
         return pruning.by_alpha(self._collapse_alphas, max(alpha, self.path[0]))
 
+    def leaf_count(self, alpha: float) -> int:
+        return 1 + int((self.grown.binned_tree.branches[self.stays_split(alpha)] - 1).sum())
+
     def at(self, alpha: float, *, shrinkage: float | None = None, scored_on: Array | None = None) -> Predictions:
         """What the leaves at this alpha predict. `scored_on` takes the place of the tree's own."""
         binned_tree = self.grown.binned_tree
@@ -111,7 +114,7 @@ def pruning_table(main: PrunableTree, folds: Sequence[PrunableTree], metric: str
         size = Size(
             alpha=path[step],
             fold_alpha=fold_alphas[step],
-            leaves=1 + int((binned_tree.branches[is_split] - 1).sum()),
+            leaves=main.leaf_count(path[step]),
             impurity=max(root_impurity - binned_tree.gain[is_split].sum(), 0) / root_weight,
             train=main.at(path[step]).score(metric),
             cv=cv,

@@ -25,7 +25,7 @@ _WORDS = {
 def page(document: Document, paper: Paper = (), drawings: Mapping[str, str] = {}) -> str:
     """The whole report. `drawings` are SVG pictures that open the sections with their keys."""
     pictures = {key: Markup(drawing) for key, drawing in drawings.items()}
-    return _render("report.html.j2", document, paper=paper, drawings=pictures, has_styles=True)
+    return _render("report.html.j2", document.abridged(), paper=paper, drawings=pictures, has_styles=True)
 
 
 def blocks_html(blocks: Sequence[Block], document: Document) -> str:

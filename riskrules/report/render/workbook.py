@@ -20,6 +20,7 @@ def build_workbook(
     document: Document, paper: Paper = (), *, to_try: Sequence[tuple[Words, BaseModel]] = ()
 ) -> Workbook:
     """`to_try` are the models of the "Try it" sheet, under their titles."""
+    document = document.abridged()
     book = Workbook(title=document.say(document.title))
     chart_data = ChartData(book, document)
     for section in document.chapters:

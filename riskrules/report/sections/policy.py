@@ -133,6 +133,7 @@ def _overlaps_table(hits: PolicyHits) -> Table:
             Heading("share_of_first", T("Share of the first"), "percent"),
             Heading("share_of_second", T("Share of the second"), "percent"),
         ],
+        priority=(-pl.col("both"), T("the largest overlaps")),
     )
 
 

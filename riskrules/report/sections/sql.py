@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from riskrules.core.text import T
 from riskrules.evaluate.findings import Check, about
 from riskrules.evaluate.frames import frame_of_records
@@ -77,4 +79,5 @@ def _select_table(select: str, dialect: Dialect) -> Table:
         frame=frame_of_records(pieces),
         headings=[Heading("line", T("Line"), "whole"), Heading("sql", T("SQL"), "code")],
         note=T("Deploy from the files in the sql folder. A long line continues on rows with the same number."),
+        priority=(pl.col("line"), T("the first lines")),
     )

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import polars as pl
+
 from riskrules.core.samples import TRAIN
 from riskrules.core.text import T, Words, sentences
 from riskrules.evaluate.evaluation import Evaluation
@@ -68,6 +70,7 @@ def _runners_up_table(fit: FitResult) -> Table:
             "One above 100% lost to the category penalty, the gain ratio, guided's search or an override."
         ),
         tones=strong_where(frame["chosen"]),
+        priority=(pl.col("node").str.count_matches("[0-9]+"), T("the splits nearest the root")),
     )
 
 
