@@ -1,5 +1,6 @@
 """The commands. Each loads its part of the pipeline when called, so that --help answers at once."""
 
+import gc
 import sys
 import threading
 from contextlib import ExitStack, suppress
@@ -27,6 +28,8 @@ from riskrules.cli.options import (
 from riskrules.cli.printing import print_lines, print_result, terminal_width
 from riskrules.cli.progress import showing_progress
 from riskrules.core.errors import CheckFailed, InputError
+
+_OBJECTS_BETWEEN_COLLECTIONS_IN_STUDIO = 10_000
 
 app = typer.Typer(
     help="Turn a table of loans into credit rules that a bank can sign and run.",
@@ -126,6 +129,8 @@ def studio(
         listener = stack.enter_context(listening(port))
         with showing_progress() as progress:
             session = stack.enter_context(opened_session(config, progress))
+        # The command line collects garbage seldom, which does not suit a process that lasts.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS_IN_STUDIO)
         server = StudioServer(session, listener)
         typer.echo(server.address)
         typer.echo("Open that address on this machine. Ctrl+C stops the studio.", err=True)

@@ -1,8 +1,8 @@
 """A tree as nodes with conditions, and the way down it. Every algorithm and every ensemble ends in these."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -118,24 +118,24 @@ class Tree:
     ) -> Array | np.int32:
         """The leaves below `top` of the rows `here`, found by testing all of those rows at every node."""
         leaves: list[int] = []
-        own_values: dict[str, Array] = {}
-
-        def descend(index: int) -> Array | np.uint8:
-            """Each row's position in `leaves`, were it to reach this node."""
-            children = self.nodes[index].children
-            if not children:
-                leaves.append(index)
-                return np.uint8(len(leaves) - 1)
-            name = self.condition(children[0]).column
-            if name not in own_values:
-                own_values[name] = values[name][here]
-            in_last_branch = descend(children[-1])
-            position = in_last_branch
-            for child in children[:-1]:
-                is_taken = self.condition(child).mask(columns[name], own_values[name]).view(np.uint8)
-                # np.where(is_taken, descend(child), position), in bit operations, which are several times faster.
-                position = position ^ (is_taken * (descend(child) ^ in_last_branch))
-            return position
-
-        position = descend(top)
+        values_here = cache(lambda name: values[name][here])
+        position = self._leaf_positions(top, columns=columns, values_of=values_here, leaves=leaves)
         return np.array(leaves, np.int32).take(position)
+
+    def _leaf_positions(
+        self, index: int, *, columns: Mapping[str, Column], values_of: Callable[[str], Array], leaves: list[int]
+    ) -> Array | np.uint8:
+        """Each row's position in `leaves`, were it to reach this node. The leaves below it are added there."""
+        children = self.nodes[index].children
+        if not children:
+            leaves.append(index)
+            return np.uint8(len(leaves) - 1)
+        name = self.condition(children[0]).column
+        in_last_branch = self._leaf_positions(children[-1], columns=columns, values_of=values_of, leaves=leaves)
+        position = in_last_branch
+        for child in children[:-1]:
+            is_taken = self.condition(child).mask(columns[name], values_of(name)).view(np.uint8)
+            in_branch = self._leaf_positions(child, columns=columns, values_of=values_of, leaves=leaves)
+            # np.where(is_taken, in_branch, position), in bit operations, which are several times faster.
+            position = position ^ (is_taken * (in_branch ^ in_last_branch))
+        return position

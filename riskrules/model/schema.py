@@ -19,6 +19,8 @@ Values = Mapping[str, Array]
 BLANK = -1
 OTHER = -2
 
+_FEW_CELLS = 10_000
+
 
 Storage = Literal["float", "integer", "text", "boolean", "date"]
 
@@ -164,6 +166,10 @@ def factorize(series: pl.Series) -> tuple[list[str], Array]:
         series = series.cast(pl.String)  # a float would round a long code
     elif series.dtype.is_decimal() or series.dtype.is_float():
         series = pl.Series(number_values(series), nan_to_null=True)
+    if len(series) <= _FEW_CELLS and (series.dtype == pl.String or series.dtype.is_integer()):
+        # Arrow is faster, but on so few cells it would not repay the time that it takes to load.
+        texts = series.cast(pl.String)
+        series = texts.cast(pl.Enum(texts.drop_nulls().unique(maintain_order=True)))
     if isinstance(series.dtype, pl.Enum):
         spellings = series.dtype.categories.to_list()
         positions = series.to_physical()

@@ -3,7 +3,9 @@
 import gc
 
 import pytest
+from support import loans
 
+import riskrules
 from riskrules.core.garbage import collecting_seldom
 
 
@@ -17,3 +19,15 @@ def test_the_threshold_comes_back_even_after_an_error():
         assert gc.get_threshold() == (700, *before[1:])
     finally:
         gc.set_threshold(*before)
+
+
+@pytest.mark.parametrize("model", ["tree", "scorecard", "flags"])
+def test_scoring_leaves_no_cycles(model):
+    """Commands collect seldom, so a cycle that holds one batch would soon hold them all."""
+    frame = loans(1500)
+    fitted = riskrules.fit(frame, {"target": {"column": "y"}, "decisions": {"decline_above": 0.2}}, model=model)
+    fitted.score(frame)
+    gc.collect()
+    with collecting_seldom():
+        fitted.score(frame)
+        assert gc.collect() == 0
