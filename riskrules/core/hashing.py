@@ -8,13 +8,18 @@ GOLDEN_STEP = 0x9E3779B97F4A7C15
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
 _SHIFTS = (np.uint64(30), np.uint64(27), np.uint64(31))
+_KEYS_AT_ONCE = 16_384
 
 
 def mix(keys: Array, salt: int = 0) -> Array:
     """Random-looking keys that no library version or batch size can change."""
-    salted = keys.astype(np.uint64)
+    salted = keys.astype(np.uint64, order="C")
     salted += np.uint64((salt + 1) * GOLDEN_STEP % 2**64)
-    return scramble(salted)
+    # In parts that stay in the CPU's cache through all steps.
+    flat = salted.reshape(-1)
+    for start in range(0, len(flat), _KEYS_AT_ONCE):
+        scramble(flat[start : start + _KEYS_AT_ONCE])
+    return salted
 
 
 def scramble(keys: Array) -> Array:
@@ -29,7 +34,7 @@ def scramble(keys: Array) -> Array:
 
 def uniform(keys: Array) -> Array:
     """Random keys as numbers in [0, 1)."""
-    return (keys >> np.uint64(11)).astype(np.float64) / 2.0**53
+    return (keys >> np.uint64(11)) / 2.0**53
 
 
 def shuffled_order(size: int, salt: int) -> Array:

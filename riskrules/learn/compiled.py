@@ -90,7 +90,7 @@ def add_four(
 
 @intrinsic
 def prefetch(typing_context: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
-    """Start loading array.flat[at], since a node's rows lie scattered in memory."""
+    """Start loading array.flat[at] into the cache. An index beyond the array does no harm."""
 
     def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]) -> None:
         values, offset = args

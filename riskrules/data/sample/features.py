@@ -186,8 +186,9 @@ def _screened_out(loans: Loans, names: Sequence[str], sample: pl.DataFrame) -> d
 
 
 def _is_constant(cells: pl.Series) -> bool:
-    # Most columns show a second value at once.
-    return all(len(_distinct(part)) < 2 for part in (cells.head(_GLANCE_ROWS), cells))
+    # Most columns show a second value at once. NaN is the one cell that differs from itself.
+    first_values = {cell for cell in cells.head(_GLANCE_ROWS).to_list() if cell is not None and cell == cell}
+    return len(first_values) < 2 and len(_distinct(cells)) < 2
 
 
 def _distinct(cells: pl.Series) -> pl.Series:

@@ -48,7 +48,8 @@ class UnexplainedOutcomes(SettingError):
 def count_values(cells: pl.Series, is_kept: Array) -> dict[str, int]:
     """The kept rows of each spelling that has any, up to a limit that no list of outcomes reaches."""
     spellings, spelling_of_row = factorize(cells)
-    counts = np.bincount(spelling_of_row[is_kept], minlength=len(spellings)).tolist()
+    kept = spelling_of_row if is_kept.all() else spelling_of_row[is_kept]
+    counts = np.bincount(kept, minlength=len(spellings)).tolist()
     # Blanks are counted after the last spelling, and so drop out here.
     found = [(spelling, count) for spelling, count in zip(spellings, counts, strict=False) if count]
     return dict(found[:_MAX_VALUES])
@@ -204,7 +205,8 @@ def outcomes(cells: pl.Series, target: Target, missing: Sequence[str], is_kept: 
     known |= dict.fromkeys(target.indeterminate, _INDETERMINATE)
 
     spellings, spelling_of_row = factorize(cells)
-    meaning = np.array([*_meanings(spellings, known), _BLANK], float).take(spelling_of_row)
+    meanings = np.array([*_meanings(spellings, known), _BLANK], np.int8)
+    meaning = meanings.take(spelling_of_row)
     unknown = np.unique(spelling_of_row[is_kept & (meaning == _UNKNOWN)])
     if unknown.size:
         found = listing(spellings[position] for position in unknown)

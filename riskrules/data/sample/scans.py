@@ -63,8 +63,8 @@ def count_rows(batches: Blocks[Batch], target: Target) -> Array:
     classes = {"default": 2, "class": len(target.classes), "amount": 1}[target.kind]
 
     def count(batch: Batch) -> Array:
-        row_class = strata_of(np.nan_to_num(batch.roles.y), target.kind)
-        cell = batch.roles.row_status.astype(np.int64) * classes + row_class
+        cell = strata_of(np.fmax(batch.roles.y, 0), target.kind)  # fmax takes 0 for NaN
+        cell += batch.roles.row_status * np.uint16(classes)
         return np.bincount(cell, minlength=len(ROW_STATUSES) * classes).reshape(-1, classes)
 
     return batches.reduce(count, add)

@@ -155,6 +155,4 @@ def bin_values(
         seen.has_blank[position] = by_column[position].min(initial=OTHER_CODE) == BLANK_CODE
 
     parallel.each(bin_column, range(columns))
-    codes: Array = np.empty((rows, columns), dtype)
-    parallel.in_ranges(lambda start, stop: kernels.transpose(by_column, codes, start, stop), size=rows, cost=codes.size)
-    return codes, seen
+    return kernels.transposed(by_column), seen

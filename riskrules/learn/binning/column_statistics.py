@@ -24,7 +24,7 @@ MAX_CATEGORIES = 1_000_000
 class NumberSample:
     """Of the distinct rows of the number columns, those with the smallest hashes."""
 
-    hashes: Array  # [row], rising
+    hashes: Array  # [row]
     counts: Array  # [row]: how often it occurs
     values: dict[str, Array]  # per column, [row]
     limit: int | None  # the most rows to keep
@@ -106,6 +106,10 @@ def _sample_numbers(columns: Mapping[str, pl.Series], rows: Array, limit: int | 
         hashes = hashes[rows]
     hashes = mix(hashes)
     positions, counts = _smallest_distinct(hashes, limit)
+    # Rows are fetched faster in the order in which they lie.
+    in_order = np.argsort(positions)
+    positions = positions[in_order]
+    counts = counts[in_order]
     kept = pl.Series(rows[positions], dtype=pl.get_index_type())
     values = parallel.each(lambda cells: number_values(cells.gather(kept)), columns.values())
     return NumberSample(

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.compiled import hot, inlined, kernel
+from riskrules.learn.compiled import hot, inlined, kernel, prefetch
 
 # Rows that are worked on together, few enough to stay in the CPU's nearest cache.
 _CHUNK_ROWS = 512
 _MOST_CELLS = 65_536
+_VALUES_PER_CACHE_LINE = 8
 
 
 class EdgeIndex(NamedTuple):
@@ -85,6 +86,9 @@ def _bin_chunks(
         chunk = values[start : start + _CHUNK_ROWS]
         chunk_codes = codes[start : start + _CHUNK_ROWS]
         rows = len(chunk)
+        # The next chunk comes from memory while this one is worked on.
+        for ahead in range(start + rows, start + 2 * rows, _VALUES_PER_CACHE_LINE):
+            prefetch(values, ahead)
         # A special code then fails every comparison, as a blank does.
         for i in range(rows):
             ordinary[i] = chunk[i]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from riskrules.core import parallel
 from riskrules.core.types import Array
 from riskrules.learn.compiled import hot, kernel
 
@@ -16,12 +17,36 @@ def read_only(values: Array) -> Array:
     return view
 
 
+def transposed(by_column: Array) -> Array:
+    """[row, column] from [column, row]."""
+    columns, rows = by_column.shape
+    by_row = np.empty((rows, columns), by_column.dtype)
+    # Codes of one byte are moved eight at a time, through a view of each row's bytes as long words.
+    words_per_row = columns // 8 if by_row.itemsize == 1 and rows else 0
+    words = by_row[:, : 8 * words_per_row].view(np.uint64)
+
+    def copy(start: int, stop: int) -> None:
+        _transpose(by_column, by_row, words, start, stop, np.empty(_CHUNK_ROWS, np.uint64))
+
+    parallel.in_ranges(copy, size=rows, cost=by_row.size)
+    return by_row
+
+
 @hot
-def transpose(by_column: Array, by_row: Array, start: int, stop: int) -> None:
-    """Copy the rows from `start` to `stop` out of `by_column` [column, row] into `by_row` [row, column]."""
+def _transpose(by_column: Array, by_row: Array, words: Array, start: int, stop: int, packed: Array) -> None:
+    """Copy the rows from `start` to `stop`. `packed` is working memory for one chunk."""
     for first in range(start, stop, _CHUNK_ROWS):
         last = min(first + _CHUNK_ROWS, stop)
-        for column in range(by_column.shape[0]):
+        for word in range(words.shape[1]):
+            packed[:] = 0
+            for byte in range(8):
+                codes = by_column[8 * word + byte, first:last]
+                for i in range(len(codes)):
+                    packed[i] |= np.uint64(codes[i]) << np.uint64(8 * byte)
+            targets = words[first:last, word]
+            for i in range(len(targets)):
+                targets[i] = packed[i]
+        for column in range(8 * words.shape[1], by_column.shape[0]):
             # Unsigned, so that no index is tested for being negative.
             for row in range(np.uint64(first), np.uint64(last)):
                 by_row[row, column] = by_column[column, row]

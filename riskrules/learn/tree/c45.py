@@ -1,6 +1,5 @@
 """C4.5 (release 8): gain ratio, cuts on numbers, and blanks spread over all branches while the tree grows."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -125,7 +124,9 @@ def _best_test(known: Array, *, column: int, layout: Layout, min_leaf: int, outc
     # There is one cut between each two ranges that hold rows: the roundest edge there.
     roundness = layout.roundness[column]
     filled = np.flatnonzero(known[:, ROWS])
-    cuts = [low + int(roundness[low:high].argmax()) for low, high in itertools.pairwise(filled)]
+    if len(filled) < 2:
+        return None
+    best_roundness = np.maximum.reduceat(roundness[: filled[-1]], filled[:-1])
     total = known.sum(axis=0)
     left = known.cumsum(axis=0)[filled[:-1]]
     right = total - left
@@ -134,7 +135,7 @@ def _best_test(known: Array, *, column: int, layout: Layout, min_leaf: int, outc
     cap = _SIDE_ROWS / outcome.units[ROWS]
     fewest = max(min_leaf, min(by_share, cap))
     has_full_sides = np.minimum(left[:, ROWS], right[:, ROWS]) >= fewest
-    allowed = np.flatnonzero(has_full_sides & (roundness[cuts] != BANNED))
+    allowed = np.flatnonzero(has_full_sides & (best_roundness != BANNED))
     if not len(allowed):
         return None
     costs = outcome.impurity(left[allowed]) + outcome.impurity(right[allowed])
@@ -142,7 +143,8 @@ def _best_test(known: Array, *, column: int, layout: Layout, min_leaf: int, outc
     best = allowed[ties_with_best.argmax()]
     branch_stats = np.array([left[best], right[best]])
     routes = np.full(listed, outcome.default_branch(branch_stats))
-    return _Test(branch_stats=branch_stats, routes=routes, cut=cuts[best], cuts_tried=len(allowed))
+    cut = filled[best] + int(roundness[filled[best] : filled[best + 1]].argmax())
+    return _Test(branch_stats=branch_stats, routes=routes, cut=cut, cuts_tried=len(allowed))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -92,6 +92,7 @@ class Grower:
         counted = self.column_count if self.counts_all_columns else self.drawn_count
         self.pool = HistogramPool(
             (counted, int(layout.widths.max()), channel_count),
+            widths=layout.widths,
             can_subtract=splitter.is_binary and self.counts_all_columns,
         )
 

@@ -28,7 +28,8 @@ class HistogramPool:
     at a time, and each batch overwrites the last.
     """
 
-    def __init__(self, slot_shape: tuple[int, int, int], *, can_subtract: bool) -> None:
+    def __init__(self, slot_shape: tuple[int, int, int], *, widths: Array, can_subtract: bool) -> None:
+        self.widths = widths
         budget = _BYTES_TO_SUBTRACT if can_subtract else _BYTES_PER_THREAD * parallel.thread_count()
         self.capacity = max(2, budget // (_ITEM_BYTES * math.prod(slot_shape)))
         self._small_batch = min(self.capacity, max(2, _BYTES_FOR_SMALL_NODES // (_ITEM_BYTES * math.prod(slot_shape))))
@@ -86,7 +87,7 @@ class HistogramPool:
         self._slots[larger] = larger_slots
 
         def subtract(start: int, stop: int) -> None:
-            kernels.subtract(self.array, larger_slots[start:stop], smaller_slots[start:stop])
+            kernels.subtract(self.array, self.widths, larger_slots[start:stop], smaller_slots[start:stop])
 
         source.fill_histograms(level.ids[smaller], columns[smaller], pool=self.array, slots=smaller_slots)
         parallel.in_ranges(subtract, len(pairs), cost=len(pairs) * self.array[0].size / 2)

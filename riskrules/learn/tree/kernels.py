@@ -15,6 +15,7 @@ from riskrules.learn.target_statistics import RowChannels
 Integer = int | np.integer
 
 _ROWS_AHEAD = 12  # how early a row is prefetched
+_ROWS_AHEAD_TO_MOVE = 64  # earlier, since moving a row takes less time than counting it
 
 
 class Splits(NamedTuple):
@@ -131,14 +132,15 @@ def count_classes(
 
 
 @hot
-def subtract(pool: Array, parent_slots: Array, child_slots: Array) -> None:
-    """Take one child's histograms from its parent's, which leaves those of the other child."""
-    flat = pool.reshape(len(pool), -1)
+def subtract(pool: Array, widths: Array, parent_slots: Array, child_slots: Array) -> None:
+    """Take one child's histograms of all columns from its parent's, which leaves those of the other child."""
+    by_column = pool.reshape(pool.shape[0], pool.shape[1], -1)
     for pair in range(len(parent_slots)):
-        parent = flat[parent_slots[pair]]
-        child = flat[child_slots[pair]]
-        for i in range(len(parent)):
-            parent[i] -= child[i]
+        for column in range(len(widths)):
+            parent = by_column[parent_slots[pair], column]
+            child = by_column[child_slots[pair], column]
+            for i in range(widths[column] * pool.shape[3]):
+                parent[i] -= child[i]
 
 
 @hot
@@ -159,6 +161,8 @@ def partition(
             others = spare[span_start:span_stop]
             # A loop of its own, in which no load waits for another. The answers lie in `others` until they are read.
             for position in range(len(rows)):
+                later_row = np.int64(rows[np.uint64(min(position + _ROWS_AHEAD_TO_MOVE, len(rows) - 1))])
+                prefetch(codes, later_row * codes.shape[1] + column)
                 code = np.int64(codes[np.uint32(rows[position]), np.uint64(column)])
                 others[position] = branch_of(code, listed, cut, splits.routes, split) == branch
             taken_count = 0

@@ -9,13 +9,23 @@ import riskrules
 from riskrules.data.types.categories import as_categories
 
 
-@given(st.lists(st.none() | st.text(max_size=3), min_size=1, max_size=20))
-def test_categories_hold_and_sort_as_their_text(words):
-    cells = pl.Series("x", words * 1001, dtype=pl.String)
+@given(st.lists(st.none() | st.text(max_size=3), min_size=1, max_size=20), st.lists(st.text(max_size=3), max_size=300))
+def test_categories_hold_and_sort_as_their_text(words, rare):
+    cells = pl.Series("x", words * 3001 + rare, dtype=pl.String)
     coded = as_categories(cells)
     assert isinstance(coded.dtype, pl.Enum)
     assert coded.cast(pl.String).equals(cells, check_names=True)
     assert coded.sort().cast(pl.String).equals(cells.sort())
+
+
+def test_a_column_that_a_glimpse_finds_blank_keeps_its_few_words():
+    cells = pl.Series("x", [None, "a"] + [None] * 5000)
+    assert as_categories(cells).cast(pl.String).equals(cells)
+
+
+def test_many_rare_words_beside_a_few_common_ones_are_kept():
+    cells = pl.Series("x", [f"rare {number}" if number % 30 == 1 else "common" for number in range(30_000)])
+    assert as_categories(cells).cast(pl.String).equals(cells)
 
 
 def test_ids_stay_text():

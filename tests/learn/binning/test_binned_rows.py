@@ -4,7 +4,7 @@ import pytest
 
 from riskrules.learn.binning.binned_rows import bin_values
 from riskrules.learn.binning.bins import ColumnBins
-from riskrules.learn.binning.kernels import earlier_occurrences
+from riskrules.learn.binning.kernels import earlier_occurrences, transposed
 from riskrules.model.schema import Category, Column
 
 
@@ -39,3 +39,10 @@ def test_equal_keys_are_numbered_in_order():
     keys = rng.choice(rng.integers(0, 2**64, 200, dtype=np.uint64), 600)
     expected = [np.count_nonzero(keys[:row] == key) for row, key in enumerate(keys)]
     assert earlier_occurrences(keys).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint32])
+@pytest.mark.parametrize("shape", [(1, 5), (8, 0), (8, 1), (16, 513), (19, 30_000)])
+def test_transposing_equals_numpys(dtype, shape):
+    by_column = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=shape, dtype=dtype, endpoint=True)
+    assert np.array_equal(transposed(by_column), by_column.T)
