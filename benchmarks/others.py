@@ -17,7 +17,11 @@ PAIRS = {
 
 
 def timings() -> Iterator[list[object]]:
-    frames = {"gmsc, 9 columns": public.load("gmsc"), "synthetic, 50 columns": as_pandas(book(150_000))}
+    frames = {
+        "gmsc, 150,000 × 9": public.load("gmsc"),
+        "synthetic, 30,000 × 9": as_pandas(book(30_000, 9)),
+        "synthetic, 150,000 × 50": as_pandas(book(150_000)),
+    }
     for pair, both in PAIRS.items():
         for name, frame in frames.items():
             own, peer = (seconds(partial(learn, frame)) for learn in both)
@@ -25,4 +29,4 @@ def timings() -> Iterator[list[object]]:
 
 
 def main() -> None:
-    show("Other models on 150,000 rows", ("", "Data", "Seconds", "The peer's", "Ours ÷ the peer's"), timings())
+    show("Other models", ("", "Data", "Seconds", "The peer's", "Ours ÷ the peer's"), timings())

@@ -16,10 +16,11 @@ from riskrules.learn.binning.bins import Bins
 from riskrules.learn.ensemble import losses
 from riskrules.learn.target_statistics import RowChannels, target_statistics_for
 from riskrules.learn.training import Training
+from riskrules.learn.tree import sweeps
 from riskrules.learn.tree.binned_tree import BinnedTree
 from riskrules.learn.tree.column_sampler import columns_per_node
 from riskrules.learn.tree.grower import Grower, GrowerSettings
-from riskrules.learn.tree.histograms import MemorySource
+from riskrules.learn.tree.histograms import MemorySource, Source
 from riskrules.learn.tree.splitter import CartSplitter
 from riskrules.model.scaling import logistic
 from riskrules.model.schema import Values
@@ -31,7 +32,9 @@ _BOOTSTRAP_SALT = 100
 _CHANNELS = 4  # for two classes, means and gradients alike
 _VALIDATION_PARTS = 5
 _ROWS_GROWN_TOGETHER = 150_000  # trees on few rows share the work between their levels
-_COST_PER_ROW = 10  # of updating its score, in rough nanoseconds
+# For one row, in rough nanoseconds.
+_COST_PER_GRADIENT = 3
+_COST_PER_SCORE = 10
 
 
 class ValuedTree(NamedTuple):
@@ -150,10 +153,14 @@ class _Booster:
     def __init__(self, training: Training, settings: BoostingSettings, fold: int) -> None:
         self.bins = _without_monotone(training.bins)
         self.learning_rate = settings.learning_rate
+        columns = len(self.bins.binned)
+        drawn = columns_per_node(settings.max_features, columns) or columns
+        self.sweeps = drawn < columns and sweeps.is_faster(self.bins, drawn=drawn, depth=settings.max_depth)
         grower_settings = GrowerSettings(
             max_depth=settings.max_depth,
             min_leaf=settings.min_samples_leaf,
-            columns_per_node=columns_per_node(settings.max_features, len(self.bins.binned)),
+            columns_per_node=drawn,
+            counts_only_drawn=self.sweeps,
             seed=training.seed + fold,
         )
         self.grower = _grower(self.bins, grower_settings)
@@ -187,17 +194,19 @@ class _Booster:
         """Grow a tree on the gradients, and add its values to the scores."""
         largest_gradient = self.max_weight * self.loss.largest_residual(self.residuals)
         outcome = losses.newton_statistics(len(self.all_rows), largest_gradient)
-        losses.fill_gradients(
-            predicted=self.predicted,
-            residuals=self.residuals,
-            weight=self.weight,
-            is_log_odds=self.loss.is_log_odds,
-            units=outcome.units,
-            out=self.channels.table,
-        )
-        fitting_rows = self.all_rows[: self.fitted]
-        source = MemorySource(self.codes, layout=self.bins.layout, channels=self.channels, rows=[fitting_rows])
-        (binned_tree,) = self.grower.grow(source, outcome, salts=[number])
+
+        def fill_gradients(start: int, stop: int) -> None:
+            losses.fill_gradients(
+                predicted=self.predicted[start:stop],
+                residuals=self.residuals[start:stop],
+                weight=self.weight[start:stop],
+                is_log_odds=self.loss.is_log_odds,
+                units=outcome.units,
+                out=self.channels.table[start:stop],
+            )
+
+        parallel.in_ranges(fill_gradients, self.fitted, cost=_COST_PER_GRADIENT * self.fitted)
+        (binned_tree,) = self.grower.grow(self._source(), outcome, salts=[number])
         values = losses.newton_steps(binned_tree.stats, outcome, self.learning_rate)
 
         def add_to_scores(start: int, stop: int) -> None:
@@ -206,8 +215,15 @@ class _Booster:
             losses.add_values(values, leaves, self.scores[rows])
             self._predict(rows)
 
-        parallel.in_ranges(add_to_scores, len(self.scores), cost=_COST_PER_ROW * len(self.scores))
+        parallel.in_ranges(add_to_scores, len(self.scores), cost=_COST_PER_SCORE * len(self.scores))
         return ValuedTree(binned_tree, values)
+
+    def _source(self) -> Source:
+        layout = self.bins.layout
+        if self.sweeps:
+            codes = self.codes[: self.fitted]
+            return sweeps.SweptSource(codes, channels=self.channels.table, route_width=int(layout.listed.max()))
+        return MemorySource(self.codes, layout=layout, channels=self.channels, rows=[self.all_rows[: self.fitted]])
 
     def _predict(self, rows: slice) -> None:
         self.loss.predict(self.scores[rows], out=self.predicted[rows])

@@ -7,7 +7,7 @@ ranges up to its cut lead, and last where the others do. A leaf leads to itself.
 import numpy as np
 
 from riskrules.core.types import Array
-from riskrules.learn.compiled import hot, kernel
+from riskrules.learn.compiled import hot, inlined, kernel
 
 _NODE, _COLUMN, _LISTED, _CUT, _TARGETS = range(5)
 _ROWS_TOGETHER = 64
@@ -34,6 +34,20 @@ def descent_table(first_child: Array, column: Array, listed: Array, cut: Array, 
     return table
 
 
+@inlined
+def step(table: Array, place: np.uint32, codes: Array, row: np.uint32) -> np.uint32:
+    """Where a row goes next from the node whose stretch starts at `place`. The root's starts at 0."""
+    code = np.uint32(codes[row, table[place + np.uint32(_COLUMN)]])
+    is_above_cut = np.uint32(code > table[place + np.uint32(_CUT)])
+    choice = min(code, table[place + np.uint32(_LISTED)]) + is_above_cut
+    return table[place + np.uint32(_TARGETS) + choice]
+
+
+@inlined
+def node_at(table: Array, place: np.uint32) -> np.uint32:
+    return table[place + np.uint32(_NODE)]
+
+
 @hot
 def descend(codes: Array, rows: Array, table: Array, depth: int, out: Array) -> None:
     """Write the leaf of each of these rows of `codes`, [row, column], to `out`."""
@@ -45,14 +59,10 @@ def descend(codes: Array, rows: Array, table: Array, depth: int, out: Array) -> 
         for _ in range(depth):
             moved = np.uint32(0)
             for i in range(len(own_rows)):
-                place = np.uint32(places[i])
-                code = np.uint32(codes[np.uint32(own_rows[i]), table[place + np.uint32(_COLUMN)]])
-                is_above_cut = np.uint32(code > table[place + np.uint32(_CUT)])
-                choice = min(code, table[place + np.uint32(_LISTED)]) + is_above_cut
-                target = table[place + np.uint32(_TARGETS) + choice]
+                target = step(table, np.uint32(places[i]), codes, np.uint32(own_rows[i]))
+                moved |= target ^ np.uint32(places[i])
                 places[i] = target
-                moved |= target ^ place
             if not moved:
                 break
         for i in range(len(places)):
-            places[i] = table[np.uint32(places[i]) + np.uint32(_NODE)]
+            places[i] = node_at(table, np.uint32(places[i]))

@@ -37,6 +37,7 @@ class GrowerSettings:
     min_split: int = 2  # rows
     min_gain: float = 0.0  # as a share of the root's weight
     columns_per_node: int | None = None  # drawn at random; None for all
+    counts_only_drawn: bool = False  # for a source that gains nothing from subtraction
     seed: int = 0
     explain: bool = False  # note each split's rare codes, and the first tree's runners-up
 
@@ -125,6 +126,8 @@ class Grower:
         # A forced split needs its column, drawn or not.
         if self.drawn_count == self.column_count or (self.overrides and self.overrides.forces_splits):
             return True
+        if self.settings.counts_only_drawn:
+            return False
         is_shallow = self.settings.max_depth is not None and self.settings.max_depth <= _SHALLOW_DEPTH
         return self.splitter.is_binary and is_shallow and _ONE_COLUMN_IN * self.drawn_count >= self.column_count
 

@@ -15,6 +15,7 @@ from riskrules.learn.target_statistics import RowChannels
 Integer = int | np.integer
 
 _ROWS_AHEAD = 12  # how early a row is prefetched
+_CODES_IN_CACHE = 2_000_000  # fewer need no prefetching
 _ROWS_AHEAD_TO_MOVE = 64  # earlier, since moving a row takes less time than counting it
 
 
@@ -67,9 +68,10 @@ def fill_histograms(
         span_stop = spans[node, 1]
         for position in range(spans[node, 0], span_stop):
             later_row = np.int64(order[np.uint64(min(position + _ROWS_AHEAD, span_stop - 1))])
-            prefetch(codes, later_row * row_size + node_columns[start])
-            prefetch(codes, later_row * row_size + node_columns[stop - 1])
-            prefetch(lines, later_row)
+            if codes.size > _CODES_IN_CACHE:
+                prefetch(codes, later_row * row_size + node_columns[start])
+                prefetch(codes, later_row * row_size + node_columns[stop - 1])
+                prefetch(lines, later_row)
             # Where rows do not share lines, each row's line is its own number.
             prefetch(table, later_row * channel_count)
             row = np.uint32(order[np.uint64(position)])
@@ -161,8 +163,9 @@ def partition(
             others = spare[span_start:span_stop]
             # A loop of its own, in which no load waits for another. The answers lie in `others` until they are read.
             for position in range(len(rows)):
-                later_row = np.int64(rows[np.uint64(min(position + _ROWS_AHEAD_TO_MOVE, len(rows) - 1))])
-                prefetch(codes, later_row * codes.shape[1] + column)
+                if codes.size > _CODES_IN_CACHE:
+                    later_row = np.int64(rows[np.uint64(min(position + _ROWS_AHEAD_TO_MOVE, len(rows) - 1))])
+                    prefetch(codes, later_row * codes.shape[1] + column)
                 code = np.int64(codes[np.uint32(rows[position]), np.uint64(column)])
                 others[position] = branch_of(code, listed, cut, splits.routes, split) == branch
             taken_count = 0

@@ -6,6 +6,7 @@ from support import loans, tiny_config
 from training_rows import training_rows
 
 import riskrules
+from riskrules.core import parallel
 from riskrules.learn.target_statistics import plain_statistics
 from riskrules.learn.tree import histograms
 from riskrules.learn.tree.fitting import fit_tree
@@ -14,7 +15,10 @@ from riskrules.learn.tree.histograms import MemorySource, root_histograms
 
 @pytest.mark.parametrize("rows_per_count", [0, 10**9], ids=["counting classes", "adding rows"])
 @pytest.mark.parametrize("classes", [2, 5])
-def test_histograms_are_the_sums_by_code(monkeypatch, rows_per_count, classes):
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_histograms_are_the_sums_by_code(monkeypatch, rows_per_count, classes, threads):
+    monkeypatch.setenv("RISKRULES_THREADS", str(threads))
+    monkeypatch.setattr(parallel, "_MIN_NANOSECONDS_PER_THREAD", 1)
     monkeypatch.setattr(histograms, "_ROWS_PER_COUNT", rows_per_count)
     frame = loans(3000).with_columns(y=np.random.default_rng(0).integers(classes, size=3000))
     training, _ = training_rows(frame, target={"kind": "class"})
