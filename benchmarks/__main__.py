@@ -4,7 +4,7 @@ import importlib
 import platform
 import sys
 import warnings
-from importlib.metadata import version
+from importlib.metadata import distributions
 
 from riskrules.core.parallel import thread_count
 
@@ -20,20 +20,22 @@ TABLES = (
     "others",
     "flags",
     "reading",
+    "applicant",
     "scoring",
     "sql",
     "studio",
     "scale",
     "spark",
 )
-PEERS = ("scikit-learn", "lightgbm", "optbinning", "imodels", "iguanas", "polars", "pyspark")
+PEERS = ("scikit-learn", "lightgbm", "xgboost", "optbinning", "imodels", "iguanas", "polars", "pyspark")
 
 
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(TABLES):
         sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(TABLES)}.")
     print(f"{thread_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    print(", ".join(f"{peer} {version(peer)}" for peer in PEERS))
+    installed = {package.name.lower(): package.version for package in distributions()}
+    print(", ".join(f"{peer} {installed[peer]}" for peer in PEERS if peer in installed))
     for name in names or TABLES:
         table = importlib.import_module(f"benchmarks.{name}")
         # After the import, since a peer may turn warnings on again.

@@ -3,11 +3,11 @@
 import contextlib
 import io
 import sqlite3
+import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import duckdb
 from sklearn.tree import DecisionTreeClassifier
@@ -17,44 +17,14 @@ from benchmarks.book import ONE_TREE, TARGET, as_matrix, as_pandas, book, parque
 from benchmarks.measure import in_fresh_process, seconds, show
 from riskrules import cli
 
-_APPLICANTS = 500
-_DECISIONS = {"decisions": {"target_approval_rate": 0.85}}
-_STRATEGY = {
-    "derive": {"ratio": "x2 / x7"},
-    "policy": [
-        {"name": "High ratio", "when": "ratio > 20"},
-        {"name": "Many lines", "when": "x3 > 12 AND x4 = 'level 0'", "action": "refer"},
-    ],
-    "knockouts": True,
-    "strategy": ["policy", "knockouts", "scorecard"],
-}
-
-
-def one_applicant() -> Iterator[list[object]]:
-    """Each kind of model, with decisions and reasons, beside a tree of scikit-learn's on a row of a numpy array."""
-    table = book(30_000)
-    matrix, y = as_matrix(table)
-    peer = DecisionTreeClassifier(max_leaf_nodes=16).fit(matrix, y)
-    applicants = table.head(_APPLICANTS).to_dicts()
-    rows = [matrix[[position]] for position in range(_APPLICANTS)]
-
-    def microseconds(score: Callable[[Any], object], cases: Sequence[object]) -> float:
-        return seconds(lambda: [score(case) for case in cases]) / len(cases) * 1e6
-
-    for kind in ("tree", "scorecard", "flags", "strategy"):
-        model = riskrules.fit(table, TARGET | _DECISIONS | (_STRATEGY if kind == "strategy" else {}), model=kind)
-        own = microseconds(model.score, applicants)
-        other = microseconds(peer.predict_proba, rows)
-        yield [kind.capitalize(), len(model.inputs), own, other, own / other]
-
 
 def in_memory() -> Iterator[list[object]]:
     table = book(1_000_000)
     frame, (matrix, y) = as_pandas(table), as_matrix(table)
-    for leaves in (16, 64):
-        settings = {"max_leaves": leaves, "min_samples_leaf": 200}
+    for leaves in (16, 64, 1000):
+        settings = {"max_leaves": leaves, "max_depth": 16, "min_samples_leaf": 50}
         model = riskrules.fit(frame[:200_000], ONE_TREE | {"tree": settings})
-        peer = DecisionTreeClassifier(max_depth=6, max_leaf_nodes=len(model.rules), min_samples_leaf=200)
+        peer = DecisionTreeClassifier(max_depth=16, max_leaf_nodes=len(model.rules), min_samples_leaf=50)
         peer.fit(matrix[:200_000], y[:200_000])
         own, other = seconds(lambda: model.score(frame)), seconds(lambda: peer.predict_proba(matrix))  # noqa: B023
         yield [len(model.rules), own, other, own / other]
@@ -63,7 +33,9 @@ def in_memory() -> Iterator[list[object]]:
 def command(arguments: list[object]) -> None:
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
         try:
-            cli.main([str(argument) for argument in arguments])
+            # By way of sys.argv, so that the process is set up as the command's is.
+            sys.argv = ["riskrules", *map(str, arguments)]
+            cli.main()
         except SystemExit as ending:
             assert not ending.code, errors.getvalue()
 
@@ -96,8 +68,6 @@ def streamed(folder: str) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    headings = ("Model", "Inputs", "`Model.score`, µs", "`predict_proba`", "Ours ÷ scikit-learn's")
-    show("One applicant", headings, one_applicant())
     headings = ("Leaves", "`Model.score`, seconds", "`predict_proba`", "Ours ÷ scikit-learn's")
     show("Scoring 1,000,000 rows in memory", headings, in_memory())
     with tempfile.TemporaryDirectory() as folder:

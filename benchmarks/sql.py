@@ -17,7 +17,7 @@ from benchmarks.book import TARGET, book
 from benchmarks.measure import seconds, show
 from tests.servers import mariadb_server, postgres_server
 
-_SIZES = (20_000, 200_000, 2_000_000)
+_SIZES = (20_000, 200_000)
 _SELF_TEST_ROWS = 20_000
 _CONFIG = TARGET | {"data": {"id": "id"}, "decisions": {"refer_above": 0.12, "decline_above": 0.25}}
 _TYPES = {pl.Int64: "BIGINT", pl.Float64: "DOUBLE PRECISION", pl.String: "VARCHAR(20)"}

@@ -35,7 +35,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 
 @pytest.fixture
-def reader(cli, capsys):
+def reader(cli, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")  # the pages show a wide terminal
     return Reader(cli=cli, capsys=capsys)
 
 
@@ -77,7 +78,7 @@ def test_the_readme_shows_what_the_demo_prints(reader):
 def test_the_examples_of_a_page_work_in_order_after_the_demo(page, reader, demo, studio_visit):
     shutil.copytree(demo, "runs/demo")
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("data"))
-    # The whole benchmark takes too long for a test. Its own tests run it on a small scale.
+    # test_benchmarks.py runs that command, which needs the repository as its folder.
     reader.skipped_command = "python -m benchmarks" if page.name == "benchmarks.md" else None
     assert reader.follow(page.read_text("utf-8")) == count_blocks(page)
 

@@ -1,6 +1,6 @@
 """From a loan book to a tree, a scorecard or flags, with the leak screen on the way."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -134,7 +134,8 @@ def training_of(loans: Loans, *, with_numbers: bool = False, with_months: bool =
     batches = loans.batches([column.name for column in (*features.columns, *loans.policy_tests)])
     if loans.table.raw.in_memory:
         # Both passes over the rows then share one hashing of the text.
-        batches = batches.map(_with_categories).kept()
+        names = {column.name for column in features.columns if not column.is_number}
+        batches = batches.map(partial(_with_categories, names=names)).kept()
     policy = (
         partial(policy_decisions, tests=loans.policy_tests, rules=config.active_policy) if loans.policy_tests else None
     )
@@ -157,8 +158,9 @@ def training_of(loans: Loans, *, with_numbers: bool = False, with_months: bool =
     return features, training
 
 
-def _with_categories(batch: Batch) -> Batch:
-    return replace(batch, frame=frame_of(parallel.each(as_categories, batch.frame.get_columns()), len(batch.frame)))
+def _with_categories(batch: Batch, names: Collection[str]) -> Batch:
+    columns = parallel.each(lambda cells: as_categories(cells) if cells.name in names else cells, batch.frame)
+    return replace(batch, frame=frame_of(columns, len(batch.frame)))
 
 
 def _metadata(loans: Loans, features: Features, training: Training) -> Metadata:

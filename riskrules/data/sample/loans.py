@@ -128,7 +128,7 @@ def loans_in(raw: Raw, config: Config, *, for_fitting: bool = True) -> Loans:
         declared_types(config, names),
         words=special_words(config, names),
         codes=special_numbers(config, names),
-    )
+    ).with_empty_inputs(config.features.include or ())
     where = where.with_words(table.fields) if where else None
     policy = [condition.with_words(table.fields) for condition in policy]
     source_table = table

@@ -65,6 +65,17 @@ class Table:
             raise InputError(f"{self.raw.name}: {field.problem}")
         return field
 
+    def with_empty_inputs(self, inputs: Collection[str]) -> "Table":
+        """An input without a value counts as a number, so its words for a blank, such as NA, become blanks."""
+        empty = {name for name in inputs if name in self.fields and self.fields[name].type == "empty"}
+        if not empty:
+            return self
+
+        def emptied(frame: pl.DataFrame) -> pl.DataFrame:
+            return frame_of([cells.clear(len(frame)) if cells.name in empty else cells for cells in frame], len(frame))
+
+        return replace(self, stored=lambda columns: self.stored(columns).map(emptied))
+
     def with_derived(self, derivations: Derivations) -> "Table":
         """The table with further columns, which each scan that asks for them works out."""
 

@@ -54,3 +54,13 @@ def test_a_frame_of_text_gives_the_models_of_its_file(tmp_path, late_word):
     assert results[0].summary["left_out"] == results[1].summary["left_out"]
     for name in ("model.json", "scorecard.json", "strategy.json"):
         assert (tmp_path / "frame" / name).read_text() == (tmp_path / "file" / name).read_text()
+
+
+@pytest.mark.parametrize("rows", [300, 3000])
+@pytest.mark.parametrize("blank", [None, "", "NA", "unknown"])
+def test_a_listed_input_that_holds_only_blanks_changes_no_rule(run, rows, blank):
+    frame = loans(rows, odds=4).with_columns(band=pl.lit(blank, pl.String))
+    settings = {"data": {"missing": ["unknown"]}, "prune": {"method": "none"}}
+    with_it = run(frame, settings, features={"include": ["debt", "band"]})
+    without = run(frame, settings, features={"include": ["debt"]})
+    assert with_it.table("rules")["rule"].to_list() == without.table("rules")["rule"].to_list()
