@@ -1,16 +1,38 @@
-"""Parsed batches, put aside so that a text file is not parsed again for every scan."""
+"""Parsed batches, put aside so that a file is not parsed again for every scan."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO
 
 import polars as pl
 
+from riskrules.core.blocks import add
 from riskrules.core.errors import InputError
-from riskrules.data.sources.raw import frame_of, only
+from riskrules.data.sources.raw import Raw, frame_of, local, only
 
 _MEMORY_BYTES = 600_000_000
+
+
+def fits_in_memory(raw: Raw) -> bool:
+    return raw.size is not None and raw.size <= _MEMORY_BYTES
+
+
+def remembered(raw: Raw) -> Raw:
+    """A typed source whose columns are read when they are first asked for, and then kept."""
+    batches_of: dict[str, list[pl.Series]] = {}
+
+    def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        unread = [name for name in columns if name not in batches_of]
+        if unread or not columns:
+            frames = raw.frames(unread).reduce(lambda frame: [frame], add)
+            batches_of.update({name: [frame.get_column(name) for frame in frames] for name in unread})
+            if not columns:
+                return iter(frames)
+        return map(pl.DataFrame, map(list, zip(*(batches_of[name] for name in columns), strict=True)))
+
+    return replace(raw, frames=local(read))
 
 
 class BatchCache:

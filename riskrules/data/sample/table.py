@@ -13,7 +13,7 @@ from riskrules.core import parallel
 from riskrules.core.blocks import Blocks, LocalBlocks, add
 from riskrules.core.errors import InputError
 from riskrules.core.text import plain_number
-from riskrules.data.sample.batch_cache import BatchCache
+from riskrules.data.sample.batch_cache import BatchCache, fits_in_memory, remembered
 from riskrules.data.sources.raw import Raw, frame_of, held, local, only
 from riskrules.data.types.categories import as_categories
 from riskrules.data.types.cells import NotText, as_text, convert, whole_numbers
@@ -111,6 +111,8 @@ def read_table(
     """Type the columns from all their cells. `words` and `codes` are the special codes of each."""
     if raw.in_memory and not raw.is_text:
         raw = _with_categories(raw, data.missing, leave={*declared, *words})
+    if fits_in_memory(raw):
+        raw = remembered(raw)
     examine_frame = partial(_examine_frame, declared=declared, words=words, codes=codes, missing=data.missing)
     untyped = [
         name
@@ -142,7 +144,7 @@ def read_table(
         excel_errors=_excel_errors(evidence, fields),
     )
     if not source.in_memory:
-        return table
+        return replace(table, raw=replace(source, in_memory=fits_in_memory(source)))
     # A table that fits in memory is converted once, and its unconverted batches are let go.
     whole = pl.concat(table.stored(list(fields)).reduce(lambda frame: [frame], add))
     return replace(table, raw=replace(raw, in_memory=True), stored=lambda columns: LocalBlocks.of(only(whole, columns)))

@@ -73,7 +73,16 @@ def read_parquet(name: str, parts: Sequence[Part], *, files: Sequence[Path], by_
                 frame = chosen.slice(start, step).collect()
             yield only(frame, columns)
 
-    return Raw(name=name, schema=schema, frames=local(read, rows=rows), files=files)
+    cell_bytes = sum(16 if dtype == pl.String else 8 for dtype in schema.dtypes())
+    with _explained(name):
+        size = max(rows * cell_bytes, sum(map(_unpacked_bytes, parts)))
+    return Raw(name=name, schema=schema, frames=local(read, rows=rows), files=files, size=size)
+
+
+def _unpacked_bytes(part: Part) -> int:
+    """Long texts take more than their cells."""
+    metadata = pyarrow.parquet.read_metadata(_for_arrow(part))
+    return sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
 
 
 def _for_arrow(part: Part) -> Path | pa.BufferReader:

@@ -34,6 +34,7 @@ class Raw:
     problems: Mapping[str, str] = field(default_factory=dict)  # why a column cannot be used
     files: Sequence[Path] = ()
     in_memory: bool = False
+    size: int | None = None  # roughly the bytes of all its columns in memory, if a typed file tells
     is_scattered: bool = False  # other processes hold the rows
     release: Callable[[], None] = lambda: None  # frees what they hold
 

@@ -102,12 +102,13 @@ def bin_batch(batch: Batch, rows: Array, bins: Bins, *, number_names: Sequence[s
 
     def values_of(name: str) -> Array:
         column = bins.binned[bins.position[name]].column
-        values = column.encode(batch.frame[name])
+        is_plain_number = column.is_number and not column.blanks and not column.words
+        values = (kernels.numbers_for_kernels if is_plain_number else column.encode)(batch.frame[name])
         return values if takes_all else values.take(rows)
 
     codes, seen = bin_values(values_of, len(rows), bins.binned, bins.dtype)
     roles = batch.roles if takes_all else batch.roles.take(rows)
-    numbers = np.column_stack([values_of(name) for name in number_names]) if number_names else None
+    numbers = np.column_stack([values_of(name).astype(float) for name in number_names]) if number_names else None
     return BinnedRows(
         codes=codes,
         y=np.ascontiguousarray(roles.y),

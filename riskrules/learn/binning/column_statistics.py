@@ -13,7 +13,7 @@ from riskrules.core.hashing import mix
 from riskrules.core.samples import TRAIN, Batch
 from riskrules.core.text import spelling_key
 from riskrules.core.types import Array
-from riskrules.learn.binning.kernels import add_value_hashes, read_only
+from riskrules.learn.binning.kernels import add_value_hashes, numbers_for_kernels, read_only
 from riskrules.model.schema import Column, factorize, number_values
 
 SAMPLE_ROWS = 50_000
@@ -128,7 +128,7 @@ def _row_hashes(columns: Mapping[str, pl.Series]) -> Array:
     def hash_range(start: int, stop: int) -> None:
         for cells, factor in zip(all_cells, factors, strict=True):
             # Converted one by one, so that each copy takes the memory of the last.
-            values = number_values(cells.slice(start, stop - start))
+            values = numbers_for_kernels(cells.slice(start, stop - start))
             add_value_hashes(read_only(values), factor, hashes[start:stop])
 
     parallel.in_ranges(hash_range, size=len(hashes), cost=len(hashes) * len(all_cells))

@@ -1,13 +1,22 @@
 """The compiled loops of binning, which touch every row."""
 
 import numpy as np
+import polars as pl
 
 from riskrules.core import parallel
 from riskrules.core.types import Array
 from riskrules.learn.compiled import hot, kernel
+from riskrules.model.schema import largest_size, number_values
 
 # Rows that are worked on together, few enough to stay in the CPU's nearest cache.
 _CHUNK_ROWS = 512
+
+
+def numbers_for_kernels(cells: pl.Series) -> Array:
+    """As `number_values`; but whole numbers stay as they lie, since a kernel turns them into floats as it reads."""
+    if cells.dtype == pl.Int64 and not cells.has_nulls() and largest_size(cells) <= 2**53:
+        return cells.to_numpy()
+    return number_values(cells)
 
 
 def read_only(values: Array) -> Array:
@@ -55,9 +64,9 @@ def _transpose(by_column: Array, by_row: Array, words: Array, start: int, stop: 
 @hot
 def add_value_hashes(values: Array, factor: int, hashes: Array) -> None:
     """Add one number column, `values` [row], to `hashes` [row]. Each column needs its own odd `factor`."""
-    bits = values.view(np.uint64)
     for row in range(len(values)):
-        word = np.uint64(1) if np.isnan(values[row]) else bits[row]  # all NaNs are one blank
+        value = np.float64(values[row])
+        word = np.uint64(1) if np.isnan(value) else np.float64(value).view(np.uint64)  # all NaNs are one blank
         hashes[row] += (word ^ (word >> np.uint64(32))) * factor
 
 
