@@ -1,5 +1,7 @@
 """Seeded random keys for rows."""
 
+import math
+
 import numpy as np
 
 from riskrules.core.types import Array
@@ -35,6 +37,13 @@ def scramble(keys: Array) -> Array:
 def uniform(keys: Array) -> Array:
     """Random keys as numbers in [0, 1)."""
     return (keys >> np.uint64(11)) / 2.0**53
+
+
+def is_under(keys: Array, share: float) -> Array:
+    """`uniform(keys) < share`, without making the numbers."""
+    if share >= 1:
+        return np.ones(keys.shape, bool)
+    return keys < np.uint64(math.ceil(share * 2**53) << 11)
 
 
 def shuffled_order(size: int, salt: int) -> Array:

@@ -166,6 +166,8 @@ def factorize(series: pl.Series) -> tuple[list[str], Array]:
         series = series.cast(pl.String)  # a float would round a long code
     elif series.dtype.is_decimal() or series.dtype.is_float():
         series = pl.Series(number_values(series), nan_to_null=True)
+    if series.dtype.is_integer() and len(series) > _FEW_CELLS and (flag := _as_flag(series)):
+        return flag
     if len(series) <= _FEW_CELLS and (series.dtype == pl.String or series.dtype.is_integer()):
         # Arrow is faster, but on so few cells it would not repay the time that it takes to load.
         texts = series.cast(pl.String)
@@ -179,7 +181,16 @@ def factorize(series: pl.Series) -> tuple[list[str], Array]:
         encoded = series.to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
         spellings = [spell(value) for value in encoded.dictionary.to_pylist()]
         positions = pl.Series(encoded.indices)
-    return spellings, positions.cast(pl.UInt32).fill_null(len(spellings)).to_numpy()
+    positions = positions.cast(pl.UInt32)
+    return spellings, (positions.fill_null(len(spellings)) if positions.has_nulls() else positions).to_numpy()
+
+
+def _as_flag(numbers: pl.Series) -> tuple[list[str], Array] | None:
+    """Most outcomes are 0 and 1, which need no hashing. They are spelt in the order in which they first occur."""
+    if numbers.has_nulls() or numbers.min() != 0 or numbers.max() != 1:
+        return None
+    positions = numbers.cast(pl.Int64).to_numpy()
+    return (["1", "0"], 1 - positions) if positions[0] else (["0", "1"], positions)
 
 
 def largest_size(numbers: pl.Series) -> float:

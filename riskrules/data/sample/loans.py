@@ -9,7 +9,7 @@ import numpy as np
 from riskrules.config import Config
 from riskrules.core.blocks import Blocks, add
 from riskrules.core.errors import SettingError
-from riskrules.core.hashing import mix, uniform
+from riskrules.core.hashing import is_under, mix
 from riskrules.core.samples import OOT, TEST, TRAIN, Batch
 from riskrules.core.types import Array, Frame
 from riskrules.data.sample.config_columns import (
@@ -93,7 +93,7 @@ class Loans:
 def sampled(batch: Batch, row_status: int, share: float) -> Batch:
     """About this share of one sample's rows; the same ones on every scan."""
     # The keys are mixed again, since as they stand they chose the test rows.
-    is_drawn = uniform(mix(batch.roles.draw, 3)) < share
+    is_drawn = is_under(mix(batch.roles.draw, 3), share)
     return batch.take(np.flatnonzero((batch.roles.row_status == row_status) & is_drawn))
 
 

@@ -152,7 +152,7 @@ def bin_values(
         else:
             # Any other category is encoded as -2 and a blank as -1, which index from the end.
             code_of_value = [*range(FIRST_CATEGORY_CODE, item.width), OTHER_CODE, BLANK_CODE]
-            by_column[position] = np.array(code_of_value, dtype).take(values)
+            kernels.look_up(np.array(code_of_value, dtype), values, by_column[position])
         seen.has_blank[position] = by_column[position].min(initial=OTHER_CODE) == BLANK_CODE
 
     parallel.each(bin_column, range(columns))

@@ -62,6 +62,13 @@ def _transpose(by_column: Array, by_row: Array, words: Array, start: int, stop: 
 
 
 @hot
+def look_up(table: Array, indices: Array, out: Array) -> None:
+    """As `table.take`, which would first copy the indices to widen them."""
+    for row in range(len(out)):
+        out[row] = table[indices[row]]
+
+
+@hot
 def add_value_hashes(values: Array, factor: int, hashes: Array) -> None:
     """Add one number column, `values` [row], to `hashes` [row]. Each column needs its own odd `factor`."""
     for row in range(len(values)):
