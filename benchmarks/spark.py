@@ -88,8 +88,8 @@ def with_a_lost_executor(folder: str) -> Iterator[list[object]]:
     with session("local-cluster[2,1,2048]") as spark:
         killer = threading.Timer(1, os.kill, (executor_process(spark), signal.SIGKILL))
 
-        def progress(step: str) -> None:
-            if step.startswith("Growing"):
+        def progress(step: object) -> None:
+            if str(step).startswith("Growing"):
                 killer.start()
 
         # Six partitions without a shuffle, whose lost rows could come back in another order and stop the run.
