@@ -23,14 +23,18 @@ def remembered(raw: Raw) -> Raw:
     """A typed source whose columns are read when they are first asked for, and then kept."""
     batches_of: dict[str, list[pl.Series]] = {}
 
+    def read_anew(columns: Sequence[str]) -> list[pl.DataFrame]:
+        return raw.frames(columns).reduce(lambda frame: [frame], add)
+
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        unread = [name for name in columns if name not in batches_of]
-        if unread or not columns:
-            frames = raw.frames(unread).reduce(lambda frame: [frame], add)
-            batches_of.update({name: [frame.get_column(name) for frame in frames] for name in unread})
-            if not columns:
-                return iter(frames)
-        return map(pl.DataFrame, map(list, zip(*(batches_of[name] for name in columns), strict=True)))
+        if not columns:  # only the numbers of rows are wanted
+            return iter(read_anew(columns))
+        if unread := [name for name in columns if name not in batches_of]:
+            frames = read_anew(unread)
+            for name in unread:
+                batches_of[name] = [frame.get_column(name) for frame in frames]
+        by_batch = zip(*(batches_of[name] for name in columns), strict=True)
+        return (pl.DataFrame(list(batch)) for batch in by_batch)
 
     return replace(raw, frames=local(read))
 

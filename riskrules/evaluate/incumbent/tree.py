@@ -10,7 +10,7 @@ import polars as pl
 from riskrules.config import Config
 from riskrules.config.schema import FeaturesSettings, PruneSettings, TargetSettings, TreeSettings
 from riskrules.core.blocks import LocalBlocks
-from riskrules.core.hashing import mix, uniform
+from riskrules.core.hashing import is_under, mix
 from riskrules.core.metrics import ratio
 from riskrules.core.samples import TEST, TRAIN, Batch
 from riskrules.core.text import NotAssessed, T
@@ -86,7 +86,7 @@ def explain(incumbent: Incumbent, loans: Loans, *, rows: Batch, inputs: Sequence
         raise NotAssessed(T("no other column can be an input"))
     rows = rows.take(np.flatnonzero(~np.isnan(incumbent.values(rows.frame))))
     # The draw is the customer's, if there is one, so no customer is on both sides.
-    is_held_out = uniform(mix(rows.roles.draw, 5)) < _HELD_OUT_SHARE
+    is_held_out = is_under(mix(rows.roles.draw, 5), _HELD_OUT_SHARE)
     if min(is_held_out.sum(), (~is_held_out).sum()) < _FEWEST_ROWS:
         raise NotAssessed(TOO_FEW_ROWS)
     roles = replace(rows.roles, row_status=np.where(is_held_out, TEST, TRAIN).astype(np.uint8))

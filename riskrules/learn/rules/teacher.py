@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskrules.core import parallel
-from riskrules.core.hashing import mix, uniform
+from riskrules.core.hashing import is_under, mix, uniform
 from riskrules.core.tallies import counted
 from riskrules.core.types import Array
 from riskrules.learn.rules import teacher_kernel
@@ -56,7 +56,7 @@ def synthetic_rows(codes: Array, y: Array, *, count: int, seed: int) -> tuple[Ar
     goods = np.count_nonzero(y == 0)
     chance = uniform(mix(np.arange(count), seed))
     donors = by_outcome[np.where(y[copied] == 0, chance * goods, goods + chance * (len(y) - goods)).astype(int)]
-    is_swapped = uniform(mix(np.arange(len(codes) * count), seed + 1)).reshape(len(codes), count) < _SWAPPED_SHARE
+    is_swapped = is_under(mix(np.arange(len(codes) * count), seed + 1), _SWAPPED_SHARE).reshape(len(codes), count)
     return np.where(is_swapped, codes[:, donors], codes[:, copied]), copied
 
 

@@ -61,13 +61,22 @@ class MemorySource:
         shares_lines = row_count > _ROWS_PER_COUNT * line_count * width * len(nodes)
 
         def fill(node_range: slice, start: int, stop: int) -> None:
-            arguments = (self.codes, self.channels, self.order, spans[node_range], columns[node_range])
-            targets = (self.layout.widths, pool, slots[node_range], start, stop)
+            count: Callable[..., None] = kernels.fill_histograms
             if shares_lines:
                 counts = np.empty((line_count, stop - start, width + _COUNT_PADDING), np.uint32)
-                kernels.count_classes(*arguments, *targets, counts)
-            else:
-                kernels.fill_histograms(*arguments, *targets)
+                count = partial(kernels.count_classes, counts=counts)
+            count(
+                codes=self.codes,
+                channels=self.channels,
+                order=self.order,
+                spans=spans[node_range],
+                columns=columns[node_range],
+                widths=self.layout.widths,
+                pool=pool,
+                slots=slots[node_range],
+                start=start,
+                stop=stop,
+            )
 
         def fill_nodes(start: int, stop: int) -> None:
             fill(slice(start, stop), 0, column_count)
@@ -178,11 +187,12 @@ class CountedRootSource:
         self.root = root
 
     def fill_histograms(self, nodes: Array, columns: Array, *, pool: Array, slots: Array) -> None:
-        if nodes[0] == 0:
-            pool[slots[0]] = self.root[columns[0]]
-            nodes, columns, slots = nodes[1:], columns[1:], slots[1:]
-        if len(nodes):
+        if nodes[0] != 0:
             self.source.fill_histograms(nodes, columns, pool=pool, slots=slots)
+            return
+        pool[slots[0]] = self.root[columns[0]]
+        if len(nodes) > 1:
+            self.source.fill_histograms(nodes[1:], columns[1:], pool=pool, slots=slots[1:])
 
     def split(self, splits: Splits) -> Array:
         return self.source.split(splits)
